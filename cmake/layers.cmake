@@ -1,0 +1,23 @@
+# layer(FOLDER [USES library...] [EXCEPT file...])
+#
+# Makes the library berth_FOLDER of the C files in src/FOLDER. src/ is on no include path: a layer's
+# headers are reached through a link that only it and its users see, so an import that points up
+# does not compile.
+function(layer folder)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;EXCEPT")
+    string(REPLACE "/" "_" name ${folder})
+    set(source ${PROJECT_SOURCE_DIR}/src/${folder})
+    set(include ${PROJECT_BINARY_DIR}/include/${name})
+
+    get_filename_component(parent ${include}/${folder} DIRECTORY)
+    file(MAKE_DIRECTORY ${parent})
+    file(CREATE_LINK ${source} ${include}/${folder} SYMBOLIC)
+
+    file(GLOB files CONFIGURE_DEPENDS ${source}/*.c)
+    foreach(file IN LISTS arg_EXCEPT)
+        list(REMOVE_ITEM files ${source}/${file})
+    endforeach()
+    add_library(berth_${name} STATIC ${files})
+    target_include_directories(berth_${name} PUBLIC ${include})
+    target_link_libraries(berth_${name} PUBLIC ${arg_USES})
+endfunction()

@@ -1,0 +1,62 @@
+#include "base/address.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+#include "base/units.h"
+
+int address_parse(const char *text, int default_port, struct address *ret, struct error *err)
+{
+    bool bracketed = *text == '[';
+    const char *host = text + bracketed, *end = host;
+    while (isalnum((unsigned char)*end) || (*end && strchr(bracketed ? ":.%" : "._-", *end)))
+        end++;
+    const char *rest = bracketed ? str_after(end, "]") : end;
+    int64_t port = default_port;
+    if (end == host || end - host >= (ptrdiff_t)sizeof ret->host || !rest ||
+        (*rest && (*rest != ':' || parse_int(rest + 1, 0, UINT16_MAX, &port, err) < 0))) {
+        error_set(err, "'%.80s' is not an address", text);
+        return fail_hint(err, -EINVAL, "write HOST:PORT, as in 0.0.0.0:%d", DEFAULT_PORT);
+    }
+    snprintf(ret->host, sizeof ret->host, "%.*s", (int)(end - host), host);
+    ret->port = (int)port;
+    return 0;
+}
+
+char *address_format(const struct address *address)
+{
+    return xasprintf(strchr(address->host, ':') ? "[%s]:%d" : "%s:%d", address->host,
+                     address->port);
+}
+
+bool address_is_loopback(const struct address *address)
+{
+    return str_after(address->host, "127.") || str_equal(address->host, "::1") ||
+           str_equal_nocase(address->host, "localhost");
+}
+
+const char *secret_pin(const char *secret)
+{
+    const char *dot = secret ? strchr(secret, '.') : NULL;
+    return dot ? dot + 1 : NULL;
+}
+
+int ticket_parse(const char *text, struct strv *addresses, char **secret, struct error *err)
+{
+    if (str_after(text, "http://"))
+        return fail(err, -EINVAL, "berth speaks only TLS over the network: write https://");
+    const char *start = str_after(text, "https://") ?: text;
+    AUTO(free) char *list = xstrndup(start, strcspn(start, "/"));
+    AUTO(strv) struct strv entries = { 0 };
+    strv_split(&entries, list, ",");
+    if (entries.count == 0)
+        return fail(err, -EINVAL, "no address is given");
+    VEC_EACH(entry, &entries) {
+        struct address address;
+        TRY(address_parse(*entry, start == text ? DEFAULT_PORT : 443, &address, err));
+        strv_adopt(addresses, address_format(&address));
+    }
+    const char *slash = strrchr(start, '/');
+    *secret = slash && slash[1] ? xstrdup(slash + 1) : NULL;
+    return 0;
+}

@@ -1,0 +1,32 @@
+/* Files, folders and descriptors. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/str.h"
+
+/* Closes a descriptor that is open, and leaves -1. */
+void fd_cleanup(int *fd);
+int fd_take(int *fd);
+/* 0, or -1 with errno set. */
+int fd_write_all(int fd, const void *data, size_t length);
+int fd_read_all(int fd, int64_t limit, struct buf *out, struct error *err);
+
+/* The path "-" is standard input. */
+int file_read(const char *path, int64_t limit, struct buf *out, struct error *err);
+/* The same, through text_clean(). */
+int file_read_text(const char *path, int64_t limit, struct buf *out, struct error *err);
+/* Atomic and durable. */
+int file_replace(const char *path, const char *text, mode_t mode, struct error *err);
+bool file_exists(const char *path);
+
+/* Makes a folder and its parents. The folder itself gets `mode`, whatever the umask. */
+int folder_make(const char *path, mode_t mode, struct error *err);
+/* Adds the names in a folder, in natural order. A missing folder is empty. */
+void folder_list(const char *path, struct strv *names);
+
+/* `path` as seen from `folder`. */
+char *path_join(const char *folder, const char *path);
+char *path_parent(const char *path);
+const char *path_name(const char *path);

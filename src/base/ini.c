@@ -1,0 +1,75 @@
+#include "base/ini.h"
+
+#include "base/text.h"
+
+static void cut_comment(char *line)
+{
+    bool quoted = false;
+    for (char *at = line; *at; at++) {
+        quoted ^= *at == '"';
+        if (*at == '#' && !quoted && (at == line || at[-1] == ' ' || at[-1] == '\t')) {
+            *at = '\0';
+            return;
+        }
+    }
+}
+
+static char *unquote(char *value)
+{
+    size_t length = strlen(value);
+    if (length < 2 || value[0] != '"' || strchr(value + 1, '"') != value + length - 1)
+        return value;
+    value[length - 1] = '\0';
+    return value + 1;
+}
+
+static int parse_line(char *line, int number, const struct ini_handler *handler, void *context,
+                      struct error *err)
+{
+    cut_comment(line);
+    line = str_trim(line);
+    if (!*line || *line == ';')
+        return 0;
+    if (*line == '[') {
+        char *end = line + strlen(line) - 1;
+        if (*end != ']')
+            return fail(err, -EINVAL, "the section heading '%.80s' does not end in ']'", line);
+        *end = '\0';
+        char *kind = str_trim(line + 1);
+        char *name = kind + strcspn(kind, " \t");
+        if (*name)
+            *name++ = '\0';
+        return handler->section(context, str_lower(kind), unquote(str_trim(name)), number, err);
+    }
+    char *equals = strchr(line, '=');
+    if (!equals || equals == line)
+        return fail(err, -EINVAL, "'%.80s' is neither 'key = value' nor a [section]", line);
+    *equals = '\0';
+    char *key = str_lower(str_trim(line));
+    return handler->entry(context, key, unquote(str_trim(equals + 1)), number, err);
+}
+
+/* Text pasted from a web page or a word processor brings no-break spaces with it. */
+static void replace_hard_spaces(char *text)
+{
+    while ((text = strstr(text, "\xc2\xa0")))
+        text[0] = text[1] = ' ';
+}
+
+int ini_parse(const char *text, const char *source, const struct ini_handler *handler,
+              void *context, struct error *err)
+{
+    AUTO(buf) struct buf copy = { 0 };
+    buf_puts(&copy, text);
+    int rc = text_clean(&copy, err);
+    if (rc < 0)
+        return fail_wrap(err, rc, "%s", source);
+    char *rest = copy.data, *line;
+    for (int number = 1; (line = text_next_line(&rest)); number++) {
+        replace_hard_spaces(line);
+        rc = parse_line(line, number, handler, context, err);
+        if (rc < 0)
+            return fail_wrap(err, rc, "%s:%d", source, number);
+    }
+    return 0;
+}

@@ -1,0 +1,366 @@
+#include "base/record.h"
+
+#include <inttypes.h>
+
+#include "base/hostlist.h"
+#include "base/ranges.h"
+#include "base/text.h"
+#include "base/units.h"
+
+/* How a type is held in the struct. */
+enum form { AS_BOOL, AS_NUMBER, AS_STRING, AS_LIST, AS_RANGES, AS_RECORDS };
+
+#define TEXT_SCHEMA "{\"$ref\":\"#/components/schemas/Text\"}"
+
+static const struct {
+    enum form form;
+    size_t size;
+    const char *noun;
+    const char *schema;
+} types[] = {
+    [MEMBER_FLAG] = { AS_BOOL, sizeof(bool), "true or false", "\"type\":\"boolean\"" },
+    [MEMBER_INT] = { AS_NUMBER, sizeof(int64_t), "a whole number", "\"type\":\"integer\"" },
+    [MEMBER_SIZE] = { AS_NUMBER, sizeof(int64_t), "a number of bytes", "\"type\":\"integer\"" },
+    [MEMBER_DURATION] = { AS_NUMBER, sizeof(int64_t), "whole seconds", "\"type\":\"integer\"" },
+    [MEMBER_MILLI] = { AS_NUMBER, sizeof(int64_t), "a number", "\"type\":\"number\"" },
+    [MEMBER_TEXT] = { AS_STRING, sizeof(char *), "text", "\"allOf\":[" TEXT_SCHEMA "]" },
+    [MEMBER_NAME] = { AS_STRING, sizeof(char *), "text", "\"type\":\"string\"" },
+    [MEMBER_HOSTS] = { AS_STRING, sizeof(char *), "text", "\"type\":\"string\"" },
+    [MEMBER_OBJECT] = { AS_STRING, sizeof(char *), "an object", "\"type\":\"object\"" },
+    [MEMBER_TEXTS] = { AS_LIST, sizeof(struct strv), "a list of text",
+                       "\"type\":\"array\",\"items\":" TEXT_SCHEMA },
+    [MEMBER_NAMES] = { AS_LIST, sizeof(struct strv), "a list of text",
+                       "\"type\":\"array\",\"items\":{\"type\":\"string\"}" },
+    [MEMBER_RANGES] = { AS_RANGES, sizeof(struct ranges), "text", "\"type\":\"string\"" },
+    [MEMBER_RECORDS] = { AS_RECORDS, sizeof(VEC(char)), "a list of objects", "\"type\":\"array\"" },
+};
+
+/* A member, seen through whichever form it has. */
+union slot {
+    bool flag;
+    int64_t number;
+    char *string;
+    struct strv list;
+    struct ranges ranges;
+    VEC(char) records;
+};
+
+/* Members are moved in and out by value: one may be smaller and less aligned than the union. */
+static union slot load(const struct member *member, const void *record)
+{
+    union slot slot;
+    memset(&slot, 0, sizeof slot);
+    memcpy(&slot, (const char *)record + member->offset, types[member->type].size);
+    return slot;
+}
+
+static void release(const struct member *member, union slot *slot)
+{
+    enum form form = types[member->type].form;
+    if (form == AS_STRING)
+        free(slot->string);
+    else if (form == AS_LIST)
+        strv_cleanup(&slot->list);
+    else if (form == AS_RANGES)
+        ranges_cleanup(&slot->ranges);
+    else if (form == AS_RECORDS) {
+        for (size_t i = 0; i < slot->records.count; i++)
+            record_clear(member->of, slot->records.items + i * member->of->size);
+        free(slot->records.items);
+    }
+}
+
+static void replace(const struct member *member, void *record, const union slot *slot)
+{
+    union slot old = load(member, record);
+    release(member, &old);
+    memcpy((char *)record + member->offset, slot, types[member->type].size);
+}
+
+static void *add_record(const struct member *member, union slot *slot)
+{
+    size_t size = member->of->size;
+    slot->records.items =
+        vec_reserve(slot->records.items, &slot->records.capacity, slot->records.count + 1, size);
+    return memset(slot->records.items + slot->records.count++ * size, 0, size);
+}
+
+const struct member *record_member(const struct record_type *type, const char *name)
+{
+    for (const struct member *member = type->members; member->name; member++)
+        if (str_equal(member->name, name))
+            return member;
+    return NULL;
+}
+
+static struct label format_number(const struct member *member, int64_t value)
+{
+    if (member->type == MEMBER_SIZE && value >= 0)
+        return format_size(value);
+    if (member->type == MEMBER_DURATION && value >= 0)
+        return format_duration(value);
+    return member->type == MEMBER_MILLI ? format_milli(value) : format_label("%" PRId64, value);
+}
+
+static int check_text(const struct member *member, const char *text, struct error *err)
+{
+    if (member->type == MEMBER_HOSTS) {
+        AUTO(strv) struct strv names = { 0 };
+        return hostlist_expand(text, &names, err);
+    }
+    if ((member->type == MEMBER_NAME || member->type == MEMBER_NAMES) && !str_is_name(text)) {
+        error_set(err, "'%.80s' is not a valid name", text);
+        return fail_hint(err, -EINVAL, "use up to 64 letters, digits, '.', '_' and '-'");
+    }
+    return 0;
+}
+
+static int check(const struct member *member, const union slot *slot, struct error *err)
+{
+    enum form form = types[member->type].form;
+    int64_t max = member->max ?: INT64_MAX, bytes = 0;
+    if (form == AS_NUMBER && slot->number < member->min)
+        return fail(err, -ERANGE, "%s is too small; the least is %s",
+                    format_number(member, slot->number).text,
+                    format_number(member, member->min).text);
+    if (form == AS_NUMBER && slot->number > max &&
+        !(member->unlimited && slot->number == UNLIMITED))
+        return fail(err, -ERANGE, "%s is too large; the most is %s",
+                    format_number(member, slot->number).text, format_number(member, max).text);
+    if (form == AS_STRING) {
+        bytes = (int64_t)strlen(slot->string);
+        TRY(check_text(member, slot->string, err));
+    }
+    for (size_t i = 0; form == AS_LIST && i < slot->list.count; i++) {
+        bytes += (int64_t)strlen(slot->list.items[i]) + 1;
+        TRY(check_text(member, slot->list.items[i], err));
+    }
+    if (bytes > max)
+        return fail(err, -E2BIG, "%" PRId64 " bytes is too long; the most is %s", bytes,
+                    format_size(max).text);
+    return 0;
+}
+
+/* Stores a value that was read with the result `rc`, if that and the member's limits allow. */
+static int settle(const struct member *member, void *record, union slot *slot, int rc,
+                  struct error *err)
+{
+    if (rc == 0)
+        rc = check(member, slot, err);
+    if (rc < 0)
+        release(member, slot);
+    else
+        replace(member, record, slot);
+    return rc;
+}
+
+static int from_text(const struct member *member, const char *text, union slot *slot,
+                     struct error *err)
+{
+    if (member->unlimited && str_equal_nocase(text, "unlimited")) {
+        slot->number = UNLIMITED;
+        return 0;
+    }
+    switch (member->type) {
+    case MEMBER_FLAG:
+        return parse_flag(text, &slot->flag, err);
+    case MEMBER_INT:
+        return parse_int(text, member->min, member->max ?: INT64_MAX, &slot->number, err);
+    case MEMBER_SIZE:
+        return parse_size(text, &slot->number, err);
+    case MEMBER_DURATION:
+        return parse_duration(text, &slot->number, err);
+    case MEMBER_MILLI:
+        return parse_milli(text, &slot->number, err);
+    case MEMBER_RANGES:
+        return ranges_parse(text, &slot->ranges, err);
+    case MEMBER_TEXTS:
+    case MEMBER_NAMES:
+        strv_split(&slot->list, text, ", \t");
+        return 0;
+    default:
+        slot->string = xstrdup(text);
+        return 0;
+    }
+}
+
+int record_set(const struct member *member, void *record, const char *text, struct error *err)
+{
+    union slot slot = { .records = { 0 } };
+    return settle(member, record, &slot, from_text(member, text, &slot, err), err);
+}
+
+static int mistyped(const struct member *member, struct error *err)
+{
+    return fail(err, -EINVAL, "expected %s", types[member->type].noun);
+}
+
+static int number_from_json(const struct member *member, const json_t *value, union slot *slot,
+                            struct error *err)
+{
+    if (member->type != MEMBER_MILLI) {
+        slot->number = json_integer_value(value);
+        return json_is_integer(value) ? 0 : mistyped(member, err);
+    }
+    if (!json_is_number(value))
+        return mistyped(member, err);
+    return parse_milli(format_label("%.15g", json_number_value(value)).text, &slot->number, err);
+}
+
+static int from_json(const struct member *member, const json_t *value, union slot *slot,
+                     struct error *err)
+{
+    AUTO(buf) struct buf text = { 0 };
+    switch (types[member->type].form) {
+    case AS_BOOL:
+        slot->flag = json_is_true(value);
+        return json_is_boolean(value) ? 0 : mistyped(member, err);
+    case AS_NUMBER:
+        return number_from_json(member, value, slot, err);
+    case AS_LIST:
+        json_read_list(value, &slot->list);
+        return json_is_array(value) && slot->list.count == json_array_size(value)
+                   ? 0
+                   : mistyped(member, err);
+    case AS_RECORDS:
+        JSON_EACH(item, value)
+            TRY(record_read(member->of, add_record(member, slot), item, err));
+        return json_is_array(value) ? 0 : mistyped(member, err);
+    default:
+        if (member->type == MEMBER_OBJECT ? !json_is_object(value) : !json_read_text(value, &text))
+            return mistyped(member, err);
+        if (member->type == MEMBER_OBJECT)
+            json_put_value(&text, NULL, value);
+        return from_text(member, buf_text(&text), slot, err);
+    }
+}
+
+int record_read(const struct record_type *type, void *record, const json_t *object,
+                struct error *err)
+{
+    if (!json_is_object(object))
+        return fail(err, -EINVAL, "expected an object");
+    for (const struct member *member = type->members; member->name; member++) {
+        const json_t *value = json_object_get(object, member->name);
+        union slot slot = { .records = { 0 } };
+        int rc = 0;
+        if (json_is_null(value))
+            replace(member, record, &slot);
+        else if (value)
+            rc = settle(member, record, &slot, from_json(member, value, &slot, err), err);
+        if (rc < 0)
+            return fail_wrap(err, rc, "%s", member->name);
+    }
+    return 0;
+}
+
+int record_parse(const struct record_type *type, void *record, const char *json, struct error *err)
+{
+    AUTO(json) json_t *object = NULL;
+    TRY(json_parse_object(json, strlen(json), &object, err));
+    return record_read(type, record, object, err);
+}
+
+int record_check_keys(const struct record_type *const *known, const json_t *object,
+                      struct error *err)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach((json_t *)object, key, value) {
+        const struct record_type *const *type = known;
+        while (*type && !record_member(*type, key))
+            type++;
+        if (*type)
+            continue;
+        struct suggestion meant = { .word = key };
+        for (type = known; *type; type++)
+            for (const struct member *member = (*type)->members; member->name; member++)
+                suggest(&meant, member->name);
+        error_set(err, "unknown key '%.80s'", key);
+        return fail_suggest(err, -EINVAL, "", &meant);
+    }
+    return 0;
+}
+
+static void put_member(struct buf *out, const struct member *member, const union slot *slot)
+{
+    const char *key = member->name;
+    enum form form = types[member->type].form;
+    if (form == AS_BOOL && slot->flag) {
+        json_put_bool(out, key, true);
+    } else if (form == AS_NUMBER && slot->number) {
+        (member->type == MEMBER_MILLI ? json_put_milli : json_put_int)(out, key, slot->number);
+    } else if (form == AS_STRING && slot->string) {
+        (member->type == MEMBER_OBJECT ? json_put_raw : json_put_text)(out, key, slot->string);
+    } else if (form == AS_LIST && slot->list.count) {
+        json_put_list(out, key, &slot->list);
+    } else if (form == AS_RANGES && slot->ranges.count) {
+        json_open(out, key, '"');
+        ranges_format(out, &slot->ranges);
+        json_close(out, '"');
+    } else if (form == AS_RECORDS && slot->records.count) {
+        json_open(out, key, '[');
+        for (size_t i = 0; i < slot->records.count; i++)
+            record_put(out, NULL, member->of, slot->records.items + i * member->of->size);
+        json_close(out, ']');
+    }
+}
+
+void record_put_members(struct buf *out, const struct record_type *type, const void *record)
+{
+    for (const struct member *member = type->members; member->name; member++) {
+        union slot slot = load(member, record);
+        put_member(out, member, &slot);
+    }
+}
+
+void record_put(struct buf *out, const char *key, const struct record_type *type,
+                const void *record)
+{
+    json_open(out, key, '{');
+    record_put_members(out, type, record);
+    json_close(out, '}');
+}
+
+void record_put_schemas(struct buf *out, const struct record_type *type)
+{
+    for (const struct member *member = type->members; member->name; member++) {
+        json_open(out, member->name, '{');
+        json_put_raw(out, NULL, types[member->type].schema);
+        if (member->help)
+            json_put_text(out, "description", member->help);
+        if (member->of) {
+            json_open(out, "items", '{');
+            json_open(out, "properties", '{');
+            record_put_schemas(out, member->of);
+            buf_puts(out, "}}");
+        }
+        json_close(out, '}');
+    }
+}
+
+void record_copy(const struct record_type *type, void *to, const void *from)
+{
+    for (const struct member *member = type->members; member->name; member++) {
+        union slot source = load(member, from), copy = { .records = { 0 } };
+        enum form form = types[member->type].form;
+        if (form == AS_STRING)
+            copy.string = xstrdup(source.string);
+        else if (form == AS_LIST)
+            strv_add_all(&copy.list, source.list.items, source.list.count);
+        else if (form == AS_RANGES)
+            copy.ranges = ranges_copy(&source.ranges);
+        else if (form != AS_RECORDS)
+            copy = source;
+        for (size_t i = 0; form == AS_RECORDS && i < source.records.count; i++)
+            record_copy(member->of, add_record(member, &copy),
+                        source.records.items + i * member->of->size);
+        replace(member, to, &copy);
+    }
+}
+
+void record_clear(const struct record_type *type, void *record)
+{
+    for (const struct member *member = type->members; member->name; member++)
+        replace(member, record, &(union slot){ .records = { 0 } });
+}

@@ -1,0 +1,62 @@
+/* Plain structs described by a table, one row per member.
+ *
+ * The table reads a struct from JSON or from a configuration value, checks its limits, writes,
+ * copies and frees it, and describes it in the OpenAPI document. Zero means "not set", and is not
+ * written. */
+#pragma once
+
+#include "base/json.h"
+
+enum member_type {
+    MEMBER_FLAG,     /* bool */
+    MEMBER_INT,      /* int64_t */
+    MEMBER_SIZE,     /* int64_t bytes */
+    MEMBER_DURATION, /* int64_t seconds */
+    MEMBER_MILLI,    /* int64_t thousandths; in JSON, a number such as 0.5 */
+    MEMBER_TEXT,     /* char *, any bytes but NUL */
+    MEMBER_NAME,     /* char *, as str_is_name() allows */
+    MEMBER_HOSTS,    /* char *, a host list in short form */
+    MEMBER_OBJECT,   /* char *, a JSON object kept as text */
+    MEMBER_TEXTS,    /* struct strv */
+    MEMBER_NAMES,    /* struct strv of names */
+    MEMBER_RANGES,   /* struct ranges; in JSON, text */
+    MEMBER_RECORDS,  /* a VEC of the structs that `of` describes */
+};
+
+struct member {
+    const char *name;
+    enum member_type type;
+    size_t offset;
+    const char *help;
+    int64_t min, max; /* of a number, or of the bytes in text; a `max` of 0 sets no limit */
+    bool unlimited;   /* the word "unlimited" is allowed, and reads as UNLIMITED */
+    const struct record_type *of;
+};
+
+struct record_type {
+    size_t size;
+    const struct member *members; /* ends with an empty row */
+};
+
+const struct member *record_member(const struct record_type *type, const char *name);
+
+/* Sets the members that `object` has, and ignores its other keys. Null unsets a member. */
+int record_read(const struct record_type *type, void *record, const json_t *object,
+                struct error *err);
+int record_parse(const struct record_type *type, void *record, const char *json, struct error *err);
+/* Refuses a key that is in none of the `known` types, a list that ends in NULL. */
+int record_check_keys(const struct record_type *const *known, const json_t *object,
+                      struct error *err);
+/* Sets one member from the text that a person wrote. */
+int record_set(const struct member *member, void *record, const char *text, struct error *err);
+
+/* Writes the members into an object that is already open, or as an object of their own. */
+void record_put_members(struct buf *out, const struct record_type *type, const void *record);
+void record_put(struct buf *out, const char *key, const struct record_type *type,
+                const void *record);
+/* Writes a JSON Schema for each member, into an object that is already open. */
+void record_put_schemas(struct buf *out, const struct record_type *type);
+
+/* `to` must be zeroed. */
+void record_copy(const struct record_type *type, void *to, const void *from);
+void record_clear(const struct record_type *type, void *record);

@@ -1,0 +1,32 @@
+/* The state folder, and the daemons that run from it.
+ *
+ * A daemon holds a lock on its pid file, so a file left by a crash is never taken for a process. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/str.h"
+
+#define STATE_OF_MACHINE "/var/lib/berth"
+#define STATE_SOCKET "berth.sock"
+#define STATE_NODES "nodes"
+
+/* BERTH_STATE, or else this user's usual place. Absolute. */
+char *state_folder(void);
+/* Where this user keeps things of one kind, by the XDG rules. */
+char *state_user_folder(const char *variable, const char *fallback);
+/* Root's folders let everyone through to the sockets; anyone else's are private. */
+int state_folder_make(const char *path, struct error *err);
+
+/* Marks this process as the one `program` of `folder`, until it ends. */
+int daemon_claim(const char *folder, const char *program, struct error *err);
+/* The pid of the running daemon, or 0. */
+pid_t daemon_find(const char *folder, const char *program);
+/* Starts an installed program in a session of its own, logging to FOLDER/PROGRAM.log. The first
+ * of `args` is the program's name. Returns its pid. */
+pid_t daemon_start(const char *folder, const struct strv *args, struct error *err);
+/* Fails, with the daemon's last words, if the child `pid` has ended. */
+int daemon_check(const char *folder, const char *program, pid_t pid, struct error *err);
+/* Returns 1 once it is gone, or 0 if it was not running. */
+int daemon_stop(const char *folder, const char *program, struct error *err);

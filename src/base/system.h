@@ -1,0 +1,27 @@
+/* What every program asks of the machine it runs on. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/units.h"
+
+/* The account's name, or the number itself where there is none. */
+char *system_user_name(uid_t uid);
+/* Up to the first dot. */
+char *system_host_name(void);
+/* A path under the folder above this program's own, such as "bin/berthd". */
+char *system_installed_path(const char *relative);
+
+/* 128 random bits in hexadecimal. */
+struct label system_random_id(void);
+
+/* "TERM", "SIGterm" or "15". */
+int signal_parse(const char *text, int64_t *ret, struct error *err);
+struct label signal_name(int64_t number);
+
+/* Unix stream sockets, at paths of any length. Each returns the descriptor. */
+int unix_connect(const char *path, struct error *err);
+int unix_listen(const char *path, mode_t mode, struct error *err);
+/* The user at the other end, as the kernel knows it. */
+int unix_peer(int fd, uid_t *ret, struct error *err);

@@ -1,0 +1,12 @@
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+# unit_test(NAME library...) builds unit/NAME.c into build/tests/unit/NAME.
+function(unit_test name)
+    add_executable(test_${name} unit/${name}.c unit/main.c)
+    target_link_libraries(test_${name} PRIVATE PkgConfig::cmocka ${ARGN})
+    set_target_properties(test_${name} PROPERTIES
+        OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests/unit)
+    add_test(NAME ${name} COMMAND test_${name})
+endfunction()
+
+unit_test(base berth_base)
