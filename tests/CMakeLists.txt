@@ -10,3 +10,4 @@ function(unit_test name)
 endfunction()
 
 unit_test(base berth_base)
+unit_test(expr berth_expr)

@@ -10,29 +10,24 @@
 /* How a type is held in the struct. */
 enum form { AS_BOOL, AS_NUMBER, AS_STRING, AS_LIST, AS_RANGES, AS_RECORDS };
 
-#define TEXT_SCHEMA "{\"$ref\":\"#/components/schemas/Text\"}"
-
 static const struct {
     enum form form;
     size_t size;
     const char *noun;
-    const char *schema;
 } types[] = {
-    [MEMBER_FLAG] = { AS_BOOL, sizeof(bool), "true or false", "\"type\":\"boolean\"" },
-    [MEMBER_INT] = { AS_NUMBER, sizeof(int64_t), "a whole number", "\"type\":\"integer\"" },
-    [MEMBER_SIZE] = { AS_NUMBER, sizeof(int64_t), "a number of bytes", "\"type\":\"integer\"" },
-    [MEMBER_DURATION] = { AS_NUMBER, sizeof(int64_t), "whole seconds", "\"type\":\"integer\"" },
-    [MEMBER_MILLI] = { AS_NUMBER, sizeof(int64_t), "a number", "\"type\":\"number\"" },
-    [MEMBER_TEXT] = { AS_STRING, sizeof(char *), "text", "\"allOf\":[" TEXT_SCHEMA "]" },
-    [MEMBER_NAME] = { AS_STRING, sizeof(char *), "text", "\"type\":\"string\"" },
-    [MEMBER_HOSTS] = { AS_STRING, sizeof(char *), "text", "\"type\":\"string\"" },
-    [MEMBER_OBJECT] = { AS_STRING, sizeof(char *), "an object", "\"type\":\"object\"" },
-    [MEMBER_TEXTS] = { AS_LIST, sizeof(struct strv), "a list of text",
-                       "\"type\":\"array\",\"items\":" TEXT_SCHEMA },
-    [MEMBER_NAMES] = { AS_LIST, sizeof(struct strv), "a list of text",
-                       "\"type\":\"array\",\"items\":{\"type\":\"string\"}" },
-    [MEMBER_RANGES] = { AS_RANGES, sizeof(struct ranges), "text", "\"type\":\"string\"" },
-    [MEMBER_RECORDS] = { AS_RECORDS, sizeof(VEC(char)), "a list of objects", "\"type\":\"array\"" },
+    [MEMBER_FLAG] = { AS_BOOL, sizeof(bool), "true or false" },
+    [MEMBER_INT] = { AS_NUMBER, sizeof(int64_t), "a whole number" },
+    [MEMBER_SIZE] = { AS_NUMBER, sizeof(int64_t), "a number of bytes" },
+    [MEMBER_DURATION] = { AS_NUMBER, sizeof(int64_t), "whole seconds" },
+    [MEMBER_MILLI] = { AS_NUMBER, sizeof(int64_t), "a number" },
+    [MEMBER_TEXT] = { AS_STRING, sizeof(char *), "text" },
+    [MEMBER_NAME] = { AS_STRING, sizeof(char *), "text" },
+    [MEMBER_HOSTS] = { AS_STRING, sizeof(char *), "text" },
+    [MEMBER_OBJECT] = { AS_STRING, sizeof(char *), "an object" },
+    [MEMBER_TEXTS] = { AS_LIST, sizeof(struct strv), "a list of text" },
+    [MEMBER_NAMES] = { AS_LIST, sizeof(struct strv), "a list of text" },
+    [MEMBER_RANGES] = { AS_RANGES, sizeof(struct ranges), "text" },
+    [MEMBER_RECORDS] = { AS_RECORDS, sizeof(VEC(char)), "a list of objects" },
 };
 
 /* A member, seen through whichever form it has. */
@@ -77,12 +72,21 @@ static void replace(const struct member *member, void *record, const union slot 
     memcpy((char *)record + member->offset, slot, types[member->type].size);
 }
 
+static void unset(const struct member *member, void *record)
+{
+    union slot slot = { .records = { 0 } };
+    slot.number = member->nullable ? NONE : 0;
+    replace(member, record, &slot);
+}
+
 static void *add_record(const struct member *member, union slot *slot)
 {
     size_t size = member->of->size;
     slot->records.items =
         vec_reserve(slot->records.items, &slot->records.capacity, slot->records.count + 1, size);
-    return memset(slot->records.items + slot->records.count++ * size, 0, size);
+    void *record = memset(slot->records.items + slot->records.count++ * size, 0, size);
+    record_clear(member->of, record);
+    return record;
 }
 
 const struct member *record_member(const struct record_type *type, const char *name)
@@ -245,7 +249,7 @@ int record_read(const struct record_type *type, void *record, const json_t *obje
         union slot slot = { .records = { 0 } };
         int rc = 0;
         if (json_is_null(value))
-            replace(member, record, &slot);
+            unset(member, record);
         else if (value)
             rc = settle(member, record, &slot, from_json(member, value, &slot, err), err);
         if (rc < 0)
@@ -261,6 +265,17 @@ int record_parse(const struct record_type *type, void *record, const char *json,
     return record_read(type, record, object, err);
 }
 
+int record_unknown(const struct record_type *const *known, const char *noun, const char *name,
+                   struct error *err)
+{
+    struct suggestion meant = { .word = name };
+    for (; *known; known++)
+        for (const struct member *member = (*known)->members; member->name; member++)
+            suggest(&meant, member->name);
+    error_set(err, "unknown %s '%.80s'", noun, name);
+    return fail_suggest(err, -EINVAL, "", &meant);
+}
+
 int record_check_keys(const struct record_type *const *known, const json_t *object,
                       struct error *err)
 {
@@ -272,71 +287,9 @@ int record_check_keys(const struct record_type *const *known, const json_t *obje
             type++;
         if (*type)
             continue;
-        struct suggestion meant = { .word = key };
-        for (type = known; *type; type++)
-            for (const struct member *member = (*type)->members; member->name; member++)
-                suggest(&meant, member->name);
-        error_set(err, "unknown key '%.80s'", key);
-        return fail_suggest(err, -EINVAL, "", &meant);
+        return record_unknown(known, "key", key, err);
     }
     return 0;
-}
-
-static void put_member(struct buf *out, const struct member *member, const union slot *slot)
-{
-    const char *key = member->name;
-    enum form form = types[member->type].form;
-    if (form == AS_BOOL && slot->flag) {
-        json_put_bool(out, key, true);
-    } else if (form == AS_NUMBER && slot->number) {
-        (member->type == MEMBER_MILLI ? json_put_milli : json_put_int)(out, key, slot->number);
-    } else if (form == AS_STRING && slot->string) {
-        (member->type == MEMBER_OBJECT ? json_put_raw : json_put_text)(out, key, slot->string);
-    } else if (form == AS_LIST && slot->list.count) {
-        json_put_list(out, key, &slot->list);
-    } else if (form == AS_RANGES && slot->ranges.count) {
-        json_open(out, key, '"');
-        ranges_format(out, &slot->ranges);
-        json_close(out, '"');
-    } else if (form == AS_RECORDS && slot->records.count) {
-        json_open(out, key, '[');
-        for (size_t i = 0; i < slot->records.count; i++)
-            record_put(out, NULL, member->of, slot->records.items + i * member->of->size);
-        json_close(out, ']');
-    }
-}
-
-void record_put_members(struct buf *out, const struct record_type *type, const void *record)
-{
-    for (const struct member *member = type->members; member->name; member++) {
-        union slot slot = load(member, record);
-        put_member(out, member, &slot);
-    }
-}
-
-void record_put(struct buf *out, const char *key, const struct record_type *type,
-                const void *record)
-{
-    json_open(out, key, '{');
-    record_put_members(out, type, record);
-    json_close(out, '}');
-}
-
-void record_put_schemas(struct buf *out, const struct record_type *type)
-{
-    for (const struct member *member = type->members; member->name; member++) {
-        json_open(out, member->name, '{');
-        json_put_raw(out, NULL, types[member->type].schema);
-        if (member->help)
-            json_put_text(out, "description", member->help);
-        if (member->of) {
-            json_open(out, "items", '{');
-            json_open(out, "properties", '{');
-            record_put_schemas(out, member->of);
-            buf_puts(out, "}}");
-        }
-        json_close(out, '}');
-    }
 }
 
 void record_copy(const struct record_type *type, void *to, const void *from)
@@ -362,5 +315,5 @@ void record_copy(const struct record_type *type, void *to, const void *from)
 void record_clear(const struct record_type *type, void *record)
 {
     for (const struct member *member = type->members; member->name; member++)
-        replace(member, record, &(union slot){ .records = { 0 } });
+        unset(member, record);
 }

@@ -30,6 +30,7 @@ struct member {
     const char *help;
     int64_t min, max; /* of a number, or of the bytes in text; a `max` of 0 sets no limit */
     bool unlimited;   /* the word "unlimited" is allowed, and reads as UNLIMITED */
+    bool nullable;    /* a number for which zero is a value, and NONE means "not set" */
     const struct record_type *of;
 };
 
@@ -37,6 +38,9 @@ struct record_type {
     size_t size;
     const struct member *members; /* ends with an empty row */
 };
+
+/* A row's first three columns, inside a table for the struct that RECORD names. */
+#define MEMBER(name, type, field) name, MEMBER_##type, offsetof(RECORD, field)
 
 const struct member *record_member(const struct record_type *type, const char *name);
 
@@ -47,6 +51,9 @@ int record_parse(const struct record_type *type, void *record, const char *json,
 /* Refuses a key that is in none of the `known` types, a list that ends in NULL. */
 int record_check_keys(const struct record_type *const *known, const json_t *object,
                       struct error *err);
+/* The error for a `name` that none of them has, with a suggestion. */
+int record_unknown(const struct record_type *const *known, const char *noun, const char *name,
+                   struct error *err);
 /* Sets one member from the text that a person wrote. */
 int record_set(const struct member *member, void *record, const char *text, struct error *err);
 
@@ -54,9 +61,18 @@ int record_set(const struct member *member, void *record, const char *text, stru
 void record_put_members(struct buf *out, const struct record_type *type, const void *record);
 void record_put(struct buf *out, const char *key, const struct record_type *type,
                 const void *record);
+/* Writes members whether set or not, for readers who should not have to know the defaults. Bit N
+ * of `chosen` stands for the Nth member. */
+#define RECORD_ALL UINT64_MAX
+void record_put_chosen(struct buf *out, const char *key, const struct record_type *type,
+                       const void *record, uint64_t chosen);
+/* From names separated by commas. */
+int record_choose(const struct record_type *type, const char *names, uint64_t *ret,
+                  struct error *err);
 /* Writes a JSON Schema for each member, into an object that is already open. */
 void record_put_schemas(struct buf *out, const struct record_type *type);
 
 /* `to` must be zeroed. */
 void record_copy(const struct record_type *type, void *to, const void *from);
+/* Frees and unsets every member. A record with nullable members starts with this, too. */
 void record_clear(const struct record_type *type, void *record);

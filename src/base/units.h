@@ -14,6 +14,7 @@
 #define DAY_S (24 * HOUR_S)
 
 #define UNLIMITED INT64_MAX
+#define NONE INT64_C(-1)
 
 /* Reads up to 18 digits and moves `*text` past them. False if there are none, or more. */
 bool scan_digits(const char **text, int64_t *ret);

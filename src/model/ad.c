@@ -1,0 +1,159 @@
+#include "model/ad.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+
+enum attribute {
+    NAME,
+    MACHINE,
+    ARCH,
+    SYSTEM,
+    CPUS,
+    MEMORY,
+    GPUS,
+    GPU_TYPE,
+    GPU_MEMORY,
+    FEATURES,
+    WEIGHT
+};
+
+static const char *const attributes[] = {
+    [NAME] = "Name",         [MACHINE] = "Machine",  [ARCH] = "Arch",
+    [SYSTEM] = "OpSys",      [CPUS] = "Cpus",        [MEMORY] = "Memory",
+    [GPUS] = "Gpus",         [GPU_TYPE] = "GpuType", [GPU_MEMORY] = "GpuMemory",
+    [FEATURES] = "Features", [WEIGHT] = "Weight",
+};
+
+static void answer_text(struct expr_answer *answer, const char *text)
+{
+    if (text)
+        expr_answer_string(answer, text);
+}
+
+static void answer_gpu_memory(struct expr_answer *answer, const struct node *node)
+{
+    int64_t least_bytes = UNLIMITED;
+    VEC_EACH(gpu, &node->gpus)
+        least_bytes = MIN(least_bytes, gpu->memory_bytes);
+    if (node->gpus.count && least_bytes)
+        expr_answer_int(answer, least_bytes / MIB);
+}
+
+static void node_lookup(const void *object, const char *name, struct expr_answer *answer)
+{
+    const struct node *node = object;
+    size_t attribute = 0;
+    while (attribute < COUNT_OF(attributes) && !str_equal_nocase(attributes[attribute], name))
+        attribute++;
+    switch (attribute) {
+    case NAME:
+    case MACHINE:
+        return answer_text(answer, node->name);
+    case ARCH:
+        return answer_text(answer, node->hardware.arch);
+    case SYSTEM:
+        return answer_text(answer, node->hardware.system);
+    case CPUS:
+        return expr_answer_int(answer, node->cpus);
+    case MEMORY:
+        return expr_answer_int(answer, node->memory_bytes / MIB);
+    case GPUS:
+        return expr_answer_int(answer, (int64_t)node->gpus.count);
+    case GPU_TYPE:
+        return answer_text(answer, node->gpus.count ? node->gpus.items[0].type : NULL);
+    case GPU_MEMORY:
+        return answer_gpu_memory(answer, node);
+    case FEATURES:
+        return expr_answer_strings(answer, &node->config->features);
+    case WEIGHT:
+        return expr_answer_int(answer, node->weight);
+    default:
+        return expr_answer_bool(answer, strv_contains_nocase(&node->config->features, name));
+    }
+}
+
+struct expr_ad node_ad(const struct node *node)
+{
+    return (struct expr_ad){ node_lookup, node };
+}
+
+static const struct member *job_member(const char *name)
+{
+    for (const struct member *member = job_view_type.members; member->name; member++)
+        if (str_equal_nocase(member->name, name))
+            return member;
+    return NULL;
+}
+
+static void job_lookup(const void *object, const char *name, struct expr_answer *answer)
+{
+    const struct member *member = job_member(name);
+    if (!member)
+        return;
+    const void *value = (const char *)object + member->offset;
+    if (member->nullable && *(const int64_t *)value == NONE)
+        return;
+    switch (member->type) {
+    case MEMBER_FLAG:
+        return expr_answer_bool(answer, *(const bool *)value);
+    case MEMBER_INT ... MEMBER_DURATION:
+        return expr_answer_int(answer, *(const int64_t *)value);
+    case MEMBER_MILLI:
+        return expr_answer_real(answer, (double)*(const int64_t *)value / 1000);
+    case MEMBER_TEXT ... MEMBER_OBJECT:
+        return answer_text(answer, *(char *const *)value);
+    case MEMBER_TEXTS ... MEMBER_NAMES:
+        return expr_answer_strings(answer, value);
+    default:
+        return;
+    }
+}
+
+struct expr_ad job_view_ad(const struct job_view *view)
+{
+    return (struct expr_ad){ job_lookup, view };
+}
+
+static int parse_known(const char *text, const struct strv *known, const char *whose,
+                       struct expr **ret, struct error *err)
+{
+    AUTO(expr) struct expr *expr = NULL;
+    TRY(expr_parse(text, &expr, err));
+    if (expr_unknown_function(expr))
+        return fail(err, -EINVAL, "there is no function %.80s()", expr_unknown_function(expr));
+    AUTO(strv) struct strv names = { 0 };
+    expr_attributes(expr, &names);
+    VEC_EACH(name, &names) {
+        if (strv_contains_nocase(known, *name) || str_equal_nocase(*name, "CurrentTime"))
+            continue;
+        struct suggestion meant = { .word = *name };
+        VEC_EACH(candidate, known)
+            suggest(&meant, *candidate);
+        error_set(err, "no %s has the attribute '%.80s'", whose, *name);
+        error_set_hint(err, "if it is meant as text, put it in double quotes");
+        return fail_suggest(err, -EINVAL, "", &meant);
+    }
+    *ret = TAKE(expr);
+    return 0;
+}
+
+int node_expr_parse(const char *text, const struct cluster *cluster, struct expr **ret,
+                    struct error *err)
+{
+    AUTO(strv) struct strv known = { 0 };
+    strv_add_all(&known, (char *const *)attributes, COUNT_OF(attributes));
+    VEC_EACH(node, &cluster->order)
+        VEC_EACH(feature, &(*node)->config->features)
+            if (!strv_contains(&known, *feature))
+                strv_add(&known, *feature);
+    return parse_known(text, &known, "node", ret, err);
+}
+
+int job_expr_parse(const char *text, struct expr **ret, struct error *err)
+{
+    AUTO(strv) struct strv known = { 0 };
+    for (const struct member *member = job_view_type.members; member->name; member++)
+        strv_add(&known, member->name);
+    return parse_known(text, &known, "job", ret, err);
+}

@@ -1,0 +1,288 @@
+#include "model/cluster.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "base/hostlist.h"
+
+#define RECORD struct gpu
+static const struct member gpu_members[] = {
+    { MEMBER("uuid", TEXT, uuid), "What identifies the card", .max = 128 },
+    { MEMBER("type", NAME, type), "The type that jobs ask for" },
+    { MEMBER("name", TEXT, name), "Its maker's name for it", .max = 256 },
+    { MEMBER("memory_bytes", SIZE, memory_bytes), "Its memory" },
+    { 0 },
+};
+const struct record_type gpu_type = { sizeof(RECORD), gpu_members };
+#undef RECORD
+
+#define RECORD struct hardware
+static const struct member hardware_members[] = {
+    { MEMBER("cpus", INT, cpus), .max = 100000 },
+    { MEMBER("memory_bytes", SIZE, memory_bytes), .max = 1024 * TIB },
+    { MEMBER("arch", NAME, arch) },
+    { MEMBER("system", NAME, system) },
+    { MEMBER("gpus", RECORDS, gpus), .of = &gpu_type },
+    { MEMBER("only_user", TEXT, only_user), .max = 256 },
+    { MEMBER("version", NAME, version) },
+    { MEMBER("rehearsed", FLAG, rehearsed) },
+    { 0 },
+};
+const struct record_type hardware_type = { sizeof(RECORD), hardware_members };
+#undef RECORD
+
+#define RECORD struct node
+static const struct member node_members[] = {
+    { MEMBER("access", FLAG, access) },
+    { MEMBER("key_hash", TEXT, key_hash) },
+    { MEMBER("drain_reason", TEXT, drain_reason) },
+    { 0 },
+};
+const struct record_type node_type = { sizeof(RECORD), node_members };
+#undef RECORD
+
+#define RECORD struct reservation
+static const struct member reservation_members[] = {
+    { MEMBER("name", NAME, name), "What it is called" },
+    { MEMBER("nodes", HOSTS, nodes), "The nodes; all if absent", .max = 16 * KIB },
+    { MEMBER("users", TEXTS, users), "Whose jobs may run; nobody's if empty", .max = 4 * KIB },
+    { MEMBER("reason", TEXT, reason), "What it is for", .max = KIB },
+    { MEMBER("start_ms", INT, start_ms), "When it begins", .max = INT64_C(1) << 47 },
+    { MEMBER("end_ms", INT, end_ms), "When it ends", .max = INT64_C(1) << 47 },
+    { 0 },
+};
+const struct record_type reservation_type = { sizeof(RECORD), reservation_members };
+
+static void clear_gpus(gpu_list *gpus)
+{
+    VEC_EACH(gpu, gpus)
+        record_clear(&gpu_type, gpu);
+    free(gpus->items);
+    *gpus = (gpu_list){ 0 };
+}
+
+static void node_forget(struct node *node)
+{
+    record_clear(&node_type, node);
+    record_clear(&hardware_type, &node->hardware);
+    str_set(&node->unhealthy, NULL);
+    node->joined = node->connected = false;
+}
+
+static void node_free(struct cluster *cluster, struct node *node)
+{
+    HASH_DEL(cluster->nodes, node);
+    node_forget(node);
+    clear_gpus(&node->gpus);
+    free(node->name);
+    free(node);
+}
+
+static struct node *node_get(struct cluster *cluster, const char *name)
+{
+    struct node *node = cluster_node(cluster, name);
+    if (node)
+        return node;
+    node = NEW(struct node);
+    node->name = xstrdup(name);
+    HASH_ADD_KEYPTR(hh, cluster->nodes, node->name, strlen(name), node);
+    cluster->stale = true;
+    return node;
+}
+
+/* The next GPU: the card reported at that position if there is one, else a stand-in. */
+static void add_gpu(struct node *node, const char *type)
+{
+    struct gpu gpu = { 0 };
+    size_t index = node->gpus.count;
+    if (index < node->hardware.gpus.count)
+        record_copy(&gpu_type, &gpu, &node->hardware.gpus.items[index]);
+    if (!gpu.uuid)
+        gpu.uuid = xasprintf("declared-%s-%zu", node->name, index);
+    str_set(&gpu.type, type ?: gpu.type ?: "gpu");
+    VEC_PUSH(&node->gpus, gpu);
+}
+
+static void derive_node(struct node *node, const struct config *config)
+{
+    static const struct node_config unconfigured = { .weight = NONE };
+    const struct node_config *own = config_find(config, SECTION_NODE, node->name) ?: &unconfigured;
+    node->config = own;
+    node->cpus = own->cpus ?: node->hardware.cpus;
+    int64_t memory_bytes = own->memory_bytes ?: node->hardware.memory_bytes;
+    node->memory_bytes = MAX(memory_bytes - own->reserved_memory_bytes, 0);
+    node->weight = own->weight == NONE ? 1 : own->weight;
+
+    clear_gpus(&node->gpus);
+    while (!own->gpus.count && node->gpus.count < MIN(node->hardware.gpus.count, MAX_GPUS_PER_NODE))
+        add_gpu(node, NULL);
+    VEC_EACH(entry, &own->gpus) {
+        struct amount amount = { 0 };
+        struct error ignored;
+        bool typed = parse_int(*entry, 0, MAX_GPUS_PER_NODE, &amount.count, &ignored) < 0 &&
+                     amount_parse(*entry, &amount, &ignored) == 0;
+        for (int64_t i = 0; i < amount.count; i++)
+            add_gpu(node, typed ? amount.name : NULL);
+    }
+}
+
+static void clear_queues(struct cluster *cluster)
+{
+    VEC_EACH(queue, &cluster->queues)
+        free(queue->has_node);
+    cluster->queues.count = 0;
+}
+
+void cluster_mark_nodes(const struct cluster *cluster, const char *hostlist, bool *marks)
+{
+    AUTO(strv) struct strv names = { 0 };
+    struct error ignored;
+    if (hostlist)
+        hostlist_expand(hostlist, &names, &ignored);
+    else
+        memset(marks, true, cluster->order.count);
+    VEC_EACH(name, &names) {
+        const struct node *node = cluster_node(cluster, *name);
+        if (node)
+            marks[node->position] = true;
+    }
+}
+
+static void derive_queue(struct cluster *cluster, const struct queue_config *config)
+{
+    struct queue queue = { config->section.name, config,
+                           xcalloc(cluster->order.count, sizeof(bool)) };
+    cluster_mark_nodes(cluster, config->nodes, queue.has_node);
+    VEC_PUSH(&cluster->queues, queue);
+}
+
+static int compare_nodes(const void *a, const void *b)
+{
+    const struct node *x = *(struct node *const *)a, *y = *(struct node *const *)b;
+    return COMPARE(x->weight, y->weight) ?: str_compare_natural(x->name, y->name);
+}
+
+void cluster_refresh(struct cluster *cluster)
+{
+    if (!cluster->stale)
+        return;
+    const struct config *config = cluster->config;
+    HASH_EACH(section, config->sections[SECTION_NODE])
+        node_get(cluster, section->name);
+    cluster->order.count = 0;
+    HASH_EACH(node, cluster->nodes) {
+        if (!node->joined && !config_find(config, SECTION_NODE, node->name)) {
+            node_free(cluster, node);
+            continue;
+        }
+        derive_node(node, config);
+        VEC_PUSH(&cluster->order, node);
+    }
+    VEC_SORT(&cluster->order, compare_nodes);
+    for (size_t i = 0; i < cluster->order.count; i++)
+        cluster->order.items[i]->position = i;
+    clear_queues(cluster);
+    HASH_EACH(section, config->sections[SECTION_QUEUE])
+        derive_queue(cluster, (const struct queue_config *)section);
+    cluster->generation++;
+    cluster->stale = false;
+}
+
+struct cluster *cluster_new(struct config *config)
+{
+    struct cluster *cluster = NEW(struct cluster);
+    cluster_configure(cluster, config);
+    return cluster;
+}
+
+void cluster_configure(struct cluster *cluster, struct config *config)
+{
+    config_free(cluster->config);
+    cluster->config = config;
+    cluster->stale = true;
+    cluster_refresh(cluster);
+}
+
+void cluster_free(struct cluster *cluster)
+{
+    if (!cluster)
+        return;
+    HASH_EACH(node, cluster->nodes)
+        node_free(cluster, node);
+    VEC_EACH(reservation, &cluster->reservations)
+        record_clear(&reservation_type, reservation);
+    clear_queues(cluster);
+    free(cluster->reservations.items);
+    free(cluster->queues.items);
+    free(cluster->order.items);
+    config_free(cluster->config);
+    free(cluster);
+}
+
+struct node *cluster_node(const struct cluster *cluster, const char *name)
+{
+    struct node *node;
+    HASH_FIND_STR(cluster->nodes, name, node);
+    return node;
+}
+
+struct node *cluster_join(struct cluster *cluster, const char *name)
+{
+    struct node *node = node_get(cluster, name);
+    node->joined = true;
+    return node;
+}
+
+void cluster_forget(struct cluster *cluster, struct node *node)
+{
+    node_forget(node);
+    cluster->stale = true;
+}
+
+const struct queue *cluster_queue(const struct cluster *cluster, const char *name)
+{
+    VEC_EACH(queue, &cluster->queues)
+        if (name ? str_equal(queue->name, name) : queue->config == cluster->config->default_queue)
+            return queue;
+    return NULL;
+}
+
+bool node_takes_jobs(const struct node *node)
+{
+    return node->connected && !node->settling && !node->drain_reason && !node->unhealthy;
+}
+
+void gpus_describe(struct buf *out, const gpu_list *gpus)
+{
+    AUTO(strv) struct strv seen = { 0 };
+    VEC_EACH(gpu, gpus) {
+        if (strv_contains(&seen, gpu->type))
+            continue;
+        int count = 0;
+        VEC_EACH(other, gpus)
+            count += str_equal(other->type, gpu->type);
+        buf_printf(out, "%s%s:%d", seen.count ? "," : "", gpu->type, count);
+        strv_add(&seen, gpu->type);
+    }
+}
+
+char *gpu_type_from_name(const char *name)
+{
+    static const char *const brands[] = { "nvidia", "geforce", "tesla", "quadro", "grid" };
+    static const char *const grades[] = { "ti", "super", "ada" };
+    AUTO(free) char *lower = str_lower(xstrdup(name));
+    AUTO(strv) struct strv words = { 0 };
+    strv_split(&words, lower, " -_/()");
+    AUTO(buf) struct buf type = { 0 };
+    bool numbered = false;
+    VEC_EACH(word, &words) {
+        if (strv_contains(&(struct strv){ (char **)brands, COUNT_OF(brands) }, *word))
+            continue;
+        /* The model ends with its number; what follows is packaging, unless it is a grade. */
+        if (numbered && !strv_contains(&(struct strv){ (char **)grades, COUNT_OF(grades) }, *word))
+            break;
+        numbered = numbered || strpbrk(*word, "0123456789");
+        buf_puts(&type, *word);
+    }
+    return xstrdup(str_is_name(buf_text(&type)) ? buf_text(&type) : "gpu");
+}

@@ -1,0 +1,101 @@
+/* The cluster as it stands: its configuration laid over what its nodes report. */
+#pragma once
+
+#include "model/config.h"
+#include "model/request.h"
+
+struct gpu {
+    char *uuid, *type, *name;
+    int64_t memory_bytes;
+};
+
+typedef VEC(struct gpu) gpu_list;
+
+/* What a node says of itself. */
+struct hardware {
+    int64_t cpus, memory_bytes;
+    char *arch, *system;
+    gpu_list gpus;   /* in the order that CUDA_VISIBLE_DEVICES counts them */
+    char *only_user; /* a node without root runs just its own user's jobs */
+    char *version;
+    bool rehearsed;
+};
+
+extern const struct record_type gpu_type, hardware_type;
+
+struct node {
+    char *name;
+
+    /* Stored. */
+    bool joined; /* false if only the configuration names it */
+    bool access; /* it vouches for its users */
+    char *key_hash;
+    char *drain_reason;
+    struct hardware hardware;
+
+    /* What jobs can have of it. */
+    int64_t cpus, memory_bytes, weight;
+    gpu_list gpus;
+    const struct node_config *config; /* never NULL */
+    size_t position;                  /* in cluster->order */
+
+    /* Its present condition. */
+    bool connected;
+    bool settling;           /* it still runs something that the controller has given up on */
+    char *unhealthy;         /* why its health check fails */
+    struct contact *contact; /* the controller's */
+    UT_hash_handle hh;
+};
+
+/* The stored members, beside the name and the hardware. */
+extern const struct record_type node_type;
+
+struct queue {
+    const char *name;
+    const struct queue_config *config;
+    bool *has_node; /* by position */
+};
+
+/* For a while, nodes take only the jobs of these users: nobody's, for maintenance. */
+struct reservation {
+    char *name, *nodes, *reason;
+    struct strv users;
+    int64_t start_ms, end_ms;
+};
+
+extern const struct record_type reservation_type;
+
+struct cluster {
+    struct config *config;
+    struct node *nodes;
+    VEC(struct reservation) reservations;
+
+    /* Derived by cluster_refresh(), which raises `generation` if it had work to do. */
+    VEC(struct node *) order; /* by weight, then name */
+    VEC(struct queue) queues;
+    uint64_t generation;
+    bool stale; /* set this after changing a node's hardware or the reservations */
+};
+
+/* Both adopt the configuration. */
+struct cluster *cluster_new(struct config *config);
+void cluster_configure(struct cluster *cluster, struct config *config);
+void cluster_free(struct cluster *cluster);
+DEFINE_CLEANUP(cluster, struct cluster *, cluster_free)
+void cluster_refresh(struct cluster *cluster);
+
+struct node *cluster_node(const struct cluster *cluster, const char *name);
+/* Adds the node if it is new, and marks it as joined. */
+struct node *cluster_join(struct cluster *cluster, const char *name);
+/* The node stays, as absent, if the configuration names it. */
+void cluster_forget(struct cluster *cluster, struct node *node);
+/* Sets `marks` at the position of each node in a host list that has been checked; NULL is all. */
+void cluster_mark_nodes(const struct cluster *cluster, const char *hostlist, bool *marks);
+/* NULL names the default. */
+const struct queue *cluster_queue(const struct cluster *cluster, const char *name);
+
+bool node_takes_jobs(const struct node *node);
+/* Counts by type: "a100:4,v100:2". */
+void gpus_describe(struct buf *out, const gpu_list *gpus);
+/* "NVIDIA A100-SXM4-80GB" is "a100", and "NVIDIA GeForce RTX 3090" is "rtx3090". */
+char *gpu_type_from_name(const char *name);

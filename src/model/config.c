@@ -1,0 +1,279 @@
+#include "model/config.h"
+
+#include <ctype.h>
+
+#include "base/hostlist.h"
+#include "base/ini.h"
+#include "base/text.h"
+#include "model/request.h"
+
+const struct limits no_limits = { UNLIMITED, UNLIMITED, UNLIMITED };
+
+/* Read ahead of every configuration. */
+static const char defaults[] = "[cluster]\n"
+                               "name = berth\n"
+                               "confine = auto\n"
+                               "order = fair\n"
+                               "backfill = yes\n"
+                               "half_life = 7d\n"
+                               "gpu_weight = 16\n"
+                               "share_weight = 1\n"
+                               "size_weight = 1\n"
+                               "age_weight = 1\n"
+                               "patience = 2d\n"
+                               "kill_grace = 10s\n"
+                               "preempt_grace = 1m\n"
+                               "node_timeout = 5m\n"
+                               "lease = 15m\n"
+                               "health_check_interval = 5m\n"
+                               "mail_program = /usr/sbin/sendmail\n";
+
+/* Each key is set once for every name in its heading; this keeps the work of a file quick. */
+static const size_t max_settings = 2000000;
+
+struct parser {
+    struct config *config;
+    enum section_kind kind;
+    VEC(void *) targets; /* the records that the current section sets */
+    struct strv consumables;
+    size_t settings;
+};
+
+static struct section *section_get(struct config *config, enum section_kind kind, const char *name)
+{
+    struct section *section = (struct section *)config_find(config, kind, name);
+    if (section)
+        return section;
+    section = xcalloc(1, config_section_type(kind)->size);
+    record_clear(config_section_type(kind), section);
+    section->name = xstrdup(name);
+    HASH_ADD_KEYPTR(hh, config->sections[kind], section->name, strlen(name), section);
+    return section;
+}
+
+static int parse_kind(const char *word, enum section_kind *ret, struct error *err)
+{
+    struct suggestion meant = { .word = word };
+    for (enum section_kind kind = 0; kind <= SECTION_CLUSTER; kind++) {
+        *ret = kind;
+        if (str_equal(word, config_section_name(kind)))
+            return 0;
+        suggest(&meant, config_section_name(kind));
+    }
+    error_set(err, "unknown section [%.80s]", word);
+    error_set_hint(err, "the sections are cluster, node, queue, user and account");
+    return fail_suggest(err, -EINVAL, "", &meant);
+}
+
+static int on_section(void *context, const char *kind, const char *name, int line,
+                      struct error *err)
+{
+    struct parser *parser = context;
+    TRY(parse_kind(kind, &parser->kind, err));
+    parser->targets.count = 0;
+    if (parser->kind == SECTION_CLUSTER) {
+        VEC_PUSH(&parser->targets, &parser->config->cluster);
+        return *name ? fail(err, -EINVAL, "[cluster] takes no name; write 'name = ...' in it") : 0;
+    }
+    AUTO(strv) struct strv names = { 0 };
+    if (parser->kind == SECTION_USER)
+        strv_split(&names, name, ", \t");
+    else
+        TRY(hostlist_expand(name, &names, err));
+    if (!names.count)
+        return fail(err, -EINVAL, "[%s] needs a name, as in [%s NAME]", kind, kind);
+    VEC_EACH(each, &names) {
+        struct section *section = section_get(parser->config, parser->kind, *each);
+        section->line = line;
+        VEC_PUSH(&parser->targets, section);
+    }
+    size_t most = parser->kind == SECTION_QUEUE ? MAX_QUEUES : HOSTLIST_MAX_COUNT;
+    if (HASH_COUNT(parser->config->sections[parser->kind]) > most ||
+        (parser->settings += names.count) > max_settings)
+        return fail(err, -E2BIG, "there are more than %zu %ss", most, kind);
+    return 0;
+}
+
+static int check_gpus(const struct strv *entries, struct error *err)
+{
+    int64_t total = 0;
+    VEC_EACH(entry, entries) {
+        struct amount amount;
+        bool untyped = (*entry)[strspn(*entry, "0123456789")] == '\0';
+        if ((untyped ? parse_int(*entry, 0, INT32_MAX, &amount.count, err)
+                     : amount_parse(*entry, &amount, err)) < 0)
+            return fail(err, -EINVAL, "'%.80s' is not a count of GPUs, such as 4 or a100:4",
+                        *entry);
+        total += amount.count;
+    }
+    if (total > MAX_GPUS_PER_NODE)
+        return fail(err, -ERANGE, "a node can have at most %d GPUs", MAX_GPUS_PER_NODE);
+    return 0;
+}
+
+static int check_consumables(struct parser *parser, const struct strv *entries, struct error *err)
+{
+    VEC_EACH(entry, entries) {
+        struct amount amount;
+        TRY(amount_parse(*entry, &amount, err));
+        if (!strv_contains_nocase(&parser->consumables, amount.name))
+            strv_add(&parser->consumables, amount.name);
+        if (parser->consumables.count > MAX_CONSUMABLES)
+            return fail(err, -E2BIG, "there are more than %d consumables", MAX_CONSUMABLES);
+    }
+    return 0;
+}
+
+static int check_command(const char *line, struct error *err)
+{
+    AUTO(strv) struct strv words = { 0 };
+    TRY(text_split_words(line, &words, err));
+    if (!words.count || words.items[0][0] != '/')
+        return fail(err, -EINVAL, "'%.200s' does not start with the full path of a program", line);
+    return 0;
+}
+
+/* What a key's type cannot say about its value. */
+static int check_value(struct parser *parser, const struct member *member, void *value,
+                       struct error *err)
+{
+    const char *key = member->name;
+    char *text = member->type == MEMBER_NAME || member->type == MEMBER_TEXT ? *(char **)value : "";
+    if (str_equal(key, "gpus"))
+        return check_gpus(value, err);
+    if (str_equal(key, "consumables"))
+        return check_consumables(parser, value, err);
+    if (str_equal(key, "prolog") || str_equal(key, "epilog") || str_equal(key, "health_check") ||
+        str_equal(key, "mail_program"))
+        return check_command(text, err);
+    if (str_equal(key, "webhook") && !str_after(text, "http://") && !str_after(text, "https://"))
+        return fail(err, -EINVAL, "the value is not an http:// or https:// URL");
+    if (str_equal(key, "order") && !str_equal(str_lower(text), "fair") &&
+        !str_equal(text, "arrival"))
+        return fail(err, -EINVAL, "'%s' is neither fair nor arrival", text);
+    if (!str_equal(key, "confine") || str_equal(str_lower(text), "auto"))
+        return 0;
+    bool wanted;
+    if (parse_flag(text, &wanted, err) < 0)
+        return fail(err, -EINVAL, "'%s' is not auto, yes or no", text);
+    if (wanted)
+        return fail(err, -ENOTSUP, "this version cannot confine jobs; write auto or no");
+    return 0;
+}
+
+static int on_entry(void *context, const char *key, const char *value, int line, struct error *err)
+{
+    struct parser *parser = context;
+    if (!parser->targets.count)
+        return fail(err, -EINVAL, "'%.80s' stands before any section, such as [cluster]", key);
+    const struct record_type *type = config_section_type(parser->kind);
+    const struct member *member = record_member(type, key);
+    if (!member) {
+        int rc = record_unknown((const struct record_type *[]){ type, NULL }, "key", key, err);
+        for (enum section_kind kind = 0; kind <= SECTION_CLUSTER; kind++)
+            if (record_member(config_section_type(kind), key))
+                error_set_hint(err, "it belongs in a [%s] section", config_section_name(kind));
+        return rc;
+    }
+    if (!*value && member->type != MEMBER_NAMES && member->type != MEMBER_TEXTS &&
+        member->type != MEMBER_HOSTS)
+        return fail(err, -EINVAL, "%s has no value", key);
+    if ((parser->settings += parser->targets.count * (1 + strlen(value) / 64)) > max_settings)
+        return fail(err, -E2BIG, "the file makes more than %zu settings", max_settings);
+    VEC_EACH(target, &parser->targets) {
+        int rc = record_set(member, *target, value, err);
+        if (rc == 0)
+            rc = check_value(parser, member, (char *)*target + member->offset, err);
+        if (rc < 0)
+            return fail_wrap(err, rc, "%s", key);
+        if (str_equal(key, "default") && ((struct queue_config *)*target)->is_default)
+            parser->config->default_queue = *target;
+    }
+    return 0;
+}
+
+/* Keys that must agree, which may be set by different sections. */
+static int check_sections(const struct config *config, const char *source, struct error *err)
+{
+    HASH_EACH(section, config->sections[SECTION_QUEUE]) {
+        const struct queue_config *queue = (const void *)section;
+        if (queue->max_time_s != NONE && queue->default_time_s > queue->max_time_s)
+            return fail(err, -EINVAL, "%s:%d: queue '%s' has a default_time above its max_time",
+                        source, section->line, section->name);
+    }
+    HASH_EACH(section, config->sections[SECTION_NODE]) {
+        const struct node_config *node = (const void *)section;
+        if (node->memory_bytes && node->reserved_memory_bytes >= node->memory_bytes)
+            return fail(err, -EINVAL, "%s:%d: node '%s' reserves all of its memory", source,
+                        section->line, section->name);
+    }
+    return 0;
+}
+
+int config_parse(const char *text, const char *source, struct config **ret, struct error *err)
+{
+    static const struct ini_handler handler = { on_section, on_entry };
+    AUTO(config) struct config *config = NEW(struct config);
+    record_clear(config_section_type(SECTION_CLUSTER), &config->cluster);
+    struct parser parser = { .config = config };
+    int rc = ini_parse(defaults, "defaults", &handler, &parser, err);
+    parser.targets.count = 0;
+    if (rc == 0)
+        rc = ini_parse(text, source, &handler, &parser, err);
+    free(parser.targets.items);
+    strv_cleanup(&parser.consumables);
+    TRY(rc);
+    TRY(check_sections(config, source, err));
+    if (!config->default_queue || !config->default_queue->is_default)
+        config->default_queue = (const void *)(config->sections[SECTION_QUEUE]
+                                                   ?: section_get(config, SECTION_QUEUE, "main"));
+    *ret = TAKE(config);
+    return 0;
+}
+
+void config_free(struct config *config)
+{
+    if (!config)
+        return;
+    for (enum section_kind kind = 0; kind < SECTION_CLUSTER; kind++) {
+        HASH_EACH(section, config->sections[kind]) {
+            HASH_DEL(config->sections[kind], section);
+            record_clear(config_section_type(kind), section);
+            free(section->name);
+            free(section);
+        }
+    }
+    record_clear(config_section_type(SECTION_CLUSTER), &config->cluster);
+    free(config);
+}
+
+const void *config_find(const struct config *config, enum section_kind kind, const char *name)
+{
+    struct section *section = NULL;
+    if (name)
+        HASH_FIND_STR(config->sections[kind], name, section);
+    return section;
+}
+
+struct limits limits_or(struct limits chosen, struct limits fallback)
+{
+    return (struct limits){
+        chosen.cpus == NONE ? fallback.cpus : chosen.cpus,
+        chosen.gpus_milli == NONE ? fallback.gpus_milli : chosen.gpus_milli,
+        chosen.jobs == NONE ? fallback.jobs : chosen.jobs,
+    };
+}
+
+struct limits config_limits(const struct config *config, enum section_kind kind, const char *name)
+{
+    const struct party_config *party = config_find(config, kind, name);
+    struct limits usual = limits_or(
+        kind == SECTION_USER ? config->cluster.per_user : config->cluster.per_account, no_limits);
+    return party ? limits_or(party->limits, usual) : usual;
+}
+
+int64_t config_time_limit_s(const struct queue_config *queue, int64_t asked_s)
+{
+    int64_t limit_s = asked_s ?: queue->default_time_s ?: queue->max_time_s;
+    return limit_s == UNLIMITED ? NONE : limit_s;
+}

@@ -1,0 +1,95 @@
+/* The cluster's configuration, read from its text. docs/configuration.md lists the keys. */
+#pragma once
+
+#include <uthash.h>
+
+#include "base/record.h"
+#include "base/units.h"
+
+#define MAX_CONFIG_BYTES (4 * MIB)
+enum { MAX_GPUS_PER_NODE = 256, MAX_QUEUES = 256, MAX_CONSUMABLES = 64 };
+
+/* On what is held at once. NONE where none is set. */
+struct limits {
+    int64_t cpus, gpus_milli, jobs;
+};
+
+/* Programs that run on a job's first node, before and after it. */
+struct bookends {
+    char *prolog, *epilog, *user;
+};
+
+struct cluster_config {
+    char *name, *confine;
+    struct strv admins, consumables;
+    int64_t default_memory_per_cpu_bytes;
+    struct limits per_user, per_account;
+
+    char *order;
+    bool backfill;
+    int64_t half_life_s, gpu_weight, patience_s;
+    int64_t share_weight_milli, size_weight_milli, age_weight_milli;
+
+    int64_t kill_grace_s, preempt_grace_s, node_timeout_s, lease_s;
+    char *submit_hook, *health_check, *mail_program, *webhook;
+    int64_t health_check_interval_s;
+    struct bookends bookends;
+};
+
+/* Each kind of named section starts with this. */
+struct section {
+    char *name;
+    int line; /* of its latest heading */
+    UT_hash_handle hh;
+};
+
+struct node_config {
+    struct section section;
+    int64_t cpus, memory_bytes, reserved_memory_bytes, weight;
+    struct strv gpus, features, consumables;
+};
+
+struct queue_config {
+    struct section section;
+    char *nodes;
+    bool is_default;
+    int64_t default_time_s, max_time_s, max_nodes, max_cpus_per_node, slots;
+    struct strv groups;
+    struct limits total, per_user;
+    struct bookends bookends;
+};
+
+/* A user or an account. */
+struct party_config {
+    struct section section;
+    struct limits limits;
+    int64_t shares;
+    char *account;     /* a user's default */
+    struct strv users; /* an account's members */
+};
+
+enum section_kind { SECTION_NODE, SECTION_QUEUE, SECTION_USER, SECTION_ACCOUNT, SECTION_CLUSTER };
+
+struct config {
+    struct cluster_config cluster;
+    struct section *sections[SECTION_CLUSTER]; /* by kind, each in the order first named */
+    const struct queue_config *default_queue;  /* there is always one */
+};
+
+/* For documentation: the name and keys of each kind of section. */
+const char *config_section_name(enum section_kind kind);
+const struct record_type *config_section_type(enum section_kind kind);
+
+/* Errors begin "SOURCE:LINE: ". */
+int config_parse(const char *text, const char *source, struct config **ret, struct error *err);
+void config_free(struct config *config);
+DEFINE_CLEANUP(config, struct config *, config_free)
+
+/* The node_config, queue_config or party_config of that name, or NULL. */
+const void *config_find(const struct config *config, enum section_kind kind, const char *name);
+/* The limits in force for a user or an account, with UNLIMITED where there is none. */
+struct limits config_limits(const struct config *config, enum section_kind kind, const char *name);
+struct limits limits_or(struct limits chosen, struct limits fallback);
+extern const struct limits no_limits;
+/* The limit of a job in `queue` that asks for `asked_s`, which may be 0. NONE for no limit. */
+int64_t config_time_limit_s(const struct queue_config *queue, int64_t asked_s);

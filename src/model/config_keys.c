@@ -1,0 +1,144 @@
+/* The keys of each kind of section. */
+#include "model/config.h"
+
+#include "model/request.h"
+
+/* clang-format off */
+#define LIMIT .max = INT32_MAX, .nullable = true, .unlimited = true
+#define LIMIT_MEMBERS(suffix, field, whose)                                                        \
+    { MEMBER("max_gpus" suffix, MILLI, field.gpus_milli), "GPUs held at once " whose, LIMIT },     \
+    { MEMBER("max_cpus" suffix, INT, field.cpus), "CPUs held at once " whose, LIMIT },             \
+    { MEMBER("max_jobs" suffix, INT, field.jobs), "Jobs running at once " whose, LIMIT }
+#define BOOKEND_MEMBERS                                                                            \
+    { MEMBER("prolog", TEXT, bookends.prolog), "A program to run before each job", .max = KIB },   \
+    { MEMBER("epilog", TEXT, bookends.epilog), "A program to run after each job", .max = KIB },    \
+    { MEMBER("prolog_user", TEXT, bookends.user),                                                  \
+      "Who runs those two; the job's owner if not set", .max = 256 }
+/* clang-format on */
+
+#define RECORD struct cluster_config
+static const struct member cluster_members[] = {
+    { MEMBER("name", NAME, name), "The cluster's name" },
+    { MEMBER("admins", TEXTS, admins), "Users with admin rights, beside the cluster's owner" },
+    { MEMBER("confine", NAME, confine), "`auto` or `no`; jobs are not confined under either" },
+    { MEMBER("default_memory_per_cpu", SIZE, default_memory_per_cpu_bytes),
+      "For jobs that name no memory; each CPU's share of its node if not set", .min = MIB,
+      .max = 16 * TIB },
+    { MEMBER("consumables", TEXTS, consumables), "What the whole cluster shares, as `matlab:4`" },
+    LIMIT_MEMBERS("_per_user", per_user, "by each user"),
+    LIMIT_MEMBERS("_per_account", per_account, "by each account"),
+    { MEMBER("order", NAME, order), "`fair` or `arrival`" },
+    { MEMBER("backfill", FLAG, backfill), "Let a job pass those ahead if it does not delay them" },
+    { MEMBER("half_life", DURATION, half_life_s), "After this long, past use counts half", .min = 1,
+      .max = MAX_TIME_LIMIT_S },
+    { MEMBER("gpu_weight", INT, gpu_weight), "A GPU counts as this many CPUs", .max = 10000 },
+    { MEMBER("share_weight", MILLI, share_weight_milli), "How much past use counts in priority",
+      .max = 1000000 },
+    { MEMBER("size_weight", MILLI, size_weight_milli), "How much a job's size counts",
+      .max = 1000000 },
+    { MEMBER("age_weight", MILLI, age_weight_milli), "How much its wait counts", .max = 1000000 },
+    { MEMBER("patience", DURATION, patience_s), "Jobs that have waited this long go first",
+      .min = 1, .max = MAX_TIME_LIMIT_S },
+    { MEMBER("kill_grace", DURATION, kill_grace_s), "From SIGTERM to SIGKILL when a job is stopped",
+      .max = DAY_S },
+    { MEMBER("preempt_grace", DURATION, preempt_grace_s), "The same, when it is preempted",
+      .max = DAY_S },
+    { MEMBER("node_timeout", DURATION, node_timeout_s),
+      "Jobs on a node that is silent this long show as lost", .min = 1, .max = 30 * DAY_S },
+    { MEMBER("lease", DURATION, lease_s),
+      "A job that may be retried is ended when its node is cut off this long", .min = 2,
+      .max = 30 * DAY_S },
+    { MEMBER("submit_hook", TEXT, submit_hook), "A Lua file that can refuse or rewrite jobs",
+      .max = 4 * KIB },
+    BOOKEND_MEMBERS,
+    { MEMBER("health_check", TEXT, health_check),
+      "A program that each node runs; while it fails, the node takes no jobs", .max = KIB },
+    { MEMBER("health_check_interval", DURATION, health_check_interval_s), "How often", .min = 1,
+      .max = 30 * DAY_S },
+    { MEMBER("mail_program", TEXT, mail_program), "What sends the mail that jobs ask for",
+      .max = KIB },
+    { MEMBER("webhook", TEXT, webhook), "A URL that is told of each job that asks for notices",
+      .max = 4 * KIB },
+    { 0 },
+};
+static const struct record_type cluster_type = { sizeof(RECORD), cluster_members };
+#undef RECORD
+
+#define RECORD struct node_config
+static const struct member node_members[] = {
+    { MEMBER("cpus", INT, cpus), "In place of the CPUs that it reports", .min = 1, .max = 100000 },
+    { MEMBER("memory", SIZE, memory_bytes), "In place of the memory that it reports", .min = MIB,
+      .max = 1024 * TIB },
+    { MEMBER("reserved_memory", SIZE, reserved_memory_bytes), "Memory that jobs do not get",
+      .max = 1024 * TIB },
+    { MEMBER("gpus", TEXTS, gpus), "In place of the GPUs that it reports: `4`, `a100:4` or `0`" },
+    { MEMBER("features", NAMES, features), "Labels that jobs can ask for" },
+    { MEMBER("consumables", TEXTS, consumables), "What this node has of each, as `scratch:2`" },
+    { MEMBER("weight", INT, weight), "Nodes of lower weight are used first; 1 if not set",
+      .max = UINT32_MAX, .nullable = true },
+    { 0 },
+};
+static const struct record_type node_type = { sizeof(RECORD), node_members };
+#undef RECORD
+
+#define RECORD struct queue_config
+static const struct member queue_members[] = {
+    { MEMBER("nodes", HOSTS, nodes), "Its nodes; all if not set" },
+    { MEMBER("default", FLAG, is_default), "Takes jobs that name no queue; else the first does" },
+    { MEMBER("groups", TEXTS, groups), "Only members of these Unix groups may use it" },
+    { MEMBER("default_time", DURATION, default_time_s),
+      "For jobs that name no time; `max_time` if not set", .min = 1, .max = MAX_TIME_LIMIT_S },
+    { MEMBER("max_time", DURATION, max_time_s), "The longest time limit", .min = 1,
+      .max = MAX_TIME_LIMIT_S, .nullable = true, .unlimited = true },
+    { MEMBER("max_nodes", INT, max_nodes), "The most nodes for one job", .min = 1, LIMIT },
+    { MEMBER("max_cpus_per_node", INT, max_cpus_per_node),
+      "CPUs that its jobs hold at once on one node", LIMIT },
+    { MEMBER("slots", INT, slots),
+      "Processes that its jobs run at once on one node; a plain job is one", LIMIT },
+    LIMIT_MEMBERS("", total, "in this queue"),
+    LIMIT_MEMBERS("_per_user", per_user, "by each user in this queue"),
+    BOOKEND_MEMBERS,
+    { 0 },
+};
+static const struct record_type queue_type = { sizeof(RECORD), queue_members };
+#undef RECORD
+
+#define RECORD struct party_config
+static const struct member user_members[] = {
+    { MEMBER("account", NAME, account), "The account of jobs that name none" },
+    { MEMBER("shares", INT, shares), "The user's part of the account or cluster; 1 if not set",
+      .min = 1, .max = INT32_MAX },
+    LIMIT_MEMBERS("", limits, "by this user"),
+    { 0 },
+};
+static const struct record_type user_type = { sizeof(RECORD), user_members };
+
+static const struct member account_members[] = {
+    { MEMBER("users", TEXTS, users), "Its members, for whom it is the default; anyone if not set" },
+    { MEMBER("shares", INT, shares), "The account's part of the cluster; 1 if not set", .min = 1,
+      .max = INT32_MAX },
+    LIMIT_MEMBERS("", limits, "by this account"),
+    { 0 },
+};
+static const struct record_type account_type = { sizeof(RECORD), account_members };
+
+static const struct {
+    const char *name;
+    const struct record_type *type;
+} kinds[] = {
+    [SECTION_NODE] = { "node", &node_type },
+    [SECTION_QUEUE] = { "queue", &queue_type },
+    [SECTION_USER] = { "user", &user_type },
+    [SECTION_ACCOUNT] = { "account", &account_type },
+    [SECTION_CLUSTER] = { "cluster", &cluster_type },
+};
+
+const char *config_section_name(enum section_kind kind)
+{
+    return kinds[kind].name;
+}
+
+const struct record_type *config_section_type(enum section_kind kind)
+{
+    return kinds[kind].type;
+}

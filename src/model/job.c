@@ -1,0 +1,323 @@
+#include "model/job.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <utlist.h>
+
+#include "base/file.h"
+#include "base/hostlist.h"
+
+/* clang-format off */
+static const struct {
+    const char *name;
+    enum job_state next[JOB_EVENT_COUNT];
+} states[JOB_STATE_COUNT] = {
+    [JOB_INVALID]   = { "invalid" },
+    [JOB_PENDING]   = { "pending",  { [ON_START] = JOB_RUNNING, [ON_CANCEL] = JOB_CANCELLED } },
+    [JOB_RUNNING]   = { "running",  { [ON_SUCCESS] = JOB_COMPLETED, [ON_FAILURE] = JOB_FAILED,
+                                      [ON_TIMEOUT] = JOB_TIMEOUT,   [ON_REQUEUE] = JOB_PENDING,
+                                      [ON_CANCEL]  = JOB_STOPPING,  [ON_PREEMPT] = JOB_YIELDING,
+                                      [ON_SILENCE] = JOB_LOST } },
+    [JOB_STOPPING]  = { "stopping", { [ON_SUCCESS] = JOB_CANCELLED, [ON_FAILURE] = JOB_CANCELLED,
+                                      [ON_TIMEOUT] = JOB_CANCELLED, [ON_REQUEUE] = JOB_CANCELLED,
+                                      [ON_CANCEL]  = JOB_STOPPING,  [ON_SILENCE] = JOB_CANCELLED } },
+    [JOB_YIELDING]  = { "yielding", { [ON_SUCCESS] = JOB_COMPLETED, [ON_FAILURE] = JOB_FAILED,
+                                      [ON_TIMEOUT] = JOB_TIMEOUT,   [ON_REQUEUE] = JOB_PENDING,
+                                      [ON_CANCEL]  = JOB_STOPPING,  [ON_SILENCE] = JOB_LOST } },
+    [JOB_LOST]      = { "lost",     { [ON_SUCCESS] = JOB_COMPLETED, [ON_FAILURE] = JOB_FAILED,
+                                      [ON_TIMEOUT] = JOB_TIMEOUT,   [ON_REQUEUE] = JOB_PENDING,
+                                      [ON_CANCEL]  = JOB_CANCELLED, [ON_RETURN]  = JOB_RUNNING } },
+    [JOB_COMPLETED] = { "completed" },
+    [JOB_FAILED]    = { "failed" },
+    [JOB_CANCELLED] = { "cancelled" },
+    [JOB_TIMEOUT]   = { "timeout" },
+};
+/* clang-format on */
+
+enum job_state job_next_state(enum job_state state, enum job_event event)
+{
+    return states[state].next[event];
+}
+
+const char *job_state_name(enum job_state state)
+{
+    return states[state].name;
+}
+
+enum job_state job_state_named(const char *name)
+{
+    for (enum job_state state = JOB_PENDING; state < JOB_STATE_COUNT; state++)
+        if (str_equal_nocase(name, states[state].name))
+            return state;
+    return JOB_INVALID;
+}
+
+bool job_state_is_final(enum job_state state)
+{
+    return state >= JOB_COMPLETED;
+}
+
+bool job_state_holds_resources(enum job_state state)
+{
+    return state > JOB_PENDING && state < JOB_COMPLETED;
+}
+
+#define RECORD struct gpu_share
+static const struct member gpu_share_members[] = {
+    { MEMBER("uuid", TEXT, uuid), "The card" },
+    { MEMBER("type", TEXT, type), "Its type" },
+    { MEMBER("index", INT, index), "Its number on the node" },
+    { MEMBER("share", MILLI, milli), "How much of it, up to 1" },
+    { 0 },
+};
+static const struct record_type gpu_share_type = { sizeof(RECORD), gpu_share_members };
+#undef RECORD
+
+#define RECORD struct share
+static const struct member share_members[] = {
+    { MEMBER("node", NAME, node), "The node" },
+    { MEMBER("processes", INT, processes), "Processes to run there" },
+    { MEMBER("cpus", INT, cpus), "CPUs held there" },
+    { MEMBER("memory_bytes", SIZE, memory_bytes), "Memory held there" },
+    { MEMBER("gpus", RECORDS, gpus), "GPUs held there", .of = &gpu_share_type },
+    { 0 },
+};
+const struct record_type share_type = { sizeof(RECORD), share_members };
+#undef RECORD
+
+#define RECORD struct attempt
+static const struct member attempt_members[] = {
+    { MEMBER("number", INT, number), "1 for the first launch" },
+    { MEMBER("queue", NAME, queue), "The queue that it ran in" },
+    { MEMBER("allocation", RECORDS, shares), "What it held on each node", .of = &share_type },
+    { MEMBER("time_limit_s", DURATION, time_limit_s), "Its time limit", .nullable = true },
+    { MEMBER("lease_s", DURATION, lease_s), "How long it may run out of the controller's reach" },
+    { MEMBER("incarnation", TEXT, incarnation), "Which boot of its node it was sent to" },
+    { MEMBER("started_ms", INT, started_ms), "When it started" },
+    { MEMBER("ended_ms", INT, ended_ms), "When it ended", .nullable = true },
+    { MEMBER("outcome", TEXT, outcome), "exited, stopped, timeout, not_launched or lost" },
+    { MEMBER("message", TEXT, message), "What went wrong" },
+    { MEMBER("exit_code", INT, exit_code), "Its exit status", .nullable = true },
+    { MEMBER("signal", INT, signal), "The signal that ended it", .nullable = true },
+    { MEMBER("cpu_ms", INT, cpu_ms), "CPU time used", .nullable = true },
+    { MEMBER("peak_memory_bytes", SIZE, peak_memory_bytes), "The peak of its largest process",
+      .nullable = true },
+    { 0 },
+};
+const struct record_type attempt_type = { sizeof(RECORD), attempt_members };
+#undef RECORD
+
+#define RECORD struct submission
+static const struct member submission_members[] = {
+    { MEMBER("array", RANGES, indices), "Indices, such as 1-100 or 0-50:10, to make it an array" },
+    { 0 },
+};
+const struct record_type submission_type = { sizeof(RECORD), submission_members };
+#undef RECORD
+
+#define RECORD struct job
+static const struct member job_members[] = {
+    { MEMBER("indices", RANGES, indices) }, { MEMBER("held", FLAG, held) },
+    { MEMBER("failures", INT, failures) },  { MEMBER("queued_ms", INT, queued_ms) },
+    { MEMBER("ended_ms", INT, ended_ms) },  { MEMBER("cancelled_by", TEXT, cancelled_by) },
+    { MEMBER("message", TEXT, message) },   { 0 },
+};
+const struct record_type job_type = { sizeof(RECORD), job_members };
+
+struct attempt *attempt_new(void)
+{
+    struct attempt *attempt = NEW(struct attempt);
+    record_clear(&attempt_type, attempt);
+    return attempt;
+}
+
+void attempt_free(struct attempt *attempt)
+{
+    if (attempt)
+        record_clear(&attempt_type, attempt);
+    free(attempt);
+}
+
+int64_t allocation_cpus(const allocation *shares)
+{
+    int64_t cpus = 0;
+    VEC_EACH(share, shares)
+        cpus += share->cpus;
+    return cpus;
+}
+
+int64_t allocation_gpus_milli(const allocation *shares)
+{
+    int64_t milli = 0;
+    VEC_EACH(share, shares)
+        VEC_EACH(gpu, &share->gpus)
+            milli += gpu->milli;
+    return milli;
+}
+
+void allocation_put_nodes(struct buf *out, const allocation *shares)
+{
+    AUTO(strv) struct strv names = { 0 };
+    VEC_EACH(share, shares)
+        strv_add(&names, share->node);
+    hostlist_format(out, &names);
+}
+
+struct submission *submission_new(void)
+{
+    struct submission *submission = NEW(struct submission);
+    record_clear(&program_type, &submission->program);
+    return submission;
+}
+
+void submission_free(struct submission *submission)
+{
+    if (!submission)
+        return;
+    while (submission->jobs)
+        job_free(submission->jobs);
+    free(submission->user);
+    ranges_cleanup(&submission->indices);
+    request_cleanup(&submission->request);
+    record_clear(&program_type, &submission->program);
+    free(submission);
+}
+
+int64_t submission_last_id(const struct submission *submission)
+{
+    return submission->id + ranges_size(&submission->indices);
+}
+
+static void renumber(struct job *job)
+{
+    const struct submission *submission = job->submission;
+    job->id = submission->id;
+    if (job->indices.count)
+        job->id += 1 + ranges_rank(&submission->indices, job->indices.items[0].first);
+}
+
+static struct job *job_of(struct submission *submission, struct ranges indices)
+{
+    struct job *job = NEW(struct job);
+    job->submission = submission;
+    job->indices = indices;
+    job->state = JOB_PENDING;
+    job->queued_ms = submission->submitted_ms;
+    renumber(job);
+    DL_APPEND2(submission->jobs, job, prev_sibling, next_sibling);
+    return job;
+}
+
+struct job *job_new(struct submission *submission)
+{
+    return job_of(submission, ranges_copy(&submission->indices));
+}
+
+void job_free(struct job *job)
+{
+    DL_DELETE2(job->submission->jobs, job, prev_sibling, next_sibling);
+    if (job->updated)
+        request_cleanup(job->updated);
+    free(job->updated);
+    attempt_free(job->attempt);
+    record_clear(&job_type, job);
+    free(job);
+}
+
+const struct request *job_request(const struct job *job)
+{
+    return job->updated ?: &job->submission->request;
+}
+
+void job_set_request(struct job *job, const struct request *request)
+{
+    job->updated = job->updated ?: NEW(struct request);
+    record_copy(&request_type, job->updated, request);
+}
+
+int64_t job_task_count(const struct job *job)
+{
+    return job->indices.count ? ranges_size(&job->indices) : 1;
+}
+
+int64_t job_index(const struct job *job)
+{
+    return ranges_size(&job->indices) == 1 ? job->indices.items[0].first : NONE;
+}
+
+static struct job *split_off(struct job *block, struct ranges indices)
+{
+    assert(indices.count && block->indices.count && !block->attempt);
+    renumber(block);
+    struct job *part = job_of(block->submission, indices);
+    part->held = block->held;
+    part->queued_ms = block->queued_ms;
+    part->dependencies = block->dependencies;
+    if (block->updated)
+        job_set_request(part, block->updated);
+    return part;
+}
+
+struct job *job_split_first(struct job *block)
+{
+    return split_off(block, ranges_of(ranges_pop(&block->indices)));
+}
+
+struct job *job_split(struct job *block, const struct ranges *indices)
+{
+    return split_off(block, ranges_extract(&block->indices, indices));
+}
+
+/* False if the letter stands for nothing, or for nothing yet. */
+static bool put_placeholder(struct buf *out, const struct job *job, char letter, int width)
+{
+    const struct submission *submission = job->submission;
+    bool block = job_task_count(job) > 1;
+    int64_t number = letter == 'A'             ? submission->id
+                     : letter == 'j' && !block ? job->id
+                     : letter == 'a' && !block ? MAX(job_index(job), 0)
+                                               : NONE;
+    const char *text = letter == '%'                   ? "%"
+                       : letter == 'x'                 ? job_request(job)->name
+                       : letter == 'u'                 ? submission->user
+                       : letter == 'N' && job->attempt ? job->attempt->shares.items[0].node
+                                                       : NULL;
+    if (number != NONE)
+        buf_printf(out, "%0*" PRId64, width, number);
+    else if (text)
+        buf_puts(out, text);
+    return number != NONE || text;
+}
+
+char *job_expand_path(const struct job *job, const char *pattern)
+{
+    if (!pattern)
+        return NULL;
+    AUTO(buf) struct buf path = { 0 };
+    /* A long name many times over makes no path; stopping early leaves one that is refused. */
+    while (*pattern && path.length < 8 * KIB) {
+        const char *letter = pattern + 1;
+        int64_t width = 0;
+        if (*pattern == '%')
+            scan_digits(&letter, &width);
+        if (*pattern == '%' && put_placeholder(&path, job, *letter, (int)MIN(width, 10)))
+            pattern = letter + 1;
+        else
+            buf_putc(&path, *pattern++);
+    }
+    const char *folder = job->submission->program.folder;
+    return folder ? path_join(folder, buf_text(&path)) : buf_take(&path);
+}
+
+char *job_output_path(const struct job *job)
+{
+    const struct program *program = &job->submission->program;
+    const char *usual = job->indices.count ? "berth-%A_%a.out" : "berth-%j.out";
+    return job_expand_path(job, program->output ?: program->attach ? NULL : usual);
+}
+
+char *job_error_path(const struct job *job)
+{
+    const char *pattern = job->submission->program.error;
+    return pattern ? job_expand_path(job, pattern) : job_output_path(job);
+}

@@ -1,0 +1,164 @@
+/* Submission, task and attempt.
+ *
+ * A submission is accepted whole, and has one task or an array of them. A struct job is one task,
+ * or a block of an array's tasks that have not started and are in the same state; so an array is a
+ * single record until a task is taken out of it. An attempt is one launch of a task.
+ *
+ * A lone task has its submission's id. An array keeps that id for the whole, and its tasks take the
+ * ids that follow, in index order. A block goes by the id of its first task. */
+#pragma once
+
+#include <uthash.h>
+
+#include "base/ranges.h"
+#include "model/request.h"
+
+enum job_state {
+    JOB_INVALID,
+    JOB_PENDING,
+    JOB_RUNNING,
+    JOB_STOPPING, /* cancelled, and not yet gone from its node */
+    JOB_YIELDING, /* preempted, and not yet gone from its node */
+    JOB_LOST,     /* its node is silent; it may still be running */
+    JOB_COMPLETED,
+    JOB_FAILED,
+    JOB_CANCELLED,
+    JOB_TIMEOUT,
+    JOB_STATE_COUNT,
+};
+
+enum job_event {
+    ON_START,
+    ON_SUCCESS,
+    ON_FAILURE,
+    ON_TIMEOUT,
+    ON_CANCEL,
+    ON_PREEMPT,
+    ON_REQUEUE,
+    ON_SILENCE,
+    ON_RETURN,
+    JOB_EVENT_COUNT,
+};
+
+/* JOB_INVALID if the event cannot happen in that state. */
+enum job_state job_next_state(enum job_state state, enum job_event event);
+const char *job_state_name(enum job_state state);
+enum job_state job_state_named(const char *name);
+bool job_state_is_final(enum job_state state);
+bool job_state_holds_resources(enum job_state state);
+
+struct gpu_share {
+    char *uuid, *type;
+    int64_t index, milli;
+};
+
+/* What an attempt holds on one node. */
+struct share {
+    char *node;
+    int64_t processes, cpus, memory_bytes;
+    VEC(struct gpu_share) gpus;
+};
+
+typedef VEC(struct share) allocation;
+
+struct attempt {
+    int64_t number; /* from 1 */
+    char *queue;
+    allocation shares;    /* the script runs on the first */
+    int64_t time_limit_s; /* NONE for no limit */
+    int64_t lease_s;      /* 0 if it will not be retried */
+    char *incarnation;    /* of the first node, when the launch was decided */
+    int64_t started_ms, ended_ms;
+
+    /* How it ended. */
+    char *outcome, *message;
+    int64_t exit_code, signal, cpu_ms, peak_memory_bytes;
+};
+
+extern const struct record_type share_type, attempt_type;
+
+struct attempt *attempt_new(void);
+void attempt_free(struct attempt *attempt);
+DEFINE_CLEANUP(attempt, struct attempt *, attempt_free)
+int64_t allocation_cpus(const allocation *shares);
+int64_t allocation_gpus_milli(const allocation *shares);
+void allocation_put_nodes(struct buf *out, const allocation *shares);
+
+/* JSON text that many submissions may share, named by its hash. */
+struct blob {
+    char *hash, *json;
+    size_t users;
+    UT_hash_handle hh;
+};
+
+enum dependencies { DEPENDENCIES_MET, DEPENDENCIES_OPEN, DEPENDENCIES_FAILED };
+
+struct submission {
+    int64_t id, submitted_ms;
+    char *user;
+    struct ranges indices; /* empty unless it is an array */
+    struct request request;
+    struct program program;
+
+    /* While it has a task that has not ended. */
+    struct blob *script, *environment;
+    struct job *jobs; /* those in memory, linked by next_sibling */
+    int64_t running;  /* tasks that hold resources */
+    struct watch *watches;
+    UT_hash_handle hh;
+};
+
+struct job {
+    int64_t id;
+    struct submission *submission;
+    struct request *updated; /* replaces the submission's request */
+    struct ranges indices;   /* empty unless it is part of an array */
+    enum job_state state;
+    bool held;
+    int64_t failures;  /* attempts that count against its retries */
+    int64_t queued_ms; /* when its present wait began */
+    int64_t ended_ms;
+    char *cancelled_by, *message;
+    struct attempt *attempt; /* the latest */
+
+    /* The scheduler's. */
+    enum dependencies dependencies;
+    struct shape *shape;
+    struct job *prev, *next;
+
+    /* The controller's. */
+    bool dirty;
+    struct job *prev_sibling, *next_sibling, *prev_on_node, *next_on_node;
+    UT_hash_handle hh;
+};
+
+/* The stored members that have no column and are not records of their own. */
+extern const struct record_type submission_type, job_type;
+
+struct submission *submission_new(void);
+/* Frees its jobs too, but not the blobs. */
+void submission_free(struct submission *submission);
+DEFINE_CLEANUP(submission, struct submission *, submission_free)
+int64_t submission_last_id(const struct submission *submission);
+
+/* A pending job that holds every task of the submission. */
+struct job *job_new(struct submission *submission);
+void job_free(struct job *job);
+
+const struct request *job_request(const struct job *job);
+/* Gives the job a copy of `request` as its own. */
+void job_set_request(struct job *job, const struct request *request);
+int64_t job_task_count(const struct job *job);
+/* NONE unless it is one task of an array. */
+int64_t job_index(const struct job *job);
+
+/* Moves some of a block's tasks into a new job, in the same state. Both ids may change. */
+struct job *job_split_first(struct job *block);
+struct job *job_split(struct job *block, const struct ranges *indices);
+
+/* Fills in a file name and makes it absolute. %j is the task's id, %A the array's, %a the index,
+ * %x the name, %u the user, %N the node and %% a percent sign; %4j pads with zeros. */
+char *job_expand_path(const struct job *job, const char *pattern);
+/* NULL if the stream goes to an attached client. */
+char *job_output_path(const struct job *job);
+char *job_error_path(const struct job *job);

@@ -1,0 +1,93 @@
+#include "model/launch.h"
+
+#include <inttypes.h>
+
+#define RECORD struct launch
+static const struct member launch_members[] = {
+    { MEMBER("job", INT, job) },
+    { MEMBER("array_id", INT, array_id) },
+    { MEMBER("index", INT, index) },
+    { MEMBER("array", RANGES, array) },
+    { MEMBER("cluster", NAME, cluster) },
+    { MEMBER("user", TEXT, user) },
+    { MEMBER("input", TEXT, input) },
+    { MEMBER("output", TEXT, output) },
+    { MEMBER("error", TEXT, error) },
+    { MEMBER("kill_grace_s", DURATION, kill_grace_s) },
+    { MEMBER("node_has_gpus", FLAG, node_has_gpus) },
+    { MEMBER("prolog", TEXT, bookends.prolog) },
+    { MEMBER("epilog", TEXT, bookends.epilog) },
+    { MEMBER("prolog_user", TEXT, bookends.user) },
+    { 0 },
+};
+const struct record_type launch_type = { sizeof(RECORD), launch_members };
+#undef RECORD
+
+#define RECORD struct result
+static const struct member result_members[] = {
+    { MEMBER("outcome", NAME, outcome) },
+    { MEMBER("message", TEXT, message), .max = 4 * KIB },
+    { MEMBER("exit_code", INT, exit_code), .nullable = true },
+    { MEMBER("signal", INT, signal), .nullable = true },
+    { MEMBER("cpu_ms", INT, cpu_ms), .nullable = true },
+    { MEMBER("peak_memory_bytes", SIZE, peak_memory_bytes), .nullable = true },
+    { MEMBER("ended_ms", INT, ended_ms) },
+    { 0 },
+};
+const struct record_type result_type = { sizeof(RECORD), result_members };
+#undef RECORD
+
+#define RECORD struct order
+static const struct member order_members[] = {
+    { MEMBER("stop", FLAG, stop) },
+    { MEMBER("grace_s", DURATION, grace_s), .max = DAY_S },
+    { MEMBER("time_limit_s", DURATION, time_limit_s), .max = MAX_TIME_LIMIT_S },
+    { MEMBER("signal", INT, signal), .max = 64 },
+    { 0 },
+};
+const struct record_type order_type = { sizeof(RECORD), order_members };
+
+static const struct {
+    const char *key;
+    const struct record_type *type;
+    size_t offset;
+} parts[] = {
+    { "launch", &launch_type, 0 },
+    { "attempt", &attempt_type, offsetof(struct launch, attempt) },
+    { "request", &request_type, offsetof(struct launch, request) },
+    { "program", &program_type, offsetof(struct launch, program) },
+    { "payload", &payload_type, offsetof(struct launch, payload) },
+};
+
+void launch_cleanup(struct launch *launch)
+{
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        record_clear(parts[i].type, (char *)launch + parts[i].offset);
+}
+
+int launch_read(struct launch *launch, const json_t *message, struct error *err)
+{
+    launch_cleanup(launch);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        TRY(record_read(parts[i].type, (char *)launch + parts[i].offset,
+                        json_object_get(message, parts[i].key), err));
+    if (!launch->user || !launch->attempt.shares.count)
+        return fail(err, -EBADMSG, "the launch names no user or no node");
+    return program_check(&launch->program, &launch->payload, err);
+}
+
+void result_cleanup(struct result *result)
+{
+    record_clear(&result_type, result);
+}
+
+struct label attempt_name(int64_t job, int64_t number)
+{
+    return format_label("%" PRId64 ".%" PRId64, job, number);
+}
+
+bool attempt_name_parse(const char *name, int64_t *job, int64_t *number)
+{
+    return name && scan_digits(&name, job) && *name++ == '.' && scan_digits(&name, number) &&
+           !*name;
+}

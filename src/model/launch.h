@@ -1,0 +1,62 @@
+/* What the controller and a node say to each other about an attempt. docs/architecture.md lists
+ * the messages that carry these. */
+#pragma once
+
+#include "model/config.h"
+#include "model/job.h"
+
+/* Raised when a message changes in a way that an older peer would misread. */
+enum { LINK_PROTOCOL = 1 };
+
+/* Everything that a node needs to run an attempt: it keeps no configuration of its own. */
+struct launch {
+    int64_t job, array_id, index;
+    struct ranges array;
+    char *cluster, *user;
+    char *input, *output, *error; /* paths; NULL for none, or for an attached client */
+    int64_t kill_grace_s;
+    bool node_has_gpus;
+    struct bookends bookends;
+
+    struct attempt attempt;
+    struct request request;
+    struct program program;
+    struct payload payload;
+};
+
+/* The members above the gap. */
+extern const struct record_type launch_type;
+
+void launch_cleanup(struct launch *launch);
+/* `launch` must be zeroed. */
+int launch_read(struct launch *launch, const json_t *message, struct error *err);
+
+#define OUTCOME_EXITED "exited"
+#define OUTCOME_STOPPED "stopped" /* on the controller's order */
+#define OUTCOME_TIMEOUT "timeout"
+#define OUTCOME_NOT_LAUNCHED "not_launched"
+#define OUTCOME_LOST "lost" /* the node, its supervisor or its lease gave out */
+
+struct result {
+    char *outcome, *message;
+    int64_t exit_code, signal, cpu_ms, peak_memory_bytes;
+    int64_t ended_ms; /* on the node's steady clock */
+};
+
+extern const struct record_type result_type;
+
+void result_cleanup(struct result *result);
+
+/* Something for a running attempt's supervisor to do. */
+struct order {
+    bool stop; /* SIGTERM now, and SIGKILL after `grace_s` */
+    int64_t grace_s;
+    int64_t time_limit_s; /* in place of the one that it was launched with */
+    int64_t signal;
+};
+
+extern const struct record_type order_type;
+
+/* An attempt's name on its node: "12.1". */
+struct label attempt_name(int64_t job, int64_t number);
+bool attempt_name_parse(const char *name, int64_t *job, int64_t *number);

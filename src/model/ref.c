@@ -1,0 +1,98 @@
+#include "model/ref.h"
+
+void ref_cleanup(struct ref *ref)
+{
+    ranges_cleanup(&ref->indices);
+}
+
+int ref_parse(const char *text, struct ref *ret, struct error *err)
+{
+    const char *rest = text;
+    struct ref ref = { 0 };
+    bool valid = scan_digits(&rest, &ref.id) && ref.id > 0 && (!*rest || *rest == '_');
+    if (valid && *rest) {
+        bool bracketed = rest[1] == '[' && rest[strlen(rest) - 1] == ']';
+        const char *start = rest + 1 + bracketed;
+        /* Listings show an array's limit, as in 12_[4-9%2], and people paste that. */
+        AUTO(free) char *list = xstrndup(start, strcspn(start, bracketed ? "%]" : ""));
+        valid = ranges_parse(list, &ref.indices, err) == 0;
+    }
+    if (!valid) {
+        error_set(err, "'%.80s' is not a job id", text);
+        return fail_hint(err, -EINVAL, "write 12, or 12_3 or 12_[1-5] for tasks of an array");
+    }
+    *ret = ref;
+    return 0;
+}
+
+struct ref ref_copy(const struct ref *ref)
+{
+    return (struct ref){ ref->id, ranges_copy(&ref->indices) };
+}
+
+void ref_format(struct buf *out, int64_t id, const struct ranges *indices)
+{
+    buf_put_int(out, id);
+    if (!indices->count)
+        return;
+    bool several = ranges_size(indices) > 1;
+    buf_puts(out, several ? "_[" : "_");
+    ranges_format(out, indices);
+    buf_puts(out, several ? "]" : "");
+}
+
+int ref_unknown(const struct ref *ref, struct error *err)
+{
+    AUTO(buf) struct buf text = { 0 };
+    ref_format(&text, ref->id, &ref->indices);
+    return fail(err, -ENOENT, "there is no job %.80s", buf_text(&text));
+}
+
+void ref_split_list(const char *text, struct strv *refs)
+{
+    while (*(text += strspn(text, ", "))) {
+        size_t length = 0;
+        for (bool inside = false; text[length] && (inside || !strchr(", ", text[length])); length++)
+            inside = text[length] == '[' || (inside && text[length] != ']');
+        strv_adopt(refs, xstrndup(text, length));
+        text += length;
+    }
+}
+
+bool ref_resolve(struct ref *ref, const struct submission *submission)
+{
+    if (ref->id == submission->id)
+        return !ref->indices.count || ranges_overlap(&ref->indices, &submission->indices);
+    int64_t index = ranges_at(&submission->indices, ref->id - submission->id - 1);
+    if (index < 0 || ref->indices.count)
+        return false;
+    *ref = (struct ref){ submission->id, ranges_of(index) };
+    return true;
+}
+
+bool ref_touches(const struct ref *ref, const struct job *job)
+{
+    return ref->id == job->submission->id &&
+           (!ref->indices.count || ranges_overlap(&ref->indices, &job->indices));
+}
+
+bool ref_is_plural(const struct ref *ref, const struct submission *submission)
+{
+    return submission->indices.count && ranges_size(&ref->indices) != 1;
+}
+
+int dependency_parse(const char *text, struct ref *ref, enum condition *condition,
+                     struct error *err)
+{
+    static const char *const names[] = { "succeeded", "failed", "ended", "started" };
+    const char *colon = strchr(strchr(text, ']') ?: text, ':');
+    for (enum condition known = 0; known < COUNT_OF(names); known++) {
+        if (colon && !str_equal_nocase(colon + 1, names[known]))
+            continue;
+        AUTO(free) char *id = xstrndup(text, colon ? (size_t)(colon - text) : strlen(text));
+        *condition = known;
+        return ref_parse(id, ref, err);
+    }
+    error_set(err, "'%.80s' is not something to wait for", text);
+    return fail_hint(err, -EINVAL, "write ID, ID:failed, ID:ended or ID:started");
+}

@@ -1,0 +1,31 @@
+/* How people name jobs: 12 (a job, a whole array, or a task by its own id), 12_3, 12_[1-5]. */
+#pragma once
+
+#include "model/job.h"
+
+struct ref {
+    int64_t id;
+    struct ranges indices; /* empty if none were given */
+};
+
+void ref_cleanup(struct ref *ref);
+int ref_parse(const char *text, struct ref *ret, struct error *err);
+struct ref ref_copy(const struct ref *ref);
+void ref_format(struct buf *out, int64_t id, const struct ranges *indices);
+/* The error for one that names nothing: -ENOENT. */
+int ref_unknown(const struct ref *ref, struct error *err);
+/* Splits a list at the commas that are outside brackets. */
+void ref_split_list(const char *text, struct strv *refs);
+
+/* Rewrites a task's own id as its array's id and its index. False if `ref` names nothing in the
+ * submission. The functions below want a reference that has been through this. */
+bool ref_resolve(struct ref *ref, const struct submission *submission);
+bool ref_touches(const struct ref *ref, const struct job *job);
+/* Whether it names several tasks, or an array as such. */
+bool ref_is_plural(const struct ref *ref, const struct submission *submission);
+
+enum condition { IF_SUCCEEDED, IF_FAILED, IF_ENDED, IF_STARTED };
+
+/* An entry of a request's `after`. */
+int dependency_parse(const char *text, struct ref *ref, enum condition *condition,
+                     struct error *err);

@@ -1,0 +1,229 @@
+#include "model/request.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/hostlist.h"
+#include "base/text.h"
+
+/* Far above any machine, and low enough that products of them fit in 64 bits. */
+enum { MAX_CPUS = 100000, MAX_NODES = 100000, MAX_PROCESSES = 10000000, MAX_GPUS = 1000000 };
+
+#define RECORD struct request
+static const struct member request_members[] = {
+    { MEMBER("name", TEXT, name), "A name to know the job by", .max = KIB },
+    { MEMBER("comment", TEXT, comment), "Free text", .max = 4 * KIB },
+    { MEMBER("account", NAME, account), "The account that its use counts against" },
+    { MEMBER("queues", NAMES, queues), "Queues to try, in order", .max = KIB },
+    { MEMBER("cpus", INT, cpus), "CPUs on each node", .min = 1, .max = MAX_CPUS },
+    { MEMBER("memory_bytes", SIZE, memory_bytes), "Memory on each node", .min = MIB,
+      .max = 1024 * TIB },
+    { MEMBER("gpus", MILLI, gpus_milli), "GPUs on each node; a fraction shares one",
+      .max = MAX_GPUS * WHOLE_GPU },
+    { MEMBER("gpu_type", NAME, gpu_type), "The type of those GPUs; any if absent" },
+    { MEMBER("exclusive", FLAG, exclusive), "Take every CPU and GPU of each node" },
+    { MEMBER("all_memory", FLAG, all_memory), "Take all the memory of each node" },
+    { MEMBER("nodes", INT, nodes), "The number of nodes, or the fewest", .min = 1,
+      .max = MAX_NODES },
+    { MEMBER("max_nodes", INT, max_nodes), "The most nodes", .min = 1, .max = MAX_NODES },
+    { MEMBER("processes", INT, processes), "Processes in all", .min = 1, .max = MAX_PROCESSES },
+    { MEMBER("processes_per_node", INT, processes_per_node),
+      "Processes on each node; with `processes`, the most on one", .min = 1, .max = MAX_CPUS },
+    { MEMBER("cpus_per_process", INT, cpus_per_process), "CPUs for each process", .min = 1,
+      .max = MAX_CPUS },
+    { MEMBER("gpus_per_process", INT, gpus_per_process), "GPUs for each process", .max = 1000 },
+    { MEMBER("total_gpus", INT, total_gpus), "GPUs in all", .max = MAX_GPUS },
+    { MEMBER("memory_per_cpu_bytes", SIZE, memory_per_cpu_bytes), "Memory for each CPU", .min = MIB,
+      .max = 16 * TIB },
+    { MEMBER("consumables", TEXTS, consumables), "Licences and the like, as NAME:COUNT",
+      .max = KIB },
+    { MEMBER("features", NAMES, features), "Features that each node must have", .max = KIB },
+    { MEMBER("required_nodes", HOSTS, required_nodes), "Nodes that it must get", .max = 16 * KIB },
+    { MEMBER("excluded_nodes", HOSTS, excluded_nodes), "Nodes to avoid", .max = 16 * KIB },
+    { MEMBER("require", TEXT, require), "An expression that each node must meet", .max = 8 * KIB },
+    { MEMBER("rank", TEXT, rank), "An expression; nodes with a higher value are preferred",
+      .max = 8 * KIB },
+    { MEMBER("time_limit_s", DURATION, time_limit_s), "When to stop it; the queue's if absent",
+      .min = 1, .max = MAX_TIME_LIMIT_S },
+    { MEMBER("nice", INT, nice), "Lowers its priority; only admins may go below 0",
+      .min = -INT32_MAX, .max = INT32_MAX },
+    { MEMBER("array_limit", INT, array_limit), "The most tasks of the array to run at once",
+      .max = INT32_MAX },
+    { MEMBER("begin_ms", INT, begin_ms), "Not before this time", .max = INT64_C(1) << 47 },
+    { MEMBER("after", TEXTS, after), "Jobs to wait for, as ID or ID:succeeded|failed|ended|started",
+      .max = 64 * KIB },
+    { MEMBER("after_any", FLAG, after_any), "One of `after` is enough" },
+    { MEMBER("preemptible", FLAG, preemptible), "Use idle resources past any limit, and give way" },
+    { MEMBER("wait_if_impossible", FLAG, wait_if_impossible),
+      "Wait, instead of being refused, if no node could run it" },
+    { MEMBER("wait_if_dependency_fails", FLAG, wait_if_dependency_fails),
+      "Wait, instead of being cancelled, if `after` can no longer be met" },
+    { MEMBER("retries", INT, retries), "Times to run it again after a failure", .max = 1000 },
+    { MEMBER("warn_signal", INT, warn_signal), "A signal to send before the limit", .max = 64 },
+    { MEMBER("warn_before_s", DURATION, warn_before_s), "How long before", .max = DAY_S },
+    { MEMBER("notify", NAMES, notify), "When to send a notice: start, end, fail", .max = 64 },
+    { MEMBER("notify_to", TEXT, notify_to), "The mail address; the user if absent", .max = 254 },
+    { 0 },
+};
+const struct record_type request_type = { sizeof(RECORD), request_members };
+#undef RECORD
+
+#define RECORD struct program
+static const struct member program_members[] = {
+    { MEMBER("command", TEXTS, command), "The program and its arguments, or a script's arguments",
+      .max = MIB },
+    { MEMBER("script_path", TEXT, script_path), "Where the script was read from", .max = 4 * KIB },
+    { MEMBER("folder", TEXT, folder), "Where it starts; the user's home if absent",
+      .max = 4 * KIB },
+    { MEMBER("group", TEXT, group), "Its primary group, if the user is in it", .max = 256 },
+    { MEMBER("submit_host", TEXT, submit_host), "Where it was submitted", .max = 256 },
+    { MEMBER("input", TEXT, input), "A file for standard input", .max = 4 * KIB },
+    { MEMBER("output", TEXT, output), "A file for standard output", .max = 4 * KIB },
+    { MEMBER("error", TEXT, error), "A file for standard error; `output` if absent",
+      .max = 4 * KIB },
+    { MEMBER("umask", INT, umask), "Its file mode mask; 022 if absent", .max = 0777,
+      .nullable = true },
+    { MEMBER("append", FLAG, append), "Add to the output files instead of emptying them" },
+    { MEMBER("attach", FLAG, attach), "Streams that have no file go to a client that attaches" },
+    { MEMBER("login_environment", FLAG, login_environment),
+      "Add HOME, USER, LOGNAME and SHELL from the user's account" },
+    { MEMBER("dialect", NAME, dialect), "Whose rules the job keeps; berth's own if absent" },
+    { MEMBER("dialect_data", OBJECT, dialect_data), "What only that dialect reads",
+      .max = 64 * KIB },
+    { 0 },
+};
+const struct record_type program_type = { sizeof(RECORD), program_members };
+#undef RECORD
+
+#define RECORD struct payload
+static const struct member payload_members[] = {
+    { MEMBER("script", TEXT, script), "The text of a script to run", .max = MAX_SCRIPT_BYTES },
+    { MEMBER("environment", TEXTS, environment), "NAME=VALUE entries", .max = MIB },
+    { 0 },
+};
+const struct record_type payload_type = { sizeof(RECORD), payload_members };
+
+void request_cleanup(struct request *request)
+{
+    record_clear(&request_type, request);
+}
+
+int amount_parse(const char *text, struct amount *ret, struct error *err)
+{
+    size_t length = strcspn(text, ":");
+    struct amount amount = { .count = 1 };
+    snprintf(amount.name, sizeof amount.name, "%.*s", (int)length, text);
+    if (length >= sizeof amount.name || !str_is_name(amount.name) ||
+        (text[length] && parse_int(text + length + 1, 0, INT32_MAX, &amount.count, err) < 0))
+        return fail(err, -EINVAL, "'%.80s' is not a name and a count, as in matlab:2", text);
+    *ret = amount;
+    return 0;
+}
+
+int64_t amount_of(const struct strv *amounts, const char *name)
+{
+    int64_t total = NONE;
+    struct amount amount;
+    struct error ignored;
+    VEC_EACH(text, amounts)
+        if (amount_parse(*text, &amount, &ignored) == 0 && str_equal_nocase(amount.name, name))
+            total = MAX(total, 0) + amount.count;
+    return total;
+}
+
+static int check_amounts(const struct request *request, struct error *err)
+{
+    if (request->gpus_milli > WHOLE_GPU && request->gpus_milli % WHOLE_GPU)
+        return fail(err, -EINVAL, "%s GPUs is neither a whole number nor a fraction of one",
+                    format_milli(request->gpus_milli).text);
+    if (request->gpus_milli % WHOLE_GPU && (request->total_gpus || request->gpus_per_process))
+        return fail(err, -EINVAL, "a fraction of a GPU cannot be combined with other GPU counts");
+    if (request->gpu_type && !request_min_gpus_milli(request))
+        return fail(err, -EINVAL, "a GPU type is given, but no GPUs");
+    if (!!request->memory_bytes + !!request->memory_per_cpu_bytes + request->all_memory > 1)
+        return fail(err, -EINVAL, "memory is given both for each node and for each CPU");
+    int64_t nodes = request_min_nodes(request);
+    if (request->max_nodes && request->max_nodes < nodes)
+        return fail(err, -EINVAL, "the job needs %" PRId64 " nodes, but allows at most %" PRId64,
+                    nodes, request->max_nodes);
+    if (request->processes && request->processes < nodes)
+        return fail(err, -EINVAL, "there are more nodes than processes to run on them");
+    if (request->total_gpus && request->total_gpus < nodes)
+        return fail(err, -EINVAL, "there are more nodes than GPUs to spread over them");
+    VEC_EACH(text, &request->consumables)
+        TRY(amount_parse(*text, &(struct amount){ 0 }, err));
+    return 0;
+}
+
+static int check_notices(const struct request *request, struct error *err)
+{
+    VEC_EACH(event, &request->notify)
+        if (!str_equal(*event, "start") && !str_equal(*event, "end") && !str_equal(*event, "fail"))
+            return fail(err, -EINVAL, "notices are for start, end or fail, not '%s'", *event);
+    /* The address goes into a mail header and onto sendmail's command line. */
+    const char *address = request->notify_to ?: "user";
+    bool plain = *address && !strchr("-@", *address);
+    for (const char *at = address; *at; at++)
+        plain = plain && (str_is_name((char[]){ 'a', *at, '\0' }) || strchr("@+=", *at));
+    return plain ? 0 : fail(err, -EINVAL, "'%.80s' is not a mail address", address);
+}
+
+int request_check(const struct request *request, struct error *err)
+{
+    TRY(check_amounts(request, err));
+    return check_notices(request, err);
+}
+
+void request_put_shape(struct buf *out, const struct request *request)
+{
+    struct request shape = *request;
+    shape.name = shape.comment = shape.notify_to = NULL;
+    shape.after = shape.notify = (struct strv){ 0 };
+    shape.begin_ms = shape.retries = shape.warn_signal = shape.warn_before_s = 0;
+    record_put(out, NULL, &request_type, &shape);
+}
+
+int64_t request_min_nodes(const struct request *request)
+{
+    AUTO(strv) struct strv required = { 0 };
+    struct error ignored;
+    if (request->required_nodes)
+        hostlist_expand(request->required_nodes, &required, &ignored);
+    strv_sort_natural(&required);
+    int64_t named = 0, per_node = request->processes_per_node;
+    VEC_EACH(name, &required)
+        named += name == required.items || !str_equal(name[-1], *name);
+    int64_t to_hold = per_node ? (request->processes + per_node - 1) / per_node : 0;
+    return MAX(MAX(request->nodes, 1), MAX(named, to_hold));
+}
+
+int64_t request_min_processes(const struct request *request)
+{
+    return request->processes ?: request_min_nodes(request) * (request->processes_per_node ?: 1);
+}
+
+int64_t request_min_cpus(const struct request *request)
+{
+    int64_t for_nodes = request_min_nodes(request) * request->cpus;
+    int64_t for_processes = request_min_processes(request) * (request->cpus_per_process ?: 1);
+    return MAX(for_nodes, for_processes);
+}
+
+int64_t request_min_gpus_milli(const struct request *request)
+{
+    int64_t for_nodes = request_min_nodes(request) * request->gpus_milli;
+    int64_t for_processes = request_min_processes(request) * request->gpus_per_process;
+    return MAX(for_nodes, MAX(for_processes, request->total_gpus) * WHOLE_GPU);
+}
+
+int program_check(const struct program *program, const struct payload *payload, struct error *err)
+{
+    if (!payload->script && !program->command.count)
+        return fail(err, -EINVAL, "the job has neither a script nor a command");
+    if (program->folder && program->folder[0] != '/')
+        return fail(err, -EINVAL, "the folder '%.200s' is not an absolute path", program->folder);
+    if (str_equal(program->input, "") || str_equal(program->output, "") ||
+        str_equal(program->error, ""))
+        return fail(err, -EINVAL, "the name of an input or output file is empty");
+    return 0;
+}

@@ -1,0 +1,85 @@
+/* What a job asks for, and what it runs. Every dialect fills these same two records. */
+#pragma once
+
+#include "base/record.h"
+#include "base/units.h"
+
+/* GPUs are counted in thousandths, so that jobs can share one. */
+#define WHOLE_GPU INT64_C(1000)
+
+#define MAX_SCRIPT_BYTES (4 * MIB)
+#define MAX_TIME_LIMIT_S (3650 * DAY_S)
+
+struct request {
+    char *name, *comment, *account;
+    struct strv queues;
+
+    /* On each node. */
+    int64_t cpus, memory_bytes, gpus_milli;
+    char *gpu_type;
+    bool exclusive, all_memory;
+    /* In total, or for each process or CPU. */
+    int64_t nodes, max_nodes, processes, processes_per_node;
+    int64_t cpus_per_process, gpus_per_process, total_gpus, memory_per_cpu_bytes;
+    struct strv consumables;
+
+    /* Which nodes. */
+    struct strv features;
+    char *required_nodes, *excluded_nodes, *require, *rank;
+
+    /* When, and for how long. */
+    int64_t time_limit_s, nice, array_limit, begin_ms;
+    struct strv after;
+    bool after_any, preemptible, wait_if_impossible, wait_if_dependency_fails;
+
+    /* What happens along the way. */
+    int64_t retries, warn_signal, warn_before_s;
+    struct strv notify;
+    char *notify_to;
+};
+
+extern const struct record_type request_type;
+
+void request_cleanup(struct request *request);
+/* Refuses members that contradict each other. */
+int request_check(const struct request *request, struct error *err);
+/* Equal text for any two requests that the scheduler treats alike. */
+void request_put_shape(struct buf *out, const struct request *request);
+
+/* The fewest nodes, and the fewest CPUs and GPUs in all, that the request could be given. */
+int64_t request_min_nodes(const struct request *request);
+int64_t request_min_processes(const struct request *request);
+int64_t request_min_cpus(const struct request *request);
+int64_t request_min_gpus_milli(const struct request *request);
+
+/* "NAME:COUNT", or a name alone for one: a consumable, or GPUs of a type. */
+struct amount {
+    char name[65];
+    int64_t count;
+};
+
+int amount_parse(const char *text, struct amount *ret, struct error *err);
+/* The count that a list of amounts gives `name`, or NONE. */
+int64_t amount_of(const struct strv *amounts, const char *name);
+
+struct program {
+    struct strv command; /* with a script: its arguments */
+    char *script_path;   /* where the script was read from */
+    char *folder, *group, *submit_host;
+    char *input, *output, *error; /* patterns; see job_expand_path() */
+    int64_t umask;
+    bool append, attach, login_environment;
+    char *dialect, *dialect_data; /* what only the dialect's own commands and launcher read */
+};
+
+extern const struct record_type program_type;
+
+/* The bulky part of a program. Many jobs have equal ones, and the controller keeps those once. */
+struct payload {
+    char *script;
+    struct strv environment;
+};
+
+extern const struct record_type payload_type;
+
+int program_check(const struct program *program, const struct payload *payload, struct error *err);

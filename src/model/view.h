@@ -1,0 +1,119 @@
+/* The API's objects. The controller fills them, and clients read them back by the same tables, so
+ * a new row shows in JSON, in `fields=`, in filter expressions and in the OpenAPI document. */
+#pragma once
+
+#include "model/cluster.h"
+#include "model/job.h"
+
+/* Why a job is pending. */
+enum reason {
+    REASON_NONE,
+    REASON_HELD,
+    REASON_DEPENDENCY,
+    REASON_DEPENDENCY_FAILED,
+    REASON_BEGIN_TIME,
+    REASON_ARRAY_LIMIT,
+    REASON_USER_LIMIT,
+    REASON_ACCOUNT_LIMIT,
+    REASON_QUEUE_LIMIT,
+    REASON_CONSUMABLE,
+    REASON_RESOURCES,
+    REASON_PRIORITY,
+    REASON_RESERVATION,
+    REASON_NODES_DOWN,
+    REASON_IMPOSSIBLE,
+    REASON_COUNT,
+};
+
+const char *reason_name(enum reason reason); /* NULL for none */
+enum reason reason_named(const char *name);
+
+struct job_view {
+    int64_t id;
+    char *ref, *name, *user, *account, *queue, *state, *reason;
+    bool held, preemptible;
+    int64_t exit_code, signal;
+    int64_t array_id, index, tasks, array_limit;
+    struct ranges indices;
+    char *counts;
+    int64_t submitted_ms, started_ms, ended_ms, elapsed_s, time_limit_s, attempts;
+    int64_t node_count, cpus, gpus_milli, memory_bytes, memory_per_cpu_bytes;
+    char *gpu_type, *nodes;
+    allocation shares;
+    int64_t cpu_ms, peak_memory_bytes;
+    struct strv features;
+    char *comment, *cancelled_by, *folder, *output, *error, *script_path, *dialect;
+    char *request, *dialect_data;
+
+    /* For the owner and admins. */
+    struct strv command;
+    char *message;
+};
+
+extern const struct record_type job_view_type;
+
+struct job_context {
+    const struct cluster *cluster;
+    enum reason reason;
+    int64_t now_ms;
+    bool privileged;
+    uint64_t wanted; /* members, as record_choose() gives them; the costly ones may be left out */
+};
+
+void job_view_cleanup(struct job_view *view);
+/* `view` must be zeroed. */
+void job_view_fill(struct job_view *view, const struct job *job, const struct job_context *context);
+
+/* Several tasks of an array, taken together. */
+struct summary {
+    int64_t counts[JOB_STATE_COUNT];
+    int64_t exit_code; /* the highest */
+    int64_t started_ms, ended_ms;
+};
+
+#define SUMMARY_EMPTY ((struct summary){ .exit_code = NONE, .started_ms = NONE, .ended_ms = NONE })
+void summary_add(struct summary *summary, const struct job *job, int64_t tasks);
+void summary_merge(struct summary *summary, const struct summary *more);
+/* Running while any task is, then pending, and at the end the worst that happened. */
+enum job_state summary_state(const struct summary *summary);
+/* Turns the view of any one of the tasks into that of them all. */
+void job_view_summarise(struct job_view *view, const struct submission *submission,
+                        const struct ranges *indices, const struct summary *summary,
+                        int64_t now_ms);
+
+struct gpu_view {
+    int64_t index;
+    char *uuid, *type, *name;
+    int64_t memory_bytes, used_milli;
+};
+
+struct node_view {
+    char *name, *state, *reason, *arch, *system, *version, *only_user;
+    bool rehearsed, access;
+    int64_t cpus, cpus_used, memory_bytes, memory_used_bytes, gpus, gpus_used_milli, jobs, weight;
+    char *gpu_types;
+    VEC(struct gpu_view) devices;
+    struct strv features, queues, consumables;
+};
+
+extern const struct record_type node_view_type;
+
+void node_view_cleanup(struct node_view *view);
+/* Fills a zeroed view as if the node were idle; node_view_add() then counts what is held. */
+void node_view_fill(struct node_view *view, const struct cluster *cluster, const struct node *node);
+void node_view_add(struct node_view *view, const struct share *share);
+
+struct queue_view {
+    char *name, *nodes;
+    bool is_default;
+    int64_t node_count, nodes_up, cpus, gpus, running, pending;
+    int64_t default_time_s, max_time_s, max_nodes;
+    struct strv groups;
+};
+
+extern const struct record_type queue_view_type;
+
+void queue_view_cleanup(struct queue_view *view);
+/* Fills a zeroed view, all but the counts of jobs. */
+void queue_view_fill(struct queue_view *view, const struct cluster *cluster,
+                     const struct queue *queue);

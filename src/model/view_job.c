@@ -1,0 +1,286 @@
+#include "model/view.h"
+
+#include "model/ref.h"
+
+static const char *const reason_names[REASON_COUNT] = {
+    [REASON_HELD] = "held",
+    [REASON_DEPENDENCY] = "dependency",
+    [REASON_DEPENDENCY_FAILED] = "dependency_failed",
+    [REASON_BEGIN_TIME] = "begin_time",
+    [REASON_ARRAY_LIMIT] = "array_limit",
+    [REASON_USER_LIMIT] = "user_limit",
+    [REASON_ACCOUNT_LIMIT] = "account_limit",
+    [REASON_QUEUE_LIMIT] = "queue_limit",
+    [REASON_CONSUMABLE] = "consumable",
+    [REASON_RESOURCES] = "resources",
+    [REASON_PRIORITY] = "priority",
+    [REASON_RESERVATION] = "reservation",
+    [REASON_NODES_DOWN] = "nodes_down",
+    [REASON_IMPOSSIBLE] = "impossible",
+};
+
+const char *reason_name(enum reason reason)
+{
+    return reason_names[reason];
+}
+
+enum reason reason_named(const char *name)
+{
+    for (enum reason reason = 0; reason < REASON_COUNT; reason++)
+        if (str_equal(name, reason_names[reason]))
+            return reason;
+    return REASON_NONE;
+}
+
+#define RECORD struct job_view
+#define NULLABLE .nullable = true
+static const struct member members[] = {
+    { MEMBER("id", INT, id), "Its id; for several tasks of an array, the array's" },
+    { MEMBER("ref", TEXT, ref), "How to name it: 12, 12_3 or 12_[4-9]" },
+    { MEMBER("name", TEXT, name), "Its name" },
+    { MEMBER("user", TEXT, user), "Its owner" },
+    { MEMBER("account", TEXT, account), "The account that its use counts against" },
+    { MEMBER("queue", TEXT, queue), "Its queue; before it starts, those that it may use" },
+    { MEMBER("state", TEXT, state),
+      "pending, running, stopping, yielding, lost, completed, failed, cancelled or timeout" },
+    { MEMBER("reason", TEXT, reason), "Why it is pending" },
+    { MEMBER("held", FLAG, held), "Whether it is kept from starting" },
+    { MEMBER("preemptible", FLAG, preemptible), "Whether it gives way to other jobs" },
+    { MEMBER("exit_code", INT, exit_code), "Its exit status; 128 plus N after signal N", NULLABLE },
+    { MEMBER("signal", INT, signal), "The signal that ended it", NULLABLE },
+    { MEMBER("array_id", INT, array_id), "The id of its array", NULLABLE },
+    { MEMBER("index", INT, index), "Its index, if it is one task of an array", NULLABLE },
+    { MEMBER("indices", RANGES, indices), "The indices that it stands for" },
+    { MEMBER("tasks", INT, tasks), "How many tasks it stands for" },
+    { MEMBER("array_limit", INT, array_limit), "The most of them that run at once", NULLABLE },
+    { MEMBER("counts", OBJECT, counts), "For an array asked for by id: its tasks in each state" },
+    { MEMBER("submitted_ms", INT, submitted_ms), "When it was submitted" },
+    { MEMBER("started_ms", INT, started_ms), "When it started", NULLABLE },
+    { MEMBER("ended_ms", INT, ended_ms), "When it ended", NULLABLE },
+    { MEMBER("elapsed_s", DURATION, elapsed_s), "How long it has run" },
+    { MEMBER("time_limit_s", DURATION, time_limit_s), "How long it may run", NULLABLE },
+    { MEMBER("attempts", INT, attempts), "How often it has been launched" },
+    { MEMBER("node_count", INT, node_count), "Nodes held or asked for" },
+    { MEMBER("cpus", INT, cpus), "CPUs held or asked for, in all" },
+    { MEMBER("gpus", MILLI, gpus_milli), "GPUs held or asked for, in all" },
+    { MEMBER("gpu_type", TEXT, gpu_type), "Their type" },
+    { MEMBER("memory_bytes", SIZE, memory_bytes), "Memory on its first node, if known", NULLABLE },
+    { MEMBER("memory_per_cpu_bytes", SIZE, memory_per_cpu_bytes),
+      "Memory for each CPU, if it is counted so", NULLABLE },
+    { MEMBER("nodes", TEXT, nodes), "Its nodes, as a host list" },
+    { MEMBER("allocation", RECORDS, shares), "What it holds on each", .of = &share_type },
+    { MEMBER("cpu_ms", INT, cpu_ms), "CPU time used", NULLABLE },
+    { MEMBER("peak_memory_bytes", SIZE, peak_memory_bytes), "The peak of its largest process",
+      NULLABLE },
+    { MEMBER("features", TEXTS, features), "Features asked for" },
+    { MEMBER("comment", TEXT, comment), "Free text" },
+    { MEMBER("cancelled_by", TEXT, cancelled_by), "Who cancelled it" },
+    { MEMBER("folder", TEXT, folder), "Where it starts" },
+    { MEMBER("output", TEXT, output), "The file for standard output" },
+    { MEMBER("error", TEXT, error), "The file for standard error" },
+    { MEMBER("script_path", TEXT, script_path), "Where its script was read from" },
+    { MEMBER("dialect", TEXT, dialect), "Whose rules it keeps, if not berth's own" },
+    { MEMBER("dialect_data", OBJECT, dialect_data), "What only that dialect reads" },
+    { MEMBER("request", OBJECT, request), "What it asked for, in the form that submits a job" },
+    { MEMBER("command", TEXTS, command), "Its command, or its script's arguments (private)" },
+    { MEMBER("message", TEXT, message), "What went wrong (private)" },
+    { 0 },
+};
+_Static_assert(COUNT_OF(members) <= 64, "a choice of members is 64 bits");
+const struct record_type job_view_type = { sizeof(RECORD), members };
+
+void job_view_cleanup(struct job_view *view)
+{
+    record_clear(&job_view_type, view);
+}
+
+static bool wants(const struct job_context *context, size_t offset)
+{
+    size_t position = 0;
+    while (members[position].offset != offset)
+        position++;
+    return context->wanted >> position & 1;
+}
+#define WANTS(context, field) wants(context, offsetof(struct job_view, field))
+
+static void fill_asked(struct job_view *view, const struct request *request,
+                       const struct cluster *cluster)
+{
+    AUTO(buf) struct buf queues = { 0 };
+    strv_join(&queues, &request->queues, ",");
+    view->queue = buf_take(&queues);
+    const struct queue *queue =
+        cluster_queue(cluster, request->queues.count ? request->queues.items[0] : NULL);
+    view->time_limit_s = queue ? config_time_limit_s(queue->config, request->time_limit_s)
+                               : request->time_limit_s ?: NONE;
+    view->node_count = request_min_nodes(request);
+    view->cpus = request_min_cpus(request);
+    view->gpus_milli = request_min_gpus_milli(request);
+    view->gpu_type = xstrdup(request->gpu_type);
+    if (view->memory_per_cpu_bytes != NONE)
+        view->memory_bytes = view->cpus / view->node_count * view->memory_per_cpu_bytes;
+    else
+        view->memory_bytes = request->memory_bytes ?: NONE;
+}
+
+static void fill_attempt(struct job_view *view, const struct attempt *attempt,
+                         const struct job_context *context)
+{
+    const struct share *first = attempt->shares.items;
+    view->queue = xstrdup(attempt->queue);
+    view->time_limit_s = attempt->time_limit_s;
+    view->started_ms = attempt->started_ms;
+    int64_t until_ms = attempt->ended_ms == NONE ? context->now_ms : attempt->ended_ms;
+    view->elapsed_s = MAX(until_ms - attempt->started_ms, 0) / 1000;
+    view->exit_code = attempt->exit_code;
+    view->signal = attempt->signal;
+    view->cpu_ms = attempt->cpu_ms;
+    view->peak_memory_bytes = attempt->peak_memory_bytes;
+    view->node_count = (int64_t)attempt->shares.count;
+    view->cpus = allocation_cpus(&attempt->shares);
+    view->gpus_milli = allocation_gpus_milli(&attempt->shares);
+    view->gpu_type = first->gpus.count ? xstrdup(first->gpus.items[0].type) : NULL;
+    view->memory_bytes = first->memory_bytes;
+    AUTO(buf) struct buf nodes = { 0 };
+    allocation_put_nodes(&nodes, &attempt->shares);
+    view->nodes = buf_take(&nodes);
+    for (size_t i = 0; WANTS(context, shares) && i < attempt->shares.count; i++) {
+        struct share copy = { 0 };
+        record_copy(&share_type, &copy, &attempt->shares.items[i]);
+        VEC_PUSH(&view->shares, copy);
+    }
+}
+
+static void fill_program(struct job_view *view, const struct job *job,
+                         const struct job_context *context)
+{
+    const struct program *program = &job->submission->program;
+    view->folder = xstrdup(program->folder);
+    view->script_path = xstrdup(program->script_path);
+    view->dialect = xstrdup(program->dialect);
+    view->dialect_data = xstrdup(program->dialect_data);
+    if (WANTS(context, output) || WANTS(context, error)) {
+        view->output = job_output_path(job);
+        view->error = job_error_path(job);
+    }
+    if (WANTS(context, request)) {
+        AUTO(buf) struct buf request = { 0 };
+        record_put(&request, NULL, &request_type, job_request(job));
+        view->request = buf_take(&request);
+    }
+    if (context->privileged) {
+        strv_add_all(&view->command, program->command.items, program->command.count);
+        view->message = xstrdup(job->message ?: job->attempt ? job->attempt->message : NULL);
+    }
+}
+
+void job_view_fill(struct job_view *view, const struct job *job, const struct job_context *context)
+{
+    const struct submission *submission = job->submission;
+    const struct request *request = job_request(job);
+    job_view_cleanup(view);
+    view->tasks = job_task_count(job);
+    view->id = view->tasks > 1 ? submission->id : job->id;
+    AUTO(buf) struct buf ref = { 0 };
+    ref_format(&ref, submission->id, &job->indices);
+    view->ref = buf_take(&ref);
+    view->name = xstrdup(request->name);
+    view->user = xstrdup(submission->user);
+    view->account = xstrdup(request->account);
+    view->comment = xstrdup(request->comment);
+    view->state = xstrdup(job_state_name(job->state));
+    view->reason = xstrdup(reason_name(context->reason));
+    view->held = job->held;
+    view->preemptible = request->preemptible;
+    view->cancelled_by = xstrdup(job->cancelled_by);
+    view->array_id = job->indices.count ? submission->id : NONE;
+    view->index = job_index(job);
+    view->indices = ranges_copy(&job->indices);
+    view->array_limit = request->array_limit ?: NONE;
+    view->submitted_ms = submission->submitted_ms;
+    view->ended_ms = job->ended_ms ?: NONE;
+    view->attempts = job->attempt ? job->attempt->number : 0;
+    strv_add_all(&view->features, request->features.items, request->features.count);
+    if (!request->memory_bytes && !request->all_memory)
+        view->memory_per_cpu_bytes =
+            request->memory_per_cpu_bytes
+                ?: context->cluster->config->cluster.default_memory_per_cpu_bytes ?: NONE;
+    if (job->attempt && job->state != JOB_PENDING)
+        fill_attempt(view, job->attempt, context);
+    else
+        fill_asked(view, request, context->cluster);
+    fill_program(view, job, context);
+}
+
+void summary_merge(struct summary *summary, const struct summary *more)
+{
+    for (enum job_state state = 0; state < JOB_STATE_COUNT; state++)
+        summary->counts[state] += more->counts[state];
+    summary->exit_code = MAX(summary->exit_code, more->exit_code);
+    summary->ended_ms = MAX(summary->ended_ms, more->ended_ms);
+    if (more->started_ms != NONE &&
+        (summary->started_ms == NONE || more->started_ms < summary->started_ms))
+        summary->started_ms = more->started_ms;
+}
+
+void summary_add(struct summary *summary, const struct job *job, int64_t tasks)
+{
+    struct summary one = SUMMARY_EMPTY;
+    one.counts[job->state] = tasks;
+    one.ended_ms = job->ended_ms ?: NONE;
+    if (job->attempt && job->state != JOB_PENDING) {
+        one.exit_code = job->attempt->exit_code;
+        one.started_ms = job->attempt->started_ms;
+    }
+    summary_merge(summary, &one);
+}
+
+enum job_state summary_state(const struct summary *summary)
+{
+    static const enum job_state precedence[] = {
+        JOB_RUNNING, JOB_STOPPING, JOB_YIELDING, JOB_LOST,
+        JOB_PENDING, JOB_FAILED,   JOB_TIMEOUT,  JOB_CANCELLED,
+    };
+    for (size_t i = 0; i < COUNT_OF(precedence); i++)
+        if (summary->counts[precedence[i]])
+            return precedence[i];
+    return JOB_COMPLETED;
+}
+
+void job_view_summarise(struct job_view *view, const struct submission *submission,
+                        const struct ranges *indices, const struct summary *summary, int64_t now_ms)
+{
+    enum job_state state = summary_state(summary);
+    bool ended = job_state_is_final(state);
+    AUTO(buf) struct buf text = { 0 };
+    json_open(&text, NULL, '{');
+    view->tasks = 0;
+    for (enum job_state each = JOB_PENDING; each < JOB_STATE_COUNT; each++) {
+        view->tasks += summary->counts[each];
+        if (summary->counts[each])
+            json_put_int(&text, job_state_name(each), summary->counts[each]);
+    }
+    json_close(&text, '}');
+    view->counts = buf_take(&text);
+
+    ranges_cleanup(&view->indices);
+    view->indices = ranges_copy(indices->count ? indices : &submission->indices);
+    ref_format(&text, submission->id, indices);
+    str_set(&view->ref, buf_text(&text));
+    str_set(&view->state, job_state_name(state));
+    view->id = submission->id;
+    view->index = view->signal = view->cpu_ms = view->peak_memory_bytes = NONE;
+    view->exit_code = ended ? summary->exit_code : NONE;
+    view->started_ms = summary->started_ms;
+    view->ended_ms = ended ? summary->ended_ms : NONE;
+    int64_t until_ms = ended ? summary->ended_ms : now_ms;
+    view->elapsed_s = view->started_ms == NONE ? 0 : MAX(until_ms - view->started_ms, 0) / 1000;
+
+    /* These differ from task to task. */
+    VEC_EACH(share, &view->shares)
+        record_clear(&share_type, share);
+    view->shares.count = 0;
+    str_set(&view->nodes, NULL);
+    str_set(&view->output, NULL);
+    str_set(&view->error, NULL);
+}

@@ -1,0 +1,156 @@
+#include "model/view.h"
+
+#include "base/hostlist.h"
+
+#define RECORD struct gpu_view
+static const struct member gpu_members[] = {
+    { MEMBER("index", INT, index), "Its number in CUDA_VISIBLE_DEVICES" },
+    { MEMBER("uuid", TEXT, uuid), "What identifies the card" },
+    { MEMBER("type", TEXT, type), "The type that jobs ask for" },
+    { MEMBER("name", TEXT, name), "Its maker's name for it; null if it is only declared" },
+    { MEMBER("memory_bytes", SIZE, memory_bytes), "Its memory", .nullable = true },
+    { MEMBER("used", MILLI, used_milli), "How much of it jobs hold, up to 1" },
+    { 0 },
+};
+static const struct record_type gpu_view_type = { sizeof(RECORD), gpu_members };
+#undef RECORD
+
+#define RECORD struct node_view
+static const struct member node_members[] = {
+    { MEMBER("name", TEXT, name), "Its name" },
+    { MEMBER("state", TEXT, state),
+      "idle, busy, draining, drained, unhealthy, down, or absent if it has never joined" },
+    { MEMBER("reason", TEXT, reason), "Why it is drained or unhealthy" },
+    { MEMBER("arch", TEXT, arch), "Its processor, as `uname -m` names it" },
+    { MEMBER("system", TEXT, system), "Its operating system" },
+    { MEMBER("version", TEXT, version), "The version of berth on it" },
+    { MEMBER("only_user", TEXT, only_user), "The one user whose jobs it runs, if it lacks root" },
+    { MEMBER("rehearsed", FLAG, rehearsed), "Whether its resources are only declared" },
+    { MEMBER("access", FLAG, access), "Whether it vouches for the users logged in there" },
+    { MEMBER("cpus", INT, cpus), "CPUs for jobs" },
+    { MEMBER("cpus_used", INT, cpus_used), "CPUs that jobs hold" },
+    { MEMBER("memory_bytes", SIZE, memory_bytes), "Memory for jobs" },
+    { MEMBER("memory_used_bytes", SIZE, memory_used_bytes), "Memory that jobs hold" },
+    { MEMBER("gpus", INT, gpus), "Its GPUs" },
+    { MEMBER("gpus_used", MILLI, gpus_used_milli), "GPUs that jobs hold" },
+    { MEMBER("gpu_types", TEXT, gpu_types), "Its GPUs by type, as a100:4" },
+    { MEMBER("devices", RECORDS, devices), "Each GPU", .of = &gpu_view_type },
+    { MEMBER("jobs", INT, jobs), "Jobs that hold any of it" },
+    { MEMBER("weight", INT, weight), "Nodes of lower weight are used first" },
+    { MEMBER("features", TEXTS, features), "Labels that jobs can ask for" },
+    { MEMBER("consumables", TEXTS, consumables), "Its own consumables" },
+    { MEMBER("queues", TEXTS, queues), "The queues that it is in" },
+    { 0 },
+};
+const struct record_type node_view_type = { sizeof(RECORD), node_members };
+#undef RECORD
+
+#define RECORD struct queue_view
+static const struct member queue_members[] = {
+    { MEMBER("name", TEXT, name), "Its name" },
+    { MEMBER("default", FLAG, is_default), "Whether it takes jobs that name no queue" },
+    { MEMBER("nodes", TEXT, nodes), "Its nodes, as a host list" },
+    { MEMBER("node_count", INT, node_count), "How many they are" },
+    { MEMBER("nodes_up", INT, nodes_up), "How many of them take jobs" },
+    { MEMBER("cpus", INT, cpus), "Their CPUs" },
+    { MEMBER("gpus", INT, gpus), "Their GPUs" },
+    { MEMBER("running", INT, running), "Tasks that run in it" },
+    { MEMBER("pending", INT, pending), "Tasks that wait for it" },
+    { MEMBER("default_time_s", DURATION, default_time_s), "The limit of a job that names none",
+      .nullable = true },
+    { MEMBER("max_time_s", DURATION, max_time_s), "The longest limit", .nullable = true },
+    { MEMBER("max_nodes", INT, max_nodes), "The most nodes for one job", .nullable = true },
+    { MEMBER("groups", TEXTS, groups), "The groups that may use it; anyone if empty" },
+    { 0 },
+};
+const struct record_type queue_view_type = { sizeof(RECORD), queue_members };
+
+void node_view_cleanup(struct node_view *view)
+{
+    record_clear(&node_view_type, view);
+}
+
+static const char *idle_state(const struct node *node)
+{
+    if (!node->connected)
+        return node->joined ? "down" : "absent";
+    return node->drain_reason ? "drained" : node->unhealthy ? "unhealthy" : "idle";
+}
+
+void node_view_fill(struct node_view *view, const struct cluster *cluster, const struct node *node)
+{
+    const struct node_config *config = node->config;
+    view->name = xstrdup(node->name);
+    view->state = xstrdup(idle_state(node));
+    view->reason = xstrdup(node->drain_reason ?: node->unhealthy);
+    view->arch = xstrdup(node->hardware.arch);
+    view->system = xstrdup(node->hardware.system);
+    view->version = xstrdup(node->hardware.version);
+    view->only_user = xstrdup(node->hardware.only_user);
+    view->rehearsed = node->hardware.rehearsed;
+    view->access = node->access;
+    view->cpus = node->cpus;
+    view->memory_bytes = node->memory_bytes;
+    view->gpus = (int64_t)node->gpus.count;
+    view->weight = node->weight;
+    AUTO(buf) struct buf types = { 0 };
+    gpus_describe(&types, &node->gpus);
+    view->gpu_types = xstrdup(types.data);
+    VEC_EACH(gpu, &node->gpus)
+        VEC_PUSH(&view->devices,
+                 (struct gpu_view){ gpu - node->gpus.items, xstrdup(gpu->uuid), xstrdup(gpu->type),
+                                    xstrdup(gpu->name), gpu->memory_bytes ?: NONE });
+    strv_add_all(&view->features, config->features.items, config->features.count);
+    strv_add_all(&view->consumables, config->consumables.items, config->consumables.count);
+    VEC_EACH(queue, &cluster->queues)
+        if (queue->has_node[node->position])
+            strv_add(&view->queues, queue->name);
+}
+
+void node_view_add(struct node_view *view, const struct share *share)
+{
+    view->jobs++;
+    view->cpus_used += share->cpus;
+    view->memory_used_bytes += share->memory_bytes;
+    VEC_EACH(held, &share->gpus) {
+        view->gpus_used_milli += held->milli;
+        VEC_EACH(device, &view->devices)
+            device->used_milli += str_equal(device->uuid, held->uuid) ? held->milli : 0;
+    }
+    if (str_equal(view->state, "idle"))
+        str_set(&view->state, "busy");
+    else if (str_equal(view->state, "drained"))
+        str_set(&view->state, "draining");
+}
+
+void queue_view_cleanup(struct queue_view *view)
+{
+    record_clear(&queue_view_type, view);
+}
+
+void queue_view_fill(struct queue_view *view, const struct cluster *cluster,
+                     const struct queue *queue)
+{
+    const struct queue_config *config = queue->config;
+    AUTO(strv) struct strv names = { 0 };
+    VEC_EACH(entry, &cluster->order) {
+        const struct node *node = *entry;
+        if (!queue->has_node[node->position])
+            continue;
+        strv_add(&names, node->name);
+        view->nodes_up += node_takes_jobs(node);
+        view->cpus += node->cpus;
+        view->gpus += (int64_t)node->gpus.count;
+    }
+    strv_sort_natural(&names);
+    AUTO(buf) struct buf list = { 0 };
+    hostlist_format(&list, &names);
+    view->name = xstrdup(queue->name);
+    view->nodes = buf_take(&list);
+    view->node_count = (int64_t)names.count;
+    view->is_default = config == cluster->config->default_queue;
+    view->default_time_s = config_time_limit_s(config, 0);
+    view->max_time_s = config->max_time_s == UNLIMITED ? NONE : config->max_time_s;
+    view->max_nodes = config->max_nodes == UNLIMITED ? NONE : config->max_nodes;
+    strv_add_all(&view->groups, config->groups.items, config->groups.count);
+}

@@ -1,0 +1,149 @@
+#include "net/dial.h"
+
+#include <event2/bufferevent_ssl.h>
+#include <llhttp.h>
+#include <utlist.h>
+
+#include "base/json.h"
+#include "base/system.h"
+#include "net/tcp.h"
+#include "net/tls.h"
+
+/* Long enough for a controller that is taking ten thousand nodes back at once. */
+static const int64_t patience_ms = 20000;
+
+struct dial {
+    struct dialler *dialler;
+    size_t turn;
+    struct bufferevent *stream;
+    struct trigger *deadline;
+    llhttp_t parser;
+    struct buf body;
+    struct error err;
+    dial_done *done;
+    void *context;
+    struct dial *prev, *next;
+};
+
+static void finish(struct dial *dial, bool upgraded)
+{
+    struct dialler *dialler = dial->dialler;
+    DL_DELETE(dialler->dials, dial);
+    if (!upgraded && dial->stream)
+        bufferevent_free(TAKE(dial->stream));
+    if (!upgraded && dialler->turn == dial->turn)
+        dialler->turn++;
+    dial->done(dial->context, dial->stream, &dial->err);
+    trigger_free(dial->deadline);
+    buf_cleanup(&dial->body);
+    free(dial);
+}
+
+static void give_up(void *dial)
+{
+    finish(dial, false);
+}
+
+static int on_body(llhttp_t *parser, const char *data, size_t length)
+{
+    struct dial *dial = parser->data;
+    buf_put(&dial->body, data, length);
+    return dial->body.length < 16 * KIB ? 0 : -1;
+}
+
+static int on_message_end(llhttp_t *parser)
+{
+    return HPE_PAUSED;
+}
+
+static void note_refusal(struct dial *dial)
+{
+    AUTO(json) json_t *reply = json_loads(buf_text(&dial->body), 0, NULL);
+    error_set(&dial->err, "%s",
+              json_get_string(json_object_get(reply, "error"), "message")
+                  ?: "it does not answer as a berth controller does");
+}
+
+static void on_readable(struct bufferevent *stream, void *context)
+{
+    struct dial *dial = context;
+    struct evbuffer *input = bufferevent_get_input(stream);
+    size_t length = evbuffer_get_length(input);
+    const char *data = (const char *)evbuffer_pullup(input, -1);
+    enum llhttp_errno outcome = llhttp_execute(&dial->parser, data, length);
+    evbuffer_drain(input, outcome == HPE_PAUSED
+                              ? (size_t)(llhttp_get_error_pos(&dial->parser) - data)
+                              : length);
+    if (outcome == HPE_OK)
+        return;
+    note_refusal(dial);
+    finish(dial, outcome == HPE_PAUSED && dial->parser.status_code == 101);
+}
+
+static void on_event(struct bufferevent *stream, short what, void *context)
+{
+    struct dial *dial = context;
+    if (what & BEV_EVENT_CONNECTED)
+        return;
+    error_set(&dial->err, "%s", stream_problem(stream, what));
+    finish(dial, false);
+}
+
+static int connect_stream(struct dialler *dialler, struct bufferevent **ret, struct error *err)
+{
+    if (dialler->socket_path) {
+        int fd = unix_connect(dialler->socket_path, err);
+        TRY(fd);
+        *ret = stream_new(dialler->loop, fd);
+        return 0;
+    }
+    size_t count = dialler->addresses.count;
+    struct address address;
+    TRY(address_parse(dialler->addresses.items[dialler->turn % count], DEFAULT_PORT, &address,
+                      err));
+    int fd = tcp_connect(&address, dialler->turn / count, err);
+    TRY(fd);
+    dialler->tls = dialler->tls ?: tls_client_context(secret_pin(dialler->key));
+    *ret = bufferevent_openssl_socket_new(dialler->loop, fd, tls_client(dialler->tls, address.host),
+                                          BUFFEREVENT_SSL_CONNECTING, BEV_OPT_CLOSE_ON_FREE);
+    return *ret ? 0 : fail(err, -ENOMEM, "cannot start TLS");
+}
+
+void dial(struct dialler *dialler, const char *path, dial_done *done, void *context)
+{
+    static const llhttp_settings_t settings = { .on_body = on_body,
+                                                .on_message_complete = on_message_end };
+    struct dial *dial = NEW(struct dial);
+    *dial = (struct dial){ dialler, dialler->turn, .done = done, .context = context };
+    dial->deadline = trigger_new(dialler->loop, give_up, dial);
+    DL_APPEND(dialler->dials, dial);
+    if (connect_stream(dialler, &dial->stream, &dial->err) < 0)
+        return trigger_after(dial->deadline, 0);
+    error_set(&dial->err, "it does not answer");
+    trigger_after(dial->deadline, patience_ms);
+    llhttp_init(&dial->parser, HTTP_RESPONSE, &settings);
+    dial->parser.data = dial;
+
+    AUTO(buf) struct buf request = { 0 };
+    buf_printf(&request,
+               "GET %s HTTP/1.1\r\nHost: berth\r\nConnection: Upgrade\r\nUpgrade: berth\r\n"
+               "Berth-Node: %s\r\n",
+               path, dialler->node);
+    if (dialler->key)
+        buf_printf(&request, "Authorization: Bearer %s\r\n", dialler->key);
+    buf_puts(&request, "\r\n");
+    bufferevent_setcb(dial->stream, on_readable, NULL, on_event, dial);
+    bufferevent_enable(dial->stream, EV_READ | EV_WRITE);
+    stream_send(dial->stream, request.data, request.length);
+}
+
+void dialler_cleanup(struct dialler *dialler)
+{
+    while (dialler->dials)
+        finish(dialler->dials, false);
+    SSL_CTX_free(dialler->tls);
+    strv_cleanup(&dialler->addresses);
+    free(dialler->node);
+    free(dialler->socket_path);
+    free(dialler->key);
+}

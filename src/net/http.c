@@ -1,0 +1,413 @@
+#include "net/http.h"
+
+#include <event2/bufferevent_ssl.h>
+#include <llhttp.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#include "base/encoding.h"
+#include "base/json.h"
+#include "base/system.h"
+#include "net/tcp.h"
+
+/* For a request to arrive whole, however slowly it drips, and for a reply to be taken. */
+static const int64_t patience_ms = 60000;
+enum { MAX_HEADERS = 100 };
+
+struct door {
+    struct http_server *server;
+    struct listener *listener;
+    SSL_CTX *tls;
+};
+
+struct http_server {
+    struct event_base *loop;
+    const struct http_handler *handler;
+    void *context;
+    VEC(struct door *) doors;
+    struct connection *connections;
+};
+
+struct connection {
+    struct http_request request; /* first, so that a request leads back to its connection */
+    struct http_server *server;
+    struct bufferevent *stream; /* NULL once the client has gone */
+    struct trigger *deadline;
+    struct http_peer peer;
+    llhttp_t parser;
+
+    struct buf url, field;
+    size_t head_size, body_limit;
+    int newlines; /* how many line ends the head has just had in a row */
+    bool in_hand, last;
+    struct connection *prev, *next;
+};
+
+static const char *status_text(int status)
+{
+    static const struct {
+        int status;
+        const char *text;
+    } texts[] = {
+        { 200, "OK" },
+        { 201, "Created" },
+        { 400, "Bad Request" },
+        { 401, "Unauthorized" },
+        { 403, "Forbidden" },
+        { 404, "Not Found" },
+        { 405, "Method Not Allowed" },
+        { 409, "Conflict" },
+        { 413, "Content Too Large" },
+        { 422, "Unprocessable Content" },
+        { 431, "Request Header Fields Too Large" },
+        { 503, "Service Unavailable" },
+    };
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        if (texts[i].status == status)
+            return texts[i].text;
+    return "Error";
+}
+
+static void clear_request(struct connection *connection)
+{
+    struct http_request *request = &connection->request;
+    free(request->path);
+    strv_cleanup(&request->query);
+    strv_cleanup(&request->headers);
+    buf_cleanup(&request->body);
+    buf_cleanup(&connection->url);
+    buf_cleanup(&connection->field);
+    *request = (struct http_request){ .peer = &connection->peer };
+    connection->head_size = connection->body_limit = 0;
+    connection->newlines = 0;
+    connection->in_hand = false;
+}
+
+/* Returns the stream, which is then the caller's. */
+static struct bufferevent *detach(struct connection *connection)
+{
+    trigger_free(TAKE(connection->deadline));
+    if (connection->stream) {
+        DL_DELETE(connection->server->connections, connection);
+        bufferevent_setcb(connection->stream, NULL, NULL, NULL, NULL);
+        bufferevent_setwatermark(connection->stream, EV_READ, 0, 0);
+        stream_set_timeouts(connection->stream, 0, 0);
+    }
+    return TAKE(connection->stream);
+}
+
+static struct bufferevent *connection_free(struct connection *connection)
+{
+    struct bufferevent *stream = detach(connection);
+    clear_request(connection);
+    free(connection->peer.relay_node);
+    free(connection->peer.relay_user);
+    free(connection);
+    return stream;
+}
+
+static void drop(void *context)
+{
+    struct connection *connection = context;
+    bufferevent_free(detach(connection));
+    if (!connection->in_hand)
+        connection_free(connection);
+    else if (connection->request.abandoned)
+        connection->request.abandoned(connection->request.context);
+}
+
+void http_reply(struct http_request *request, int status, const char *type, const char *body,
+                size_t length)
+{
+    struct connection *connection = (struct connection *)request;
+    if (connection->stream) {
+        AUTO(buf) struct buf reply = { 0 };
+        buf_printf(&reply,
+                   "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %zu\r\n"
+                   "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n%s%s\r\n",
+                   status, status_text(status), type, length,
+                   status == 401 ? "WWW-Authenticate: Bearer\r\n" : "",
+                   connection->last ? "Connection: close\r\n" : "");
+        if (connection->parser.method != HTTP_HEAD)
+            buf_put(&reply, body, length);
+        stream_send(connection->stream, reply.data, reply.length);
+    }
+    if (!connection->stream || connection->last) {
+        struct bufferevent *stream = connection_free(connection);
+        return stream ? stream_finish(stream) : (void)0;
+    }
+    clear_request(connection);
+    llhttp_resume(&connection->parser);
+    trigger_after(connection->deadline, patience_ms);
+    if (evbuffer_get_length(bufferevent_get_input(connection->stream)))
+        bufferevent_trigger(connection->stream, EV_READ, BEV_TRIG_DEFER_CALLBACKS);
+}
+
+static struct bufferevent *hand_over(struct http_request *request, const char *head)
+{
+    struct bufferevent *stream = connection_free((struct connection *)request);
+    if (stream)
+        stream_send(stream, head, strlen(head));
+    return stream;
+}
+
+struct bufferevent *http_upgrade(struct http_request *request)
+{
+    return hand_over(request, "HTTP/1.1 101 Switching Protocols\r\n"
+                              "Connection: Upgrade\r\nUpgrade: berth\r\n\r\n");
+}
+
+struct bufferevent *http_begin_chunks(struct http_request *request, const char *type)
+{
+    bool head_only = ((struct connection *)request)->parser.method == HTTP_HEAD;
+    AUTO(free)
+    char *head = xasprintf("HTTP/1.1 200 OK\r\nContent-Type: %s\r\n"
+                           "Transfer-Encoding: chunked\r\nCache-Control: no-store\r\n"
+                           "X-Content-Type-Options: nosniff\r\nConnection: close\r\n\r\n",
+                           type);
+    struct bufferevent *stream = hand_over(request, head);
+    if (stream && head_only)
+        stream_finish(TAKE(stream));
+    return stream;
+}
+
+void http_put_chunk(struct bufferevent *stream, const void *data, size_t length)
+{
+    struct evbuffer *out = bufferevent_get_output(stream);
+    evbuffer_add_printf(out, "%zx\r\n", length);
+    evbuffer_add(out, data, length);
+    evbuffer_add(out, "\r\n", 2);
+}
+
+static int add_to_head(llhttp_t *parser, struct buf *part, const char *data, size_t length)
+{
+    struct connection *connection = parser->data;
+    connection->head_size += length;
+    buf_put(part, data, length);
+    bool fits =
+        connection->head_size <= HTTP_MAX_HEAD && connection->request.headers.count < MAX_HEADERS;
+    return fits ? 0 : HPE_USER;
+}
+
+static int on_url(llhttp_t *parser, const char *data, size_t length)
+{
+    return add_to_head(parser, &((struct connection *)parser->data)->url, data, length);
+}
+
+static int on_field(llhttp_t *parser, const char *data, size_t length)
+{
+    return add_to_head(parser, &((struct connection *)parser->data)->field, data, length);
+}
+
+static int on_field_name_end(llhttp_t *parser)
+{
+    struct connection *connection = parser->data;
+    buf_putc(&connection->field, '=');
+    str_lower(connection->field.data);
+    return 0;
+}
+
+static int on_field_end(llhttp_t *parser)
+{
+    struct connection *connection = parser->data;
+    buf_putc(&connection->field, '\0');
+    strv_add(&connection->request.headers, str_trim(connection->field.data));
+    buf_truncate(&connection->field, 0);
+    return 0;
+}
+
+static bool split_url(struct http_request *request, const char *url)
+{
+    size_t length = strcspn(url, "?");
+    request->path = xstrndup(url, length);
+    strv_split(&request->query, url + length + (url[length] == '?'), "&");
+    VEC_EACH(entry, &request->query)
+        if (!url_decode(*entry))
+            return false;
+    return true;
+}
+
+/* Pauses the parser for good if a body of `size` is more than this request may have. */
+static int admit_body(struct connection *connection, uint64_t size)
+{
+    const struct http_server *server = connection->server;
+    if (size > HTTP_SMALL_BODY && !connection->body_limit)
+        connection->body_limit = server->handler->body_limit(server->context, &connection->request);
+    if (size <= MAX(connection->body_limit, HTTP_SMALL_BODY))
+        return 0;
+    connection->request.too_large = connection->last = true;
+    return HPE_PAUSED;
+}
+
+static int on_head_end(llhttp_t *parser)
+{
+    static const char go_on[] = "HTTP/1.1 100 Continue\r\n\r\n";
+    struct connection *connection = parser->data;
+    struct http_request *request = &connection->request;
+    request->method = llhttp_method_name(parser->method == HTTP_HEAD ? HTTP_GET : parser->method);
+    connection->last = !llhttp_should_keep_alive(parser) || parser->upgrade;
+    if (!split_url(request, buf_text(&connection->url)))
+        return -1;
+    int verdict = admit_body(connection, parser->content_length);
+    if (verdict == 0 && str_equal_nocase(env_get(&request->headers, "expect"), "100-continue"))
+        stream_send(connection->stream, go_on, strlen(go_on));
+    return verdict;
+}
+
+static int on_body(llhttp_t *parser, const char *data, size_t length)
+{
+    struct connection *connection = parser->data;
+    buf_put(&connection->request.body, data, length);
+    return admit_body(connection, connection->request.body.length);
+}
+
+static int on_message_end(llhttp_t *parser)
+{
+    return HPE_PAUSED;
+}
+
+static const llhttp_settings_t parser_settings = {
+    .on_url = on_url,
+    .on_header_field = on_field,
+    .on_header_field_complete = on_field_name_end,
+    .on_header_value = on_field,
+    .on_header_value_complete = on_field_end,
+    .on_headers_complete = on_head_end,
+    .on_body = on_body,
+    .on_message_complete = on_message_end,
+};
+
+static void refuse(struct connection *connection, int status, const char *cause)
+{
+    AUTO(buf) struct buf body = { 0 };
+    AUTO(free) char *message = xasprintf("this is not a request that berth can read: %s", cause);
+    buf_puts(&body, "{\"error\":{");
+    json_put_text(&body, "message", message);
+    buf_puts(&body, "}}\n");
+    connection->last = true;
+    http_reply(&connection->request, status, "application/json", body.data, body.length);
+}
+
+/* llhttp joins a header that is folded over two lines, where proxies differ on what it means. */
+static bool has_folded_line(struct connection *connection, const char *data, size_t length)
+{
+    for (size_t i = 0; i < length && !connection->request.method; i++) {
+        if (connection->newlines == 1 && (data[i] == ' ' || data[i] == '\t'))
+            return true;
+        connection->newlines = data[i] == '\n'   ? connection->newlines + 1
+                               : data[i] == '\r' ? connection->newlines
+                                                 : 0;
+        if (connection->newlines >= 2)
+            break;
+    }
+    return false;
+}
+
+static void on_readable(struct bufferevent *stream, void *context)
+{
+    struct connection *connection = context;
+    struct evbuffer *input = bufferevent_get_input(stream);
+    struct evbuffer_iovec piece;
+    /* A client that sends requests and takes no replies waits until it has taken them. */
+    while (!connection->in_hand && stream_queued(stream) <= STREAM_HIGH_WATER &&
+           evbuffer_get_length(input) && evbuffer_peek(input, -1, NULL, &piece, 1) > 0) {
+        if (has_folded_line(connection, piece.iov_base, piece.iov_len))
+            return refuse(connection, 400, "a header is folded");
+        enum llhttp_errno outcome =
+            llhttp_execute(&connection->parser, piece.iov_base, piece.iov_len);
+        if (outcome == HPE_USER)
+            return refuse(connection, 431, "its headers are too large");
+        if (outcome != HPE_OK && outcome != HPE_PAUSED)
+            return refuse(connection, 400, llhttp_get_error_reason(&connection->parser));
+        const char *start = piece.iov_base;
+        evbuffer_drain(input, outcome == HPE_OK
+                                  ? piece.iov_len
+                                  : (size_t)(llhttp_get_error_pos(&connection->parser) - start));
+        if (outcome == HPE_PAUSED) {
+            connection->in_hand = true;
+            trigger_cancel(connection->deadline);
+            return connection->server->handler->handle(connection->server->context,
+                                                       &connection->request);
+        }
+    }
+}
+
+static void on_event(struct bufferevent *stream, short what, void *connection)
+{
+    if (!(what & BEV_EVENT_CONNECTED))
+        drop(connection);
+}
+
+static void serve(struct http_server *server, struct bufferevent *stream, struct http_peer peer)
+{
+    struct connection *connection = NEW(struct connection);
+    connection->server = server;
+    connection->stream = stream;
+    connection->peer = peer;
+    connection->deadline = trigger_new(server->loop, drop, connection);
+    clear_request(connection);
+    llhttp_init(&connection->parser, HTTP_REQUEST, &parser_settings);
+    connection->parser.data = connection;
+    DL_APPEND(server->connections, connection);
+    trigger_after(connection->deadline, patience_ms);
+    bufferevent_setcb(stream, on_readable, on_readable, on_event, connection);
+    bufferevent_setwatermark(stream, EV_READ, 0, STREAM_HIGH_WATER);
+    stream_set_timeouts(stream, 0, patience_ms);
+    bufferevent_enable(stream, EV_READ | EV_WRITE);
+    on_readable(stream, connection);
+}
+
+static void on_accepted(void *context, int fd)
+{
+    const struct door *door = context;
+    struct http_server *server = door->server;
+    struct http_peer peer = { .local = !door->tls };
+    struct bufferevent *stream = NULL;
+    if (door->tls) {
+        tcp_tune(fd);
+        stream = bufferevent_openssl_socket_new(server->loop, fd, SSL_new(door->tls),
+                                                BUFFEREVENT_SSL_ACCEPTING, BEV_OPT_CLOSE_ON_FREE);
+    } else if (unix_peer(fd, &peer.uid, &(struct error){ 0 }) == 0) {
+        stream = bufferevent_socket_new(server->loop, fd, BEV_OPT_CLOSE_ON_FREE);
+    }
+    if (stream)
+        serve(server, stream, peer);
+    else
+        close(fd);
+}
+
+void http_server_adopt(struct http_server *server, struct bufferevent *stream, const char *node,
+                       const char *user)
+{
+    serve(server, stream,
+          (struct http_peer){ .relay_node = xstrdup(node), .relay_user = xstrdup(user) });
+}
+
+void http_server_listen(struct http_server *server, int fd, SSL_CTX *tls)
+{
+    struct door *door = NEW(struct door);
+    *door = (struct door){ server, listener_new(server->loop, fd, on_accepted, door), tls };
+    VEC_PUSH(&server->doors, door);
+}
+
+struct http_server *http_server_new(struct event_base *loop, const struct http_handler *handler,
+                                    void *context)
+{
+    struct http_server *server = NEW(struct http_server);
+    *server = (struct http_server){ loop, handler, context };
+    return server;
+}
+
+void http_server_free(struct http_server *server)
+{
+    if (!server)
+        return;
+    VEC_EACH(door, &server->doors) {
+        listener_free((*door)->listener);
+        free(*door);
+    }
+    while (server->connections)
+        drop(server->connections);
+    free(server->doors.items);
+    free(server);
+}

@@ -1,0 +1,61 @@
+/* The HTTP/1.1 server. llhttp parses; keep-alive, limits, timeouts and framing are here.
+ *
+ * A connection has one request in hand at a time. The request stays valid until it is answered,
+ * however long that takes and even if the client has gone. */
+#pragma once
+
+#include <openssl/ssl.h>
+#include <sys/types.h>
+
+#include "base/str.h"
+#include "net/loop.h"
+
+enum { HTTP_MAX_HEAD = 256 * 1024, HTTP_SMALL_BODY = 16 * 1024 };
+
+/* Who is at the other end, as far as the connection itself can say. */
+struct http_peer {
+    bool local; /* on the Unix socket, where `uid` is the kernel's word */
+    uid_t uid;
+    char *relay_node, *relay_user; /* a node passes this connection on for one of its users */
+};
+
+struct http_request {
+    const struct http_peer *peer;
+    const char *method;  /* HEAD reads as GET */
+    char *path;          /* still escaped */
+    struct strv query;   /* NAME=VALUE, decoded */
+    struct strv headers; /* name=value, with the name in lower case */
+    struct buf body;
+    bool too_large; /* the body was not read */
+
+    /* If set, called when the client leaves. The request must still be answered. */
+    void (*abandoned)(void *context);
+    void *context;
+};
+
+struct http_handler {
+    void (*handle)(void *context, struct http_request *request);
+    /* Asked only about a body larger than HTTP_SMALL_BODY, before it is read. */
+    size_t (*body_limit)(void *context, const struct http_request *request);
+};
+
+struct http_server;
+
+struct http_server *http_server_new(struct event_base *loop, const struct http_handler *handler,
+                                    void *context);
+/* Requests that are in hand are abandoned. */
+void http_server_free(struct http_server *server);
+/* Adopts a listening socket: TCP with `tls`, or else a Unix one. */
+void http_server_listen(struct http_server *server, int fd, SSL_CTX *tls);
+/* Serves a stream that a node relays. */
+void http_server_adopt(struct http_server *server, struct bufferevent *stream, const char *node,
+                       const char *user);
+
+/* Each of these answers the request, and so ends it. */
+void http_reply(struct http_request *request, int status, const char *type, const char *body,
+                size_t length);
+/* These two hand over the connection, or NULL if the client has gone. */
+struct bufferevent *http_upgrade(struct http_request *request);
+struct bufferevent *http_begin_chunks(struct http_request *request, const char *type);
+/* An empty chunk is the last. Without it, the client knows that the body was cut short. */
+void http_put_chunk(struct bufferevent *stream, const void *data, size_t length);

@@ -1,0 +1,141 @@
+#include "net/loop.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/log.h"
+
+struct trigger {
+    struct event *event;
+    void (*fire)(void *context);
+    void *context;
+};
+
+struct event_base *loop_new(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+    struct event_base *loop = event_base_new();
+    if (!loop)
+        abort();
+    return loop;
+}
+
+static void on_stop(evutil_socket_t number, short what, void *loop)
+{
+    event_base_loopbreak(loop);
+}
+
+void loop_run(struct event_base *loop)
+{
+    struct event *stops[] = { evsignal_new(loop, SIGTERM, on_stop, loop),
+                              evsignal_new(loop, SIGINT, on_stop, loop) };
+    for (size_t i = 0; i < COUNT_OF(stops); i++)
+        event_add(stops[i], NULL);
+    event_base_dispatch(loop);
+    for (size_t i = 0; i < COUNT_OF(stops); i++)
+        event_free(stops[i]);
+}
+
+static void on_trigger(evutil_socket_t fd, short what, void *context)
+{
+    const struct trigger *trigger = context;
+    trigger->fire(trigger->context);
+}
+
+static struct trigger *make_trigger(struct event_base *loop, int fd, short what,
+                                    void (*fire)(void *context), void *context)
+{
+    struct trigger *trigger = NEW(struct trigger);
+    *trigger = (struct trigger){ event_new(loop, fd, what, on_trigger, trigger), fire, context };
+    return trigger;
+}
+
+struct trigger *trigger_new(struct event_base *loop, void (*fire)(void *context), void *context)
+{
+    return make_trigger(loop, -1, 0, fire, context);
+}
+
+struct trigger *trigger_on_readable(struct event_base *loop, int fd, void (*fire)(void *context),
+                                    void *context)
+{
+    struct trigger *trigger = make_trigger(loop, fd, EV_READ | EV_PERSIST, fire, context);
+    event_add(trigger->event, NULL);
+    return trigger;
+}
+
+void trigger_free(struct trigger *trigger)
+{
+    if (trigger)
+        event_free(trigger->event);
+    free(trigger);
+}
+
+void trigger_after(struct trigger *trigger, int64_t delay_ms)
+{
+    if (delay_ms <= 0)
+        event_active(trigger->event, EV_TIMEOUT, 0);
+    else
+        event_add(trigger->event, &(struct timeval){ delay_ms / 1000, delay_ms % 1000 * 1000 });
+}
+
+void trigger_cancel(struct trigger *trigger)
+{
+    event_del(trigger->event);
+}
+
+bool trigger_is_set(const struct trigger *trigger)
+{
+    return event_pending(trigger->event, EV_TIMEOUT, NULL);
+}
+
+struct listener {
+    int fd;
+    struct trigger *readable, *rested;
+    void (*accepted)(void *context, int fd);
+    void *context;
+};
+
+static void on_connection(void *context)
+{
+    struct listener *listener = context;
+    int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (fd >= 0)
+        return listener->accepted(listener->context, fd);
+    if (errno != EMFILE && errno != ENFILE)
+        return;
+    /* The connection stays waiting, so trying again at once would spin. */
+    log_line("cannot accept a connection: too many files are open");
+    trigger_cancel(listener->readable);
+    trigger_after(listener->rested, 1000);
+}
+
+static void on_rested(void *context)
+{
+    const struct listener *listener = context;
+    event_add(listener->readable->event, NULL);
+}
+
+struct listener *listener_new(struct event_base *loop, int fd,
+                              void (*accepted)(void *context, int fd), void *context)
+{
+    struct listener *listener = NEW(struct listener);
+    *listener = (struct listener){ fd, trigger_on_readable(loop, fd, on_connection, listener),
+                                   trigger_new(loop, on_rested, listener), accepted, context };
+    return listener;
+}
+
+void listener_free(struct listener *listener)
+{
+    if (!listener)
+        return;
+    trigger_free(listener->readable);
+    trigger_free(listener->rested);
+    close(listener->fd);
+    free(listener);
+}

@@ -1,0 +1,51 @@
+/* A daemon's event loop: timers, descriptors and connections, on libevent. */
+#pragma once
+
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
+#include <event2/event.h>
+
+#include "base/error.h"
+
+/* Also ignores SIGPIPE and raises the limit on open files. */
+struct event_base *loop_new(void);
+/* Until SIGTERM or SIGINT. */
+void loop_run(struct event_base *loop);
+
+/* Something to call later: after a delay, or each time a descriptor is readable. It may free
+ * itself when called. */
+struct trigger;
+
+struct trigger *trigger_new(struct event_base *loop, void (*fire)(void *context), void *context);
+struct trigger *trigger_on_readable(struct event_base *loop, int fd, void (*fire)(void *context),
+                                    void *context);
+void trigger_free(struct trigger *trigger);
+/* Replaces any earlier delay. With 0, it fires once the events now at hand have been dealt with. */
+void trigger_after(struct trigger *trigger, int64_t delay_ms);
+void trigger_cancel(struct trigger *trigger);
+bool trigger_is_set(const struct trigger *trigger);
+
+/* Calls `accepted` with each new connection, which does not block. Adopts the listening `fd`. */
+struct listener;
+
+struct listener *listener_new(struct event_base *loop, int fd,
+                              void (*accepted)(void *context, int fd), void *context);
+void listener_free(struct listener *listener);
+
+/* A stream is a bufferevent that owns its descriptor. */
+struct bufferevent *stream_new(struct event_base *loop, int fd);
+/* Writes at once if it can. The write callback runs only if something had to be queued. */
+void stream_send(struct bufferevent *stream, const void *data, size_t length);
+size_t stream_queued(struct bufferevent *stream);
+/* 0 sets no limit. */
+void stream_set_timeouts(struct bufferevent *stream, int64_t read_ms, int64_t write_ms);
+/* Frees the stream once what is queued has been delivered. */
+void stream_finish(struct bufferevent *stream);
+/* Why it broke, for an event callback. */
+const char *stream_problem(struct bufferevent *stream, short what);
+
+/* Above this much queued, whoever feeds a stream stops reading until it has drained. */
+enum { STREAM_HIGH_WATER = 256 * 1024 };
+
+/* Adopts both, and copies each to the other until either ends. */
+void stream_splice(struct bufferevent *a, struct bufferevent *b);

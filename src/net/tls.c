@@ -1,0 +1,137 @@
+#include "net/tls.h"
+
+#include <openssl/err.h>
+#include <openssl/pem.h>
+#include <openssl/rand.h>
+#include <openssl/sha.h>
+#include <openssl/x509v3.h>
+
+#include "base/encoding.h"
+#include "base/str.h"
+
+DEFINE_CLEANUP(key, EVP_PKEY *, EVP_PKEY_free)
+DEFINE_CLEANUP(certificate, X509 *, X509_free)
+DEFINE_CLEANUP(bio, BIO *, BIO_free)
+
+static int fail_tls(struct error *err, const char *what)
+{
+    return fail(err, -EPROTO, "%s: %s", what,
+                ERR_reason_error_string(ERR_get_error()) ?: "unknown");
+}
+
+static struct label url_safe(const void *data, size_t length)
+{
+    AUTO(buf) struct buf text = { 0 };
+    base64_encode(&text, data, length);
+    struct label label = format_label("%.*s", (int)strcspn(buf_text(&text), "="), buf_text(&text));
+    for (char *at = label.text; *at; at++)
+        *at = (char)(*at == '+' ? '-' : *at == '/' ? '_' : *at);
+    return label;
+}
+
+struct label tls_hash(const void *data, size_t length)
+{
+    unsigned char digest[SHA256_DIGEST_LENGTH];
+    SHA256(data, length, digest);
+    return url_safe(digest, sizeof digest);
+}
+
+struct label tls_secret(void)
+{
+    unsigned char bits[18];
+    if (RAND_bytes(bits, sizeof bits) != 1)
+        abort();
+    return url_safe(bits, sizeof bits);
+}
+
+static struct label pin_of(X509 *certificate)
+{
+    unsigned char *encoded = NULL;
+    int length = i2d_X509_PUBKEY(X509_get_X509_PUBKEY(certificate), &encoded);
+    struct label pin = length > 0 ? tls_hash(encoded, length) : (struct label){ "?" };
+    OPENSSL_free(encoded);
+    return pin;
+}
+
+int tls_make_identity(char **ret_pem, struct error *err)
+{
+    AUTO(key) EVP_PKEY *key = EVP_EC_gen("P-256");
+    AUTO(certificate) X509 *certificate = X509_new();
+    AUTO(bio) BIO *pem = BIO_new(BIO_s_mem());
+    uint64_t serial;
+    X509_NAME *name = certificate ? X509_get_subject_name(certificate) : NULL;
+    bool made = key && name && pem && RAND_bytes((unsigned char *)&serial, sizeof serial) == 1 &&
+                X509_set_version(certificate, X509_VERSION_3) &&
+                ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), serial) &&
+                X509_time_adj_ex(X509_getm_notBefore(certificate), -1, 0, NULL) &&
+                X509_time_adj_ex(X509_getm_notAfter(certificate), 3650, 0, NULL) &&
+                X509_NAME_add_entry_by_txt(name, "CN", MBSTRING_ASC, (const unsigned char *)"berth",
+                                           -1, -1, 0) &&
+                X509_set_issuer_name(certificate, name) && X509_set_pubkey(certificate, key) &&
+                X509_sign(certificate, key, EVP_sha256()) &&
+                PEM_write_bio_PrivateKey(pem, key, NULL, NULL, 0, NULL, NULL) &&
+                PEM_write_bio_X509(pem, certificate);
+    if (!made)
+        return fail_tls(err, "cannot make a TLS key");
+    char *text;
+    long length = BIO_get_mem_data(pem, &text);
+    *ret_pem = xstrndup(text, length);
+    return 0;
+}
+
+static SSL_CTX *context_new(const SSL_METHOD *method)
+{
+    SSL_CTX *context = SSL_CTX_new(method);
+    if (!context)
+        abort();
+    SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+    /* Every protocol on top marks its own end, so a bare hang-up needs no alert. */
+    SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_RENEGOTIATION);
+    SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
+    /* Some systems prefer P-384, which makes a handshake six times as costly. */
+    SSL_CTX_set1_groups_list(context, "X25519:P-256");
+    return context;
+}
+
+int tls_server_context(const char *pem, SSL_CTX **ret, struct label *pin, struct error *err)
+{
+    AUTO(bio) BIO *source = BIO_new_mem_buf(pem, -1);
+    AUTO(key) EVP_PKEY *key = PEM_read_bio_PrivateKey(source, NULL, NULL, NULL);
+    AUTO(certificate) X509 *certificate = PEM_read_bio_X509(source, NULL, NULL, NULL);
+    AUTO(tls_context) SSL_CTX *context = context_new(TLS_server_method());
+    if (!key || !certificate || !SSL_CTX_use_certificate(context, certificate) ||
+        !SSL_CTX_use_PrivateKey(context, key))
+        return fail_tls(err, "cannot load the TLS key");
+    SSL_CTX_set_num_tickets(context, 0);
+    *pin = pin_of(certificate);
+    *ret = TAKE(context);
+    return 0;
+}
+
+static int check_pin(X509_STORE_CTX *chain, void *pin)
+{
+    bool known = str_equal(pin_of(X509_STORE_CTX_get0_cert(chain)).text, pin);
+    X509_STORE_CTX_set_error(chain, known ? X509_V_OK : X509_V_ERR_CERT_UNTRUSTED);
+    return known;
+}
+
+SSL_CTX *tls_client_context(const char *pin)
+{
+    SSL_CTX *context = context_new(TLS_client_method());
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+    if (pin)
+        SSL_CTX_set_cert_verify_callback(context, check_pin, (char *)pin);
+    else
+        SSL_CTX_set_default_verify_paths(context);
+    return context;
+}
+
+SSL *tls_client(SSL_CTX *context, const char *host)
+{
+    SSL *connection = SSL_new(context);
+    if (!connection)
+        abort();
+    SSL_set_tlsext_host_name(connection, host);
+    SSL_set1_host(connection, host);
+    return connection;
+}

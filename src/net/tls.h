@@ -1,0 +1,27 @@
+/* TLS, and the hashes and secrets that go with it.
+ *
+ * A controller makes its own key, and clients know it by its pin: the hash of the public key, which
+ * they get with their token or invitation. No certificate authority or host name is involved. */
+#pragma once
+
+#include <openssl/ssl.h>
+
+#include "base/error.h"
+#include "base/units.h"
+
+DEFINE_CLEANUP(tls_context, SSL_CTX *, SSL_CTX_free)
+
+/* SHA-256, in 43 characters that are safe in a URL. */
+struct label tls_hash(const void *data, size_t length);
+/* 144 random bits, likewise. */
+struct label tls_secret(void);
+
+/* A new key and its self-signed certificate, as PEM. */
+int tls_make_identity(char **ret_pem, struct error *err);
+int tls_server_context(const char *pem, SSL_CTX **ret, struct label *pin, struct error *err);
+
+/* Trusts the key with that pin, which must outlive the context. With no pin, trusts the system's
+ * certificate authorities instead. */
+SSL_CTX *tls_client_context(const char *pin);
+/* The host's name is checked only where there is no pin. */
+SSL *tls_client(SSL_CTX *context, const char *host);

@@ -1,0 +1,319 @@
+/* Admission: telling a user why a request can never run, in terms that she can act on. */
+#include <inttypes.h>
+
+#include "base/hostlist.h"
+#include "base/text.h"
+#include "model/ad.h"
+#include "sched/core.h"
+
+static struct label count_of(int64_t milli, const char *noun)
+{
+    return format_label("%s %s%s", format_milli(milli).text, noun, milli == 1000 ? "" : "s");
+}
+
+struct overrun tally_overrun(const struct tally *tally, const struct shape *shape,
+                             const struct lane *lane, struct limits held)
+{
+    const struct limits *cap = &tally->cap;
+    int64_t count = 1;
+    VEC_EACH(charge, &lane->charges)
+        count = charge->tally == tally ? charge->count : count;
+    struct limits wanted = shape->least;
+    bool jobs = held.jobs + count > cap->jobs, cpus = held.cpus + wanted.cpus > cap->cpus;
+    bool gpus = cap->gpus_milli != UNLIMITED && !cpus && !jobs;
+    if (jobs || (!gpus && cap->cpus == UNLIMITED)) {
+        const char *noun = tally->reason == REASON_CONSUMABLE ? "unit" : "running job";
+        return (struct overrun){ count_of(cap->jobs * 1000, noun), format_milli(held.jobs * 1000),
+                                 format_milli(count * 1000) };
+    }
+    struct overrun overrun = {
+        gpus ? count_of(cap->gpus_milli, "GPU") : count_of(cap->cpus * 1000, "CPU"),
+        format_milli(gpus ? held.gpus_milli : held.cpus * 1000),
+        format_milli(gpus ? wanted.gpus_milli : wanted.cpus * 1000),
+    };
+    if (shape->request.exclusive)
+        overrun.wanted = format_label("all that a node has");
+    return overrun;
+}
+
+int64_t admit_count_gpus(const struct sched *sched, const struct shape *shape, const int64_t *rooms,
+                         size_t position, int64_t milli)
+{
+    const gpu_list *gpus = &sched->cluster->order.items[position]->gpus;
+    const int64_t *left = rooms + sched->layout.node_at[position] + sched->layout.gpus_at;
+    const char *type = shape->request.gpu_type;
+    int64_t count = 0;
+    for (size_t i = 0; i < gpus->count; i++)
+        count += left[i] >= milli && (!type || str_equal_nocase(gpus->items[i].type, type));
+    return count;
+}
+
+static int explain_limit(const struct tally *tally, const struct shape *shape,
+                         const struct lane *lane, struct error *err)
+{
+    struct overrun overrun = tally_overrun(tally, shape, lane, (struct limits){ 0 });
+    if (tally->reason == REASON_CONSUMABLE)
+        return fail(err, -ERANGE, "the cluster has %s of %s, but this job asks for %s",
+                    overrun.cap.text, tally->name, overrun.wanted.text);
+    error_set(err, "%s may hold %s at once, but this job asks for %s", tally->name,
+              overrun.cap.text, overrun.wanted.text);
+    return fail_hint(err, -ERANGE, "a preemptible job may use idle resources beyond the limit");
+}
+
+static int explain_require(const struct sched *sched, const struct shape *shape,
+                           const enum filter *verdicts, struct error *err)
+{
+    AUTO(expr) struct expr *require = NULL;
+    TRY(expr_parse(shape->request.require, &require, err));
+    for (size_t i = 0; i < expr_clause_count(require); i++) {
+        bool met = false;
+        VEC_EACH(node, &sched->cluster->order) {
+            struct expr_ad ad = node_ad(*node);
+            struct expr_scope scope = { .target = &ad, .now_s = sched->now_ms / 1000 };
+            met = met || (verdicts[(*node)->position] >= FILTER_REQUIRE &&
+                          expr_matches(expr_clause(require, i), &scope));
+        }
+        AUTO(buf) struct buf clause = { 0 };
+        expr_format(&clause, expr_clause(require, i));
+        if (!met)
+            return fail(err, -ERANGE, "no node meets the requirement %.300s", buf_text(&clause));
+    }
+    return fail(err, -ERANGE, "no node meets all of %.300s at once", shape->request.require);
+}
+
+/* `verdict` is how far the most promising node got. */
+static int explain_filter(const struct sched *sched, const struct shape *shape,
+                          const struct lane *lane, const enum filter *verdicts, enum filter verdict,
+                          struct error *err)
+{
+    const char *queue = lane->queue->name;
+    AUTO(buf) struct buf features = { 0 };
+    strv_join(&features, &shape->request.features, "' and '");
+    switch (verdict) {
+    case FILTER_QUEUE:
+        error_set(err, "queue '%s' has no node that has joined", queue);
+        return fail_hint(err, -ERANGE, "see `berth nodes`");
+    case FILTER_EXCLUDED:
+        return fail(err, -ERANGE, "the job excludes every node of queue '%s'", queue);
+    case FILTER_USER:
+        return fail(err, -ERANGE, "the nodes of queue '%s' run only their own user's jobs", queue);
+    case FILTER_FEATURES:
+        error_set(err, "no node of queue '%s' has the feature '%s'", queue, buf_text(&features));
+        return fail_hint(err, -ERANGE, "`berth nodes` lists the features");
+    default:
+        return explain_require(sched, shape, verdicts, err);
+    }
+}
+
+static int explain_required(const struct sched *sched, const struct shape *shape,
+                            const struct lane *lane, enum filter *verdicts, struct error *err)
+{
+    AUTO(strv) struct strv names = { 0 };
+    TRY(hostlist_expand(shape->request.required_nodes ?: "", &names, err));
+    VEC_EACH(name, &names) {
+        const struct node *node = cluster_node(sched->cluster, *name);
+        if (!node)
+            return fail(err, -ERANGE, "there is no node '%s'", *name);
+        if (!lane->queue->has_node[node->position])
+            return fail(err, -ERANGE, "node '%s' is not in queue '%s'", *name, lane->queue->name);
+        if (verdicts[node->position] != FILTER_NONE)
+            return fail(err, -ERANGE, "node '%s' does not meet the job's other conditions", *name);
+    }
+    /* If the job can have no others, only these nodes are worth describing. */
+    for (size_t i = 0; (int64_t)names.count >= shape->max_nodes && i < sched->cluster->order.count;
+         i++)
+        if (!strv_contains(&names, sched->cluster->order.items[i]->name))
+            verdicts[i] = FILTER_EXCLUDED;
+    return 0;
+}
+
+/* The most that any one of the nodes in question has, and whether one has enough, of each. */
+struct survey {
+    int64_t cpus, memory_bytes, gpus, total_cpus, total_gpus;
+    bool enough_memory;
+    struct seat least;
+    struct strv gpu_types;
+};
+
+static void survey_nodes(const struct sched *sched, const struct shape *shape,
+                         const enum filter *verdicts, struct survey *survey)
+{
+    VEC_EACH(entry, &sched->cluster->order) {
+        const struct node *node = *entry;
+        if (verdicts[node->position] != FILTER_NONE)
+            continue;
+        int64_t gpus = admit_count_gpus(sched, shape, sched->layout.capacity, node->position, 1);
+        struct seat least = place_least_seat(sched, shape, node->position);
+        if (node->cpus > survey->cpus)
+            survey->least = least;
+        survey->cpus = MAX(survey->cpus, node->cpus);
+        survey->memory_bytes = MAX(survey->memory_bytes, node->memory_bytes);
+        survey->gpus = MAX(survey->gpus, gpus);
+        survey->total_cpus += node->cpus;
+        survey->total_gpus += gpus;
+        survey->enough_memory = survey->enough_memory || least.memory_bytes <= node->memory_bytes;
+        VEC_EACH(gpu, &node->gpus)
+            if (!strv_contains(&survey->gpu_types, gpu->type))
+                strv_add(&survey->gpu_types, gpu->type);
+    }
+}
+
+static int explain_size(const struct shape *shape, const struct lane *lane,
+                        const struct survey *survey, struct error *err)
+{
+    const struct request *request = &shape->request;
+    const struct queue_config *queue = lane->queue->config;
+    const struct seat *least = &survey->least;
+    AUTO(buf) struct buf types = { 0 };
+    strv_join(&types, &survey->gpu_types, ", ");
+    if (least->gpu_count && !survey->gpus) {
+        error_set(err, "no node that this job could use has %s%s GPU",
+                  request->gpu_type ? "any " : "a", request->gpu_type ?: "");
+        return types.length ? fail_hint(err, -ERANGE, "the types are %s", types.data) : -ERANGE;
+    }
+    if (least->gpu_count > survey->gpus)
+        return fail(err, -ERANGE,
+                    "the job asks for %" PRId64 " GPUs on a node, but the most on one is %" PRId64,
+                    least->gpu_count, survey->gpus);
+    if (least->cpus > survey->cpus)
+        return fail(err, -ERANGE,
+                    "the job asks for %" PRId64 " CPUs on a node, but the most on one is %" PRId64,
+                    least->cpus, survey->cpus);
+    if (queue->max_cpus_per_node != NONE && least->cpus > queue->max_cpus_per_node)
+        return fail(err, -ERANGE,
+                    "queue '%s' allows %" PRId64 " CPUs on a node, but this job asks for %" PRId64,
+                    lane->queue->name, queue->max_cpus_per_node, least->cpus);
+    if (queue->slots != NONE && least->processes > queue->slots)
+        return fail(err, -ERANGE,
+                    "queue '%s' has %" PRId64 " slots on a node, but this job needs %" PRId64,
+                    lane->queue->name, queue->slots, least->processes);
+    if (!survey->enough_memory) {
+        error_set(err, "the job needs %s of memory on a node, but the most on one is %s",
+                  format_size(least->memory_bytes).text, format_size(survey->memory_bytes).text);
+        bool asked = request->memory_bytes || request->memory_per_cpu_bytes;
+        return asked ? -ERANGE
+                     : fail_hint(err, -ERANGE, "that is the default for its CPUs; ask for less");
+    }
+    if (shape->least.gpus_milli > survey->total_gpus * WHOLE_GPU)
+        return fail(
+            err, -ERANGE,
+            "the job asks for %s GPUs in all, but the nodes that it could use have %" PRId64,
+            format_milli(shape->least.gpus_milli).text, survey->total_gpus);
+    if (shape->least.cpus > survey->total_cpus)
+        return fail(err, -ERANGE,
+                    "the job asks for %" PRId64
+                    " CPUs in all, but the nodes that it could use have %" PRId64,
+                    shape->least.cpus, survey->total_cpus);
+    if (lane->candidates.count && (int64_t)lane->candidates.count < shape->min_nodes)
+        return fail(err, -ERANGE,
+                    "the job needs %" PRId64 " nodes, but only %zu of queue '%s' could run it",
+                    shape->min_nodes, lane->candidates.count, lane->queue->name);
+    error_set(err, "no node%s of queue '%s' can give all that this job asks for at once",
+              shape->max_nodes > 1 ? "s" : "", lane->queue->name);
+    return fail_hint(err, -ERANGE, "`berth nodes` shows what each has");
+}
+
+static int explain_lane(const struct sched *sched, const struct shape *shape,
+                        const struct lane *lane, struct error *err)
+{
+    const struct queue_config *queue = lane->queue->config;
+    if (queue->max_time_s != NONE && lane->time_limit_s > queue->max_time_s)
+        return fail(err, -ERANGE, "queue '%s' allows %s, but this job asks for %s",
+                    lane->queue->name, format_duration(queue->max_time_s).text,
+                    format_duration(lane->time_limit_s).text);
+    if (queue->max_nodes != NONE && shape->min_nodes > queue->max_nodes)
+        return fail(err, -ERANGE,
+                    "queue '%s' allows %" PRId64 " node%s per job, but this job needs %" PRId64,
+                    lane->queue->name, queue->max_nodes, plural(queue->max_nodes),
+                    shape->min_nodes);
+
+    AUTO(free) enum filter *verdicts = shape_filter_nodes(sched, shape, lane->queue);
+    enum filter furthest = FILTER_QUEUE;
+    for (size_t i = 0; i < sched->cluster->order.count; i++)
+        furthest = MAX(furthest, verdicts[i]);
+    if (furthest != FILTER_NONE)
+        return explain_filter(sched, shape, lane, verdicts, furthest, err);
+    TRY(explain_required(sched, shape, lane, verdicts, err));
+
+    AUTO(vec) placement seats = { 0 };
+    struct tally *limit = NULL;
+    place(sched, shape, lane, &(struct outlook){ .rooms = sched->layout.capacity, .idle = true },
+          &seats, &limit);
+    if (limit && lane->candidates.count)
+        return explain_limit(limit, shape, lane, err);
+    struct survey survey = { 0 };
+    survey_nodes(sched, shape, verdicts, &survey);
+    int rc = explain_size(shape, lane, &survey, err);
+    strv_cleanup(&survey.gpu_types);
+    return rc;
+}
+
+int admit_explain(const struct sched *sched, const struct shape *shape, struct error *err)
+{
+    if (!shape->lanes.count)
+        return fail(err, -ERANGE, "its queue no longer exists");
+    return explain_lane(sched, shape, shape->lanes.items, err);
+}
+
+static bool is_possible(const struct shape *shape)
+{
+    VEC_EACH(lane, &shape->lanes)
+        if (lane->possible)
+            return true;
+    return false;
+}
+
+static void hint_at_other_queue(struct sched *sched, const char *user,
+                                const struct request *request, struct error *err)
+{
+    VEC_EACH(queue, &sched->cluster->queues) {
+        struct request moved = *request;
+        moved.queues = (struct strv){ (char **)&queue->name, 1 };
+        struct shape *shape = shape_get(sched, user, &moved, 0);
+        bool possible = is_possible(shape) && !queue->config->groups.count;
+        shape_put(sched, shape);
+        if (possible)
+            return error_set_hint(err, "queue '%s' could run it", queue->name);
+    }
+}
+
+/* Names that can only be mistakes, even in a job that is willing to wait. */
+static int check_names(const struct sched *sched, const struct request *request, struct error *err)
+{
+    VEC_EACH(name, &request->queues) {
+        struct suggestion meant = { .word = *name };
+        VEC_EACH(queue, &sched->cluster->queues)
+            suggest(&meant, queue->name);
+        if (cluster_queue(sched->cluster, *name))
+            continue;
+        error_set(err, "there is no queue '%s'", *name);
+        error_set_hint(err, "`berth queues` lists them");
+        return fail_suggest(err, -ERANGE, "", &meant);
+    }
+    const char *expressions[] = { request->require, request->rank };
+    for (size_t i = 0; i < COUNT_OF(expressions); i++) {
+        AUTO(expr) struct expr *expr = NULL;
+        int rc = !expressions[i] ? 0
+                 : request->wait_if_impossible
+                     ? expr_parse(expressions[i], &expr, err)
+                     : node_expr_parse(expressions[i], sched->cluster, &expr, err);
+        if (rc < 0)
+            return fail_wrap(err, -EINVAL, i ? "rank" : "require");
+    }
+    return 0;
+}
+
+int sched_admit(struct sched *sched, const char *user, const struct request *request,
+                struct error *err)
+{
+    sched_refresh(sched);
+    TRY(check_names(sched, request, err));
+    if (request->wait_if_impossible)
+        return 0;
+    struct shape *shape = shape_get(sched, user, request, 0);
+    int rc = is_possible(shape) ? 0 : admit_explain(sched, shape, err);
+    shape_put(sched, shape);
+    if (rc < 0)
+        hint_at_other_queue(sched, user, request, err);
+    return rc;
+}

@@ -1,0 +1,295 @@
+/* The scheduler's own state, shared by the files of this folder and by nothing else. */
+#pragma once
+
+#include "base/heap.h"
+#include "sched/sched.h"
+
+/* When a job with no time limit is expected to end. Sums of a few of these still fit. */
+#define FOREVER_MS (INT64_C(1) << 60)
+
+/* ---- Rooms: what is free, as one vector of amounts for each node (room.c) ----
+ *
+ * A node's vector holds its CPUs, its memory, the consumables that nodes have, the allowances of
+ * queues that limit their use of a node, and last the thousandths of each GPU. All nodes' vectors
+ * lie end to end, so a possible future of the cluster is one array. */
+
+enum { ROOM_CPUS, ROOM_MEMORY, ROOM_CONSUMABLES };
+enum { ROOM_MAX = ROOM_CONSUMABLES + MAX_CONSUMABLES + 2 * MAX_QUEUES + MAX_GPUS_PER_NODE };
+
+struct layout {
+    struct strv consumables;
+    size_t *queue_at; /* by queue: where its CPUs and then its slots are; 0 if it limits neither */
+    size_t gpus_at;
+    size_t *node_at; /* by position, and one more for the end */
+    int64_t *capacity;
+};
+
+/* What a job takes of one node. */
+struct seat {
+    size_t position;
+    int64_t processes, cpus, memory_bytes;
+    int64_t gpu_count, gpu_milli; /* it takes as much of each */
+    uint64_t gpus[MAX_GPUS_PER_NODE / 64];
+};
+
+typedef VEC(struct seat) placement;
+
+/* ---- The ledger: who holds what, and who has used what (ledger.c) ---- */
+
+/* Something with a ceiling: a user, an account, a queue, a user in a queue, or a consumable. */
+struct tally {
+    char *name; /* in words, such as "user 'ana'" */
+    enum reason reason;
+    struct limits cap, held; /* a consumable is counted in `jobs` */
+    uint64_t closed_in;      /* the pass in which it is kept for a job that has waited too long */
+    UT_hash_handle hh;
+};
+
+/* A user or an account, for fair share. Use is in CPU seconds, and decays. */
+struct party {
+    char *name;
+    double use;
+    int64_t as_of_ms, rate_milli;
+    int64_t run_ms[2]; /* of a user's latest jobs */
+    double least_use;  /* an account's, during a pass: of its users who have jobs waiting */
+    UT_hash_handle hh;
+};
+
+struct charge {
+    struct tally *tally;
+    int64_t count;
+};
+
+/* ---- Shapes: jobs that the scheduler need not tell apart (shape.c) ---- */
+
+struct candidate {
+    uint32_t position;
+    uint32_t tier; /* nodes of one rank and weight share a tier */
+};
+
+/* A shape's way through one queue. */
+struct lane {
+    const struct queue *queue;
+    int64_t time_limit_s;
+    VEC(struct candidate) candidates; /* the most preferred first */
+    VEC(struct charge) charges;
+    bool possible; /* on an idle cluster */
+};
+
+struct shape {
+    char *key, *user;
+    struct request request;
+    int64_t min_nodes, max_nodes;
+    struct limits least; /* that one job could be given */
+    size_t users;        /* jobs in any state */
+    struct job *ready;
+    int64_t ready_tasks, last_start_ms;
+
+    /* Derived from the cluster. */
+    VEC(struct lane) lanes;
+    VEC(size_t) required;
+    int64_t consumables[MAX_CONSUMABLES]; /* on each node, in the layout's order */
+    struct party *party, *account;
+    int64_t shares, account_shares;
+
+    /* Left by a pass. */
+    struct job *cursor;
+    int64_t cursor_started;
+    enum reason reason;
+    const struct tally *limit; /* the one that stopped it */
+    uint64_t no_room_since;    /* it does not fit while this equals sched->openings */
+
+    struct shape *prev, *next; /* among those with jobs ready, or among the unused */
+    UT_hash_handle hh;
+};
+
+/* ---- Stranding: the requests that GPUs are kept usable for (strand.c) ---- */
+
+struct habit {
+    int64_t cpus, memory_bytes, gpus_milli;
+    double count;
+};
+
+struct habits {
+    VEC(struct habit) seen;
+    VEC(struct habit) typical; /* here `count` is a fraction of the whole */
+    int64_t total;
+};
+
+struct window {
+    const struct reservation *reservation;
+    bool *has_node;
+};
+
+struct sched {
+    struct cluster *cluster;
+    uint64_t generation; /* of the cluster, when the rest was derived */
+    int64_t now_ms;
+
+    struct layout layout;
+    int64_t *free;
+    uint64_t openings; /* raised whenever a job that did not fit might now */
+    VEC(struct window) windows;
+    int64_t cluster_weight; /* all its CPUs and GPUs, in CPUs */
+
+    struct shape *shapes, *active, *unused;
+    size_t unused_count;
+    struct job *running, *deferred; /* the latter wait for their begin time, earliest first */
+    size_t preemptible_running;
+
+    struct tally *tallies;
+    struct party *users, *accounts;
+    double usual_run_ms;
+    struct habits habits;
+    uint64_t passes;
+};
+
+static inline const struct cluster_config *sched_config(const struct sched *sched)
+{
+    return &sched->cluster->config->cluster;
+}
+
+/* sched.c: brings all that is derived from the cluster up to date. */
+void sched_refresh(struct sched *sched);
+
+/* room.c */
+void layout_build(struct layout *layout, const struct cluster *cluster);
+void layout_cleanup(struct layout *layout);
+int64_t *rooms_copy(const struct sched *sched, const int64_t *rooms);
+/* Adds a seat's amounts to `rooms`, times `sign`. `queue` may be NULL if it has been removed. */
+void rooms_add_seat(const struct sched *sched, int64_t *rooms, const struct shape *shape,
+                    const struct queue *queue, const struct seat *seat, int sign);
+void rooms_add_job(const struct sched *sched, int64_t *rooms, const struct job *job, int sign);
+void placement_to_shares(const struct sched *sched, const placement *seats, allocation *shares);
+struct limits placement_totals(const placement *seats);
+
+/* ledger.c */
+void ledger_reset_holdings(struct sched *sched);
+void ledger_cleanup(struct sched *sched);
+void ledger_bind(struct sched *sched, struct shape *shape);
+void ledger_list_charges(struct sched *sched, const struct shape *shape, const struct queue *queue,
+                         struct lane *lane);
+void ledger_charge(struct sched *sched, const struct shape *shape, const struct lane *lane,
+                   struct limits amounts, int sign);
+/* The first tally without room for `amounts`, or NULL. With `idle`, as if nothing were held. */
+struct tally *ledger_check(const struct lane *lane, struct limits amounts, bool idle);
+double party_use(const struct sched *sched, struct party *party);
+
+/* shape.c */
+struct shape *shape_get(struct sched *sched, const char *user, const struct request *request,
+                        int64_t submission_id);
+void shape_put(struct sched *sched, struct shape *shape);
+void shape_derive(struct sched *sched, struct shape *shape);
+void shape_free(struct sched *sched, struct shape *shape);
+
+/* The tests that a node must pass before its resources matter, in the order they are made. */
+enum filter {
+    FILTER_QUEUE,
+    FILTER_EXCLUDED,
+    FILTER_USER,
+    FILTER_FEATURES,
+    FILTER_REQUIRE,
+    FILTER_NONE
+};
+/* By position: the first test that each node fails. */
+enum filter *shape_filter_nodes(const struct sched *sched, const struct shape *shape,
+                                const struct queue *queue);
+
+/* place.c */
+
+/* What jobs further ahead have been promised of each node. */
+struct claims {
+    int64_t *from_ms; /* by position; 0 if it is unclaimed */
+    int64_t *spare;   /* rooms: what is left from then on */
+};
+
+/* The cluster as a job would find it. */
+struct outlook {
+    const int64_t *rooms;
+    const int64_t *ceiling; /* if set, no more than this is to be had either */
+    const struct claims *claims;
+    int64_t at_ms;
+    bool idle; /* nothing held, nothing reserved, every node up */
+    bool unclaimed_only;
+};
+
+int64_t lane_end_ms(const struct lane *lane, int64_t start_ms);
+/* The reservation that keeps the shape off a node during its run, or NULL. */
+const struct reservation *place_reserved(const struct sched *sched, const struct shape *shape,
+                                         const struct lane *lane, size_t position, int64_t at_ms);
+/* What the shape's smallest part would take of a node. */
+struct seat place_least_seat(const struct sched *sched, const struct shape *shape, size_t position);
+/* Whether that fits in `rooms`. */
+bool place_node_fits(const struct sched *sched, const struct shape *shape, const struct lane *lane,
+                     const int64_t *rooms, size_t position);
+/* Finds the nodes for one job. If only a limit stands in the way, `*limit` is set to it. */
+bool place(const struct sched *sched, const struct shape *shape, const struct lane *lane,
+           const struct outlook *outlook, placement *ret, struct tally **limit);
+
+/* admit.c */
+/* Why the shape could not run even on an idle cluster. */
+int admit_explain(const struct sched *sched, const struct shape *shape, struct error *err);
+/* "1 GPU", "2 running jobs": the ceiling that `wanted` would pass, with `held` already taken. */
+struct overrun {
+    struct label cap, held, wanted;
+};
+struct overrun tally_overrun(const struct tally *tally, const struct shape *shape,
+                             const struct lane *lane, struct limits held);
+/* A node's GPUs of the shape's type that have at least `milli` left in `rooms`. */
+int64_t admit_count_gpus(const struct sched *sched, const struct shape *shape, const int64_t *rooms,
+                         size_t position, int64_t milli);
+
+/* remedy.c */
+struct why;
+/* Runs a pass, and returns the nodes on which it would start the job, or NULL. */
+char *remedy_probe(struct sched *sched, const struct job *job);
+void remedies_find(struct why *why, struct sched *sched, struct job *job,
+                   const struct strv *queues);
+
+/* strand.c */
+void habits_learn(struct habits *habits, const struct request *request);
+void habits_cleanup(struct habits *habits);
+/* How much more GPU capacity a node is expected to waste once it has given `seat`, in steps
+ * coarse enough that near ties go to the first node. */
+int64_t strand_cost(const struct sched *sched, const int64_t *room, const struct seat *seat);
+
+/* priority.c */
+void priority_prepare(struct sched *sched);
+bool priority_is_overdue(const struct sched *sched, const struct shape *shape);
+/* The place in line of the job at the shape's cursor. */
+struct heap_entry priority_of(const struct sched *sched, struct shape *shape);
+/* When a job that is waiting next becomes overdue, or UNLIMITED. */
+int64_t priority_next_change_ms(const struct sched *sched);
+
+/* backfill.c */
+void claims_cleanup(struct claims *claims);
+/* Claims the nodes on which a blocked shape can start soonest. `starts` are about to run. */
+void claims_add(struct claims *claims, const struct sched *sched, const struct shape *shape,
+                const struct plan *plan);
+/* Takes a job that starts now out of the spare room of the claims that it outlasts. */
+void claims_take(struct claims *claims, const struct sched *sched, const struct shape *shape,
+                 const struct lane *lane, const placement *seats);
+
+/* preempt.c */
+struct preemption {
+    int64_t *soon; /* rooms, once the jobs that are on their way out have gone */
+    int64_t *most; /* the same if every preemptible job went */
+};
+
+void preemption_cleanup(struct preemption *preemption);
+/* Finds room that will be free soon, adding to the plan's evictions if it must. */
+bool preempt_for(struct preemption *preemption, const struct sched *sched,
+                 const struct shape *shape, const struct lane *lane, const struct claims *claims,
+                 struct plan *plan, placement *ret);
+void preemption_take(struct preemption *preemption, const struct sched *sched,
+                     const struct shape *shape, const struct lane *lane, const placement *seats);
+
+static inline bool seat_has_gpu(const struct seat *seat, size_t index)
+{
+    return seat->gpus[index / 64] >> index % 64 & 1;
+}
+
+static inline void seat_add_gpu(struct seat *seat, size_t index)
+{
+    seat->gpus[index / 64] |= UINT64_C(1) << index % 64;
+}

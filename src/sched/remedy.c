@@ -1,0 +1,224 @@
+/* Remedies: the smallest changes to a request under which a pass starts the job at once. */
+#include <inttypes.h>
+
+#include "sched/core.h"
+#include "sched/why.h"
+
+static const size_t most_remedies = 3;
+
+struct trial {
+    struct why *why;
+    struct sched *sched;
+    struct job *job;
+    struct request base; /* borrows from the job */
+    /* A change that every remedy of this round includes. */
+    const char *options, *changes;
+};
+
+char *remedy_probe(struct sched *sched, const struct job *job)
+{
+    AUTO(plan) struct plan plan = { 0 };
+    sched_pass(sched, &plan);
+    VEC_EACH(start, &plan.starts) {
+        AUTO(buf) struct buf nodes = { 0 };
+        if (start->job != job)
+            continue;
+        allocation_put_nodes(&nodes, &start->attempt->shares);
+        return buf_take(&nodes);
+    }
+    return NULL;
+}
+
+/* Where the job would start under `request`, or NULL. */
+static char *starts_with(const struct trial *trial, struct request *request)
+{
+    struct job *job = trial->job;
+    struct request *own = job->updated;
+    struct error ignored;
+    if (request_check(request, &ignored) < 0)
+        return NULL;
+    sched_remove(trial->sched, job);
+    job->updated = request;
+    sched_add(trial->sched, job);
+    char *nodes = remedy_probe(trial->sched, job);
+    sched_remove(trial->sched, job);
+    job->updated = own;
+    sched_add(trial->sched, job);
+    return nodes;
+}
+
+static void offer(const struct trial *trial, struct request *request, const char *options,
+                  const char *changes)
+{
+    char *nodes = trial->why->remedies.count < most_remedies ? starts_with(trial, request) : NULL;
+    if (nodes)
+        VEC_PUSH(&trial->why->remedies,
+                 (struct remedy){ xasprintf("%s%s", trial->options, options),
+                                  xasprintf("{%s%s}", trial->changes, changes), nodes });
+}
+
+/* The largest of `ladder`, which ascends, that starts the job as the value of `*member`; or 0. */
+static int64_t climb(const struct trial *trial, struct request *request, int64_t *member,
+                     int64_t (*ladder)(int64_t rung), int64_t below)
+{
+    int64_t low = 0, high = 1;
+    while (ladder(high) < below)
+        high *= 2;
+    for (bool first = true; low + 1 < high; first = false) {
+        int64_t rung = first ? 1 : (low + high) / 2;
+        *member = ladder(rung);
+        AUTO(free) char *nodes = *member < below ? starts_with(trial, request) : NULL;
+        *(nodes ? &low : &high) = rung;
+    }
+    return *member = low ? ladder(low) : 0;
+}
+
+static int64_t whole_numbers(int64_t rung)
+{
+    return rung;
+}
+
+/* Values that a person would type: by the minute, the quarter of an hour, then the hour. */
+static int64_t round_times(int64_t rung)
+{
+    return rung <= 60   ? rung * MINUTE_S
+           : rung <= 80 ? (rung - 56) * 15 * MINUTE_S
+                        : (rung - 74) * HOUR_S;
+}
+
+static int64_t round_sizes(int64_t rung)
+{
+    return rung <= 8 ? rung * 128 * MIB : (rung - 7) * GIB;
+}
+
+static int64_t gpu_amounts(int64_t rung)
+{
+    return rung <= 4 ? rung * WHOLE_GPU / 4 : (rung - 3) * WHOLE_GPU;
+}
+
+static void try_time(const struct trial *trial)
+{
+    struct request request = trial->base;
+    const struct shape *shape = trial->job->shape;
+    int64_t limit_s = shape->lanes.count ? shape->lanes.items[0].time_limit_s : NONE;
+    int64_t time_s = climb(trial, &request, &request.time_limit_s, round_times,
+                           limit_s == NONE ? 7 * DAY_S + 1 : limit_s);
+    if (time_s)
+        offer(trial, &request, format_label("--time %s", format_duration(time_s).text).text,
+              format_label("\"time_limit_s\":%" PRId64, time_s).text);
+}
+
+static void try_queues(const struct trial *trial, const struct strv *queues)
+{
+    VEC_EACH(name, queues) {
+        struct request request = trial->base;
+        request.queues = (struct strv){ name, 1 };
+        AUTO(free) char *options = xasprintf("--queue %s", *name);
+        AUTO(free) char *changes = xasprintf("\"queues\":[\"%s\"]", *name);
+        if (!strv_contains(&trial->base.queues, *name))
+            offer(trial, &request, options, changes);
+    }
+}
+
+static void try_dropping_conditions(const struct trial *trial)
+{
+    static const struct {
+        const char *member, *options;
+    } conditions[] = {
+        { "begin_ms", "--begin now" },     { "gpu_type", "--gpu-type any" },
+        { "required_nodes", "--on ''" },   { "excluded_nodes", "--not-on ''" },
+        { "features", "--features ''" },   { "require", "--require ''" },
+        { "exclusive", "--exclusive=no" }, { "array_limit", "--array-limit 0" },
+    };
+    for (size_t i = 0; i < COUNT_OF(conditions); i++) {
+        AUTO(request) struct request request = { 0 };
+        AUTO(buf) struct buf before = { 0 }, after = { 0 };
+        struct label change = format_label("\"%s\":null", conditions[i].member);
+        struct error ignored;
+        record_copy(&request_type, &request, &trial->base);
+        record_put(&before, NULL, &request_type, &request);
+        record_parse(&request_type, &request, format_label("{%s}", change.text).text, &ignored);
+        record_put(&after, NULL, &request_type, &request);
+        if (before.length != after.length)
+            offer(trial, &request, conditions[i].options, change.text);
+    }
+}
+
+static void try_less_memory(const struct trial *trial)
+{
+    struct request request = trial->base;
+    const struct shape *shape = trial->job->shape;
+    int64_t most_bytes = 0;
+    VEC_EACH(lane, &shape->lanes)
+        VEC_EACH(candidate, &lane->candidates) {
+            int64_t bytes = place_least_seat(trial->sched, shape, candidate->position).memory_bytes;
+            most_bytes = MAX(most_bytes, bytes);
+        }
+    request.all_memory = false;
+    request.memory_per_cpu_bytes = 0;
+    int64_t bytes = climb(trial, &request, &request.memory_bytes, round_sizes, most_bytes);
+    AUTO(free)
+    char *changes = xasprintf(
+        "\"memory_bytes\":%" PRId64 ",\"memory_per_cpu_bytes\":null,\"all_memory\":false", bytes);
+    if (bytes)
+        offer(trial, &request, format_label("--memory %s", format_size(bytes).text).text, changes);
+}
+
+static void try_fewer(const struct trial *trial)
+{
+    static const struct {
+        const char *member, *option;
+    } counts[] = {
+        { "cpus", "--cpus" },
+        { "cpus_per_process", "--cpus-per-process" },
+        { "processes", "--processes" },
+        { "gpus", "--gpus" },
+        { "total_gpus", "--total-gpus" },
+        { "nodes", "--nodes" },
+    };
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        const struct member *member = record_member(&request_type, counts[i].member);
+        struct request request = trial->base;
+        int64_t *value = (int64_t *)((char *)&request + member->offset);
+        bool milli = member->type == MEMBER_MILLI;
+        if (!climb(trial, &request, value, milli ? gpu_amounts : whole_numbers, *value))
+            continue;
+        struct label text = format_milli(milli ? *value : *value * 1000);
+        offer(trial, &request, format_label("%s %s", counts[i].option, text.text).text,
+              format_label("\"%s\":%s", member->name, text.text).text);
+    }
+}
+
+static void try_each(const struct trial *trial, const struct strv *queues)
+{
+    try_queues(trial, queues);
+    try_dropping_conditions(trial);
+    try_less_memory(trial);
+    try_fewer(trial);
+    struct request request = trial->base;
+    request.preemptible = true;
+    if (!trial->base.preemptible)
+        offer(trial, &request, "--preemptible", "\"preemptible\":true");
+}
+
+void remedies_find(struct why *why, struct sched *sched, struct job *job, const struct strv *queues)
+{
+    if (job->held || job->dependencies != DEPENDENCIES_MET)
+        return;
+    struct trial trial = { why, sched, job, *job_request(job), "", "" };
+    try_time(&trial);
+    try_each(&trial, queues);
+    /* Often there is room for less, but only for a short while, or only in a queue for short jobs.
+     */
+    static const int64_t times_s[] = { DAY_S, 4 * HOUR_S, HOUR_S, 10 * MINUTE_S };
+    int64_t asked_s = trial.base.time_limit_s ?: UNLIMITED;
+    for (size_t i = 0; i < COUNT_OF(times_s) && !why->remedies.count; i++) {
+        struct label options = format_label("--time %s ", format_duration(times_s[i]).text);
+        struct label changes = format_label("\"time_limit_s\":%" PRId64 ",", times_s[i]);
+        trial.base.time_limit_s = times_s[i];
+        trial.options = options.text;
+        trial.changes = changes.text;
+        if (times_s[i] < asked_s)
+            try_each(&trial, queues);
+    }
+}

@@ -1,0 +1,31 @@
+/* Runs the scheduler on a pretend clock, for simulations, forecasts and tests. */
+#pragma once
+
+#include "base/heap.h"
+#include "sched/sched.h"
+
+struct replay {
+    struct sched *sched;
+    /* Told of each start. Returns how long the job would run if it had no limit, or NONE for ever.
+     */
+    int64_t (*started)(void *context, const struct job *job);
+    /* May be NULL. The scheduler has let go of the job, and it may be freed. */
+    void (*ended)(void *context, struct job *job);
+    void *context;
+
+    int64_t now_ms, wake_ms;
+    struct heap endings;
+};
+
+void replay_cleanup(struct replay *replay);
+/* Tells it when a job that was already running will end. */
+void replay_expect(struct replay *replay, struct job *job, int64_t run_ms);
+/* Runs a pass and carries it out. Preempted jobs leave at once. */
+void replay_pass(struct replay *replay);
+/* When something next happens by itself, or UNLIMITED. */
+int64_t replay_next_ms(const struct replay *replay);
+/* Moves to `until_ms`, with a pass after each event before it. What ends at `until_ms` itself is
+ * ended, and the caller runs that pass once it has added the jobs that arrive then. */
+void replay_advance(struct replay *replay, int64_t until_ms);
+/* Ends a running job now. With ON_REQUEUE it waits again. */
+void replay_end(struct replay *replay, struct job *job, enum job_event event);

@@ -1,0 +1,154 @@
+/* Rooms: each node's free resources as a vector, and the seats that jobs take out of them. */
+#include "sched/core.h"
+
+static void find_consumables(struct layout *layout, const struct cluster *cluster)
+{
+    VEC_EACH(node, &cluster->order) {
+        VEC_EACH(text, &(*node)->config->consumables) {
+            struct amount amount;
+            struct error ignored;
+            if (amount_parse(*text, &amount, &ignored) == 0 &&
+                !strv_contains_nocase(&layout->consumables, amount.name))
+                strv_add(&layout->consumables, amount.name);
+        }
+    }
+}
+
+static int64_t allowance(int64_t limit)
+{
+    return limit == NONE ? INT32_MAX : MIN(limit, INT32_MAX);
+}
+
+static void fill_capacity(const struct layout *layout, const struct cluster *cluster,
+                          const struct node *node)
+{
+    int64_t *room = layout->capacity + layout->node_at[node->position];
+    room[ROOM_CPUS] = node->cpus;
+    room[ROOM_MEMORY] = node->memory_bytes;
+    for (size_t i = 0; i < layout->consumables.count; i++) {
+        int64_t count = amount_of(&node->config->consumables, layout->consumables.items[i]);
+        room[ROOM_CONSUMABLES + i] = MAX(count, 0);
+    }
+    for (size_t i = 0; i < cluster->queues.count; i++) {
+        const struct queue_config *queue = cluster->queues.items[i].config;
+        if (layout->queue_at[i]) {
+            room[layout->queue_at[i]] = allowance(queue->max_cpus_per_node);
+            room[layout->queue_at[i] + 1] = allowance(queue->slots);
+        }
+    }
+    for (size_t i = 0; i < node->gpus.count; i++)
+        room[layout->gpus_at + i] = WHOLE_GPU;
+}
+
+void layout_build(struct layout *layout, const struct cluster *cluster)
+{
+    layout_cleanup(layout);
+    find_consumables(layout, cluster);
+    layout->gpus_at = ROOM_CONSUMABLES + layout->consumables.count;
+    layout->queue_at = xcalloc(cluster->queues.count, sizeof(size_t));
+    for (size_t i = 0; i < cluster->queues.count; i++) {
+        const struct queue_config *queue = cluster->queues.items[i].config;
+        if (queue->max_cpus_per_node != NONE || queue->slots != NONE) {
+            layout->queue_at[i] = layout->gpus_at;
+            layout->gpus_at += 2;
+        }
+    }
+    size_t count = cluster->order.count;
+    layout->node_at = xcalloc(count + 1, sizeof(size_t));
+    for (size_t i = 0; i < count; i++)
+        layout->node_at[i + 1] =
+            layout->node_at[i] + layout->gpus_at + cluster->order.items[i]->gpus.count;
+    layout->capacity = xcalloc(layout->node_at[count], sizeof(int64_t));
+    VEC_EACH(node, &cluster->order)
+        fill_capacity(layout, cluster, *node);
+}
+
+void layout_cleanup(struct layout *layout)
+{
+    strv_cleanup(&layout->consumables);
+    free(layout->queue_at);
+    free(layout->node_at);
+    free(layout->capacity);
+    *layout = (struct layout){ 0 };
+}
+
+int64_t *rooms_copy(const struct sched *sched, const int64_t *rooms)
+{
+    return xmemdup(rooms, sched->layout.node_at[sched->cluster->order.count] * sizeof *rooms);
+}
+
+void rooms_add_seat(const struct sched *sched, int64_t *rooms, const struct shape *shape,
+                    const struct queue *queue, const struct seat *seat, int sign)
+{
+    const struct layout *layout = &sched->layout;
+    int64_t *room = rooms + layout->node_at[seat->position];
+    room[ROOM_CPUS] += sign * seat->cpus;
+    room[ROOM_MEMORY] += sign * seat->memory_bytes;
+    for (size_t i = 0; i < layout->consumables.count; i++)
+        room[ROOM_CONSUMABLES + i] += sign * shape->consumables[i];
+    size_t queue_at = queue ? layout->queue_at[queue - sched->cluster->queues.items] : 0;
+    if (queue_at) {
+        room[queue_at] += sign * seat->cpus;
+        room[queue_at + 1] += sign * seat->processes;
+    }
+    for (size_t i = 0; i < sched->cluster->order.items[seat->position]->gpus.count; i++)
+        room[layout->gpus_at + i] += seat_has_gpu(seat, i) ? sign * seat->gpu_milli : 0;
+}
+
+/* A card that the node no longer reports is taken to be the one now at its index. That may hold
+ * back a free card until the job ends, but never gives one out twice. */
+static size_t find_gpu(const struct node *node, const struct gpu_share *held)
+{
+    VEC_EACH(gpu, &node->gpus)
+        if (str_equal(gpu->uuid, held->uuid))
+            return gpu - node->gpus.items;
+    return (size_t)held->index % MAX_GPUS_PER_NODE;
+}
+
+void rooms_add_job(const struct sched *sched, int64_t *rooms, const struct job *job, int sign)
+{
+    const struct queue *queue = cluster_queue(sched->cluster, job->attempt->queue);
+    VEC_EACH(share, &job->attempt->shares) {
+        const struct node *node = cluster_node(sched->cluster, share->node);
+        if (!node)
+            continue;
+        struct seat seat = { node->position, share->processes, share->cpus, share->memory_bytes };
+        VEC_EACH(held, &share->gpus) {
+            seat_add_gpu(&seat, find_gpu(node, held));
+            seat.gpu_milli = held->milli;
+        }
+        rooms_add_seat(sched, rooms, job->shape, queue, &seat, sign);
+    }
+}
+
+static int compare_shares(const void *a, const void *b)
+{
+    return str_compare_natural(((const struct share *)a)->node, ((const struct share *)b)->node);
+}
+
+void placement_to_shares(const struct sched *sched, const placement *seats, allocation *shares)
+{
+    VEC_EACH(seat, seats) {
+        const struct node *node = sched->cluster->order.items[seat->position];
+        struct share share = { xstrdup(node->name), seat->processes, seat->cpus,
+                               seat->memory_bytes };
+        for (size_t i = 0; i < node->gpus.count; i++) {
+            const struct gpu *gpu = &node->gpus.items[i];
+            if (seat_has_gpu(seat, i))
+                VEC_PUSH(&share.gpus, (struct gpu_share){ xstrdup(gpu->uuid), xstrdup(gpu->type),
+                                                          (int64_t)i, seat->gpu_milli });
+        }
+        VEC_PUSH(shares, share);
+    }
+    VEC_SORT(shares, compare_shares);
+}
+
+struct limits placement_totals(const placement *seats)
+{
+    struct limits totals = { .jobs = 1 };
+    VEC_EACH(seat, seats) {
+        totals.cpus += seat->cpus;
+        totals.gpus_milli += seat->gpu_count * seat->gpu_milli;
+    }
+    return totals;
+}

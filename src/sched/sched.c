@@ -1,0 +1,224 @@
+/* The scheduler's books: which jobs are ready, deferred or running, and what they hold. */
+#include <assert.h>
+#include <utlist.h>
+
+#include "sched/core.h"
+
+struct sched *sched_new(struct cluster *cluster)
+{
+    struct sched *sched = NEW(struct sched);
+    sched->cluster = cluster;
+    sched_refresh(sched);
+    return sched;
+}
+
+static void clear_windows(struct sched *sched)
+{
+    VEC_EACH(window, &sched->windows)
+        free(window->has_node);
+    sched->windows.count = 0;
+}
+
+void sched_free(struct sched *sched)
+{
+    if (!sched)
+        return;
+    HASH_EACH(shape, sched->shapes)
+        shape_free(sched, shape);
+    ledger_cleanup(sched);
+    layout_cleanup(&sched->layout);
+    habits_cleanup(&sched->habits);
+    clear_windows(sched);
+    free(sched->windows.items);
+    free(sched->free);
+    free(sched);
+}
+
+static void charge_running(struct sched *sched, const struct job *job, int sign)
+{
+    const struct attempt *attempt = job->attempt;
+    struct limits amounts = { allocation_cpus(&attempt->shares),
+                              allocation_gpus_milli(&attempt->shares), 1 };
+    rooms_add_job(sched, sched->free, job, -sign);
+    VEC_EACH(lane, &job->shape->lanes)
+        if (str_equal(lane->queue->name, attempt->queue))
+            return ledger_charge(sched, job->shape, lane, amounts, sign);
+    /* Its queue has been removed, and the other limits still count it. */
+    struct lane orphan = { 0 };
+    ledger_list_charges(sched, job->shape, NULL, &orphan);
+    ledger_charge(sched, job->shape, &orphan, amounts, sign);
+    free(orphan.charges.items);
+}
+
+static void derive_windows(struct sched *sched)
+{
+    const struct cluster *cluster = sched->cluster;
+    clear_windows(sched);
+    VEC_EACH(reservation, &cluster->reservations) {
+        struct window window = { reservation, xcalloc(cluster->order.count, sizeof(bool)) };
+        cluster_mark_nodes(cluster, reservation->nodes, window.has_node);
+        VEC_PUSH(&sched->windows, window);
+    }
+}
+
+void sched_refresh(struct sched *sched)
+{
+    struct cluster *cluster = sched->cluster;
+    cluster_refresh(cluster);
+    if (sched->generation == cluster->generation)
+        return;
+    sched->generation = cluster->generation;
+    sched->openings++;
+    sched->cluster_weight = 0;
+    VEC_EACH(node, &cluster->order)
+        sched->cluster_weight +=
+            (*node)->cpus + (int64_t)(*node)->gpus.count * sched_config(sched)->gpu_weight;
+    layout_build(&sched->layout, cluster);
+    free(sched->free);
+    sched->free = rooms_copy(sched, sched->layout.capacity);
+    derive_windows(sched);
+    ledger_reset_holdings(sched);
+    while (sched->unused)
+        shape_free(sched, sched->unused);
+    HASH_EACH(shape, sched->shapes)
+        shape_derive(sched, shape);
+    LIST_EACH(job, sched->running, next)
+        charge_running(sched, job, +1);
+}
+
+static enum reason gate(const struct sched *sched, const struct job *job)
+{
+    if (job->held)
+        return REASON_HELD;
+    if (job->dependencies != DEPENDENCIES_MET)
+        return job->dependencies == DEPENDENCIES_OPEN ? REASON_DEPENDENCY
+                                                      : REASON_DEPENDENCY_FAILED;
+    return job_request(job)->begin_ms > sched->now_ms ? REASON_BEGIN_TIME : REASON_NONE;
+}
+
+static bool comes_before(const struct job *a, const struct job *b, bool by_begin)
+{
+    int order = by_begin ? COMPARE(job_request(a)->begin_ms, job_request(b)->begin_ms) : 0;
+    return (order ?: COMPARE(a->id, b->id)) < 0;
+}
+
+/* Nearly every job belongs at one end or the other. */
+static void insert_in_order(struct job **list, struct job *job, bool by_begin)
+{
+    if (!*list || comes_before(job, *list, by_begin)) {
+        DL_PREPEND(*list, job);
+        return;
+    }
+    struct job *before = (*list)->prev;
+    while (comes_before(job, before, by_begin))
+        before = before->prev;
+    DL_APPEND_ELEM(*list, before, job);
+}
+
+/* Puts a job that has its shape on the list where it belongs, if any. */
+static void enlist(struct sched *sched, struct job *job)
+{
+    struct shape *shape = job->shape;
+    if (job->state != JOB_PENDING) {
+        DL_APPEND(sched->running, job);
+        charge_running(sched, job, +1);
+        job->submission->running++;
+        sched->preemptible_running += shape->request.preemptible;
+    } else if (gate(sched, job) == REASON_BEGIN_TIME) {
+        insert_in_order(&sched->deferred, job, true);
+    } else if (gate(sched, job) == REASON_NONE) {
+        if (!shape->ready)
+            DL_APPEND(sched->active, shape);
+        insert_in_order(&shape->ready, job, false);
+        shape->ready_tasks += job_task_count(job);
+    }
+}
+
+static void delist(struct sched *sched, struct job *job)
+{
+    struct shape *shape = job->shape;
+    if (job->state != JOB_PENDING) {
+        DL_DELETE(sched->running, job);
+        charge_running(sched, job, -1);
+        job->submission->running--;
+        sched->preemptible_running -= shape->request.preemptible;
+        sched->openings++;
+    } else if (gate(sched, job) == REASON_BEGIN_TIME) {
+        DL_DELETE(sched->deferred, job);
+    } else if (gate(sched, job) == REASON_NONE) {
+        DL_DELETE(shape->ready, job);
+        shape->ready_tasks -= job_task_count(job);
+        if (!shape->ready)
+            DL_DELETE(sched->active, shape);
+    }
+}
+
+void sched_add(struct sched *sched, struct job *job)
+{
+    assert(!job->shape && !job_state_is_final(job->state));
+    sched_refresh(sched);
+    job->shape = shape_get(sched, job->submission->user, job_request(job), job->submission->id);
+    enlist(sched, job);
+}
+
+void sched_remove(struct sched *sched, struct job *job)
+{
+    sched_refresh(sched);
+    delist(sched, job);
+    shape_put(sched, TAKE(job->shape));
+}
+
+struct job *sched_start(struct sched *sched, struct start *start)
+{
+    struct job *job = start->job;
+    struct shape *shape = job->shape;
+    delist(sched, job);
+    if (job_task_count(job) > 1) {
+        struct job *block = job;
+        job = job_split_first(block);
+        job->shape = shape;
+        shape->users++;
+        enlist(sched, block);
+    }
+    shape->last_start_ms = sched->now_ms;
+    attempt_free(job->attempt);
+    job->attempt = TAKE(start->attempt);
+    job->state = job_next_state(job->state, ON_START);
+    enlist(sched, job);
+    return job;
+}
+
+void sched_set_time(struct sched *sched, int64_t now_ms)
+{
+    if (now_ms <= sched->now_ms)
+        return;
+    sched_refresh(sched);
+    VEC_EACH(window, &sched->windows) {
+        int64_t end_ms = window->reservation->end_ms;
+        sched->openings += end_ms > sched->now_ms && end_ms <= now_ms;
+    }
+    sched->now_ms = now_ms;
+    while (sched->deferred && job_request(sched->deferred)->begin_ms <= now_ms) {
+        struct job *job = sched->deferred;
+        DL_DELETE(sched->deferred, job);
+        enlist(sched, job);
+    }
+}
+
+void sched_nodes_changed(struct sched *sched)
+{
+    sched->openings++;
+}
+
+void sched_learn_request(struct sched *sched, const struct request *request)
+{
+    habits_learn(&sched->habits, request);
+}
+
+enum reason sched_reason(const struct sched *sched, const struct job *job)
+{
+    if (job->state != JOB_PENDING || !job->shape)
+        return REASON_NONE;
+    enum reason reason = gate(sched, job) ?: job->shape->reason ?: REASON_PRIORITY;
+    return reason == REASON_RESOURCES && job != job->shape->ready ? REASON_PRIORITY : reason;
+}

@@ -1,0 +1,56 @@
+/* The scheduler: a function of the cluster, its jobs and the time. It touches no clock, file or
+ * socket, so the daemon, `berth why`, the simulator and the tests all run this same code.
+ *
+ * It borrows each job between sched_add() and sched_remove(), and a job must not change in between.
+ * docs/scheduling.md describes the policy. */
+#pragma once
+
+#include "model/view.h"
+
+struct sched;
+
+struct sched *sched_new(struct cluster *cluster);
+/* Its jobs must have been removed, or be freed afterwards without removal. */
+void sched_free(struct sched *sched);
+DEFINE_CLEANUP(sched, struct sched *, sched_free)
+
+/* Time only moves forward, and only here. */
+void sched_set_time(struct sched *sched, int64_t now_ms);
+/* Call after a node starts or stops taking jobs. */
+void sched_nodes_changed(struct sched *sched);
+
+/* Refuses a request that could not run even on an idle cluster, and says why. */
+int sched_admit(struct sched *sched, const char *user, const struct request *request,
+                struct error *err);
+
+/* A pending job waits its turn; one that holds resources is charged for them. */
+void sched_add(struct sched *sched, struct job *job);
+void sched_remove(struct sched *sched, struct job *job);
+
+/* What the scheduler learns from: the sizes that people ask for, how long their jobs really run,
+ * and use from before this process began. */
+void sched_learn_request(struct sched *sched, const struct request *request);
+void sched_learn_run_time(struct sched *sched, const char *user, int64_t run_ms);
+void sched_learn_use(struct sched *sched, const char *user, const char *account, int64_t cpu_s,
+                     int64_t gpu_s, int64_t when_ms);
+
+struct start {
+    struct job *job; /* a block appears once for each task to start */
+    struct attempt *attempt;
+};
+
+struct plan {
+    VEC(struct start) starts;
+    VEC(struct job *) evictions;
+    int64_t wake_ms; /* when time alone calls for another pass, or NONE */
+};
+
+void plan_cleanup(struct plan *plan);
+/* Decides, and changes no job. */
+void sched_pass(struct sched *sched, struct plan *plan);
+/* Carries out a start, and returns the task: a new job if it came out of a block. The attempt
+ * that the task had before is freed. */
+struct job *sched_start(struct sched *sched, struct start *start);
+
+/* As of the latest pass. */
+enum reason sched_reason(const struct sched *sched, const struct job *job);

@@ -1,0 +1,265 @@
+#include "sched/why.h"
+
+#include <inttypes.h>
+
+#include "sched/core.h"
+#include "sched/replay.h"
+
+/* A start that is further away than this many endings is left unknown. */
+static const int most_forecast_steps = 20000;
+
+#define RECORD struct remedy
+static const struct member remedy_members[] = {
+    { MEMBER("options", TEXT, options), "The change, as options of `berth update`" },
+    { MEMBER("changes", OBJECT, changes), "The change, as the body of a PATCH" },
+    { MEMBER("nodes", TEXT, nodes), "Where the job would then start" },
+    { 0 },
+};
+static const struct record_type remedy_type = { sizeof(RECORD), remedy_members };
+#undef RECORD
+
+#define RECORD struct why
+static const struct member why_members[] = {
+    { MEMBER("reason", TEXT, reason), "As in the job; null if nothing keeps it waiting" },
+    { MEMBER("blocker", TEXT, blocker), "The same in a sentence" },
+    { MEMBER("expected_start_ms", INT, expected_start_ms),
+      "When it starts if every job runs to its limit and no other arrives", .nullable = true },
+    { MEMBER("nodes", TEXT, nodes), "Where it would start then" },
+    { MEMBER("remedies", RECORDS, remedies), "Changes that start it now", .of = &remedy_type },
+    { 0 },
+};
+const struct record_type why_type = { sizeof(RECORD), why_members };
+
+void why_cleanup(struct why *why)
+{
+    record_clear(&why_type, why);
+}
+
+static const struct lane *main_lane(const struct shape *shape)
+{
+    VEC_EACH(lane, &shape->lanes)
+        if (lane->possible)
+            return lane;
+    return shape->lanes.items;
+}
+
+static void put_limit(struct buf *out, const struct shape *shape)
+{
+    const struct tally *tally = shape->limit;
+    struct overrun overrun = tally_overrun(tally, shape, main_lane(shape), tally->held);
+    if (tally->reason == REASON_CONSUMABLE)
+        buf_printf(out, "The cluster has %s of %s, and other jobs hold %s.", overrun.cap.text,
+                   tally->name, overrun.held.text);
+    else
+        buf_printf(out, "The limit for %s is %s at once, with %s held now.", tally->name,
+                   overrun.cap.text, overrun.held.text);
+    buf_printf(out, " This job needs %s.", overrun.wanted.text);
+    if (!ledger_check(main_lane(shape), shape->least, false) && !shape->request.exclusive)
+        buf_puts(out, " What is left is kept for a job that has waited longer.");
+}
+
+/* Of each resource: whether any open node has enough free, and which has the most. */
+struct shortage {
+    bool enough;
+    int64_t needed, most;
+    const char *node;
+};
+
+static void note(struct shortage *shortage, int64_t needed, int64_t free, const struct node *node)
+{
+    shortage->enough = shortage->enough || free >= needed;
+    if (!shortage->node || free > shortage->most)
+        *shortage = (struct shortage){ shortage->enough, needed, MAX(free, 0), node->name };
+}
+
+static void put_shortage(struct buf *out, const char *needed, const char *most,
+                         const struct shortage *shortage)
+{
+    buf_printf(out, "It needs %s on one node, and ", needed);
+    if (shortage->most)
+        buf_printf(out, "the most that is free is %s, on %s.", most, shortage->node);
+    else
+        buf_puts(out, "all are in use.");
+}
+
+static bool may_use(const struct shape *shape, size_t position)
+{
+    bool named = (int64_t)shape->required.count < shape->max_nodes;
+    VEC_EACH(required, &shape->required)
+        named = named || *required == position;
+    return named;
+}
+
+static void put_resources(struct buf *out, const struct sched *sched, const struct shape *shape)
+{
+    const struct lane *lane = main_lane(shape);
+    struct shortage gpus = { 0 }, cpus = { 0 }, memory = { 0 };
+    int64_t fitting = 0, gpu_milli = 0;
+    VEC_EACH(candidate, &lane->candidates) {
+        size_t position = candidate->position;
+        const struct node *node = sched->cluster->order.items[position];
+        if (!node_takes_jobs(node) || !may_use(shape, position) ||
+            place_reserved(sched, shape, lane, position, sched->now_ms))
+            continue;
+        const int64_t *room = sched->free + sched->layout.node_at[position];
+        struct seat seat = place_least_seat(sched, shape, position);
+        gpu_milli = seat.gpu_count * seat.gpu_milli;
+        note(&gpus, seat.gpu_count,
+             admit_count_gpus(sched, shape, sched->free, position, seat.gpu_milli), node);
+        note(&cpus, seat.cpus, room[ROOM_CPUS], node);
+        note(&memory, seat.memory_bytes, room[ROOM_MEMORY], node);
+        fitting += place_node_fits(sched, shape, lane, sched->free, position);
+    }
+    const char *type = shape->request.gpu_type;
+    AUTO(free)
+    char *wanted_gpus = xasprintf("%s %s%sGPU%s", format_milli(gpu_milli).text, type ?: "",
+                                  type ? " " : "", gpu_milli == WHOLE_GPU ? "" : "s");
+    if (gpus.node && !gpus.enough)
+        put_shortage(out, wanted_gpus, format_label("%" PRId64, gpus.most).text, &gpus);
+    else if (cpus.node && !cpus.enough)
+        put_shortage(out, format_label("%" PRId64 " CPU%s", cpus.needed, plural(cpus.needed)).text,
+                     format_label("%" PRId64, cpus.most).text, &cpus);
+    else if (memory.node && !memory.enough)
+        put_shortage(out, format_label("%s of memory", format_size(memory.needed).text).text,
+                     format_size(memory.most).text, &memory);
+    else if (fitting && fitting < shape->min_nodes)
+        buf_printf(out, "It needs %" PRId64 " nodes, and only %" PRId64 " %s room for it.",
+                   shape->min_nodes, fitting, fitting == 1 ? "has" : "have");
+    else
+        buf_printf(out, "No %s of queue '%s' has all that it needs free at once.",
+                   shape->max_nodes > 1 ? "set of nodes" : "node", lane->queue->name);
+}
+
+static void put_closed_nodes(struct buf *out, const struct sched *sched, const struct shape *shape)
+{
+    const struct lane *lane = main_lane(shape);
+    VEC_EACH(candidate, &lane->candidates) {
+        const struct node *node = sched->cluster->order.items[candidate->position];
+        const struct reservation *reservation =
+            place_reserved(sched, shape, lane, candidate->position, sched->now_ms);
+        if (!may_use(shape, candidate->position))
+            continue;
+        if (shape->reason == REASON_RESERVATION && reservation) {
+            buf_printf(out, "%s the reservation '%s', from %s to %s.",
+                       reservation->start_ms > sched->now_ms ? "It would not end before"
+                                                             : "Its nodes are under",
+                       reservation->name, format_time(reservation->start_ms, "%F %R").text,
+                       format_time(reservation->end_ms, "%F %R").text);
+            return;
+        }
+        if (shape->reason == REASON_NODES_DOWN && !node_takes_jobs(node)) {
+            const char *cause = node->drain_reason ?: node->unhealthy;
+            buf_printf(out, "Too few of the nodes that could run it take jobs: %s is %s%s%s.",
+                       node->name,
+                       node->drain_reason ? "drained"
+                       : node->unhealthy  ? "unhealthy"
+                                          : "down",
+                       cause ? ": " : "", cause ?: "");
+            return;
+        }
+    }
+}
+
+static void put_queue_ahead(struct buf *out, const struct sched *sched, const struct job *job)
+{
+    const struct shape *shape = job->shape;
+    int64_t ahead = 0;
+    for (const struct job *other = shape->ready; other && other != job; other = other->next)
+        ahead += job_task_count(other);
+    if (shape->reason == REASON_RESOURCES)
+        put_resources(out, sched, shape);
+    else if (shape->reason == REASON_PRIORITY)
+        buf_puts(out, "There is room for it now, but it could still be running when a job that is "
+                      "ahead of it needs that room.");
+    if (ahead)
+        buf_printf(out, " %" PRId64 " equal job%s of the same user %s ahead of it.", ahead,
+                   plural(ahead), ahead == 1 ? "is" : "are");
+}
+
+static char *describe(const struct sched *sched, const struct job *job, enum reason reason)
+{
+    const struct request *request = job_request(job);
+    AUTO(buf) struct buf out = { 0 }, after = { 0 };
+    strv_join(&after, &request->after, request->after_any ? " or " : " and ");
+    struct error err;
+    switch (reason) {
+    case REASON_HELD:
+        return xstrdup("It is held until someone releases it.");
+    case REASON_DEPENDENCY:
+        return xasprintf("It waits for job %.200s.", buf_text(&after));
+    case REASON_DEPENDENCY_FAILED:
+        return xasprintf("It waits for job %.200s, and that can no longer happen.",
+                         buf_text(&after));
+    case REASON_BEGIN_TIME:
+        return xasprintf("It asked not to begin before %s.",
+                         format_time(request->begin_ms, "%F %T").text);
+    case REASON_ARRAY_LIMIT:
+        return xasprintf("Its array may run %" PRId64 " task%s at once, and that many are running.",
+                         request->array_limit, plural(request->array_limit));
+    case REASON_USER_LIMIT ... REASON_CONSUMABLE:
+        put_limit(&out, job->shape);
+        break;
+    case REASON_RESERVATION:
+    case REASON_NODES_DOWN:
+        put_closed_nodes(&out, sched, job->shape);
+        break;
+    case REASON_IMPOSSIBLE:
+        admit_explain(sched, job->shape, &err);
+        return xasprintf("It cannot run on the cluster as it is: %s.", err.message);
+    default:
+        put_queue_ahead(&out, sched, job);
+    }
+    return buf_take(&out);
+}
+
+void why_explain(struct why *why, struct sched *sched, struct job *job, const struct strv *queues)
+{
+    why_cleanup(why);
+    why->nodes = remedy_probe(sched, job);
+    if (why->nodes) {
+        why->blocker = xstrdup("Nothing stands in its way.");
+        why->expected_start_ms = sched->now_ms;
+        return;
+    }
+    enum reason reason = sched_reason(sched, job);
+    why->reason = xstrdup(reason_name(reason));
+    why->blocker = describe(sched, job, reason);
+    remedies_find(why, sched, job, queues);
+}
+
+struct forecast {
+    struct why *why;
+    int64_t id;
+};
+
+static int64_t on_forecast_start(void *context, const struct job *job)
+{
+    struct forecast *forecast = context;
+    if (job->id == forecast->id && !forecast->why->nodes) {
+        AUTO(buf) struct buf nodes = { 0 };
+        allocation_put_nodes(&nodes, &job->attempt->shares);
+        forecast->why->nodes = buf_take(&nodes);
+        forecast->why->expected_start_ms = job->attempt->started_ms;
+    }
+    return NONE;
+}
+
+void why_forecast(struct why *why, struct sched *sched, struct job *job)
+{
+    if (why->nodes || job->held || job->dependencies != DEPENDENCIES_MET)
+        return;
+    struct forecast forecast = { why, job->id };
+    AUTO(replay)
+    struct replay replay = { sched, on_forecast_start, NULL, &forecast, sched->now_ms };
+    LIST_EACH(running, sched->running, next)
+        replay_expect(&replay, running,
+                      running->state == JOB_RUNNING || running->state == JOB_LOST ? NONE : 0);
+    replay_pass(&replay);
+    for (int step = 0; step < most_forecast_steps && !why->nodes; step++) {
+        int64_t next_ms = replay_next_ms(&replay);
+        if (next_ms == UNLIMITED)
+            return;
+        replay_advance(&replay, next_ms);
+        replay_pass(&replay);
+    }
+}

@@ -1,0 +1,31 @@
+/* Why a job waits, when it will start, and what would start it now.
+ *
+ * No answer is worked out by rules of its own: a remedy is a changed request that the real pass has
+ * started, and the expected start comes from running the real scheduler forward. */
+#pragma once
+
+#include "sched/sched.h"
+
+struct remedy {
+    char *options; /* as `berth update` takes them */
+    char *changes; /* the same as JSON, for the API */
+    char *nodes;   /* where the job would start */
+};
+
+struct why {
+    char *reason, *blocker;
+    char *nodes; /* where it is expected to start */
+    int64_t expected_start_ms;
+    VEC(struct remedy) remedies; /* the mildest first */
+};
+
+extern const struct record_type why_type;
+
+void why_cleanup(struct why *why);
+
+/* For a pending job that the scheduler has. `why` must be zeroed. `queues` are those that the
+ * job's owner may use. This takes many passes, and leaves the jobs as they were. */
+void why_explain(struct why *why, struct sched *sched, struct job *job, const struct strv *queues);
+/* Adds the expected start, if every job runs to its limit and nothing more is submitted. This
+ * plays the future out on the scheduler and its jobs, so use it on a copy of the process. */
+void why_forecast(struct why *why, struct sched *sched, struct job *job);

@@ -1,0 +1,139 @@
+/* The queries of read.h that return no jobs. */
+#include "store/read.h"
+
+#include "base/log.h"
+#include "store/db.h"
+
+struct object_reader {
+    const char *kind;
+    read_each *each;
+    void *context;
+};
+
+static int on_object(void *context, const struct db_row *row, struct error *err)
+{
+    const struct object_reader *reader = context;
+    if (reader->each(reader->context, db_text(row, 0), db_text(row, 1), err) < 0)
+        log_line("the record of %s '%s' is damaged: %s", reader->kind, db_text(row, 0),
+                 err->message);
+    return 0;
+}
+
+int read_objects(struct db *db, const char *kind, read_each *each, void *context, struct error *err)
+{
+    return db_run(
+        db, SQL("SELECT name, detail FROM objects WHERE kind = $1 ORDER BY name", DB_TEXT(kind)),
+        on_object, &(struct object_reader){ kind, each, context }, err);
+}
+
+static int add_text(void *context, const struct db_row *row, struct error *err)
+{
+    strv_add(context, db_text(row, 0) ?: "");
+    return 0;
+}
+
+int read_revisions(struct db *db, int64_t revision, int64_t count, struct strv *jsons,
+                   struct error *err)
+{
+    return db_run(
+        db,
+        SQL("SELECT detail FROM revisions WHERE revision <= $1 ORDER BY revision DESC LIMIT $2",
+            DB_INT(revision), DB_INT(count)),
+        add_text, jsons, err);
+}
+
+int read_attempts(struct db *db, int64_t job, struct strv *jsons, struct error *err)
+{
+    return db_run(db,
+                  SQL("SELECT detail FROM attempts WHERE job = $1 ORDER BY number", DB_INT(job)),
+                  add_text, jsons, err);
+}
+
+int read_blob(struct db *db, const char *hash, char **ret_json, struct error *err)
+{
+    AUTO(strv) struct strv found = { 0 };
+    TRY(db_run(db, SQL("SELECT json FROM blobs WHERE hash = $1", DB_TEXT(hash)), add_text, &found,
+               err));
+    if (!found.count)
+        return fail(err, -ENOENT, "its script or environment is missing");
+    *ret_json = xstrdup(found.items[0]);
+    return 0;
+}
+
+static int on_last_id(void *context, const struct db_row *row, struct error *err)
+{
+    *(int64_t *)context = db_int(row, 0) + 1;
+    return 0;
+}
+
+int read_next_id(struct db *db, int64_t *ret, struct error *err)
+{
+    *ret = 1;
+    return db_run(db, SQL("SELECT last_id FROM submissions ORDER BY id DESC LIMIT 1"), on_last_id,
+                  ret, err);
+}
+
+struct key_reader {
+    void (*each)(void *context, const char *key, int64_t id);
+    void *context;
+};
+
+static int on_key(void *context, const struct db_row *row, struct error *err)
+{
+    const struct key_reader *reader = context;
+    if (db_text(row, 0))
+        reader->each(reader->context, db_text(row, 0), db_int(row, 1));
+    return 0;
+}
+
+int read_retry_keys(struct db *db, int64_t count,
+                    void (*each)(void *context, const char *key, int64_t id), void *context,
+                    struct error *err)
+{
+    return db_run(db,
+                  SQL("SELECT retry_key, id FROM (SELECT retry_key, id FROM submissions "
+                      "ORDER BY id DESC LIMIT $1) latest ORDER BY id",
+                      DB_INT(count)),
+                  on_key, &(struct key_reader){ each, context }, err);
+}
+
+struct use_reader {
+    use_each *each;
+    void *context;
+};
+
+static int on_use(void *context, const struct db_row *row, struct error *err)
+{
+    const struct use_reader *reader = context;
+    struct use use = { db_text(row, 0), db_text(row, 1), db_text(row, 2), db_int(row, 3),
+                       db_int(row, 4),  db_int(row, 5),  db_int(row, 6) };
+    reader->each(reader->context, &use);
+    return 0;
+}
+
+int read_use(struct db *db, int64_t from_ms, int64_t to_ms, use_each *each, void *context,
+             struct error *err)
+{
+    return db_run(
+        db,
+        SQL("SELECT owner, account, queue, count(*), sum(cpus * span_ms), "
+            "       sum(gpus_milli * span_ms / 1000), max(ended_ms) "
+            "FROM (SELECT *, CASE WHEN ended_ms < $2 THEN ended_ms ELSE $2 END - "
+            "                CASE WHEN started_ms > $1 THEN started_ms ELSE $1 END AS span_ms "
+            "      FROM attempts WHERE ended_ms >= $1 AND started_ms < $2) spans "
+            "GROUP BY owner, account, queue",
+            DB_INT(from_ms), DB_INT(to_ms)),
+        on_use, &(struct use_reader){ each, context }, err);
+}
+
+int read_use_by_hour(struct db *db, int64_t from_ms, use_each *each, void *context,
+                     struct error *err)
+{
+    return db_run(db,
+                  SQL("SELECT owner, account, NULL, count(*), sum(cpus * (ended_ms - started_ms)), "
+                      "       sum(gpus_milli * (ended_ms - started_ms) / 1000), max(ended_ms) "
+                      "FROM attempts WHERE ended_ms >= $1 AND preemptible = 0 "
+                      "GROUP BY owner, account, ended_ms / 3600000",
+                      DB_INT(from_ms)),
+                  on_use, &(struct use_reader){ each, context }, err);
+}

@@ -1,0 +1,69 @@
+/* Queries, for the work of a store_read() or for start-up. They share nothing with the event loop:
+ * the submissions and jobs that they return are the caller's own. */
+#pragma once
+
+#include "model/ref.h"
+#include "model/view.h"
+#include "store/store.h"
+
+typedef int read_each(void *context, const char *name, const char *json, struct error *err);
+
+int read_objects(struct db *db, const char *kind, read_each *each, void *context,
+                 struct error *err);
+/* Newest first, from `revision` down. */
+int read_revisions(struct db *db, int64_t revision, int64_t count, struct strv *jsons,
+                   struct error *err);
+int read_blob(struct db *db, const char *hash, char **ret_json, struct error *err);
+int read_next_id(struct db *db, int64_t *ret, struct error *err);
+/* Of the latest `count` submissions, oldest first. */
+int read_retry_keys(struct db *db, int64_t count,
+                    void (*each)(void *context, const char *key, int64_t id), void *context,
+                    struct error *err);
+
+/* Each submission that has live jobs, holding just those. `adopt` takes it, and is told the hashes
+ * of its blobs. A damaged record is logged and passed over. */
+int read_live(struct db *db,
+              int (*adopt)(void *context, struct submission *submission, const char *script,
+                           const char *environment, struct error *err),
+              void *context, struct error *err);
+
+/* Resolves `ref`, and returns its submission holding one of the jobs named: one that failed, if any
+ * did. -ENOENT if it names nothing. */
+int read_ref(struct db *db, struct ref *ref, struct submission **ret, struct summary *summary,
+             struct error *err);
+/* The attempts of a task that have ended, as JSON, oldest first. */
+int read_attempts(struct db *db, int64_t job, struct strv *jsons, struct error *err);
+
+/* A page of the jobs that have ended, newest first. */
+struct history {
+    int64_t below_id, from_id; /* the range of ids to look in */
+    int64_t ended_since_ms;
+    const char *user; /* NULL for everyone */
+    bool (*wanted)(const void *context, const struct job *job);
+    const void *context;
+    size_t limit;
+
+    VEC(struct submission *) found; /* added to; each holds its wanted jobs */
+    int64_t stopped_at_id;          /* 0 if the range was read to its end */
+};
+
+void history_cleanup(struct history *history);
+int read_history(struct db *db, struct history *history, struct error *err);
+/* The range of job ids in which to look for `ref`. */
+int read_id_range(struct db *db, const struct ref *ref, int64_t *first, int64_t *last,
+                  struct error *err);
+
+/* Resources times time, for the attempts of one user, account and queue. */
+struct use {
+    const char *user, *account, *queue;
+    int64_t attempts, cpu_ms, gpu_ms, ended_ms;
+};
+
+typedef void use_each(void *context, const struct use *use);
+
+/* The part of each attempt that fell between two times. */
+int read_use(struct db *db, int64_t from_ms, int64_t to_ms, use_each *each, void *context,
+             struct error *err);
+/* What counts for fair share, summed by the hour in which it ended. */
+int read_use_by_hour(struct db *db, int64_t from_ms, use_each *each, void *context,
+                     struct error *err);

@@ -1,0 +1,141 @@
+#include <sqlite3.h>
+#include <stdio.h>
+#include <uthash.h>
+
+#include "base/units.h"
+#include "store/db.h"
+
+struct prepared {
+    const char *sql;
+    sqlite3_stmt *statement;
+    UT_hash_handle hh;
+};
+
+struct db {
+    sqlite3 *handle;
+    struct prepared *prepared;
+};
+
+static int fail_db(const struct db *db, struct error *err)
+{
+    int code = sqlite3_errcode(db->handle), cause = sqlite3_system_errno(db->handle);
+    if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && cause)
+        return fail(err, -EIO, "%s (%s)", sqlite3_errmsg(db->handle), strerror(cause));
+    return fail(err, -EIO, "%s", sqlite3_errmsg(db->handle));
+}
+
+static int keep_path(sqlite3_vfs *vfs, const char *path, int size, char *out)
+{
+    snprintf(out, size, "%s", path);
+    return SQLITE_OK;
+}
+
+/* SQLite makes paths absolute, but a controller that has given up root may not be allowed through
+ * the folders above its own. */
+static const char *relative_vfs(void)
+{
+    static sqlite3_vfs vfs;
+    if (!vfs.zName) {
+        vfs = *sqlite3_vfs_find(NULL);
+        vfs.zName = "relative";
+        vfs.xFullPathname = keep_path;
+        sqlite3_vfs_register(&vfs, false);
+    }
+    return vfs.zName;
+}
+
+int db_open(const char *path, struct db **ret, struct error *err)
+{
+    struct db *db = NEW(struct db);
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    int rc = sqlite3_open_v2(path, &db->handle, flags, relative_vfs()) == SQLITE_OK
+                 ? db_script(db,
+                             "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL;"
+                             "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY;"
+                             "PRAGMA journal_size_limit = 67108864",
+                             err)
+                 : fail_db(db, err);
+    if (rc < 0) {
+        db_close(db);
+        return rc;
+    }
+    *ret = db;
+    return 0;
+}
+
+void db_close(struct db *db)
+{
+    if (!db)
+        return;
+    HASH_EACH(prepared, db->prepared) {
+        HASH_DEL(db->prepared, prepared);
+        sqlite3_finalize(prepared->statement);
+        free(prepared);
+    }
+    sqlite3_close(db->handle);
+    free(db);
+}
+
+static sqlite3_stmt *prepare(struct db *db, const char *sql)
+{
+    struct prepared *prepared;
+    HASH_FIND_PTR(db->prepared, &sql, prepared);
+    if (prepared)
+        return prepared->statement;
+    sqlite3_stmt *statement;
+    if (sqlite3_prepare_v3(db->handle, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL))
+        return NULL;
+    prepared = NEW(struct prepared);
+    *prepared = (struct prepared){ sql, statement };
+    HASH_ADD_PTR(db->prepared, sql, prepared);
+    return statement;
+}
+
+/* SQLite numbers $N by where it first appears, and not by N. */
+static void bind_values(sqlite3_stmt *prepared, const struct db_statement *statement)
+{
+    for (int at = sqlite3_bind_parameter_count(prepared); at > 0; at--) {
+        long number = strtol(sqlite3_bind_parameter_name(prepared, at) + 1, NULL, 10);
+        const struct db_value *value = &statement->values[number - 1];
+        if (value->type == DB_INT)
+            sqlite3_bind_int64(prepared, at, value->number);
+        else
+            sqlite3_bind_text(prepared, at, value->text, -1, SQLITE_STATIC);
+    }
+}
+
+int db_run(struct db *db, const struct db_statement *statement, db_each *each, void *context,
+           struct error *err)
+{
+    sqlite3_stmt *prepared = prepare(db, statement->sql);
+    if (!prepared)
+        return fail_db(db, err);
+    bind_values(prepared, statement);
+    int rc = 0, step;
+    while (rc == 0 && (step = sqlite3_step(prepared)) != SQLITE_DONE) {
+        if (step != SQLITE_ROW)
+            rc = fail_db(db, err);
+        else if (each)
+            rc = each(context, (const struct db_row *)prepared, err);
+    }
+    sqlite3_reset(prepared);
+    return MIN(rc, 0);
+}
+
+int db_script(struct db *db, const char *sql, struct error *err)
+{
+    return sqlite3_exec(db->handle, sql, NULL, NULL, NULL) == SQLITE_OK ? 0 : fail_db(db, err);
+}
+
+int64_t db_int(const struct db_row *row, int column)
+{
+    sqlite3_stmt *statement = (sqlite3_stmt *)row;
+    return sqlite3_column_type(statement, column) == SQLITE_NULL
+               ? NONE
+               : sqlite3_column_int64(statement, column);
+}
+
+const char *db_text(const struct db_row *row, int column)
+{
+    return (const char *)sqlite3_column_text((sqlite3_stmt *)row, column);
+}

@@ -1,0 +1,205 @@
+#include "store/store.h"
+
+#include <assert.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "store/batch.h"
+#include "store/worker.h"
+
+struct batch {
+    VEC(struct db_statement) statements;
+    VEC(struct errand) callbacks;
+};
+
+struct store {
+    struct db *writer_db, *reader_db;
+    struct worker *writer, *reader;
+    int wake_fd;
+    struct batch open;
+
+    /* The writer's while it is busy. */
+    struct batch closed;
+    int commit_rc;
+    struct error commit_error;
+
+    char *failure;
+};
+
+int store_open(const char *path, struct store **ret, struct error *err)
+{
+    struct store *store = NEW(struct store);
+    store->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    int rc = store->wake_fd < 0 ? fail_errno(err, "cannot make an eventfd")
+                                : db_open(path, &store->writer_db, err);
+    rc = rc ?: schema_migrate(store->writer_db, err) ?: db_open(path, &store->reader_db, err);
+    if (rc < 0) {
+        store_close(store);
+        return fail_wrap(err, rc, "cannot open the store '%s'", path);
+    }
+    store->writer = worker_new(store->wake_fd);
+    store->reader = worker_new(store->wake_fd);
+    *ret = store;
+    return 0;
+}
+
+void store_write(struct store *store, const struct db_statement *statement)
+{
+    struct db_value *values = xmemdup(statement->values, statement->count * sizeof *values);
+    for (size_t i = 0; i < statement->count; i++)
+        values[i].text = xstrdup(values[i].text);
+    VEC_PUSH(&store->open.statements,
+             (struct db_statement){ statement->sql, values, statement->count });
+}
+
+void store_after_commit(struct store *store, void (*done)(void *context), void *context)
+{
+    VEC_PUSH(&store->open.callbacks, (struct errand){ .done = done, .context = context });
+}
+
+static void batch_clear(struct batch *batch)
+{
+    VEC_EACH(statement, &batch->statements) {
+        for (size_t i = 0; i < statement->count; i++)
+            free((char *)statement->values[i].text);
+        free((struct db_value *)statement->values);
+    }
+    free(batch->statements.items);
+    free(batch->callbacks.items);
+    *batch = (struct batch){ 0 };
+}
+
+static int commit_batch(struct db *db, const struct batch *batch, struct error *err)
+{
+    TRY(db_run(db, SQL("BEGIN"), NULL, NULL, err));
+    VEC_EACH(statement, &batch->statements)
+        TRY(db_run(db, statement, NULL, NULL, err));
+    return db_run(db, SQL("COMMIT"), NULL, NULL, err);
+}
+
+static void commit(void *context)
+{
+    struct store *store = context;
+    store->commit_rc = commit_batch(store->writer_db, &store->closed, &store->commit_error);
+    if (store->commit_rc < 0)
+        db_run(store->writer_db, SQL("ROLLBACK"), NULL, NULL, &(struct error){ 0 });
+}
+
+static void committed(void *context)
+{
+    struct store *store = context;
+    str_set(&store->failure, store->commit_rc < 0 ? store->commit_error.message : NULL);
+    if (store->failure)
+        return;
+    VEC_EACH(callback, &store->closed.callbacks)
+        callback->done(callback->context);
+    batch_clear(&store->closed);
+}
+
+void store_flush(struct store *store)
+{
+    assert(!store_is_busy(store));
+    if (!store->failure) {
+        store->closed = store->open;
+        store->open = (struct batch){ 0 };
+    }
+    if (store->closed.statements.count)
+        worker_give(store->writer, (struct errand){ commit, committed, store });
+    else
+        committed(store);
+}
+
+bool store_is_busy(const struct store *store)
+{
+    return worker_is_busy(store->writer);
+}
+
+const char *store_failure(const struct store *store)
+{
+    return store->failure;
+}
+
+int store_fd(const struct store *store)
+{
+    return store->wake_fd;
+}
+
+void store_collect(struct store *store)
+{
+    eventfd_read(store->wake_fd, &(eventfd_t){ 0 });
+    worker_collect(store->writer);
+    worker_collect(store->reader);
+}
+
+struct reading {
+    struct db *db;
+    int (*work)(struct db *db, void *context, struct error *err);
+    void (*done)(void *context, int rc, const struct error *err);
+    void *context;
+    int rc;
+    struct error err;
+};
+
+static void read_snapshot(void *context)
+{
+    struct reading *reading = context;
+    reading->rc = db_run(reading->db, SQL("BEGIN"), NULL, NULL, &reading->err)
+                      ?: reading->work(reading->db, reading->context, &reading->err);
+    db_run(reading->db, SQL("ROLLBACK"), NULL, NULL, &(struct error){ 0 });
+}
+
+static void read_done(void *context)
+{
+    AUTO(free) struct reading *reading = context;
+    reading->done(reading->context, reading->rc, &reading->err);
+}
+
+void store_read(struct store *store, int (*work)(struct db *db, void *context, struct error *err),
+                void (*done)(void *context, int rc, const struct error *err), void *context)
+{
+    if (!work && !worker_is_busy(store->reader))
+        return done(context, 0, NULL);
+    struct reading *reading = NEW(struct reading);
+    *reading = (struct reading){ store->reader_db, work, done, context };
+    worker_give(store->reader, (struct errand){ work ? read_snapshot : NULL, read_done, reading });
+}
+
+struct db *store_reader(struct store *store)
+{
+    return store->reader_db;
+}
+
+static bool has_work(const struct store *store)
+{
+    bool unflushed = store->open.statements.count || store->open.callbacks.count;
+    return store_is_busy(store) || worker_is_busy(store->reader) || (unflushed && !store->failure);
+}
+
+void store_drain(struct store *store)
+{
+    while (has_work(store)) {
+        if (!store_is_busy(store) && !store->failure)
+            store_flush(store);
+        if (store_is_busy(store) || worker_is_busy(store->reader))
+            poll(&(struct pollfd){ store->wake_fd, POLLIN }, 1, -1);
+        store_collect(store);
+    }
+}
+
+void store_close(struct store *store)
+{
+    if (!store)
+        return;
+    if (store->writer)
+        store_drain(store);
+    worker_free(store->writer);
+    worker_free(store->reader);
+    db_close(store->reader_db);
+    db_close(store->writer_db);
+    batch_clear(&store->open);
+    batch_clear(&store->closed);
+    close(store->wake_fd);
+    free(store->failure);
+    free(store);
+}

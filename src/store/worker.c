@@ -1,0 +1,104 @@
+#include "store/worker.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <utlist.h>
+
+struct entry {
+    struct errand errand;
+    struct entry *prev, *next;
+};
+
+struct worker {
+    pthread_t thread;
+    int wake_fd;
+    size_t outstanding; /* the giver's alone */
+
+    pthread_mutex_t lock;
+    pthread_cond_t arrived;
+    struct entry *todo, *finished;
+    bool stopping;
+};
+
+static struct entry *next_entry(struct worker *worker)
+{
+    pthread_mutex_lock(&worker->lock);
+    while (!worker->todo && !worker->stopping)
+        pthread_cond_wait(&worker->arrived, &worker->lock);
+    struct entry *entry = worker->todo;
+    if (entry)
+        DL_DELETE(worker->todo, entry);
+    pthread_mutex_unlock(&worker->lock);
+    return entry;
+}
+
+static void *run(void *context)
+{
+    struct worker *worker = context;
+    for (struct entry *entry; (entry = next_entry(worker));) {
+        if (entry->errand.work)
+            entry->errand.work(entry->errand.context);
+        pthread_mutex_lock(&worker->lock);
+        DL_APPEND(worker->finished, entry);
+        pthread_mutex_unlock(&worker->lock);
+        eventfd_write(worker->wake_fd, 1);
+    }
+    return NULL;
+}
+
+struct worker *worker_new(int wake_fd)
+{
+    struct worker *worker = NEW(struct worker);
+    worker->wake_fd = wake_fd;
+    pthread_mutex_init(&worker->lock, NULL);
+    pthread_cond_init(&worker->arrived, NULL);
+    /* The thread inherits this mask, which leaves signals to the event loop. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    if (pthread_create(&worker->thread, NULL, run, worker) != 0)
+        abort();
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return worker;
+}
+
+void worker_free(struct worker *worker)
+{
+    if (!worker)
+        return;
+    pthread_mutex_lock(&worker->lock);
+    worker->stopping = true;
+    pthread_mutex_unlock(&worker->lock);
+    pthread_cond_signal(&worker->arrived);
+    pthread_join(worker->thread, NULL);
+    free(worker);
+}
+
+void worker_give(struct worker *worker, struct errand errand)
+{
+    struct entry *entry = NEW(struct entry);
+    entry->errand = errand;
+    worker->outstanding++;
+    pthread_mutex_lock(&worker->lock);
+    DL_APPEND(worker->todo, entry);
+    pthread_mutex_unlock(&worker->lock);
+    pthread_cond_signal(&worker->arrived);
+}
+
+void worker_collect(struct worker *worker)
+{
+    pthread_mutex_lock(&worker->lock);
+    struct entry *finished = TAKE(worker->finished);
+    pthread_mutex_unlock(&worker->lock);
+    LIST_EACH(entry, finished, next) {
+        entry->errand.done(entry->errand.context);
+        worker->outstanding--;
+        free(entry);
+    }
+}
+
+bool worker_is_busy(const struct worker *worker)
+{
+    return worker->outstanding > 0;
+}

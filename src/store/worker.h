@@ -1,0 +1,21 @@
+/* A thread that does errands in order, and hands each back to the thread that gave it. */
+#pragma once
+
+#include "base/mem.h"
+
+struct errand {
+    void (*work)(void *context); /* on the worker; may be NULL */
+    void (*done)(void *context); /* in worker_collect() */
+    void *context;
+};
+
+struct worker;
+
+/* Adds 1 to the eventfd `wake_fd` after each errand. */
+struct worker *worker_new(int wake_fd);
+/* It must not be busy. */
+void worker_free(struct worker *worker);
+void worker_give(struct worker *worker, struct errand errand);
+void worker_collect(struct worker *worker);
+/* Whether any errand has yet to be collected. */
+bool worker_is_busy(const struct worker *worker);

@@ -1,0 +1,89 @@
+/* Records as statements. Each may be run twice: a commit that reported failure may have happened.
+ */
+#include "model/view.h"
+#include "store/batch.h"
+
+static struct db_value int_or_null(int64_t value)
+{
+    return value == NONE ? (struct db_value){ DB_NULL } : DB_INT(value);
+}
+
+void store_put_object(struct store *store, const char *kind, const char *name, const char *json)
+{
+    if (!json)
+        return store_write(store, SQL("DELETE FROM objects WHERE kind = $1 AND name = $2",
+                                      DB_TEXT(kind), DB_TEXT(name)));
+    store_write(store, SQL("INSERT INTO objects VALUES ($1, $2, $3) "
+                           "ON CONFLICT (kind, name) DO UPDATE SET detail = excluded.detail",
+                           DB_TEXT(kind), DB_TEXT(name), DB_TEXT(json)));
+}
+
+void store_put_revision(struct store *store, int64_t revision, const char *json)
+{
+    store_write(store, SQL("INSERT INTO revisions VALUES ($1, $2) ON CONFLICT DO NOTHING",
+                           DB_INT(revision), DB_TEXT(json)));
+}
+
+void store_put_blob(struct store *store, const struct blob *blob)
+{
+    store_write(store, SQL("INSERT INTO blobs VALUES ($1, $2) ON CONFLICT DO NOTHING",
+                           DB_TEXT(blob->hash), DB_TEXT(blob->json)));
+}
+
+void store_put_submission(struct store *store, const struct submission *submission,
+                          const char *retry_key)
+{
+    AUTO(buf) struct buf detail = { 0 };
+    json_open(&detail, NULL, '{');
+    record_put_members(&detail, &submission_type, submission);
+    record_put(&detail, "request", &request_type, &submission->request);
+    record_put(&detail, "program", &program_type, &submission->program);
+    json_close(&detail, '}');
+    const char *script = submission->script ? submission->script->hash : NULL;
+    const char *environment = submission->environment ? submission->environment->hash : NULL;
+    store_write(store,
+                SQL("INSERT INTO submissions VALUES ($1, $2, $3, $4, $5, $6, $7, $8) "
+                    "ON CONFLICT DO NOTHING",
+                    DB_INT(submission->id), DB_INT(submission_last_id(submission)),
+                    DB_TEXT(submission->user), DB_INT(submission->submitted_ms), DB_TEXT(retry_key),
+                    DB_TEXT(script), DB_TEXT(environment), DB_TEXT(detail.data)));
+}
+
+void store_put_job(struct store *store, const struct job *job)
+{
+    AUTO(buf) struct buf detail = { 0 };
+    json_open(&detail, NULL, '{');
+    record_put_members(&detail, &job_type, job);
+    if (job->updated)
+        record_put(&detail, "request", &request_type, job->updated);
+    if (job->attempt)
+        record_put(&detail, "attempt", &attempt_type, job->attempt);
+    json_close(&detail, '}');
+    struct summary summary = SUMMARY_EMPTY;
+    summary_add(&summary, job, 1);
+    const char *state = job_state_name(job->state);
+    store_write(store, SQL("INSERT INTO jobs VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) "
+                           "ON CONFLICT (id) DO UPDATE SET live = $3, state = $4, tasks = $5, "
+                           "exit_code = $6, started_ms = $7, ended_ms = $8, detail = $9",
+                           DB_INT(job->id), DB_INT(job->submission->id),
+                           DB_INT(!job_state_is_final(job->state)), DB_TEXT(state),
+                           DB_INT(job_task_count(job)), int_or_null(summary.exit_code),
+                           int_or_null(summary.started_ms), int_or_null(summary.ended_ms),
+                           DB_TEXT(detail.data)));
+}
+
+void store_put_attempt(struct store *store, const struct job *job)
+{
+    const struct attempt *attempt = job->attempt;
+    const struct request *request = job_request(job);
+    AUTO(buf) struct buf detail = { 0 };
+    record_put(&detail, NULL, &attempt_type, attempt);
+    store_write(store,
+                SQL("INSERT INTO attempts VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) "
+                    "ON CONFLICT DO NOTHING",
+                    DB_INT(job->id), DB_INT(attempt->number), DB_TEXT(job->submission->user),
+                    DB_TEXT(request->account), DB_TEXT(attempt->queue),
+                    DB_INT(request->preemptible), DB_INT(attempt->started_ms),
+                    DB_INT(attempt->ended_ms), DB_INT(allocation_cpus(&attempt->shares)),
+                    DB_INT(allocation_gpus_milli(&attempt->shares)), DB_TEXT(detail.data)));
+}
