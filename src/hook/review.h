@@ -1,0 +1,35 @@
+/* One call of a hook, as its two forms share it. A form reads `before` and leaves `after`, and
+ * hook.c checks the difference and makes it in the call's body. */
+#pragma once
+
+#include "hook/hook.h"
+#include "hook/value.h"
+#include "model/request.h"
+
+enum audience { TO_SUBMITTER, TO_LOG, AUDIENCE_COUNT };
+
+struct review {
+    const struct hook *hook;
+    struct hook_call *call; /* NULL while a hook is only tried out */
+    struct error *err;
+    json_t *before, *after; /* the whole job; in an update, with the changes made */
+    struct request request; /* of `before` */
+    json_t *draft, *held;   /* a form's own, kept here so that they are freed however a run ends */
+    bool begun;             /* past the top level */
+    int lines[AUDIENCE_COUNT];
+};
+
+/* Each form adds its globals before the top level runs. It is later given the entry function on
+ * top of the stack; slurm_modify() gets slurm_job_modify, and the others the one that submits. */
+void native_open(lua_State *lua);
+void native_submit(lua_State *lua, struct review *review);
+void slurm_open(lua_State *lua);
+void slurm_submit(lua_State *lua, struct review *review);
+void slurm_modify(lua_State *lua, struct review *review);
+
+/* The API's object for the queue that takes jobs which name none, or NULL. */
+const json_t *review_default_queue(const struct review *review);
+/* Adds each line of `text` to what the audience gets, within the limits of one call. */
+void review_say(struct review *review, enum audience audience, const char *text);
+/* Replaces a C function's arguments by what string.format() makes of them. */
+const char *review_format(lua_State *lua);

@@ -1,0 +1,55 @@
+/* What the files of Slurm's form share. */
+#pragma once
+
+#include "hook/review.h"
+
+/* Hooks compare with these numbers, and often spell them out. */
+#define NO_VAL16 UINT64_C(0xfffe)
+#define NO_VAL UINT64_C(0xfffffffe)
+#define NO_VAL64 UINT64_C(0xfffffffffffffffe)
+#define INFINITE UINT64_C(0xffffffff)
+#define NICE_OFFSET INT64_C(0x80000000)
+#define MEM_PER_CPU (UINT64_C(1) << 63)
+
+/* Returns for slurm.SUCCESS on top of the stack, and ends the run with a refusal for another code.
+ */
+void slurm_check_code(lua_State *lua, struct review *review);
+
+/* A job_desc or a job_ptr: berth's members under Slurm's names. */
+struct desc {
+    const struct review *review;
+    json_t *job;
+    bool partial; /* `job` is an update's changes, in which null unsets a member */
+};
+
+/* NULL for a field that reads as nil. */
+json_t *desc_get(const struct desc *desc, const char *name);
+/* -ENOTSUP, with the reason, if berth cannot honour the write or a part of it. */
+int desc_set(struct desc *desc, const char *name, const json_t *value, struct error *err);
+
+/* A row of the table of fields. A field with no setter cannot be written. */
+struct field {
+    const char *name, *member;
+    json_t *(*get)(const struct desc *desc, const struct field *field); /* NULL if unset */
+    /* NULL and NO_VAL64 take back what the job asked for. */
+    int (*set_text)(struct desc *desc, const struct field *field, const char *text,
+                    struct error *err);
+    int (*set_number)(struct desc *desc, const struct field *field, uint64_t number,
+                      struct error *err);
+    uint64_t unset; /* what an unset number reads as; 0 for nil */
+};
+
+/* Sets a member to a value that it adopts. NULL takes the member out, and null unsets it. */
+void desc_put(struct desc *desc, const char *member, json_t *value);
+/* The same inside `dialect_data`. */
+void desc_put_data(struct desc *desc, const char *key, json_t *value);
+/* Beyond 63 bits a number is a float, as it is in Slurm. */
+json_t *desc_number(uint64_t number);
+
+/* The fields whose text has a grammar of its own. */
+json_t *gres_get(const struct desc *desc, const struct field *field);
+int gres_set(struct desc *desc, const struct field *field, const char *text, struct error *err);
+json_t *features_get(const struct desc *desc, const struct field *field);
+int features_set(struct desc *desc, const struct field *field, const char *text, struct error *err);
+json_t *environment_get(const struct desc *desc, const struct field *field);
+int environment_set(struct desc *desc, const json_t *variables, struct error *err);
