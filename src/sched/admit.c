@@ -18,7 +18,7 @@ struct overrun tally_overrun(const struct tally *tally, const struct shape *shap
     int64_t count = 1;
     VEC_EACH(charge, &lane->charges)
         count = charge->tally == tally ? charge->count : count;
-    struct limits wanted = shape->least;
+    struct limits wanted = lane->least;
     bool jobs = held.jobs + count > cap->jobs, cpus = held.cpus + wanted.cpus > cap->cpus;
     bool gpus = cap->gpus_milli != UNLIMITED && !cpus && !jobs;
     if (jobs || (!gpus && cap->cpus == UNLIMITED)) {
@@ -208,9 +208,46 @@ static int explain_size(const struct shape *shape, const struct lane *lane,
         return fail(err, -ERANGE,
                     "the job needs %" PRId64 " nodes, but only %zu of queue '%s' could run it",
                     shape->min_nodes, lane->candidates.count, lane->queue->name);
+    if (queue->max_nodes != NONE && queue->max_nodes < shape->max_nodes)
+        return fail(err, -ERANGE,
+                    "queue '%s' allows %" PRId64 " node%s per job, but this job needs more",
+                    lane->queue->name, queue->max_nodes, plural(queue->max_nodes));
     error_set(err, "no node%s of queue '%s' can give all that this job asks for at once",
               shape->max_nodes > 1 ? "s" : "", lane->queue->name);
     return fail_hint(err, -ERANGE, "`berth nodes` shows what each has");
+}
+
+static int explain_consumables(const struct sched *sched, const struct shape *shape,
+                               const enum filter *verdicts, struct error *err)
+{
+    const struct layout *layout = &sched->layout;
+    for (size_t i = 0; i < layout->consumables.count; i++) {
+        int64_t most = 0;
+        for (size_t position = 0; position < sched->cluster->order.count; position++)
+            if (verdicts[position] == FILTER_NONE)
+                most =
+                    MAX(most, layout->capacity[layout->node_at[position] + ROOM_CONSUMABLES + i]);
+        if (shape->consumables[i] > most)
+            return fail(err, -ERANGE,
+                        "the job asks for %" PRId64
+                        " of '%s' on a node, but the most on one is %" PRId64,
+                        shape->consumables[i], layout->consumables.items[i], most);
+    }
+    return 0;
+}
+
+/* The limit that stops the shape, unless the nodes could not hold it anyway. */
+static const struct tally *only_obstacle(const struct sched *sched, const struct shape *shape,
+                                         const struct lane *lane)
+{
+    struct outlook idle = { .rooms = sched->layout.capacity, .idle = true };
+    struct lane unlimited = *lane;
+    unlimited.charges.count = 0;
+    AUTO(vec) placement seats = { 0 };
+    struct tally *limit = NULL;
+    if (place(sched, shape, &unlimited, &idle, &seats, &limit))
+        place(sched, shape, lane, &idle, &seats, &limit);
+    return limit;
 }
 
 static int explain_lane(const struct sched *sched, const struct shape *shape,
@@ -234,12 +271,10 @@ static int explain_lane(const struct sched *sched, const struct shape *shape,
     if (furthest != FILTER_NONE)
         return explain_filter(sched, shape, lane, verdicts, furthest, err);
     TRY(explain_required(sched, shape, lane, verdicts, err));
+    TRY(explain_consumables(sched, shape, verdicts, err));
 
-    AUTO(vec) placement seats = { 0 };
-    struct tally *limit = NULL;
-    place(sched, shape, lane, &(struct outlook){ .rooms = sched->layout.capacity, .idle = true },
-          &seats, &limit);
-    if (limit && lane->candidates.count)
+    const struct tally *limit = only_obstacle(sched, shape, lane);
+    if (limit)
         return explain_limit(limit, shape, lane, err);
     struct survey survey = { 0 };
     survey_nodes(sched, shape, verdicts, &survey);
@@ -248,10 +283,30 @@ static int explain_lane(const struct sched *sched, const struct shape *shape,
     return rc;
 }
 
+static int explain_unknown_consumable(const struct sched *sched, const char *text,
+                                      struct error *err)
+{
+    AUTO(strv) struct strv known = { 0 };
+    strv_add_all(&known, sched->layout.consumables.items, sched->layout.consumables.count);
+    VEC_EACH(each, &sched_config(sched)->consumables)
+        strv_adopt(&known, xstrndup(*each, strcspn(*each, ":")));
+    struct amount asked;
+    TRY(amount_parse(text, &asked, err));
+    if (!asked.count || strv_contains_nocase(&known, asked.name))
+        return 0;
+    struct suggestion meant = { .word = asked.name };
+    VEC_EACH(name, &known)
+        suggest(&meant, *name);
+    error_set(err, "there is no consumable '%s'", asked.name);
+    return fail_suggest(err, -ERANGE, "", &meant);
+}
+
 int admit_explain(const struct sched *sched, const struct shape *shape, struct error *err)
 {
     if (!shape->lanes.count)
         return fail(err, -ERANGE, "its queue no longer exists");
+    VEC_EACH(text, &shape->request.consumables)
+        TRY(explain_unknown_consumable(sched, *text, err));
     return explain_lane(sched, shape, shape->lanes.items, err);
 }
 

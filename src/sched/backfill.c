@@ -84,13 +84,16 @@ static void claim_soonest(struct claims *claims, const struct sched *sched,
     }
 }
 
-/* Without backfill, nothing passes a waiting job on any node that it could use. */
+/* Without backfill, nothing passes a waiting job on any node that it could use now. */
 static void claim_everything(struct claims *claims, const struct sched *sched,
                              const struct shape *shape)
 {
     const size_t *node_at = sched->layout.node_at;
     VEC_EACH(lane, &shape->lanes) {
         VEC_EACH(candidate, &lane->candidates) {
+            if (!lane->possible || !place_may_use(shape, candidate->position) ||
+                place_reserved(sched, shape, lane, candidate->position, sched->now_ms))
+                continue;
             size_t at = node_at[candidate->position];
             memset(claims->spare + at, 0,
                    (node_at[candidate->position + 1] - at) * sizeof(int64_t));

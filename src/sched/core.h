@@ -41,7 +41,9 @@ struct tally {
     char *name; /* in words, such as "user 'ana'" */
     enum reason reason;
     struct limits cap, held; /* a consumable is counted in `jobs` */
-    uint64_t closed_in;      /* the pass in which it is kept for a job that has waited too long */
+    /* During a pass: what no other lane may take, since a job has waited too long for it. */
+    const struct lane *keeper;
+    struct limits kept;
     UT_hash_handle hh;
 };
 
@@ -73,7 +75,8 @@ struct lane {
     int64_t time_limit_s;
     VEC(struct candidate) candidates; /* the most preferred first */
     VEC(struct charge) charges;
-    bool possible; /* on an idle cluster */
+    struct limits least; /* the shape's, but for an exclusive job its smallest nodes */
+    bool possible;       /* on an idle cluster */
 };
 
 struct shape {
@@ -96,7 +99,9 @@ struct shape {
     struct job *cursor;
     int64_t cursor_started;
     enum reason reason;
+    const struct lane *lane;   /* the one that gave the reason */
     const struct tally *limit; /* the one that stopped it */
+    bool evicting;             /* a job of it only waits for preempted ones to go */
     uint64_t no_room_since;    /* it does not fit while this equals sched->openings */
 
     struct shape *prev, *next; /* among those with jobs ready, or among the unused */
@@ -107,12 +112,12 @@ struct shape {
 
 struct habit {
     int64_t cpus, memory_bytes, gpus_milli;
-    double count;
+    double weight;
 };
 
 struct habits {
     VEC(struct habit) seen;
-    VEC(struct habit) typical; /* here `count` is a fraction of the whole */
+    VEC(struct habit) typical; /* here `weight` is a fraction of the whole */
     int64_t total;
 };
 
@@ -139,9 +144,10 @@ struct sched {
 
     struct tally *tallies;
     struct party *users, *accounts;
+    struct party everyone;
+    double negligible_use; /* for each share, during a pass */
     double usual_run_ms;
     struct habits habits;
-    uint64_t passes;
 };
 
 static inline const struct cluster_config *sched_config(const struct sched *sched)
@@ -217,6 +223,8 @@ int64_t lane_end_ms(const struct lane *lane, int64_t start_ms);
 /* The reservation that keeps the shape off a node during its run, or NULL. */
 const struct reservation *place_reserved(const struct sched *sched, const struct shape *shape,
                                          const struct lane *lane, size_t position, int64_t at_ms);
+/* False if the shape names all of its nodes, and this is not one. */
+bool place_may_use(const struct shape *shape, size_t position);
 /* What the shape's smallest part would take of a node. */
 struct seat place_least_seat(const struct sched *sched, const struct shape *shape, size_t position);
 /* Whether that fits in `rooms`. */
@@ -247,10 +255,13 @@ void remedies_find(struct why *why, struct sched *sched, struct job *job,
                    const struct strv *queues);
 
 /* strand.c */
-void habits_learn(struct habits *habits, const struct request *request);
+/* Until it has seen a request for GPUs, it expects one for a GPU and a CPU. */
+void habits_init(struct habits *habits);
+void habits_learn(struct habits *habits, const struct request *request,
+                  int64_t default_memory_per_cpu_bytes);
 void habits_cleanup(struct habits *habits);
 /* How much more GPU capacity a node is expected to waste once it has given `seat`, in steps
- * coarse enough that near ties go to the first node. */
+ * coarse enough that near ties go to the first node. Never negative for a seat without GPUs. */
 int64_t strand_cost(const struct sched *sched, const int64_t *room, const struct seat *seat);
 
 /* priority.c */

@@ -48,7 +48,7 @@ void sched_learn_use(struct sched *sched, const char *user, const char *account,
                      int64_t gpu_s, int64_t when_ms)
 {
     double use = (double)cpu_s + (double)gpu_s * (double)sched_config(sched)->gpu_weight;
-    struct party *parties[] = { party_get(sched, &sched->users, user),
+    struct party *parties[] = { &sched->everyone, party_get(sched, &sched->users, user),
                                 account_get(sched, account) };
     for (size_t i = 0; i < COUNT_OF(parties) && parties[i]; i++)
         parties[i]->use =
@@ -138,7 +138,7 @@ void ledger_charge(struct sched *sched, const struct shape *shape, const struct 
     if (shape->request.preemptible)
         return;
     int64_t rate_milli = amounts.cpus * 1000 + amounts.gpus_milli * sched_config(sched)->gpu_weight;
-    struct party *parties[] = { shape->party, shape->account };
+    struct party *parties[] = { &sched->everyone, shape->party, shape->account };
     for (size_t i = 0; i < COUNT_OF(parties) && parties[i]; i++) {
         party_use(sched, parties[i]);
         parties[i]->rate_milli += sign * rate_milli;
@@ -156,6 +156,10 @@ struct tally *ledger_check(const struct lane *lane, struct limits amounts, bool 
     VEC_EACH(charge, &lane->charges) {
         struct tally *tally = charge->tally;
         struct limits held = idle ? (struct limits){ 0 } : tally->held;
+        if (tally->keeper && tally->keeper != lane && !idle)
+            held = (struct limits){ held.cpus + tally->kept.cpus,
+                                    held.gpus_milli + tally->kept.gpus_milli,
+                                    held.jobs + tally->kept.jobs };
         if (exceeds(amounts.cpus, held.cpus, tally->cap.cpus) ||
             exceeds(amounts.gpus_milli, held.gpus_milli, tally->cap.gpus_milli) ||
             exceeds(charge->count, held.jobs, tally->cap.jobs))
@@ -171,6 +175,8 @@ void ledger_reset_holdings(struct sched *sched)
         free(tally->name);
         free(tally);
     }
+    party_use(sched, &sched->everyone);
+    sched->everyone.rate_milli = 0;
     struct party *tables[] = { sched->users, sched->accounts };
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         HASH_EACH(party, tables[i]) {

@@ -21,6 +21,7 @@ struct pass {
     VEC(struct booking) bookings;
     VEC(struct shape *) blocked;
     size_t claimed; /* how many of those have their claim */
+    VEC(struct tally *) kept;
     struct claims claims;
     struct preemption preemption;
 };
@@ -61,6 +62,8 @@ static void book(struct pass *pass, struct shape *shape, const struct lane *lane
         add_start(pass, &booking);
     VEC_PUSH(&pass->bookings, booking);
     shape->reason = starts ? REASON_PRIORITY : REASON_RESOURCES;
+    shape->lane = lane;
+    shape->evicting = shape->evicting || !starts;
     if (++shape->cursor_started == job_task_count(shape->cursor)) {
         shape->cursor = shape->cursor->next;
         shape->cursor_started = 0;
@@ -74,39 +77,71 @@ static void make_claims(struct pass *pass)
         claims_add(&pass->claims, pass->sched, pass->blocked.items[pass->claimed], pass->plan);
 }
 
-/* The tally that is being kept for an overdue job, if the shape would draw on it. */
-static struct tally *closed_tally(const struct pass *pass, const struct shape *shape,
-                                  const struct lane *lane)
+/* A limit is kept for one job at a time: the first overdue one that needs it. */
+static void keep(struct pass *pass, struct tally *tally, const struct lane *lane,
+                 struct limits amounts)
 {
+    if (tally->keeper)
+        return;
+    tally->keeper = lane;
+    tally->kept = amounts;
+    VEC_PUSH(&pass->kept, tally);
+}
+
+/* Else later jobs could take a limit's room whenever the nodes were busy, and the nodes whenever
+ * the limit was reached. A job that one limit stops keeps no other, which would only stand idle. */
+static void keep_limits(struct pass *pass, const struct lane *lane, struct tally *stopped_by)
+{
+    static const struct limits everything = { INT64_MAX / 4, INT64_MAX / 4, INT64_MAX / 4 };
+    /* If there is room for the least that it could be given, it needs more than that. */
+    bool needs_more = stopped_by && !ledger_check(lane, lane->least, false);
     VEC_EACH(each, &lane->charges) {
-        const struct limits *cap = &each->tally->cap;
-        bool draws = shape->least.gpus_milli || shape->request.exclusive ||
-                     cap->cpus != UNLIMITED || cap->jobs != UNLIMITED;
-        if (each->tally->closed_in == pass->sched->passes && draws)
-            return each->tally;
+        struct limits least = { lane->least.cpus, lane->least.gpus_milli, each->count };
+        if (!stopped_by || each->tally == stopped_by)
+            keep(pass, each->tally, lane, needs_more ? everything : least);
     }
-    return NULL;
+}
+
+/* Nodes, and all that they have. */
+struct stock {
+    int64_t nodes, cpus, gpus_milli;
+};
+
+/* True once the stock could hold the shape. */
+static bool stock_add(struct stock *stock, const struct node *node, const struct shape *shape)
+{
+    *stock = (struct stock){ stock->nodes + 1, stock->cpus + node->cpus,
+                             stock->gpus_milli + (int64_t)node->gpus.count * WHOLE_GPU };
+    return stock->nodes >= shape->min_nodes && stock->cpus >= shape->least.cpus &&
+           stock->gpus_milli >= shape->least.gpus_milli;
 }
 
 /* Why a shape that no limit stops finds no room: would it fit if every job ended? */
 static enum reason lack_of_room(const struct sched *sched, const struct shape *shape,
                                 const struct lane *lane)
 {
-    int64_t open = 0, up = 0;
-    VEC_EACH(candidate, &lane->candidates) {
-        bool usable = node_takes_jobs(sched->cluster->order.items[candidate->position]);
-        bool reserved = place_reserved(sched, shape, lane, candidate->position, sched->now_ms);
-        VEC_EACH(position, &shape->required)
-            if (*position == candidate->position && (!usable || reserved))
-                return usable ? REASON_RESERVATION : REASON_NODES_DOWN;
-        up += usable;
-        open += usable && !reserved;
-        if (open >= shape->min_nodes && !shape->required.count)
-            break;
+    struct node *const *nodes = sched->cluster->order.items;
+    enum reason reason = REASON_NODES_DOWN;
+    bool needs_reserved = false;
+    VEC_EACH(position, &shape->required) {
+        if (!node_takes_jobs(nodes[*position]))
+            return REASON_NODES_DOWN;
+        needs_reserved =
+            needs_reserved || place_reserved(sched, shape, lane, *position, sched->now_ms);
     }
-    return open >= shape->min_nodes ? REASON_RESOURCES
-           : up >= shape->min_nodes ? REASON_RESERVATION
-                                    : REASON_NODES_DOWN;
+    struct stock up = { 0 }, open = { 0 };
+    VEC_EACH(candidate, &lane->candidates) {
+        const struct node *node = nodes[candidate->position];
+        if (!node_takes_jobs(node))
+            continue;
+        if (stock_add(&up, node, shape))
+            reason = REASON_RESERVATION;
+        if (!needs_reserved &&
+            !place_reserved(sched, shape, lane, candidate->position, sched->now_ms) &&
+            stock_add(&open, node, shape))
+            return REASON_RESOURCES;
+    }
+    return reason;
 }
 
 /* REASON_NONE if the job at the shape's cursor got a place in this lane. */
@@ -116,7 +151,7 @@ static enum reason try_lane(struct pass *pass, struct shape *shape, const struct
     struct sched *sched = pass->sched;
     if (!lane->possible)
         return REASON_IMPOSSIBLE;
-    if ((*limit = closed_tally(pass, shape, lane) ?: ledger_check(lane, shape->least, false)))
+    if ((*limit = ledger_check(lane, lane->least, false)))
         return (*limit)->reason;
 
     AUTO(vec) placement seats = { 0 };
@@ -153,16 +188,28 @@ static bool is_more_hopeful(enum reason reason, enum reason than)
     return hope[reason] > hope[than];
 }
 
+/* Protects a shape that must wait from those behind it. */
+static void hold_place(struct pass *pass, struct shape *shape, struct tally *stopped_by)
+{
+    enum reason reason = shape->reason;
+    bool waits_for_room = reason == REASON_RESOURCES || reason == REASON_PRIORITY ||
+                          (reason == REASON_RESERVATION && sched_config(pass->sched)->backfill);
+    if (waits_for_room && !shape->request.preemptible)
+        VEC_PUSH(&pass->blocked, shape);
+    if ((stopped_by || reason == REASON_RESOURCES || reason == REASON_PRIORITY) &&
+        priority_is_overdue(pass->sched, shape))
+        keep_limits(pass, shape->lane, stopped_by);
+}
+
 /* False once the shape can start nothing more in this pass. */
 static bool try_shape(struct pass *pass, struct shape *shape)
 {
-    struct sched *sched = pass->sched;
     int64_t array_limit = shape->request.array_limit;
     if (array_limit && shape->cursor->submission->running >= array_limit) {
         shape->reason = REASON_ARRAY_LIMIT;
         return false;
     }
-    enum reason reason = REASON_IMPOSSIBLE;
+    shape->reason = REASON_IMPOSSIBLE;
     struct tally *stopped_by = NULL;
     bool only_room = true;
     VEC_EACH(lane, &shape->lanes) {
@@ -171,22 +218,16 @@ static bool try_shape(struct pass *pass, struct shape *shape)
         if (verdict == REASON_NONE)
             return true;
         only_room = only_room && !limit && verdict != REASON_PRIORITY;
-        if (is_more_hopeful(verdict, reason)) {
-            reason = verdict;
-            stopped_by = limit;
+        if (is_more_hopeful(verdict, shape->reason)) {
+            shape->reason = verdict;
+            shape->lane = lane;
+            shape->limit = stopped_by = limit;
         }
     }
-    shape->reason = reason;
-    shape->limit = stopped_by;
     /* Only a failure that owes nothing to this pass's own decisions can be remembered. */
     if (only_room && !pass->bookings.count && !pass->preemption.soon)
-        shape->no_room_since = sched->openings;
-    if (stopped_by && priority_is_overdue(sched, shape))
-        stopped_by->closed_in = sched->passes;
-    bool waits_for_room = reason == REASON_RESOURCES || reason == REASON_PRIORITY ||
-                          (reason == REASON_RESERVATION && sched_config(sched)->backfill);
-    if (waits_for_room && !shape->request.preemptible)
-        VEC_PUSH(&pass->blocked, shape);
+        shape->no_room_since = pass->sched->openings;
+    hold_place(pass, shape, stopped_by);
     return false;
 }
 
@@ -201,15 +242,30 @@ static int64_t next_wake_ms(const struct sched *sched)
     return wake_ms == UNLIMITED ? NONE : wake_ms;
 }
 
+static void take_back(struct pass *pass)
+{
+    VEC_EACH(booking, &pass->bookings) {
+        charge(pass->sched, booking, -1);
+        free(booking->seats.items);
+    }
+    VEC_EACH(tally, &pass->kept)
+        (*tally)->keeper = NULL;
+    free(pass->bookings.items);
+    free(pass->blocked.items);
+    free(pass->kept.items);
+    claims_cleanup(&pass->claims);
+    preemption_cleanup(&pass->preemption);
+}
+
 void sched_pass(struct sched *sched, struct plan *plan)
 {
     sched_refresh(sched);
-    sched->passes++;
     priority_prepare(sched);
     AUTO(vec) struct heap line = { 0 };
     LIST_EACH(shape, sched->active, next) {
         shape->cursor = shape->ready;
         shape->cursor_started = 0;
+        shape->evicting = false;
         heap_push(&line, priority_of(sched, shape));
     }
 
@@ -223,15 +279,7 @@ void sched_pass(struct sched *sched, struct plan *plan)
         else if (try_shape(&pass, shape) && shape->cursor)
             heap_push(&line, priority_of(sched, shape));
     }
-
-    VEC_EACH(booking, &pass.bookings) {
-        charge(sched, booking, -1);
-        free(booking->seats.items);
-    }
-    free(pass.bookings.items);
-    free(pass.blocked.items);
-    claims_cleanup(&pass.claims);
-    preemption_cleanup(&pass.preemption);
+    take_back(&pass);
     plan->wake_ms = next_wake_ms(sched);
 }
 

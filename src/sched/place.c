@@ -24,9 +24,10 @@ static const struct node *node_at(const struct sched *sched, size_t position)
     return sched->cluster->order.items[position];
 }
 
+/* With no limit, it outlasts even the running jobs that have none. */
 int64_t lane_end_ms(const struct lane *lane, int64_t start_ms)
 {
-    return start_ms + (lane->time_limit_s == NONE ? FOREVER_MS : lane->time_limit_s * 1000);
+    return start_ms + (lane->time_limit_s == NONE ? 2 * FOREVER_MS : lane->time_limit_s * 1000);
 }
 
 const struct reservation *place_reserved(const struct sched *sched, const struct shape *shape,
@@ -40,6 +41,14 @@ const struct reservation *place_reserved(const struct sched *sched, const struct
             return reservation;
     }
     return NULL;
+}
+
+bool place_may_use(const struct shape *shape, size_t position)
+{
+    bool named = (int64_t)shape->required.count < shape->max_nodes;
+    VEC_EACH(required, &shape->required)
+        named = named || *required == position;
+    return named;
 }
 
 /* The amounts for `processes` processes and at least `gpus` GPUs, with no GPU picked yet. */
@@ -136,6 +145,25 @@ bool place_node_fits(const struct sched *sched, const struct shape *shape, const
     return fit(sched, shape, lane, rooms + sched->layout.node_at[position], &seat);
 }
 
+/* When a job further ahead is to have the node, or 0. Those for whom the node is reserved are not
+ * held back for a job that waits for their reservation to end. */
+static int64_t claimed_from_ms(const struct search *search, size_t position)
+{
+    const struct outlook *outlook = search->outlook;
+    int64_t from_ms =
+        outlook->claims && outlook->claims->from_ms ? outlook->claims->from_ms[position] : 0;
+    if (!from_ms || outlook->unclaimed_only)
+        return from_ms;
+    VEC_EACH(window, &search->sched->windows) {
+        const struct reservation *reservation = window->reservation;
+        if (window->has_node[position] && reservation->start_ms <= outlook->at_ms &&
+            outlook->at_ms < reservation->end_ms && reservation->end_ms <= from_ms &&
+            strv_contains(&reservation->users, search->shape->user))
+            return 0;
+    }
+    return from_ms;
+}
+
 /* What the job may have of a node, perhaps in `scratch`; NULL if the node is closed to it. */
 static const int64_t *room_on(const struct search *search, size_t position, int64_t *scratch)
 {
@@ -145,8 +173,7 @@ static const int64_t *room_on(const struct search *search, size_t position, int6
     const int64_t *room = outlook->rooms + at;
     if (outlook->idle)
         return room;
-    int64_t claimed_ms =
-        outlook->claims && outlook->claims->from_ms ? outlook->claims->from_ms[position] : 0;
+    int64_t claimed_ms = claimed_from_ms(search, position);
     if (room[ROOM_CPUS] <= 0 || !node_takes_jobs(node_at(sched, position)) ||
         (claimed_ms && outlook->unclaimed_only) ||
         place_reserved(sched, search->shape, search->lane, position, outlook->at_ms))
@@ -165,7 +192,9 @@ static bool within_limits(struct search *search, struct seat *seats, size_t coun
 {
     struct limits totals = placement_totals(&(placement){ seats, count });
     struct tally *limit = ledger_check(search->lane, totals, search->outlook->idle);
-    search->limit = limit ?: search->limit;
+    /* Waiting for a limit is no use if these seats are too much for it even with nothing held. */
+    if (limit && (search->outlook->idle || !ledger_check(search->lane, totals, true)))
+        search->limit = limit;
     return !limit;
 }
 
@@ -178,11 +207,12 @@ static bool place_on_one(struct search *search, placement *ret)
 {
     const struct shape *shape = search->shape;
     int64_t processes = shape->request.processes ?: shape->request.processes_per_node ?: 1;
-    bool choosy = search->sched->habits.typical.count && !search->outlook->idle;
+    /* Only a job that takes GPUs can leave fewer stranded than there were. */
+    bool may_gain = !search->outlook->idle && (shape->least.gpus_milli || shape->request.exclusive);
     int64_t scratch[ROOM_MAX], best_cost = 0;
     const struct candidate *best = NULL;
     VEC_EACH(candidate, &search->lane->candidates) {
-        if (best && (!choosy || candidate->tier != best->tier))
+        if (best && ((!best_cost && !may_gain) || candidate->tier != best->tier))
             break;
         if (shape->required.count && shape->required.items[0] != candidate->position)
             continue;
@@ -364,7 +394,7 @@ bool place(const struct sched *sched, const struct shape *shape, const struct la
     int64_t queue_most = lane->queue->config->max_nodes;
     int64_t max_nodes = MIN(shape->max_nodes, queue_most == NONE ? UNLIMITED : queue_most);
     bool prefers_one = shape->min_nodes == 1 && (max_nodes == 1 || !shape->request.max_nodes);
-    *limit = ledger_check(lane, shape->least, outlook->idle);
+    *limit = ledger_check(lane, lane->least, outlook->idle);
     if (*limit || shape->min_nodes > max_nodes)
         return false;
     if ((prefers_one && place_on_one(&search, ret)) ||

@@ -68,10 +68,11 @@ bool preempt_for(struct preemption *preemption, const struct sched *sched,
             rooms_add_job(sched, preemption->soon, job, +1);
         }
     }
+    bool helps = place(sched, shape, lane, &soon, ret, &limit);
     VEC_SORT(&victims, oldest_first);
     VEC_EACH(victim, &victims) {
         rooms_add_job(sched, preemption->soon, *victim, -1);
-        if (place(sched, shape, lane, &soon, ret, &limit))
+        if (!helps || place(sched, shape, lane, &soon, ret, &limit))
             continue;
         rooms_add_job(sched, preemption->soon, *victim, +1);
         VEC_PUSH(&plan->evictions, *victim);

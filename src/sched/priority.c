@@ -18,8 +18,8 @@ static const double shortest_run_s = 60;
 static const double largest_size_s = 12 * HOUR_S;
 /* What a user holds now counts as this much use, so that one pass does not give her everything. */
 static const double lookahead_s = HOUR_S;
-/* Use far below this part of what the cluster delivers in a half-life hardly counts. */
-static const double negligible_use = 0.05;
+/* Use far below this part of everyone's hardly counts. */
+static const double negligible_part = 0.05;
 /* The wait is worth this many doublings by the time patience runs out. */
 static const double doublings_in_patience = 2;
 static const double nice_per_doubling = 100;
@@ -52,18 +52,28 @@ int64_t priority_next_change_ms(const struct sched *sched)
     return next_ms;
 }
 
+static double use_ahead(const struct sched *sched, struct party *party)
+{
+    return party_use(sched, party) + (double)party->rate_milli / 1000 * lookahead_s;
+}
+
 static double use_doublings(const struct sched *sched, struct party *party, int64_t shares)
 {
-    double use = party_use(sched, party) + (double)party->rate_milli / 1000 * lookahead_s;
-    double delivered = (double)sched->cluster_weight * (double)sched_config(sched)->half_life_s;
-    return log2(1 + use / (double)shares / (negligible_use * MAX(delivered, 1)));
+    return log2(1 + use_ahead(sched, party) / (double)shares / sched->negligible_use);
 }
 
 void priority_prepare(struct sched *sched)
 {
-    LIST_EACH(shape, sched->active, next)
+    /* Only the ratios between shares may matter, not their scale. */
+    int64_t most_shares = 1;
+    LIST_EACH(shape, sched->active, next) {
+        most_shares = MAX(most_shares, MAX(shape->shares, shape->account_shares));
         if (shape->account)
             shape->account->least_use = INFINITY;
+    }
+    sched->negligible_use = negligible_part *
+                            fmax(use_ahead(sched, &sched->everyone), lookahead_s) /
+                            (double)most_shares;
     LIST_EACH(shape, sched->active, next)
         if (shape->account)
             shape->account->least_use =

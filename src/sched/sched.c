@@ -8,6 +8,7 @@ struct sched *sched_new(struct cluster *cluster)
 {
     struct sched *sched = NEW(struct sched);
     sched->cluster = cluster;
+    habits_init(&sched->habits);
     sched_refresh(sched);
     return sched;
 }
@@ -43,9 +44,10 @@ static void charge_running(struct sched *sched, const struct job *job, int sign)
     VEC_EACH(lane, &job->shape->lanes)
         if (str_equal(lane->queue->name, attempt->queue))
             return ledger_charge(sched, job->shape, lane, amounts, sign);
-    /* Its queue has been removed, and the other limits still count it. */
+    /* Its queue has been removed, or is no longer the default. What limits remain still count it.
+     */
     struct lane orphan = { 0 };
-    ledger_list_charges(sched, job->shape, NULL, &orphan);
+    ledger_list_charges(sched, job->shape, cluster_queue(sched->cluster, attempt->queue), &orphan);
     ledger_charge(sched, job->shape, &orphan, amounts, sign);
     free(orphan.charges.items);
 }
@@ -212,7 +214,7 @@ void sched_nodes_changed(struct sched *sched)
 
 void sched_learn_request(struct sched *sched, const struct request *request)
 {
-    habits_learn(&sched->habits, request);
+    habits_learn(&sched->habits, request, sched_config(sched)->default_memory_per_cpu_bytes);
 }
 
 enum reason sched_reason(const struct sched *sched, const struct job *job)

@@ -106,12 +106,28 @@ static void find_candidates(const struct sched *sched, const struct shape *shape
     }
 }
 
+static struct limits least_in_lane(const struct sched *sched, const struct shape *shape,
+                                   const struct lane *lane)
+{
+    if (!shape->request.exclusive || !lane->candidates.count)
+        return shape->least;
+    int64_t cpus = UNLIMITED, gpus = UNLIMITED;
+    VEC_EACH(candidate, &lane->candidates) {
+        const struct node *node = sched->cluster->order.items[candidate->position];
+        cpus = MIN(cpus, node->cpus);
+        gpus = MIN(gpus, (int64_t)node->gpus.count);
+    }
+    return (struct limits){ MAX(shape->least.cpus, cpus * shape->min_nodes),
+                            MAX(shape->least.gpus_milli, gpus * WHOLE_GPU * shape->min_nodes), 1 };
+}
+
 static void add_lane(struct sched *sched, struct shape *shape, const struct queue *queue)
 {
     const struct queue_config *config = queue->config;
     struct lane lane = { queue, config_time_limit_s(config, shape->request.time_limit_s) };
     ledger_list_charges(sched, shape, queue, &lane);
     find_candidates(sched, shape, &lane);
+    lane.least = least_in_lane(sched, shape, &lane);
     AUTO(vec) placement seats = { 0 };
     struct outlook idle = { .rooms = sched->layout.capacity, .idle = true };
     lane.possible = (config->max_time_s == NONE || lane.time_limit_s <= config->max_time_s) &&
@@ -136,6 +152,7 @@ void shape_derive(struct sched *sched, struct shape *shape)
 {
     const struct request *request = &shape->request;
     clear_lanes(shape);
+    shape->lane = NULL;
     shape->limit = NULL;
     ledger_bind(sched, shape);
     find_required(sched, shape);

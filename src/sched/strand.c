@@ -2,7 +2,8 @@
  * CPUs or memory, or because only slivers of cards are left.
  *
  * The measure is that of Weng et al., "Beware of Fragmentation" (USENIX ATC 2023), with the usual
- * requests learnt as jobs arrive. */
+ * requests learnt as jobs arrive. Each weighs as much as the GPUs that it asks for: counted by the
+ * job, a rare request for a whole node would never have one kept for it. */
 #include <math.h>
 
 #include "sched/core.h"
@@ -11,57 +12,66 @@
 static const size_t most_seen = 512, most_typical = 48;
 static const double typical_coverage = 0.95;
 static const int64_t relearn_every = 64;
-/* Counts are halved this often, so that the habits follow the workload. */
+/* Weights are halved this often, so that the habits follow the workload. */
 static const int64_t forget_every = 1 << 16;
-/* In thousandths of a GPU. Finer steps scatter jobs over many nodes to chase gains that are noise.
- */
-static const double cost_step = 40;
+/* In thousandths of a GPU. Finer steps scatter jobs over many nodes, for gains that are noise. */
+static const double cost_step = 50;
 
-static int commonest_first(const void *a, const void *b)
+static int heaviest_first(const void *a, const void *b)
 {
     const struct habit *x = a, *y = b;
-    return COMPARE(y->count, x->count) ?: COMPARE(x->gpus_milli, y->gpus_milli)
+    return COMPARE(y->weight, x->weight) ?: COMPARE(x->gpus_milli, y->gpus_milli)
            ?: COMPARE(x->cpus, y->cpus) ?: COMPARE(x->memory_bytes, y->memory_bytes);
 }
 
 static void relearn(struct habits *habits)
 {
-    VEC_SORT(&habits->seen, commonest_first);
+    VEC_SORT(&habits->seen, heaviest_first);
     double total = 0, covered = 0;
     VEC_EACH(habit, &habits->seen)
-        total += habit->count;
+        total += habit->weight;
     habits->typical.count = 0;
-    bool any_gpus = false;
     VEC_EACH(habit, &habits->seen) {
         if (covered >= typical_coverage * total || habits->typical.count == most_typical)
             break;
         VEC_PUSH(&habits->typical, *habit);
-        covered += habit->count;
-        any_gpus = any_gpus || habit->gpus_milli;
+        covered += habit->weight;
     }
     VEC_EACH(habit, &habits->typical)
-        habit->count /= covered;
-    if (!any_gpus)
-        habits->typical.count = 0;
+        habit->weight /= covered;
     habits->seen.count = MIN(habits->seen.count, most_seen);
 }
 
-void habits_learn(struct habits *habits, const struct request *request)
+void habits_init(struct habits *habits)
 {
-    int64_t nodes = request_min_nodes(request);
-    struct habit asked = { request_min_cpus(request) / nodes, request->memory_bytes,
-                           request_min_gpus_milli(request) / nodes, 1 };
-    bool known = false, forget = ++habits->total % forget_every == 0;
+    VEC_PUSH(&habits->typical, (struct habit){ 1, MIB, WHOLE_GPU, 1 });
+}
+
+static void add_habit(struct habits *habits, struct habit asked)
+{
     VEC_EACH(habit, &habits->seen) {
-        bool same = habit->cpus == asked.cpus && habit->gpus_milli == asked.gpus_milli;
-        habit->count = (forget ? habit->count / 2 : habit->count) + same;
-        if (same)
-            habit->memory_bytes +=
-                (int64_t)((double)(asked.memory_bytes - habit->memory_bytes) / habit->count);
-        known = known || same;
+        if (habit->cpus != asked.cpus || habit->gpus_milli != asked.gpus_milli)
+            continue;
+        habit->weight += asked.weight;
+        habit->memory_bytes += (int64_t)((double)(asked.memory_bytes - habit->memory_bytes) *
+                                         asked.weight / habit->weight);
+        return;
     }
-    if (!known)
-        VEC_PUSH(&habits->seen, asked);
+    VEC_PUSH(&habits->seen, asked);
+}
+
+void habits_learn(struct habits *habits, const struct request *request,
+                  int64_t default_memory_per_cpu_bytes)
+{
+    int64_t nodes = request_min_nodes(request), cpus = request_min_cpus(request) / nodes;
+    int64_t gpus_milli = request_min_gpus_milli(request) / nodes, bytes = request->memory_bytes;
+    int64_t per_cpu_bytes = request->memory_per_cpu_bytes ?: default_memory_per_cpu_bytes ?: MIB;
+    if (!gpus_milli || (!bytes && __builtin_mul_overflow(cpus, per_cpu_bytes, &bytes)))
+        return;
+    add_habit(habits, (struct habit){ cpus, bytes, gpus_milli, (double)gpus_milli });
+    if (++habits->total % forget_every == 0)
+        VEC_EACH(habit, &habits->seen)
+            habit->weight /= 2;
     if (habits->total < relearn_every || habits->total % relearn_every == 0)
         relearn(habits);
 }
@@ -88,36 +98,41 @@ static double stranded(const struct habits *habits, const struct leftovers *left
         bool gpus_fit = habit->gpus_milli < WHOLE_GPU
                             ? too_small < left->total_milli
                             : habit->gpus_milli <= left->whole * WHOLE_GPU;
-        bool runs = habit->gpus_milli && gpus_fit && habit->cpus <= left->cpus &&
-                    habit->memory_bytes <= left->memory_bytes;
-        expected += habit->count * (double)(runs ? too_small : left->total_milli);
+        bool runs =
+            gpus_fit && habit->cpus <= left->cpus && habit->memory_bytes <= left->memory_bytes;
+        expected += habit->weight * (double)(runs ? too_small : left->total_milli);
     }
     return expected;
 }
 
-static double stranded_after(const struct sched *sched, const int64_t *room,
-                             const struct seat *seat)
+static void find_leftovers(const struct sched *sched, const int64_t *room, const struct seat *seat,
+                           struct leftovers *left)
 {
-    struct leftovers left;
-    left.cpus = room[ROOM_CPUS] - seat->cpus;
-    left.memory_bytes = room[ROOM_MEMORY] - seat->memory_bytes;
-    left.whole = left.total_milli = 0;
-    left.sliver_count = 0;
+    left->cpus = room[ROOM_CPUS] - seat->cpus;
+    left->memory_bytes = room[ROOM_MEMORY] - seat->memory_bytes;
+    left->whole = left->total_milli = 0;
+    left->sliver_count = 0;
     for (size_t i = 0; i < sched->cluster->order.items[seat->position]->gpus.count; i++) {
         int64_t milli =
             room[sched->layout.gpus_at + i] - (seat_has_gpu(seat, i) ? seat->gpu_milli : 0);
-        left.total_milli += MAX(milli, 0);
+        left->total_milli += MAX(milli, 0);
         if (milli == WHOLE_GPU)
-            left.whole++;
+            left->whole++;
         else if (milli > 0)
-            left.slivers[left.sliver_count++] = milli;
+            left->slivers[left->sliver_count++] = milli;
     }
-    return left.total_milli ? stranded(&sched->habits, &left) : 0;
 }
 
 int64_t strand_cost(const struct sched *sched, const int64_t *room, const struct seat *seat)
 {
-    struct seat nothing = { .position = seat->position };
-    double growth = stranded_after(sched, room, seat) - stranded_after(sched, room, &nothing);
-    return (int64_t)ceil(growth / cost_step);
+    struct leftovers before, after;
+    find_leftovers(sched, room, &(struct seat){ .position = seat->position }, &before);
+    if (!before.total_milli)
+        return 0;
+    find_leftovers(sched, room, seat, &after);
+    double growth = stranded(&sched->habits, &after) - stranded(&sched->habits, &before);
+    /* Near ties keep jobs without GPUs away from free ones, and then keep idle nodes whole. */
+    bool untouched =
+        before.whole == (int64_t)sched->cluster->order.items[seat->position]->gpus.count;
+    return 4 * (int64_t)ceil(growth / cost_step) + 2 * !seat->gpu_count + untouched;
 }

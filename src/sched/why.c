@@ -35,18 +35,10 @@ void why_cleanup(struct why *why)
     record_clear(&why_type, why);
 }
 
-static const struct lane *main_lane(const struct shape *shape)
-{
-    VEC_EACH(lane, &shape->lanes)
-        if (lane->possible)
-            return lane;
-    return shape->lanes.items;
-}
-
 static void put_limit(struct buf *out, const struct shape *shape)
 {
     const struct tally *tally = shape->limit;
-    struct overrun overrun = tally_overrun(tally, shape, main_lane(shape), tally->held);
+    struct overrun overrun = tally_overrun(tally, shape, shape->lane, tally->held);
     if (tally->reason == REASON_CONSUMABLE)
         buf_printf(out, "The cluster has %s of %s, and other jobs hold %s.", overrun.cap.text,
                    tally->name, overrun.held.text);
@@ -54,7 +46,7 @@ static void put_limit(struct buf *out, const struct shape *shape)
         buf_printf(out, "The limit for %s is %s at once, with %s held now.", tally->name,
                    overrun.cap.text, overrun.held.text);
     buf_printf(out, " This job needs %s.", overrun.wanted.text);
-    if (!ledger_check(main_lane(shape), shape->least, false) && !shape->request.exclusive)
+    if (!ledger_check(shape->lane, shape->lane->least, false) && !shape->request.exclusive)
         buf_puts(out, " What is left is kept for a job that has waited longer.");
 }
 
@@ -82,23 +74,15 @@ static void put_shortage(struct buf *out, const char *needed, const char *most,
         buf_puts(out, "all are in use.");
 }
 
-static bool may_use(const struct shape *shape, size_t position)
-{
-    bool named = (int64_t)shape->required.count < shape->max_nodes;
-    VEC_EACH(required, &shape->required)
-        named = named || *required == position;
-    return named;
-}
-
 static void put_resources(struct buf *out, const struct sched *sched, const struct shape *shape)
 {
-    const struct lane *lane = main_lane(shape);
+    const struct lane *lane = shape->lane;
     struct shortage gpus = { 0 }, cpus = { 0 }, memory = { 0 };
     int64_t fitting = 0, gpu_milli = 0;
     VEC_EACH(candidate, &lane->candidates) {
         size_t position = candidate->position;
         const struct node *node = sched->cluster->order.items[position];
-        if (!node_takes_jobs(node) || !may_use(shape, position) ||
+        if (!node_takes_jobs(node) || !place_may_use(shape, position) ||
             place_reserved(sched, shape, lane, position, sched->now_ms))
             continue;
         const int64_t *room = sched->free + sched->layout.node_at[position];
@@ -132,12 +116,12 @@ static void put_resources(struct buf *out, const struct sched *sched, const stru
 
 static void put_closed_nodes(struct buf *out, const struct sched *sched, const struct shape *shape)
 {
-    const struct lane *lane = main_lane(shape);
+    const struct lane *lane = shape->lane;
     VEC_EACH(candidate, &lane->candidates) {
         const struct node *node = sched->cluster->order.items[candidate->position];
         const struct reservation *reservation =
             place_reserved(sched, shape, lane, candidate->position, sched->now_ms);
-        if (!may_use(shape, candidate->position))
+        if (!place_may_use(shape, candidate->position))
             continue;
         if (shape->reason == REASON_RESERVATION && reservation) {
             buf_printf(out, "%s the reservation '%s', from %s to %s.",
@@ -168,12 +152,20 @@ static void put_queue_ahead(struct buf *out, const struct sched *sched, const st
         ahead += job_task_count(other);
     if (shape->reason == REASON_RESOURCES)
         put_resources(out, sched, shape);
-    else if (shape->reason == REASON_PRIORITY)
+    else if (!sched_config(sched)->backfill)
+        buf_puts(out, "There is room for it now, but a job that is ahead of it waits for the same "
+                      "nodes, and backfill is off.");
+    else
         buf_puts(out, "There is room for it now, but it could still be running when a job that is "
                       "ahead of it needs that room.");
     if (ahead)
         buf_printf(out, " %" PRId64 " equal job%s of the same user %s ahead of it.", ahead,
                    plural(ahead), ahead == 1 ? "is" : "are");
+}
+
+static bool is_evicting(const struct job *job)
+{
+    return job == job->shape->ready && job->shape->evicting;
 }
 
 static char *describe(const struct sched *sched, const struct job *job, enum reason reason)
@@ -182,6 +174,8 @@ static char *describe(const struct sched *sched, const struct job *job, enum rea
     AUTO(buf) struct buf out = { 0 }, after = { 0 };
     strv_join(&after, &request->after, request->after_any ? " or " : " and ");
     struct error err;
+    if (is_evicting(job))
+        return xstrdup("Preemptible jobs are giving way to it.");
     switch (reason) {
     case REASON_HELD:
         return xstrdup("It is held until someone releases it.");
@@ -224,7 +218,8 @@ void why_explain(struct why *why, struct sched *sched, struct job *job, const st
     enum reason reason = sched_reason(sched, job);
     why->reason = xstrdup(reason_name(reason));
     why->blocker = describe(sched, job, reason);
-    remedies_find(why, sched, job, queues);
+    if (!is_evicting(job))
+        remedies_find(why, sched, job, queues);
 }
 
 struct forecast {

@@ -1,0 +1,7 @@
+foreach(name sched sched_place sched_why)
+    unit_test(${name} berth_sched)
+    target_sources(test_${name} PRIVATE unit/sched_lab.c)
+endforeach()
+unit_test(sched_property berth_sched)
+target_sources(test_sched_property PRIVATE unit/sched_lab.c unit/sched_audit.c)
+unit_test(simulate berth_sched)
