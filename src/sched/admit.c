@@ -158,8 +158,9 @@ static void survey_nodes(const struct sched *sched, const struct shape *shape,
     }
 }
 
-static int explain_size(const struct shape *shape, const struct lane *lane,
-                        const struct survey *survey, struct error *err)
+/* 0 if some node has enough of each thing. */
+static int explain_node_size(const struct shape *shape, const struct lane *lane,
+                             const struct survey *survey, struct error *err)
 {
     const struct request *request = &shape->request;
     const struct queue_config *queue = lane->queue->config;
@@ -194,6 +195,14 @@ static int explain_size(const struct shape *shape, const struct lane *lane,
         return asked ? -ERANGE
                      : fail_hint(err, -ERANGE, "that is the default for its CPUs; ask for less");
     }
+    return 0;
+}
+
+static int explain_size(const struct shape *shape, const struct lane *lane,
+                        const struct survey *survey, struct error *err)
+{
+    const struct queue_config *queue = lane->queue->config;
+    TRY(explain_node_size(shape, lane, survey, err));
     if (shape->least.gpus_milli > survey->total_gpus * WHOLE_GPU)
         return fail(
             err, -ERANGE,

@@ -162,6 +162,8 @@ void sched_refresh(struct sched *sched);
 void layout_build(struct layout *layout, const struct cluster *cluster);
 void layout_cleanup(struct layout *layout);
 int64_t *rooms_copy(const struct sched *sched, const int64_t *rooms);
+/* The CPUs and GPUs of the nodes that have a CPU left. */
+struct limits rooms_total(const struct sched *sched, const int64_t *rooms);
 /* Adds a seat's amounts to `rooms`, times `sign`. `queue` may be NULL if it has been removed. */
 void rooms_add_seat(const struct sched *sched, int64_t *rooms, const struct shape *shape,
                     const struct queue *queue, const struct seat *seat, int sign);

@@ -18,6 +18,7 @@ struct booking {
 struct pass {
     struct sched *sched;
     struct plan *plan;
+    struct limits free; /* at most; on a full cluster it spares each shape a look at every node */
     VEC(struct booking) bookings;
     VEC(struct shape *) blocked;
     size_t claimed; /* how many of those have their claim */
@@ -45,6 +46,8 @@ static void add_start(struct pass *pass, const struct booking *booking)
     attempt->time_limit_s = booking->lane->time_limit_s;
     attempt->started_ms = pass->sched->now_ms;
     placement_to_shares(pass->sched, &booking->seats, &attempt->shares);
+    pass->free.cpus -= allocation_cpus(&attempt->shares);
+    pass->free.gpus_milli -= allocation_gpus_milli(&attempt->shares);
     VEC_PUSH(&pass->plan->starts, (struct start){ booking->job, attempt });
 }
 
@@ -158,8 +161,9 @@ static enum reason try_lane(struct pass *pass, struct shape *shape, const struct
     struct outlook now = { .rooms = sched->free,
                            .ceiling = pass->preemption.soon,
                            .at_ms = sched->now_ms };
-    bool fits =
-        shape->no_room_since != sched->openings && place(sched, shape, lane, &now, &seats, limit);
+    bool fits = shape->no_room_since != sched->openings && lane->least.cpus <= pass->free.cpus &&
+                lane->least.gpus_milli <= pass->free.gpus_milli &&
+                place(sched, shape, lane, &now, &seats, limit);
     bool had_room = fits, may_preempt = sched->preemptible_running && !shape->request.preemptible;
     /* A preemptible job needs no leave to use claimed room: it will give way. */
     if (pass->blocked.count && !shape->request.preemptible && (fits || may_preempt)) {
@@ -269,7 +273,7 @@ void sched_pass(struct sched *sched, struct plan *plan)
         heap_push(&line, priority_of(sched, shape));
     }
 
-    struct pass pass = { .sched = sched, .plan = plan };
+    struct pass pass = { .sched = sched, .plan = plan, .free = rooms_total(sched, sched->free) };
     while (line.count) {
         struct shape *shape = heap_pop(&line).item;
         /* Its owner may have been given something since it took its place in line. */

@@ -203,6 +203,13 @@ static int64_t cost_of(const struct search *search, const int64_t *room, const s
     return search->outlook->idle ? 0 : strand_cost(search->sched, room, seat);
 }
 
+static bool have_equal_room(const struct search *search, size_t a, size_t b)
+{
+    const size_t *at = search->sched->layout.node_at, size = at[a + 1] - at[a];
+    const int64_t *rooms = search->outlook->rooms;
+    return size == at[b + 1] - at[b] && !memcmp(rooms + at[a], rooms + at[b], size * sizeof *rooms);
+}
+
 static bool place_on_one(struct search *search, placement *ret)
 {
     const struct shape *shape = search->shape;
@@ -210,11 +217,14 @@ static bool place_on_one(struct search *search, placement *ret)
     /* Only a job that takes GPUs can leave fewer stranded than there were. */
     bool may_gain = !search->outlook->idle && (shape->least.gpus_milli || shape->request.exclusive);
     int64_t scratch[ROOM_MAX], best_cost = 0;
-    const struct candidate *best = NULL;
+    const struct candidate *best = NULL, *last_costed = NULL;
     VEC_EACH(candidate, &search->lane->candidates) {
         if (best && ((!best_cost && !may_gain) || candidate->tier != best->tier))
             break;
         if (shape->required.count && shape->required.items[0] != candidate->position)
+            continue;
+        /* Most nodes of a large cluster are like the one before, and so no better. */
+        if (last_costed && have_equal_room(search, last_costed->position, candidate->position))
             continue;
         const int64_t *room = room_on(search, candidate->position, scratch);
         if (!room)
@@ -225,6 +235,7 @@ static bool place_on_one(struct search *search, placement *ret)
             !within_limits(search, &seat, 1))
             continue;
         int64_t cost = cost_of(search, room, &seat);
+        last_costed = candidate;
         if (best && cost >= best_cost)
             continue;
         best = candidate;
@@ -375,13 +386,21 @@ static bool place_on_several(struct search *search, int64_t max_nodes, placement
     size_t required = 0;
     VEC_EACH(offer, &all)
         required += offer->required;
-    if (required < search->shape->required.count)
+    if (required < search->shape->required.count || (int64_t)all.count < search->shape->min_nodes)
         return false;
+    size_t most = MIN(all.count, (size_t)max_nodes);
+    VEC_SORT(&all, by_preference);
+    if (seat_in_order(search, &all, most, ret))
+        return true;
+
+    /* Admission knows no costs. Without them, what it found a place for finds the same one. */
+    VEC_EACH(offer, &all)
+        offer->cost = 0;
     int (*const orders[])(const void *, const void *) = { by_preference, largest_first,
                                                           smallest_first };
     for (size_t i = 0; i < COUNT_OF(orders); i++) {
         VEC_SORT(&all, orders[i]);
-        if (seat_in_order(search, &all, MIN(all.count, (size_t)max_nodes), ret))
+        if (seat_in_order(search, &all, most, ret))
             return true;
     }
     return false;

@@ -77,6 +77,21 @@ int64_t *rooms_copy(const struct sched *sched, const int64_t *rooms)
     return xmemdup(rooms, sched->layout.node_at[sched->cluster->order.count] * sizeof *rooms);
 }
 
+struct limits rooms_total(const struct sched *sched, const int64_t *rooms)
+{
+    const struct layout *layout = &sched->layout;
+    struct limits total = { 0 };
+    for (size_t position = 0; position < sched->cluster->order.count; position++) {
+        size_t at = layout->node_at[position];
+        if (rooms[at + ROOM_CPUS] <= 0)
+            continue;
+        total.cpus += rooms[at + ROOM_CPUS];
+        for (at += layout->gpus_at; at < layout->node_at[position + 1]; at++)
+            total.gpus_milli += MAX(rooms[at], 0);
+    }
+    return total;
+}
+
 void rooms_add_seat(const struct sched *sched, int64_t *rooms, const struct shape *shape,
                     const struct queue *queue, const struct seat *seat, int sign)
 {

@@ -28,7 +28,7 @@ void sched_add(struct sched *sched, struct job *job);
 void sched_remove(struct sched *sched, struct job *job);
 
 /* What the scheduler learns from: the sizes that people ask for, how long their jobs really run,
- * and use from before this process began. */
+ * and use from before this process began. Set the time first: use fades from `when_ms` to then. */
 void sched_learn_request(struct sched *sched, const struct request *request);
 void sched_learn_run_time(struct sched *sched, const char *user, int64_t run_ms);
 void sched_learn_use(struct sched *sched, const char *user, const char *account, int64_t cpu_s,

@@ -207,11 +207,13 @@ TEST(shares_divide_the_cluster_whatever_their_scale)
 
 TEST(accounts_share_the_cluster_and_their_users_share_the_account)
 {
-    AUTO(lab) struct lab *lab = lab_new("[node n1]; [account bio]; [account math]");
+    AUTO(lab)
+    struct lab *lab = lab_new(
+        "[node n1]; cpus = 12; [account bio]; shares = 2; [account math]; [user ana]; shares = 3");
     lab_submit(lab, "a account=bio array=1-9000 time=1h; b user=bob account=bio array=1-9000 "
                     "time=1h; c user=cyd account=math array=1-9000 time=1h");
     lab_until(lab, 49 * 60);
-    assert_in_range(tasks_started(lab, "a"), 95, 105);
+    assert_in_range(tasks_started(lab, "a"), 290, 310);
     assert_in_range(tasks_started(lab, "b"), 95, 105);
     assert_in_range(tasks_started(lab, "c"), 190, 210);
 }

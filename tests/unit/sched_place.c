@@ -116,6 +116,15 @@ TEST(range_of_nodes_takes_as_many_as_are_free)
     CHECK_STR(place(lab, "nodes=2 max_nodes=4"), "n2 n3 n4");
 }
 
+TEST(job_that_few_sets_of_nodes_can_hold_starts_if_it_was_admitted)
+{
+    AUTO(lab)
+    struct lab *lab = lab_new("[cluster]; max_gpus_per_user = 4; max_cpus_per_user = 12;"
+                              "[node n[1-3]]; cpus = 4; [node n[1,4]]; gpus = 2;"
+                              "[node n2]; gpus = 4; [node n3]; gpus = 1");
+    CHECK_STR(place(lab, "gpus=1 exclusive processes=10 rank=cpus"), "n1:0,1 n4:0,1");
+}
+
 TEST(running_job_keeps_its_gpu_when_nodes_are_reordered)
 {
     AUTO(lab) struct lab *lab = lab_new("[node n[1-2]]; gpus = 1");
