@@ -11,3 +11,5 @@ endfunction()
 
 unit_test(base berth_base)
 unit_test(expr berth_expr)
+unit_test(hook berth_hook)
+include(unit/sched.cmake)

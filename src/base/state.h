@@ -11,6 +11,7 @@
 #define STATE_OF_MACHINE "/var/lib/berth"
 #define STATE_SOCKET "berth.sock"
 #define STATE_NODES "nodes"
+#define STATE_NODE_KEY "key.json" /* in the folder of a node that has joined from afar */
 
 /* BERTH_STATE, or else this user's usual place. Absolute. */
 char *state_folder(void);

@@ -28,6 +28,10 @@ int parse_size(const char *text, int64_t *ret_bytes, struct error *err);
 /* "90s", "1h30m", "7d". */
 int parse_duration(const char *text, int64_t *ret_s, struct error *err);
 
+/* "now", "18:00" (the next such time), "2026-12-25" or "2026-12-25 18:00", in local time; or a
+ * duration, which counts from `now_ms` in the direction of `sign`. */
+int parse_time(const char *text, int64_t now_ms, int sign, int64_t *ret_ms, struct error *err);
+
 /* Short text returned by value, so that it can stand in an argument list: format_size(n).text */
 struct label {
     char text[48];

@@ -146,6 +146,9 @@ static int check_amounts(const struct request *request, struct error *err)
     if (request->max_nodes && request->max_nodes < nodes)
         return fail(err, -EINVAL, "the job needs %" PRId64 " nodes, but allows at most %" PRId64,
                     nodes, request->max_nodes);
+    if (request->nodes && !request->max_nodes && request->nodes < nodes)
+        return fail(err, -EINVAL, "the job needs %" PRId64 " nodes, but asks for %" PRId64, nodes,
+                    request->nodes);
     if (request->processes && request->processes < nodes)
         return fail(err, -EINVAL, "there are more nodes than processes to run on them");
     if (request->total_gpus && request->total_gpus < nodes)

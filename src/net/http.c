@@ -7,6 +7,7 @@
 
 #include "base/encoding.h"
 #include "base/json.h"
+#include "base/status.h"
 #include "base/system.h"
 #include "net/tcp.h"
 
@@ -42,31 +43,6 @@ struct connection {
     bool in_hand, last;
     struct connection *prev, *next;
 };
-
-static const char *status_text(int status)
-{
-    static const struct {
-        int status;
-        const char *text;
-    } texts[] = {
-        { 200, "OK" },
-        { 201, "Created" },
-        { 400, "Bad Request" },
-        { 401, "Unauthorized" },
-        { 403, "Forbidden" },
-        { 404, "Not Found" },
-        { 405, "Method Not Allowed" },
-        { 409, "Conflict" },
-        { 413, "Content Too Large" },
-        { 422, "Unprocessable Content" },
-        { 431, "Request Header Fields Too Large" },
-        { 503, "Service Unavailable" },
-    };
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        if (texts[i].status == status)
-            return texts[i].text;
-    return "Error";
-}
 
 static void clear_request(struct connection *connection)
 {

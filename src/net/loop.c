@@ -26,6 +26,13 @@ struct event_base *loop_new(void)
     return loop;
 }
 
+void loop_free(struct event_base *loop)
+{
+    /* Streams are freed by callbacks that are still due. */
+    event_base_loop(loop, EVLOOP_NONBLOCK);
+    event_base_free(loop);
+}
+
 static void on_stop(evutil_socket_t number, short what, void *loop)
 {
     event_base_loopbreak(loop);

@@ -9,6 +9,7 @@
 
 /* Also ignores SIGPIPE and raises the limit on open files. */
 struct event_base *loop_new(void);
+void loop_free(struct event_base *loop);
 /* Until SIGTERM or SIGINT. */
 void loop_run(struct event_base *loop);
 

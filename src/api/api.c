@@ -1,0 +1,213 @@
+#include "api/api.h"
+
+#include <inttypes.h>
+#include <llhttp.h>
+
+#include "base/clock.h"
+#include "base/encoding.h"
+#include "base/status.h"
+#include "base/units.h"
+
+/* For a reply that waits for no job. A controller that is this slow is as good as gone. */
+static const int64_t reply_patience_ms = 60000;
+
+struct exchange {
+    const struct api_call *call;
+    llhttp_t parser;
+    struct buf body;
+    bool sent, sunk;
+    int sink_rc;
+    struct error *err;
+};
+
+void api_cleanup(struct api *api)
+{
+    wire_close(&api->wire);
+    free(api->socket_path);
+    free(api->token);
+    strv_cleanup(&api->addresses);
+    buf_cleanup(&api->input);
+}
+
+static int connect_anywhere(struct api *api, struct error *err)
+{
+    buf_truncate(&api->input, 0);
+    int rc = api->socket_path ? wire_open_local(&api->wire, api->socket_path, err) : -ENOENT;
+    if (api->socket_path && (rc == -ENOENT || rc == -ECONNREFUSED)) {
+        error_set(err, "berth is not running: nothing answers at %s", api->socket_path);
+        return fail_hint(err, -ECONNREFUSED, "start it with `berth up --detach`");
+    }
+    for (size_t i = 0; i < api->addresses.count && rc < 0; i++)
+        rc = wire_open_remote(&api->wire, api->addresses.items[i], secret_pin(api->token), err);
+    return rc;
+}
+
+static int send_request(struct api *api, const struct api_call *call, struct error *err)
+{
+    AUTO(buf) struct buf request = { 0 };
+    buf_printf(&request, "%s /api/v1%s HTTP/1.1\r\nHost: %s\r\n", call->method, call->path,
+               api->addresses.count ? api->addresses.items[0] : "berth");
+    if (api->token)
+        buf_printf(&request, "Authorization: Bearer %s\r\n", api->token);
+    if (call->retry_key)
+        buf_printf(&request, "Idempotency-Key: %s\r\n", call->retry_key);
+    if (call->upgrade)
+        buf_puts(&request, "Connection: Upgrade\r\nUpgrade: berth\r\n");
+    if (call->body)
+        buf_printf(&request, "Content-Type: application/json\r\nContent-Length: %zu\r\n",
+                   strlen(call->body));
+    buf_puts(&request, "\r\n");
+    buf_puts(&request, call->body ?: "");
+    return wire_write(&api->wire, request.data, request.length, err);
+}
+
+static int on_body(llhttp_t *parser, const char *data, size_t length)
+{
+    struct exchange *exchange = parser->data;
+    const struct api_call *call = exchange->call;
+    if (!call->sink || parser->status_code != 200) {
+        buf_put(&exchange->body, data, length);
+        return 0;
+    }
+    exchange->sunk = true;
+    exchange->sink_rc = call->sink(call->context, data, length, exchange->err);
+    return exchange->sink_rc < 0 ? -1 : 0;
+}
+
+static int on_message_end(llhttp_t *parser)
+{
+    return HPE_PAUSED;
+}
+
+static int read_reply(struct api *api, struct exchange *exchange, struct error *err)
+{
+    static const llhttp_settings_t settings = { .on_body = on_body,
+                                                .on_message_complete = on_message_end };
+    llhttp_t *parser = &exchange->parser;
+    llhttp_init(parser, HTTP_RESPONSE, &settings);
+    parser->data = exchange;
+    buf_truncate(&exchange->body, 0);
+    for (;;) {
+        /* A signal handler may bring the deadline forward, so it is looked at now and then. */
+        int64_t left_ms = MIN(MAX(api->deadline_ms - clock_steady_ms(), 0), 100);
+        int rc = wire_read(&api->wire, &api->input,
+                           api->patience_ms == UNLIMITED ? left_ms : reply_patience_ms, err);
+        if (rc == -ETIMEDOUT && api->patience_ms == UNLIMITED && left_ms)
+            continue;
+        TRY(rc);
+        enum llhttp_errno outcome = llhttp_execute(parser, api->input.data, api->input.length);
+        TRY(exchange->sink_rc);
+        if (outcome == HPE_PAUSED) {
+            buf_drop_front(&api->input, llhttp_get_error_pos(parser) - api->input.data);
+            return 0;
+        }
+        if (outcome != HPE_OK)
+            return fail(err, -EPROTO, "what answered is not a berth controller");
+        buf_truncate(&api->input, 0);
+    }
+}
+
+static int read_refusal(const struct exchange *exchange, struct error *err)
+{
+    AUTO(json) json_t *reply = json_loads(buf_text(&exchange->body), 0, NULL);
+    const json_t *error = json_object_get(reply, "error");
+    int status = exchange->parser.status_code;
+    error_set(err, "%s",
+              json_get_string(error, "message")
+                  ?: format_label("the reply has status %d", status).text);
+    error_set_hint(err, "%s", json_get_string(error, "hint") ?: "");
+    return status_to_errno(status);
+}
+
+/* Returns 0 if the controller answered, whatever it said. */
+static int try_once(struct api *api, struct exchange *exchange, struct error *err)
+{
+    if (api->wire.fd < 0)
+        TRY(connect_anywhere(api, err));
+    /* A refusal may come before the whole request has been taken. */
+    int rc = send_request(api, exchange->call, err);
+    rc = read_reply(api, exchange, err) ?: exchange->parser.status_code >= 400 ? 0 : rc;
+    /* A node that cannot reach the controller answers for it, and has passed nothing on. */
+    if (rc == 0 && exchange->parser.status_code == STATUS_UNREACHABLE)
+        rc = read_refusal(exchange, err);
+    else
+        api->reached = exchange->sent = true;
+    if (rc < 0 ||
+        (exchange->parser.status_code != 101 && !llhttp_should_keep_alive(&exchange->parser)))
+        wire_close(&api->wire);
+    return rc;
+}
+
+static int try_patiently(struct api *api, struct exchange *exchange, struct error *err)
+{
+    int64_t failed_ms = NONE;
+    for (int64_t pause_ms = 5;; pause_ms = MIN(pause_ms * 2, 500)) {
+        int rc = try_once(api, exchange, err);
+        int64_t now_ms = clock_steady_ms();
+        failed_ms = failed_ms == NONE ? now_ms : failed_ms;
+        if (rc < 0 && now_ms >= api->deadline_ms)
+            return fail(err, -ETIME, "the time is up");
+        if (rc == 0 || !api->reached || rc == -EPROTO || rc == -EKEYREJECTED || exchange->sunk ||
+            (exchange->sent && exchange->call->once) || now_ms - failed_ms >= api->patience_ms)
+            return rc;
+        clock_sleep_ms(pause_ms);
+    }
+}
+
+int api_call(struct api *api, const struct api_call *call, json_t **ret, struct error *err)
+{
+    struct exchange exchange = { call, .err = err };
+    int rc = try_patiently(api, &exchange, err);
+    if (rc < 0 && exchange.sent && !str_equal(call->method, "GET"))
+        error_set_hint(err, "the request may have taken effect; look before you repeat it");
+    if (rc == 0 && exchange.parser.status_code >= 300)
+        rc = read_refusal(&exchange, err);
+    if (rc == 0 && ret)
+        rc = json_parse_object(buf_text(&exchange.body), exchange.body.length, ret, err);
+    buf_cleanup(&exchange.body);
+    return rc;
+}
+
+int api_get(struct api *api, const char *path, json_t **ret, struct error *err)
+{
+    return api_call(api, &(struct api_call){ "GET", path }, ret, err);
+}
+
+void api_put_query(struct buf *path, const char *name, const char *value)
+{
+    if (!value)
+        return;
+    buf_printf(path, "%c%s=", strchr(buf_text(path), '?') ? '&' : '?', name);
+    url_encode(path, value);
+}
+
+char *api_path(const char *collection, const char *name, const char *action)
+{
+    AUTO(buf) struct buf path = { 0 };
+    buf_printf(&path, "/%s/", collection);
+    url_encode(&path, name);
+    if (action)
+        buf_printf(&path, "/%s", action);
+    return buf_take(&path);
+}
+
+int api_list_jobs(struct api *api, const char *query, size_t most, json_t **ret, struct error *err)
+{
+    AUTO(json) json_t *newest_first = json_array();
+    int64_t before = 0;
+    most = most ?: SIZE_MAX;
+    do {
+        AUTO(buf) struct buf path = { 0 };
+        AUTO(json) json_t *page = NULL;
+        buf_puts(&path, query);
+        api_put_query(&path, "limit", format_label("%zu", MIN(most, 5000)).text);
+        api_put_query(&path, "before", before ? format_label("%" PRId64, before).text : NULL);
+        TRY(api_get(api, buf_text(&path), &page, err));
+        json_array_extend(newest_first, json_object_get(page, "jobs"));
+        before = json_get_int(page, "next");
+    } while (before && json_array_size(newest_first) < most);
+    *ret = json_array();
+    for (size_t i = MIN(json_array_size(newest_first), most); i > 0; i--)
+        json_array_append(*ret, json_array_get(newest_first, i - 1));
+    return 0;
+}

@@ -1,0 +1,53 @@
+/* The API client. It blocks, keeps its connection, and rides out a restart of the controller.
+ *
+ * A refusal comes back as the errno that the controller had, with its message and hint. */
+#pragma once
+
+#include "api/wire.h"
+#include "base/json.h"
+
+struct api {
+    char *socket_path;     /* or else: */
+    struct strv addresses; /* tried in turn */
+    char *token;
+    struct wire wire;
+    struct buf input; /* read, and not yet used */
+    bool reached;     /* it has connected at least once */
+    /* How long to keep trying once `reached`; UNLIMITED for a call that waits for a job. */
+    int64_t patience_ms;
+    volatile int64_t
+        deadline_ms; /* on the steady clock: a call that waits fails with -ETIME then */
+};
+
+#define API_CLOSED ((struct api){ .wire.fd = -1, .patience_ms = 30000, .deadline_ms = UNLIMITED })
+void api_cleanup(struct api *api);
+
+/* discover.c: sets where the controller is, by the rules in docs/api.md. It does not connect. */
+int api_discover(struct api *api, struct error *err);
+/* Where `berth login` keeps its address and token. */
+char *api_login_path(void);
+
+struct api_call {
+    const char *method, *path; /* the path is under /api/v1 */
+    const char *body;
+    const char *retry_key;
+    bool once; /* it could take effect twice, so it is not sent again */
+    /* If set, gets the body of a success as it arrives, and the call is not sent again after that.
+     */
+    int (*sink)(void *context, const char *data, size_t length, struct error *err);
+    void *context;
+    bool upgrade; /* on success, `wire` and `input` are the caller's to use until wire_close() */
+};
+
+/* `ret` may be NULL. -ECONNRESET if the controller went away and patience ran out. */
+int api_call(struct api *api, const struct api_call *call, json_t **ret, struct error *err);
+int api_get(struct api *api, const char *path, json_t **ret, struct error *err);
+
+/* Appends ?NAME=VALUE or &NAME=VALUE to a path, unless the value is NULL. */
+void api_put_query(struct buf *path, const char *name, const char *value);
+/* "/COLLECTION/NAME/ACTION", with the name escaped. `action` may be NULL. */
+char *api_path(const char *collection, const char *name, const char *action);
+
+/* Every page of a listing as one array, oldest first. `query` is a path that starts "/jobs". With
+ * `most` above 0, only that many of the newest. */
+int api_list_jobs(struct api *api, const char *query, size_t most, json_t **ret, struct error *err);

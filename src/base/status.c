@@ -1,0 +1,50 @@
+#include "base/status.h"
+
+#include "base/error.h"
+
+/* Where several rows share a status, the first is what a client sees. */
+static const struct {
+    int status, number;
+    const char *text;
+} statuses[] = {
+    { 200, 0, "OK" },
+    { 201, 0, "Created" },
+    { 400, EINVAL, "Bad Request" },
+    { 400, EBADMSG },
+    { 400, ENOTSUP },
+    { 400, EILSEQ },
+    { 401, EACCES, "Unauthorized" },
+    { 403, EPERM, "Forbidden" },
+    { 404, ENOENT, "Not Found" },
+    { 405, ENOSYS, "Method Not Allowed" },
+    { 409, EBUSY, "Conflict" },
+    { 413, E2BIG, "Content Too Large" },
+    { 422, ERANGE, "Unprocessable Content" },
+    { 431, E2BIG, "Request Header Fields Too Large" },
+    { STATUS_UNREACHABLE, ECONNREFUSED, "Bad Gateway" },
+    { 503, EAGAIN, "Service Unavailable" },
+};
+
+int status_from_errno(int rc)
+{
+    for (size_t i = 0; i < COUNT_OF(statuses); i++)
+        if (statuses[i].number == -rc)
+            return statuses[i].status;
+    return 500;
+}
+
+int status_to_errno(int status)
+{
+    for (size_t i = 0; i < COUNT_OF(statuses); i++)
+        if (statuses[i].status == status && statuses[i].number)
+            return -statuses[i].number;
+    return -EIO;
+}
+
+const char *status_text(int status)
+{
+    for (size_t i = 0; i < COUNT_OF(statuses); i++)
+        if (statuses[i].status == status)
+            return statuses[i].text;
+    return "Internal Server Error";
+}

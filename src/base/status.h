@@ -1,0 +1,9 @@
+/* Errors as HTTP statuses, so that a client gets back the errno that the controller had. */
+#pragma once
+
+/* From a node that relays a client, when the controller is out of its reach. */
+enum { STATUS_UNREACHABLE = 502 };
+
+int status_from_errno(int rc);
+int status_to_errno(int status);
+const char *status_text(int status);

@@ -1,0 +1,76 @@
+/* Commands and their options. One table drives parsing, --help and suggestions. */
+#pragma once
+
+#include "base/error.h"
+#include "base/str.h"
+
+struct cli_option {
+    const char *name;
+    char letter;
+    const char *arg;  /* what its value is called; NULL for a flag, and "[...]" if it is optional */
+    const char *help; /* NULL hides it */
+    /* For cli_apply(). A flag that is given bare has the value "yes". */
+    int (*set)(const struct cli_option *option, void *target, const char *value, struct error *err);
+    const char *data; /* for `set` */
+};
+
+struct cli_value {
+    const struct cli_option *option;
+    const char *text;
+};
+
+/* A parsed command line. It borrows the text that it was parsed from. */
+struct cli_args {
+    const struct command *command;
+    VEC(struct cli_value) values;
+    VEC(char *) words;
+    bool dashes; /* "--" came before the first word */
+    bool help, version;
+};
+
+enum { CLI_ANY = -1 };
+
+struct command {
+    const char *name, *summary;
+    const char *usage; /* what follows the options */
+    const char *details, *examples;
+    const struct cli_option *options[3]; /* tables, each ending in an empty row */
+    int min_words, max_words;
+    bool options_end_at_word; /* the first word starts a command line of its own */
+    bool abbreviations;       /* a long option may be cut short */
+    /* Returns the exit status, or an error. */
+    int (*run)(const struct cli_args *args, struct error *err);
+    const struct command *const *subcommands; /* ends in NULL */
+};
+
+#define CLI_JSON                                                                                   \
+    {                                                                                              \
+        "json", .help = "Print the API's own objects"                                              \
+    }
+
+void cli_args_cleanup(struct cli_args *args);
+/* `args->command` must be set. `argv` ends in NULL. */
+int cli_parse(struct cli_args *args, char *const *argv, struct error *err);
+const struct cli_option *cli_option_named(const struct command *command, const char *name);
+
+/* The last value of an option, or NULL. */
+const char *cli_text(const struct cli_args *args, const char *name);
+bool cli_flag(const struct cli_args *args, const char *name);
+/* These leave `*ret` alone if the option was not given. */
+int cli_int(const struct cli_args *args, const char *name, int64_t min, int64_t max, int64_t *ret,
+            struct error *err);
+int cli_duration(const struct cli_args *args, const char *name, int64_t *ret_s, struct error *err);
+/* Calls the setter of each option given, in order. */
+int cli_apply(const struct cli_args *args, void *target, struct error *err);
+
+/* Runs a program, prints any error, and returns the exit status. `argv` lacks the program. */
+int cli_main(const struct command *command, char *const *argv);
+/* Prints "WHO: warning: ..." to stderr. */
+PRINTF(1, 2) void cli_warn(const char *format, ...);
+/* Prints one line with control characters made visible, for text that came from others. */
+PRINTF(1, 2) void cli_say(const char *format, ...);
+PRINTF(1, 2) void cli_note(const char *format, ...); /* the same on stderr, after "WHO: " */
+void cli_report(const struct error *err);
+
+/* help.c */
+void cli_put_help(struct buf *out, const struct command *command, const char *path);

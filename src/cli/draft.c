@@ -1,0 +1,197 @@
+#include "cli/draft.h"
+
+#include <assert.h>
+#include <grp.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/system.h"
+#include "base/text.h"
+
+int draft_init(struct draft *draft, struct error *err)
+{
+    struct program *program = &draft->program;
+    program->folder = getcwd(NULL, 0);
+    if (!program->folder)
+        return fail_errno(err, "cannot tell which folder this is");
+    program->submit_host = system_host_name();
+    program->umask = umask(0);
+    umask((mode_t)program->umask);
+    /* Most people have a group of their own number, and looking that up would only cost time. */
+    const struct group *group = getegid() == geteuid() ? NULL : getgrgid(getegid());
+    program->group = group ? xstrdup(group->gr_name) : NULL;
+    /* A job reaches the cluster through its node, and a token is not to be stored. */
+    for (char **entry = environ; *entry; entry++)
+        if (!str_after(*entry, "BERTH_TOKEN=") && !str_after(*entry, "BERTH_URL="))
+            strv_add(&draft->payload.environment, *entry);
+    return 0;
+}
+
+void draft_cleanup(struct draft *draft)
+{
+    request_cleanup(&draft->request);
+    record_clear(&program_type, &draft->program);
+    record_clear(&payload_type, &draft->payload);
+    ranges_cleanup(&draft->array);
+    strv_cleanup(&draft->touched);
+}
+
+int draft_set(struct draft *draft, const char *name, const char *text, struct error *err)
+{
+    const struct member *member = record_member(&request_type, name);
+    void *record = member ? (void *)&draft->request : &draft->program;
+    if (member)
+        strv_add(&draft->touched, name);
+    member = member ?: record_member(&program_type, name);
+    assert(member);
+    if (text)
+        return record_set(member, record, text, err);
+    record_clear(&(struct record_type){ 0, (struct member[]){ *member, { 0 } } }, record);
+    return 0;
+}
+
+int draft_set_number(struct draft *draft, const char *name, int64_t value, struct error *err)
+{
+    static const char *const units[MEMBER_RECORDS] = {
+        [MEMBER_SIZE] = "B", [MEMBER_DURATION] = "s"
+    };
+    const char *unit = units[record_member(&request_type, name)->type] ?: "";
+    return draft_set(draft, name, format_label("%" PRId64 "%s", value, unit).text, err);
+}
+
+int draft_set_array(struct draft *draft, const char *text, struct error *err)
+{
+    const char *limit = strchr(text, '%');
+    AUTO(free) char *indices = xstrndup(text, strcspn(text, "%"));
+    struct ranges array;
+    TRY(ranges_parse(indices, &array, err));
+    ranges_cleanup(&draft->array);
+    draft->array = array;
+    return limit ? draft_set(draft, "array_limit", limit + 1, err) : 0;
+}
+
+void draft_set_folder(struct draft *draft, const char *path)
+{
+    AUTO(free) char *here = getcwd(NULL, 0);
+    free(draft->program.folder);
+    draft->program.folder = path_join(here ?: "/", path);
+}
+
+int draft_option(const struct cli_option *option, void *target, const char *value,
+                 struct error *err)
+{
+    return draft_set(target, option->data, value, err);
+}
+
+int draft_read_script(struct draft *draft, const char *path, struct error *err)
+{
+    AUTO(buf) struct buf text = { 0 };
+    TRY(file_read_text(path, MAX_SCRIPT_BYTES, &text, err));
+    if (!buf_text(&text)[strspn(buf_text(&text), " \t\n")])
+        return fail(err, -EINVAL, "the script %s is empty",
+                    str_equal(path, "-") ? "on standard input" : path);
+    draft->payload.script = buf_take(&text);
+    if (!str_equal(path, "-"))
+        draft->program.script_path =
+            path_join(draft->program.folder, str_after(path, "./") ?: path);
+    return 0;
+}
+
+static int apply_directive(const char *text, const struct command *command, void *target,
+                           struct error *err)
+{
+    AUTO(strv) struct strv words = { 0 };
+    AUTO(cli_args) struct cli_args args = { .command = command };
+    TRY(text_split_words(text, &words, err));
+    TRY(cli_parse(&args, words.count ? words.items : (char *[]){ NULL }, err));
+    if (args.words.count)
+        return fail(err, -EINVAL, "'%.80s' is not an option", args.words.items[0]);
+    VEC_EACH(value, &args.values)
+        if (!value->option->set)
+            return fail(err, -EINVAL, "--%s belongs on the command line", value->option->name);
+    return cli_apply(&args, target, err);
+}
+
+int draft_read_directives(const struct draft *draft, const char *marker,
+                          const struct command *command, void *target, struct error *err)
+{
+    AUTO(free) char *copy = xstrdup(draft->payload.script);
+    const char *source =
+        draft->program.script_path ? path_name(draft->program.script_path) : "the script";
+    char *rest = copy;
+    int count = 0, number = 1;
+    bool in_head = true;
+    for (char *line; (line = text_next_line(&rest)); number++) {
+        const char *options = str_after(line, marker);
+        in_head = in_head && strchr("#", line[strspn(line, " \t")]);
+        if (!options || !strchr(" \t-", *options))
+            continue;
+        /* Scripts that write other scripts are full of these, so only berth's own draw a warning.
+         */
+        if (!in_head && str_equal(marker, "#BERTH"))
+            cli_warn("%s:%d: this %s line comes after a command, so it is not read", source, number,
+                     marker);
+        if (!in_head)
+            break;
+        int rc = command ? apply_directive(options, command, target, err) : 0;
+        if (rc < 0)
+            return fail_wrap(err, rc, "%s:%d", source, number);
+        count++;
+    }
+    return count;
+}
+
+static int send_draft(const struct draft *draft, struct api *api, const char *path, json_t **ret,
+                      struct error *err)
+{
+    AUTO(buf) struct buf body = { 0 };
+    json_open(&body, NULL, '{');
+    record_put_members(&body, &request_type, &draft->request);
+    record_put_members(&body, &program_type, &draft->program);
+    record_put_members(&body, &payload_type, &draft->payload);
+    record_put_members(&body, &submission_type, &(struct submission){ .indices = draft->array });
+    json_put_bool(&body, "hold", draft->hold);
+    json_close(&body, '}');
+    return api_call(api, &(struct api_call){ "POST", path, body.data, system_random_id().text },
+                    ret, err);
+}
+
+static void print_messages(const json_t *reply)
+{
+    AUTO(strv) struct strv messages = { 0 };
+    json_read_list(json_object_get(reply, "messages"), &messages);
+    VEC_EACH(message, &messages)
+        cli_note("%s", *message);
+}
+
+int draft_submit(const struct draft *draft, struct api *api, int64_t *id, struct error *err)
+{
+    AUTO(json) json_t *receipt = NULL;
+    TRY(send_draft(draft, api, "/jobs", &receipt, err));
+    print_messages(receipt);
+    *id = json_get_int(receipt, "id");
+    return 0;
+}
+
+int draft_dry_run(const struct draft *draft, struct api *api, json_t **why, struct error *err)
+{
+    return send_draft(draft, api, "/dry-runs", why, err);
+}
+
+int draft_update(const struct draft *draft, struct api *api, const char *job, struct error *err)
+{
+    AUTO(buf) struct buf set = { 0 }, body = { 0 };
+    AUTO(json) json_t *changes = NULL, *outcome = NULL;
+    record_put(&set, NULL, &request_type, &draft->request);
+    TRY(json_parse_object(set.data, set.length, &changes, err));
+    VEC_EACH(member, &draft->touched)
+        if (!json_object_get(changes, *member))
+            json_object_set_new(changes, *member, json_null());
+    json_put_value(&body, NULL, changes);
+    AUTO(free) char *path = api_path("jobs", job, NULL);
+    TRY(api_call(api, &(struct api_call){ "PATCH", path, body.data }, &outcome, err));
+    print_messages(outcome);
+    return 0;
+}

@@ -1,0 +1,44 @@
+/* A job as a command puts it together, in any dialect, and what follows its submission. */
+#pragma once
+
+#include "api/api.h"
+#include "base/ranges.h"
+#include "cli/command.h"
+#include "model/view.h"
+
+struct draft {
+    struct request request;
+    struct program program;
+    struct payload payload;
+    struct ranges array;
+    bool hold;
+    struct strv touched; /* the members of the request that draft_set() has set or unset */
+};
+
+/* One that starts here: in this folder, with this environment, group and umask. */
+int draft_init(struct draft *draft, struct error *err);
+void draft_cleanup(struct draft *draft);
+
+/* Sets a member of the request or the program from text. NULL unsets it. */
+int draft_set(struct draft *draft, const char *member, const char *text, struct error *err);
+int draft_set_number(struct draft *draft, const char *member, int64_t value, struct error *err);
+/* "1-100:2%8" */
+int draft_set_array(struct draft *draft, const char *text, struct error *err);
+/* Relative to the current folder. */
+void draft_set_folder(struct draft *draft, const char *path);
+/* For an option whose `data` names the member, and whose target starts with a draft. */
+int draft_option(const struct cli_option *option, void *target, const char *value,
+                 struct error *err);
+
+/* Reads a script, cleaned of CRLF and a byte-order mark. "-" is standard input. */
+int draft_read_script(struct draft *draft, const char *path, struct error *err);
+/* Applies the options on the script's lines that start with `marker`, up to its first command.
+ * Returns how many such lines there are. With no `command` it only counts them. */
+int draft_read_directives(const struct draft *draft, const char *marker,
+                          const struct command *command, void *target, struct error *err);
+
+/* Prints what the controller has to say to stderr. */
+int draft_submit(const struct draft *draft, struct api *api, int64_t *id, struct error *err);
+int draft_dry_run(const struct draft *draft, struct api *api, json_t **why, struct error *err);
+/* Sends the touched members as a change to a job. */
+int draft_update(const struct draft *draft, struct api *api, const char *job, struct error *err);

@@ -1,0 +1,68 @@
+#include "cli/jobs.h"
+
+int job_view_read(struct job_view *view, const json_t *json, struct error *err)
+{
+    job_view_cleanup(view);
+    return record_read(&job_view_type, view, json, err);
+}
+
+int job_fetch(struct api *api, const char *job, const char *wait, struct job_view *view,
+              json_t **json, struct error *err)
+{
+    AUTO(free) char *base = api_path("jobs", job, NULL);
+    AUTO(buf) struct buf path = { 0 };
+    AUTO(json) json_t *reply = NULL;
+    buf_puts(&path, base);
+    api_put_query(&path, "wait", wait);
+    int64_t patience_ms = api->patience_ms;
+    api->patience_ms = wait ? UNLIMITED : patience_ms;
+    int rc = api_get(api, path.data, &reply, err);
+    api->patience_ms = patience_ms;
+    TRY(rc);
+    TRY(job_view_read(view, reply, err));
+    if (json)
+        *json = TAKE(reply);
+    return 0;
+}
+
+int job_exit_status(const struct job_view *view)
+{
+    return job_state_named(view->state) == JOB_COMPLETED ? 0 : (int)MAX(view->exit_code, 1);
+}
+
+int64_t jobs_act(struct api *api, const struct strv *jobs, const char *action, const char *body,
+                 struct error *err)
+{
+    const size_t most_at_once = 2000; /* they must fit in a request's first line */
+    int64_t changed = 0;
+    for (size_t done = 0; done < jobs->count; done += most_at_once) {
+        AUTO(buf) struct buf list = { 0 };
+        AUTO(json) json_t *outcome = NULL;
+        strv_join(&list,
+                  &(struct strv){ jobs->items + done, MIN(jobs->count - done, most_at_once) }, ",");
+        AUTO(free) char *path = api_path("jobs", buf_text(&list), action);
+        TRY(api_call(api,
+                     &(struct api_call){ "POST", path, body, .once = str_equal(action, "signal") },
+                     &outcome, err));
+        changed += json_get_int(outcome, "changed");
+    }
+    return changed;
+}
+
+int jobs_find(struct api *api, struct buf *query, struct strv *jobs, struct error *err)
+{
+    AUTO(json) json_t *found = NULL;
+    api_put_query(query, "fields", "ref");
+    TRY(api_list_jobs(api, query->data, 0, &found, err));
+    JSON_EACH(job, found)
+        strv_add(jobs, json_get_string(job, "ref") ?: "");
+    return 0;
+}
+
+int caller_name(struct api *api, char **ret, struct error *err)
+{
+    AUTO(json) json_t *cluster = NULL;
+    TRY(api_get(api, "/cluster", &cluster, err));
+    *ret = json_dup_text(cluster, "user");
+    return 0;
+}

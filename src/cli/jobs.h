@@ -1,0 +1,21 @@
+/* What commands of every dialect do with jobs that exist. */
+#pragma once
+
+#include "api/api.h"
+#include "model/view.h"
+
+/* `wait` is NULL, "started" or "ended". `view` must be zeroed, and `json` may be NULL. */
+int job_fetch(struct api *api, const char *job, const char *wait, struct job_view *view,
+              json_t **json, struct error *err);
+int job_view_read(struct job_view *view, const json_t *json, struct error *err);
+/* What a command that waited for the job exits with: never 0 unless it completed. */
+int job_exit_status(const struct job_view *view);
+
+/* Cancels, holds, releases or signals any number of jobs. Returns how many tasks that changed. */
+int64_t jobs_act(struct api *api, const struct strv *jobs, const char *action, const char *body,
+                 struct error *err);
+/* Adds the references of the jobs that a listing finds. */
+int jobs_find(struct api *api, struct buf *query, struct strv *jobs, struct error *err);
+
+/* Who the controller takes the caller for. */
+int caller_name(struct api *api, char **ret, struct error *err);

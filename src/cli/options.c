@@ -1,0 +1,169 @@
+/* The half of command.h that reads options. */
+#include <assert.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/command.h"
+
+#define OPTIONS_EACH(option, command)                                                              \
+    for (size_t table = 0; table < COUNT_OF((command)->options); table++)                          \
+        for (const struct cli_option *option = (command)->options[table]; option && option->name;  \
+             option++)
+
+void cli_args_cleanup(struct cli_args *args)
+{
+    free(args->values.items);
+    free(args->words.items);
+}
+
+const struct cli_option *cli_option_named(const struct command *command, const char *name)
+{
+    OPTIONS_EACH(option, command)
+    if (str_equal(option->name, name))
+        return option;
+    return NULL;
+}
+
+static int find_long(const struct command *command, const char *name, const struct cli_option **ret,
+                     struct error *err)
+{
+    if ((*ret = cli_option_named(command, name)))
+        return 0;
+    struct suggestion meant = { .word = name };
+    OPTIONS_EACH(option, command)
+    {
+        suggest(&meant, option->name);
+        if (!command->abbreviations || !*name || !str_after(option->name, name))
+            continue;
+        if (*ret)
+            return fail(err, -EINVAL, "--%.80s could mean --%s or --%s", name, (*ret)->name,
+                        option->name);
+        *ret = option;
+    }
+    if (*ret)
+        return 0;
+    error_set(err, "unknown option --%.80s", name);
+    error_set_hint(err, "--help lists the options");
+    return fail_suggest(err, -EINVAL, "--", &meant);
+}
+
+static bool needs_value(const struct cli_option *option)
+{
+    return option->arg && (option->arg[0] != '[' || !str_equal(strchr(option->arg, ']'), "]"));
+}
+
+/* `joined` is the value that stood in the option's own word, if any. */
+static int add_value(struct cli_args *args, const struct cli_option *option, const char *joined,
+                     char *const **argv, struct error *err)
+{
+    const char *text = joined ?: needs_value(option) ? *++*argv : "yes";
+    if (!text)
+        return fail(err, -EINVAL, "--%s needs a value: %s", option->name, option->arg);
+    if (!option->arg && parse_flag(text, &(bool){ 0 }, err) < 0)
+        return fail(err, -EINVAL, "--%s takes no value", option->name);
+    VEC_PUSH(&args->values, (struct cli_value){ option, text });
+    return 0;
+}
+
+static int parse_long(struct cli_args *args, char *const **argv, struct error *err)
+{
+    const char *word = **argv + 2, *equals = strchr(word, '=');
+    AUTO(free) char *name = xstrndup(word, strcspn(word, "="));
+    args->help = args->help || str_equal(name, "help");
+    args->version = args->version || str_equal(name, "version");
+    if (args->help || args->version)
+        return 0;
+    const struct cli_option *option;
+    TRY(find_long(args->command, name, &option, err));
+    return add_value(args, option, equals ? equals + 1 : NULL, argv, err);
+}
+
+static const struct cli_option *find_short(const struct command *command, char letter)
+{
+    OPTIONS_EACH(option, command)
+    if (option->letter == letter)
+        return option;
+    return NULL;
+}
+
+static int parse_short(struct cli_args *args, char *const **argv, struct error *err)
+{
+    const char *word = **argv;
+    for (const char *letter = word + 1; *letter; letter++) {
+        const struct cli_option *option = find_short(args->command, *letter);
+        if (!option && str_equal(word, "-h")) {
+            args->help = true;
+            return 0;
+        }
+        if (!option) {
+            error_set(err, "unknown option %.80s", word);
+            return cli_option_named(args->command, word + 1)
+                       ? fail_hint(err, -EINVAL, "did you mean -%s?", word)
+                       : fail_hint(err, -EINVAL, "--help lists the options");
+        }
+        if (option->arg)
+            return add_value(args, option, letter[1] ? letter + 1 : NULL, argv, err);
+        TRY(add_value(args, option, NULL, argv, err));
+    }
+    return 0;
+}
+
+int cli_parse(struct cli_args *args, char *const *argv, struct error *err)
+{
+    bool only_words = false;
+    for (; *argv && !args->help && !args->version; argv++) {
+        if (only_words || (*argv)[0] != '-' || !(*argv)[1]) {
+            VEC_PUSH(&args->words, *argv);
+            only_words = only_words || args->command->options_end_at_word;
+        } else if (str_equal(*argv, "--")) {
+            args->dashes = !args->words.count;
+            only_words = true;
+        } else {
+            TRY((*argv)[1] == '-' ? parse_long(args, &argv, err) : parse_short(args, &argv, err));
+        }
+    }
+    return 0;
+}
+
+const char *cli_text(const struct cli_args *args, const char *name)
+{
+    const struct cli_option *option = cli_option_named(args->command, name);
+    assert(option);
+    const char *text = NULL;
+    VEC_EACH(value, &args->values)
+        text = value->option == option ? value->text : text;
+    return text;
+}
+
+bool cli_flag(const struct cli_args *args, const char *name)
+{
+    bool flag = false;
+    parse_flag(cli_text(args, name) ?: "no", &flag, &(struct error){ 0 });
+    return flag;
+}
+
+int cli_int(const struct cli_args *args, const char *name, int64_t min, int64_t max, int64_t *ret,
+            struct error *err)
+{
+    const char *text = cli_text(args, name);
+    int rc = text ? parse_int(text, min, max, ret, err) : 0;
+    return rc < 0 ? fail_wrap(err, rc, "--%s", name) : 0;
+}
+
+int cli_duration(const struct cli_args *args, const char *name, int64_t *ret_s, struct error *err)
+{
+    const char *text = cli_text(args, name);
+    int rc = text ? parse_duration(text, ret_s, err) : 0;
+    return rc < 0 ? fail_wrap(err, rc, "--%s", name) : 0;
+}
+
+int cli_apply(const struct cli_args *args, void *target, struct error *err)
+{
+    VEC_EACH(value, &args->values) {
+        const struct cli_option *option = value->option;
+        int rc = option->set ? option->set(option, target, value->text, err) : 0;
+        if (rc < 0)
+            return fail_wrap(err, rc, "--%s", option->name);
+    }
+    return 0;
+}

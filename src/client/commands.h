@@ -1,0 +1,50 @@
+/* The commands of `berth`, each defined beside its code. */
+#pragma once
+
+#include "cli/draft.h"
+#include "cli/table.h"
+
+extern const struct command cancel_command, config_command, down_command, hold_command,
+    jobs_command, login_command, logs_command, node_command, nodes_command, queues_command,
+    release_command, reserve_command, run_command, show_command, simulate_command, submit_command,
+    token_command, top_command, up_command, update_command, usage_command, wait_command,
+    why_command;
+
+/* job_options.c: for a draft. The first table is what `berth update` can change. */
+extern const struct cli_option request_options[], launch_options[];
+
+/* words.c: how the commands put things. */
+enum colour state_colour(const char *state);
+/* "09:15" today, and with the date otherwise. NONE is empty. */
+struct label format_moment(int64_t time_ms);
+/* "2 a100", or nothing. */
+struct label format_gpus(int64_t milli, const char *type);
+const char *reason_phrase(const struct job_view *job);
+/* Prints a `why` object. `job` is NULL for one that has not been submitted. */
+void print_why(const json_t *why, const char *job);
+
+/* listings.c */
+#define JOB_TABLE_HEADINGS "ID|NAME|USER|QUEUE|STATE|>TIME|>LIMIT?|>CPUS|GPUS?|NODES?|NOTE?"
+#define JOB_TABLE_FIELDS                                                                           \
+    "ref,name,user,queue,state,reason,held,exit_code,started_ms,elapsed_s,time_limit_s,cpus,gpus," \
+    "gpu_type,nodes,tasks,cancelled_by"
+int job_table_add(struct table *table, const json_t *json, struct error *err);
+/* One GET. With --json it prints the reply's member `list` and returns 1; else that is `*ret`. */
+int fetch_list(const struct cli_args *args, const char *path, const char *list, json_t **ret,
+               struct error *err);
+/* One call of any other kind, to the usual controller. */
+int call_once(const struct api_call *call, json_t **ret, struct error *err);
+
+/* config.c */
+struct config_file {
+    char *source, *text, *hook;
+    struct config *config;
+};
+
+void config_file_cleanup(struct config_file *file);
+/* Reads and checks a configuration, and reads the hook that it names. */
+int config_file_read(struct config_file *file, const char *path, struct error *err);
+/* `base` is the revision that must be in force, or NONE. Sets the revision that is in force after.
+ */
+int config_file_send(const struct config_file *file, struct api *api, int64_t base, bool check_only,
+                     int64_t *revision, struct error *err);

@@ -1,0 +1,238 @@
+/* berth config. */
+#include <inttypes.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "client/commands.h"
+
+void config_file_cleanup(struct config_file *file)
+{
+    free(file->source);
+    free(file->text);
+    free(file->hook);
+    config_free(file->config);
+}
+
+static int read_text(struct config_file *file, const char *path, struct error *err)
+{
+    AUTO(buf) struct buf text = { 0 };
+    TRY(file_read_text(path, MAX_CONFIG_BYTES, &text, err));
+    file->source = xstrdup(path);
+    file->text = buf_take(&text);
+    return config_parse(file->text, path, &file->config, err);
+}
+
+/* A relative path starts from `folder`. */
+static int read_hook(struct config_file *file, const char *folder, struct error *err)
+{
+    const char *named = file->config->cluster.submit_hook;
+    if (!named)
+        return 0;
+    AUTO(free) char *path = path_join(folder, named);
+    AUTO(buf) struct buf text = { 0 };
+    int rc = file_read_text(path, MAX_CONFIG_BYTES, &text, err);
+    if (rc < 0)
+        return fail_wrap(err, rc, "%s: submit_hook", file->source);
+    file->hook = buf_take(&text);
+    return 0;
+}
+
+int config_file_read(struct config_file *file, const char *path, struct error *err)
+{
+    AUTO(free) char *folder = path_parent(path);
+    TRY(read_text(file, path, err));
+    return read_hook(file, folder, err);
+}
+
+int config_file_send(const struct config_file *file, struct api *api, int64_t base, bool check_only,
+                     int64_t *revision, struct error *err)
+{
+    AUTO(buf) struct buf body = { 0 };
+    AUTO(json) json_t *reply = NULL;
+    json_open(&body, NULL, '{');
+    json_put_text(&body, "text", file->text);
+    json_put_text(&body, "source", file->source);
+    json_put_text(&body, "hook", file->hook);
+    json_put_bool(&body, "check_only", check_only);
+    if (base != NONE)
+        json_put_int(&body, "base_revision", base);
+    json_close(&body, '}');
+    TRY(api_call(api, &(struct api_call){ "PUT", "/config", body.data }, &reply, err));
+    *revision = json_get_int(reply, "revision");
+    return 0;
+}
+
+static const struct cli_option show_options[] = {
+    { "revision", 0, "N", "An earlier one" },
+    CLI_JSON,
+    { 0 },
+};
+
+static int run_show(const struct cli_args *args, struct error *err)
+{
+    int64_t number = 0;
+    TRY(cli_int(args, "revision", 1, INT32_MAX, &number, err));
+    AUTO(free)
+    char *path =
+        number ? xasprintf("/config/history?limit=1&from=%" PRId64, number) : xstrdup("/config");
+    AUTO(json) json_t *reply = NULL;
+    TRY(call_once(&(struct api_call){ "GET", path }, &reply, err));
+    const json_t *revision =
+        number ? json_array_get(json_object_get(reply, "revisions"), 0) : reply;
+    if (number && json_get_int(revision, "revision") != number)
+        return fail(err, -ENOENT, "there is no revision %" PRId64, number);
+    AUTO(free) char *text = json_dup_text(revision, "text");
+    if (cli_flag(args, "json"))
+        print_json(revision);
+    else
+        fputs(text && *text ? text
+                            : "# No configuration: every node is in one queue, with no limits.\n",
+              stdout);
+    return 0;
+}
+
+static int run_check(const struct cli_args *args, struct error *err)
+{
+    AUTO(config_file) struct config_file file = { 0 };
+    AUTO(api) struct api api = API_CLOSED;
+    TRY(config_file_read(&file, args->words.items[0], err));
+    int rc = file.hook ? api_discover(&api, err)
+                             ?: config_file_send(&file, &api, NONE, true, &(int64_t){ 0 }, err)
+                       : 0;
+    if (rc == -EINVAL || rc == -E2BIG)
+        return rc;
+    if (rc < 0)
+        cli_warn("the submit hook was not checked, which takes an admin and a running controller");
+    cli_say("%s is valid.", file.source);
+    return 0;
+}
+
+static int apply(const struct config_file *file, struct api *api, int64_t base, struct error *err)
+{
+    int64_t revision;
+    TRY(config_file_send(file, api, base, false, &revision, err));
+    cli_say("Revision %" PRId64 " is in force.", revision);
+    return 0;
+}
+
+static int run_apply(const struct cli_args *args, struct error *err)
+{
+    AUTO(config_file) struct config_file file = { 0 };
+    AUTO(api) struct api api = API_CLOSED;
+    TRY(config_file_read(&file, args->words.items[0], err));
+    TRY(api_discover(&api, err));
+    return apply(&file, &api, NONE, err);
+}
+
+static int run_editor(char *path, struct error *err)
+{
+    char *argv[] = { "sh", "-c", "${VISUAL:-${EDITOR:-vi}} \"$1\"", "sh", path, NULL };
+    pid_t pid;
+    int status;
+    if (posix_spawn(&pid, "/bin/sh", NULL, NULL, argv, environ) != 0 ||
+        waitpid(pid, &status, 0) < 0 || status != 0)
+        return fail(err, -ECANCELED, "the editor failed, so nothing is changed");
+    return 0;
+}
+
+static int apply_edited(struct api *api, const json_t *current, const char *path, struct error *err)
+{
+    AUTO(config_file) struct config_file file = { 0 };
+    AUTO(free) char *before = json_dup_text(current, "text");
+    TRY(read_text(&file, path, err));
+    /* A hook that is named as before stays as it was stored: its file may be on another machine. */
+    const char *hook = file.config->cluster.submit_hook;
+    if (hook && before && strstr(before, hook))
+        file.hook = json_dup_text(current, "hook");
+    if (!file.hook)
+        TRY(read_hook(&file, ".", err));
+    wire_close(&api->wire);
+    return apply(&file, api, json_get_int(current, "revision"), err);
+}
+
+static int run_edit(const struct cli_args *args, struct error *err)
+{
+    AUTO(api) struct api api = API_CLOSED;
+    AUTO(json) json_t *cluster = NULL, *current = NULL;
+    TRY(api_discover(&api, err));
+    TRY(api_get(&api, "/cluster", &cluster, err));
+    if (!json_get_bool(cluster, "admin"))
+        return fail(err, -EPERM, "only an admin may do this");
+    TRY(api_get(&api, "/config", &current, err));
+    AUTO(free) char *text = json_dup_text(current, "text");
+    AUTO(free) char *path = xasprintf("%s/berth-XXXXXX.conf", getenv("TMPDIR") ?: "/tmp");
+    AUTO(fd) int fd = mkstemps(path, strlen(".conf"));
+    if (fd < 0 || fd_write_all(fd, text, strlen(text)) < 0)
+        return fail_errno(err, "cannot write %s", path);
+    int rc = run_editor(path, err) ?: apply_edited(&api, current, path, err);
+    if (rc < 0)
+        cli_note("your text is kept in %s", path);
+    else
+        unlink(path);
+    return rc;
+}
+
+static int run_history(const struct cli_args *args, struct error *err)
+{
+    AUTO(json) json_t *revisions = NULL;
+    int rc = fetch_list(args, "/config/history", "revisions", &revisions, err);
+    if (rc)
+        return MIN(rc, 0);
+    AUTO(table) struct table table = { ">REVISION|APPLIED|BY" };
+    JSON_EACH(revision, revisions) {
+        table_add(&table, "%" PRId64, json_get_int(revision, "revision"));
+        table_add_text(&table, format_moment(json_get_int(revision, "applied_ms")).text, PLAIN);
+        table_add_text(&table, json_get_string(revision, "user"), PLAIN);
+    }
+    table_print(&table);
+    return 0;
+}
+
+static const struct command show = {
+    "show",
+    "Print the configuration in force",
+    .examples = "berth config show >lab.conf",
+    .options = { show_options },
+    .run = run_show,
+};
+static const struct command check = {
+    "check",          "Check a file, and change nothing",
+    "FILE",           .examples = "berth config check lab.conf",
+    .min_words = 1,   .max_words = 1,
+    .run = run_check,
+};
+static const struct command apply_command = {
+    "apply",
+    "Put a file in force",
+    "FILE",
+    "Jobs that are running are left as they are.",
+    "berth config apply lab.conf\nberth config show --revision 3 | berth config apply -",
+    .min_words = 1,
+    .max_words = 1,
+    .run = run_apply,
+};
+static const struct command edit = {
+    "edit",
+    "Change it in your editor",
+    .examples = "EDITOR=nano berth config edit",
+    .run = run_edit,
+};
+static const struct command history = {
+    "history",
+    "List its latest revisions",
+    .examples = "berth config history",
+    .options = { &show_options[1] },
+    .run = run_history,
+};
+
+const struct command config_command = {
+    "config",
+    "Show or change the cluster's configuration",
+    .examples = "berth config show\nberth config edit",
+    .subcommands =
+        (const struct command *const[]){ &show, &check, &apply_command, &edit, &history, NULL },
+};

@@ -1,0 +1,99 @@
+/* berth cancel, hold and release. */
+#include <inttypes.h>
+
+#include "base/system.h"
+#include "cli/jobs.h"
+#include "client/commands.h"
+
+static const struct cli_option choice_options[] = {
+    { "mine", .help = "All of your jobs" },
+    { "user", 'u', "NAME", "All of this user's" },
+    { "where", 0, "EXPR", "Of those, only the ones that meet this expression" },
+    { 0 },
+};
+
+static const struct cli_option signal_options[] = {
+    { "signal", 's', "SIGNAL", "Send this to every process of the jobs, and do not cancel them" },
+    { 0 },
+};
+
+static int choose(struct api *api, const struct cli_args *args, struct strv *jobs,
+                  struct error *err)
+{
+    AUTO(free) char *user = xstrdup(cli_text(args, "user"));
+    if (cli_flag(args, "mine") && !user)
+        TRY(caller_name(api, &user, err));
+    if (args->words.count ? user || cli_text(args, "where") : !user || !*user)
+        return fail(err, -EINVAL, "either name the jobs, or choose them with --mine or --user");
+    strv_add_all(jobs, args->words.items, args->words.count);
+    AUTO(buf) struct buf path = { 0 };
+    buf_puts(&path, "/jobs");
+    api_put_query(&path, "user", user);
+    api_put_query(&path, "where", cli_text(args, "where"));
+    return user ? jobs_find(api, &path, jobs, err) : 0;
+}
+
+static int act(const struct cli_args *args, const char *action, const char *body, struct error *err)
+{
+    AUTO(api) struct api api = API_CLOSED;
+    AUTO(strv) struct strv jobs = { 0 };
+    TRY(api_discover(&api, err));
+    TRY(choose(&api, args, &jobs, err));
+    int64_t changed = jobs_act(&api, &jobs, action, body, err);
+    if (changed == 0)
+        cli_note("nothing to do: %s", !args->words.count ? "no job matches"
+                                      : body             ? "not running"
+                                                         : "already ended");
+    else if (changed > 0 && !args->words.count)
+        cli_note("%" PRId64 " job%s", changed, plural(changed));
+    return (int)MIN(changed, 0);
+}
+
+static int run_cancel(const struct cli_args *args, struct error *err)
+{
+    int64_t signal;
+    if (!cli_text(args, "signal"))
+        return act(args, "cancel", NULL, err);
+    TRY(signal_parse(cli_text(args, "signal"), &signal, err));
+    return act(args, "signal", format_label("{\"signal\":%" PRId64 "}", signal).text, err);
+}
+
+static int run_named_action(const struct cli_args *args, struct error *err)
+{
+    return act(args, args->command->name, NULL, err);
+}
+
+const struct command cancel_command = {
+    "cancel",
+    "Cancel jobs",
+    "[JOB...]",
+    "One that is running gets SIGTERM, and SIGKILL after the cluster's kill_grace.",
+    "berth cancel 12 13_[5-9]\nberth cancel --mine --where 'state == \"pending\"'",
+    { choice_options, signal_options },
+    0,
+    CLI_ANY,
+    .run = run_cancel,
+};
+
+const struct command hold_command = {
+    "hold",
+    "Keep jobs from starting",
+    "[JOB...]",
+    "One that is running goes on, and is held if it is requeued.",
+    "berth hold 12",
+    { choice_options },
+    0,
+    CLI_ANY,
+    .run = run_named_action,
+};
+
+const struct command release_command = {
+    "release",
+    "Let held jobs start",
+    "[JOB...]",
+    .examples = "berth release 12\nberth release --mine",
+    .options = { choice_options },
+    0,
+    CLI_ANY,
+    .run = run_named_action,
+};

@@ -1,0 +1,106 @@
+/* berth logs, and berth wait. Both go on through a restart of the daemons. */
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "cli/jobs.h"
+#include "client/commands.h"
+
+enum { EXIT_TIMED_OUT = 124 }; /* as timeout(1) has it */
+
+static const struct cli_option logs_options[] = {
+    { "follow", 'f', NULL, "Wait for it to start, and go on until it ends" },
+    { "stderr", .help = "Its file for standard error, if that is separate" },
+    { 0 },
+};
+
+static int print_piece(void *offset, const char *data, size_t length, struct error *err)
+{
+    *(int64_t *)offset += (int64_t)length;
+    return fd_write_all(STDOUT_FILENO, data, length) < 0
+               ? fail_errno(err, "cannot write the output")
+               : 0;
+}
+
+static int run_logs(const struct cli_args *args, struct error *err)
+{
+    AUTO(api) struct api api = API_CLOSED;
+    AUTO(free) char *base = api_path("jobs", args->words.items[0], "logs");
+    TRY(api_discover(&api, err));
+    bool follow = cli_flag(args, "follow"), begun = false;
+    api.patience_ms = follow ? UNLIMITED : api.patience_ms;
+    for (int64_t offset = 0;; clock_sleep_ms(100)) {
+        AUTO(free)
+        char *path = xasprintf("%s?follow=%d&stderr=%d&offset=%" PRId64, base, follow,
+                               cli_flag(args, "stderr"), offset);
+        int rc = api_call(
+            &api, &(struct api_call){ "GET", path, .sink = print_piece, .context = &offset }, NULL,
+            err);
+        begun = begun || offset;
+        if (!follow || (rc != -ECONNRESET && !(rc == -EAGAIN && begun)))
+            return rc;
+    }
+}
+
+const struct command logs_command = {
+    "logs",
+    "Print a job's output",
+    "JOB",
+    "It is read on the job's node, so no files need be shared.",
+    "berth logs 12\nberth logs -f \"$(berth submit train.sh)\"",
+    { logs_options },
+    1,
+    1,
+    .run = run_logs,
+};
+
+static const struct cli_option wait_options[] = {
+    { "started", .help = "Only until they have started" },
+    { "timeout", 0, "DURATION", "Give up after this long, with exit status 124" },
+    CLI_JSON,
+    { 0 },
+};
+
+static int run_wait(const struct cli_args *args, struct error *err)
+{
+    AUTO(api) struct api api = API_CLOSED;
+    int64_t timeout_s = NONE;
+    TRY(cli_duration(args, "timeout", &timeout_s, err));
+    TRY(api_discover(&api, err));
+    api.deadline_ms =
+        timeout_s == NONE ? UNLIMITED : clock_steady_ms() + MIN(timeout_s, MAX_TIME_LIMIT_S) * 1000;
+    bool started = cli_flag(args, "started");
+    int status = 0;
+    VEC_EACH(word, &args->words) {
+        AUTO(job_view) struct job_view job = { 0 };
+        AUTO(json) json_t *json = NULL;
+        int rc = job_fetch(&api, *word, started ? "started" : "ended", &job, &json, err);
+        if (rc == -ETIME) {
+            cli_note("job %s has not %s after %s", *word, started ? "started" : "ended",
+                     format_duration(timeout_s).text);
+            return EXIT_TIMED_OUT;
+        }
+        TRY(rc);
+        int own = started ? job.started_ms == NONE : job_exit_status(&job);
+        if (cli_flag(args, "json"))
+            print_json(json);
+        else if (own)
+            cli_note("job %s: %s%s%s", job.ref, job.state, job.message ? ": " : "",
+                     job.message ?: "");
+        status = status ?: own;
+    }
+    return status;
+}
+
+const struct command wait_command = {
+    "wait",
+    "Wait for jobs to end",
+    "JOB...",
+    "The exit status is 0 if all of them completed, and otherwise that of the first that did not.",
+    "berth wait 12 13 && echo done",
+    { wait_options },
+    1,
+    CLI_ANY,
+    .run = run_wait,
+};

@@ -1,0 +1,32 @@
+/* berth, and under other names the commands of other schedulers. */
+#include "base/file.h"
+#include "client/commands.h"
+#include "dialect/slurm/commands.h"
+
+static const struct command berth = {
+    "berth",
+    "Share a lab's CPUs and GPUs among its people",
+    .examples = "berth up --detach                 start a cluster on this machine\n"
+                "berth run --gpus 1 -- nvidia-smi  run a command and wait for it\n"
+                "berth submit train.sh             queue a script\n"
+                "berth jobs --help                 every command has its own help",
+    .subcommands =
+        (const struct command *const[]){
+            &run_command,    &submit_command,  &jobs_command,     &show_command, &logs_command,
+            &wait_command,   &why_command,     &cancel_command,   &hold_command, &release_command,
+            &update_command, &nodes_command,   &queues_command,   &top_command,  &usage_command,
+            &login_command,  &token_command,   &up_command,       &down_command, &config_command,
+            &node_command,   &reserve_command, &simulate_command, NULL,
+        },
+};
+
+static const struct command *const disguises[] = { &sbatch_command, &scancel_command,
+                                                   &squeue_command };
+
+int main(int argc, char **argv)
+{
+    const struct command *command = &berth;
+    for (size_t i = 0; argc > 0 && i < COUNT_OF(disguises); i++)
+        command = str_equal(path_name(argv[0]), disguises[i]->name) ? disguises[i] : command;
+    return cli_main(command, argv + (argc > 0));
+}

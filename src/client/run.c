@@ -1,0 +1,218 @@
+/* berth run: a job whose streams are this process's. */
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/channel.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "cli/jobs.h"
+#include "client/commands.h"
+
+/* A wait shorter than this needs no explanation. */
+static const int64_t quiet_wait_ms = 2000;
+
+struct session {
+    struct api stream, control;
+    struct label job;
+    struct channel channel;
+    bool reads_input, attached, ended;
+    int interrupts;
+};
+
+static volatile sig_atomic_t caught;
+static volatile int64_t *waiting_until_ms;
+
+static void on_signal(int number)
+{
+    caught = number;
+    *waiting_until_ms = 0;
+}
+
+static int act(struct session *session, const char *action, const char *body, struct error *err)
+{
+    wire_close(&session->control.wire); /* it may have been idle for hours */
+    return (int)jobs_act(&session->control, &(struct strv){ (char *[]){ session->job.text }, 1 },
+                         action, body, err);
+}
+
+/* The first Ctrl-C goes to a running job, as it would to a local program. Anything else cancels. */
+static int pass_on_signal(struct session *session, struct error *err)
+{
+    int number = caught;
+    caught = 0;
+    session->stream.deadline_ms = UNLIMITED;
+    if (!number)
+        return 0;
+    if (number == SIGINT && session->attached && !session->interrupts++)
+        return act(session, "signal", format_label("{\"signal\":%d}", SIGINT).text, err);
+    int rc = act(session, "cancel", NULL, err);
+    /* With the controller away there is nobody to tell. The node ends a job that has no client. */
+    if (rc < 0 || number != SIGINT)
+        _exit(128 + number);
+    return 0;
+}
+
+static void explain_wait(struct session *session)
+{
+    AUTO(free) char *path = api_path("jobs", session->job.text, "why");
+    AUTO(json) json_t *why = NULL;
+    if (api_get(&session->control, path, &why, &(struct error){ 0 }) == 0 &&
+        json_has(why, "reason"))
+        cli_note("job %s is waiting. %s", session->job.text, json_get_string(why, "blocker") ?: "");
+}
+
+/* Returns 1 once attached, or 0 if the job is over. */
+static int attach(struct session *session, struct error *err)
+{
+    AUTO(free) char *path = api_path("jobs", session->job.text, "attach");
+    for (bool explained = session->attached;; explained = true) {
+        TRY(pass_on_signal(session, err));
+        wire_close(&session->stream.wire);
+        if (!explained && !caught)
+            session->stream.deadline_ms = clock_steady_ms() + quiet_wait_ms;
+        int rc = api_call(&session->stream, &(struct api_call){ "GET", path, .upgrade = true },
+                          NULL, err);
+        if (rc == 0 || rc == -EBUSY)
+            return rc == 0;
+        if (rc == -EAGAIN)
+            clock_sleep_ms(100);
+        else if (rc != -ETIME)
+            return rc;
+        else if (!explained && !caught)
+            explain_wait(session);
+    }
+}
+
+static void read_input(struct session *session)
+{
+    char data[FRAME_MAX_SIZE];
+    ssize_t got = read(STDIN_FILENO, data, sizeof data);
+    if (got < 0 && (errno == EINTR || errno == EAGAIN))
+        return;
+    session->reads_input = got > 0;
+    channel_send(&session->channel, FRAME_STDIN, data, MAX(got, 0));
+}
+
+static void write_output(struct session *session)
+{
+    for (struct frame frame; channel_peek(&session->channel, &frame);
+         channel_consume(&session->channel)) {
+        session->ended = session->ended || frame.type == FRAME_END;
+        /* Whoever read our output has gone, as after `| head`. */
+        if (fd_write_all(frame.type == FRAME_STDERR ? STDERR_FILENO : STDOUT_FILENO, frame.data,
+                         frame.length) < 0)
+            caught = SIGPIPE;
+    }
+}
+
+/* Reading a terminal from the background would stop this process. */
+static bool may_read_input(const struct session *session)
+{
+    pid_t foreground = tcgetpgrp(STDIN_FILENO);
+    return session->reads_input && channel_has_room(&session->channel) &&
+           (foreground < 0 || foreground == getpgrp());
+}
+
+/* Until the job's output ends, or the connection does. */
+static int pump(struct session *session, struct error *err)
+{
+    struct api *api = &session->stream;
+    struct channel *channel = &session->channel;
+    session->attached = true;
+    channel_connect(channel);
+    for (;;) {
+        if (!channel_receive(channel, api->input.data, api->input.length))
+            return fail(err, -EPROTO, "another client has attached to the job");
+        buf_truncate(&api->input, 0);
+        write_output(session);
+        if (wire_write(&api->wire, channel->wire.data, channel->wire.length, err) < 0 ||
+            session->ended)
+            return 0;
+        buf_truncate(&channel->wire, 0);
+        TRY(pass_on_signal(session, err));
+        struct pollfd fds[] = { { api->wire.fd, POLLIN },
+                                { may_read_input(session) ? STDIN_FILENO : -1, POLLIN } };
+        poll(fds, COUNT_OF(fds), 200);
+        if (fds[1].revents)
+            read_input(session);
+        if (fds[0].revents && wire_read(&api->wire, &api->input, 0, err) == -ECONNRESET)
+            return 0;
+    }
+}
+
+static int follow(struct session *session, struct error *err)
+{
+    waiting_until_ms = &session->stream.deadline_ms;
+    static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        struct sigaction before;
+        sigaction(signals[i], &(struct sigaction){ .sa_handler = on_signal }, &before);
+        /* Under nohup, or in the background of a script. */
+        if (before.sa_handler == SIG_IGN)
+            signal(signals[i], SIG_IGN);
+    }
+    signal(SIGPIPE, SIG_IGN);
+    session->stream.patience_ms = UNLIMITED;
+    int rc = 0;
+    while (!session->ended && (rc = attach(session, err)) > 0 && (rc = pump(session, err)) == 0)
+        clock_sleep_ms(session->ended ? 0 : 10);
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        signal(signals[i], SIG_DFL);
+    wire_close(&session->control.wire);
+    return rc;
+}
+
+static void session_cleanup(struct session *session)
+{
+    api_cleanup(&session->stream);
+    api_cleanup(&session->control);
+    channel_cleanup(&session->channel);
+}
+
+static int run(const struct cli_args *args, struct error *err)
+{
+    AUTO(draft) struct draft draft = { 0 };
+    TRY(draft_init(&draft, err));
+    TRY(cli_apply(args, &draft, err));
+    if (draft.array.count || draft.request.retries)
+        return fail(
+            err, -EINVAL,
+            "--array and --retries need `berth submit`: a terminal can follow only one launch");
+    strv_add_all(&draft.program.command, args->words.items, args->words.count);
+    draft.program.attach = true;
+
+    AUTO(session)
+    struct session session = { API_CLOSED, API_CLOSED, .reads_input = !draft.program.input };
+    int64_t id;
+    TRY(api_discover(&session.stream, err));
+    TRY(api_discover(&session.control, err));
+    TRY(draft_submit(&draft, &session.control, &id, err));
+    session.job = format_label("%" PRId64, id);
+    session.stream.reached = true;
+    TRY(follow(&session, err));
+
+    AUTO(job_view) struct job_view job = { 0 };
+    TRY(job_fetch(&session.control, session.job.text, "ended", &job, NULL, err));
+    if (job.cancelled_by)
+        cli_note("job %s was cancelled by %s", session.job.text, job.cancelled_by);
+    else if (job.message)
+        cli_note("job %s: %s", session.job.text, job.message);
+    return job_exit_status(&job);
+}
+
+const struct command run_command = {
+    "run",
+    "Run a command on the cluster, and wait for it",
+    "[--] COMMAND...",
+    "Its input, output and exit status are this command's. Ctrl-C is passed on; a second one "
+    "cancels the job.",
+    "berth run --gpus 1 -- nvidia-smi\nberth run --cpus 16 --memory 32G -- make -j16\n"
+    "zcat reads.gz | berth run -- wc -l",
+    { request_options, launch_options },
+    1,
+    CLI_ANY,
+    .options_end_at_word = true,
+    .run = run,
+};

@@ -1,0 +1,38 @@
+/* berth simulate. The scheduler and its libraries would slow the start of every other command, so
+ * they are in a module. */
+#include <dlfcn.h>
+
+#include "base/system.h"
+#include "client/commands.h"
+
+static int run(const struct cli_args *args, struct error *err)
+{
+    AUTO(free) char *path = system_installed_path("lib/berth-simulate.so");
+    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    __typeof__(run) *simulate = module ? dlsym(module, "berth_simulate") : NULL;
+    return simulate ? simulate(args, err)
+                    : fail(err, -ELIBACC, "cannot load the simulator: %s", dlerror());
+}
+
+static const struct cli_option options[] = {
+    { "swf", 0, "FILE", "Replay a log in the Standard Workload Format; - is standard input" },
+    { "cpus", 0, "N", "The processors of that log's machine" },
+    { "history", 0, "DURATION", "Replay this cluster's own jobs of the last 30d, say" },
+    { "config", 0, "FILE",
+      "Under this configuration; the one in force, or none for a log, if not given" },
+    { "policy", 0, "easy", "With EASY backfilling in arrival order" },
+    CLI_JSON,
+    { 0 },
+};
+
+const struct command simulate_command = {
+    "simulate",
+    "Replay jobs through the real scheduler, to try a policy",
+    .details = "With --history it shows what happened, a replay under the configuration in force, "
+               "and a replay "
+               "under yours, side by side. Nothing on the cluster changes.",
+    .examples = "berth simulate --history 30d --config stricter.conf\nzcat log.swf.gz | berth "
+                "simulate --swf - --cpus 100",
+    .options = { options },
+    .run = run,
+};

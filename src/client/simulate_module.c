@@ -1,0 +1,223 @@
+/* lib/berth-simulate.so: the work of `berth simulate`. */
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "cli/command.h"
+#include "cli/jobs.h"
+#include "cli/table.h"
+#include "sched/swf.h"
+
+/* The last is the answer to the question that was asked; the others are there to compare. */
+struct column {
+    const char *key, *heading;
+    struct figures figures;
+};
+
+typedef VEC(struct column) column_list;
+
+/* With no --config, from `usual`. */
+static int load_config(const struct cli_args *args, bool as_asked, const char *usual,
+                       struct config **ret, struct error *err)
+{
+    const char *path = as_asked ? cli_text(args, "config") : NULL,
+               *policy = as_asked ? cli_text(args, "policy") : NULL;
+    AUTO(buf) struct buf text = { 0 };
+    AUTO(config) struct config *config = NULL;
+    if (path)
+        TRY(file_read_text(path, MAX_CONFIG_BYTES, &text, err));
+    TRY(config_parse(path ? buf_text(&text) : usual, path ?: "the configuration", &config, err));
+    if (policy)
+        TRY(simulate_set_policy(config, policy, err));
+    *ret = TAKE(config);
+    return 0;
+}
+
+static int replay_log(const struct cli_args *args, column_list *columns, struct error *err)
+{
+    const char *path = cli_text(args, "swf");
+    int64_t cpus = 0;
+    TRY(cli_int(args, "cpus", 1, SWF_MAX_CPUS, &cpus, err));
+    if (!cpus)
+        return fail(err, -EINVAL, "--swf needs --cpus, the size of the log's machine");
+    struct config *config;
+    TRY(load_config(args, true, "", &config, err));
+    AUTO(cluster) struct cluster *cluster = swf_cluster_new(config, cpus);
+    AUTO(buf) struct buf text = { 0 };
+    AUTO(workload) struct workload workload = { 0 };
+    TRY(file_read_text(path, SWF_MAX_BYTES, &text, err));
+    TRY(swf_parse(buf_text(&text), str_equal(path, "-") ? "standard input" : path, cpus, &workload,
+                  err));
+    VEC_PUSH(columns, (struct column){ NULL, "REPLAYED", simulate_run(&workload, cluster) });
+    return 0;
+}
+
+static int add_past_job(struct workload *workload, const json_t *json, int64_t from_ms,
+                        struct error *err)
+{
+    AUTO(job_view) struct job_view job = { 0 };
+    AUTO(request) struct request request = { 0 };
+    TRY(job_view_read(&job, json, err));
+    TRY(record_read(&request_type, &request, json_object_get(json, "request"), err));
+    if (job.submitted_ms < from_ms)
+        return 0;
+    if (job.started_ms == NONE) {
+        workload->dropped += job.tasks;
+        return 0;
+    }
+    return workload_add(workload,
+                        &(struct workload_job){ job.user, request, MAX(job.array_id, 0),
+                                                job.submitted_ms, job.ended_ms - job.started_ms,
+                                                job.started_ms, job.cpus, job.gpus_milli },
+                        err);
+}
+
+static int fetch_history(struct api *api, int64_t from_ms, struct workload *workload,
+                         struct error *err)
+{
+    int64_t before = 0;
+    do {
+        AUTO(free)
+        char *path = xasprintf(
+            "/jobs?state=ended&limit=5000&ended_since_ms=%" PRId64 "&before=%" PRId64
+            "&fields=user,request,array_id,tasks,submitted_ms,started_ms,ended_ms,cpus,gpus",
+            from_ms, before);
+        AUTO(json) json_t *page = NULL;
+        TRY(api_get(api, path, &page, err));
+        JSON_EACH(job, json_object_get(page, "jobs"))
+            TRY(add_past_job(workload, job, from_ms, err));
+        before = json_get_int(page, "next");
+    } while (before);
+    /* They came newest first, and those of one instant arrive in the order given. */
+    for (size_t low = 0, high = workload->jobs.count; low + 1 < high; low++, high--) {
+        struct workload_job swapped = workload->jobs.items[low];
+        workload->jobs.items[low] = workload->jobs.items[high - 1];
+        workload->jobs.items[high - 1] = swapped;
+    }
+    return workload->jobs.count
+               ? 0
+               : fail(err, -ENOENT, "no job that was submitted in that period has run to its end");
+}
+
+/* Each node reports what it has now, before the memory that the configuration in force reserves. */
+static int add_nodes(struct cluster *cluster, const struct config *in_force, const json_t *nodes,
+                     struct error *err)
+{
+    JSON_EACH(json, nodes) {
+        AUTO(node_view) struct node_view view = { 0 };
+        TRY(record_read(&node_view_type, &view, json, err));
+        if (str_equal(view.state, "absent"))
+            continue;
+        const struct node_config *own = config_find(in_force, SECTION_NODE, view.name);
+        struct hardware *hardware = &cluster_join(cluster, view.name)->hardware;
+        *hardware = (struct hardware){ view.cpus,
+                                       view.memory_bytes + (own ? own->reserved_memory_bytes : 0),
+                                       TAKE(view.arch), TAKE(view.system),
+                                       .only_user = TAKE(view.only_user) };
+        VEC_EACH(gpu, &view.devices)
+            VEC_PUSH(&hardware->gpus, (struct gpu){ TAKE(gpu->uuid), TAKE(gpu->type), NULL,
+                                                    MAX(gpu->memory_bytes, 0) });
+    }
+    cluster->stale = true;
+    return 0;
+}
+
+static int replay_history(const struct cli_args *args, column_list *columns, struct error *err)
+{
+    AUTO(api) struct api api = API_CLOSED;
+    AUTO(json) json_t *revision = NULL, *nodes = NULL;
+    AUTO(workload) struct workload workload = { 0 };
+    int64_t span_s = 0;
+    TRY(cli_duration(args, "history", &span_s, err));
+    TRY(api_discover(&api, err));
+    TRY(api_get(&api, "/config", &revision, err));
+    TRY(api_get(&api, "/nodes", &nodes, err));
+    AUTO(free) char *text = json_dup_text(revision, "text");
+    struct config *config;
+    TRY(load_config(args, false, text ?: "", &config, err));
+    AUTO(cluster) struct cluster *present = cluster_new(config);
+    TRY(load_config(args, true, text ?: "", &config, err));
+    AUTO(cluster) struct cluster *proposed = cluster_new(config);
+    TRY(add_nodes(present, present->config, json_object_get(nodes, "nodes"), err));
+    TRY(add_nodes(proposed, present->config, json_object_get(nodes, "nodes"), err));
+    TRY(fetch_history(&api, MAX(clock_wall_ms() - MIN(span_s, MAX_TIME_LIMIT_S) * 1000, 0),
+                      &workload, err));
+    VEC_PUSH(columns,
+             (struct column){ "recorded", "RECORDED", simulate_recorded(&workload, present) });
+    VEC_PUSH(columns, (struct column){ "current", "REPLAYED", simulate_run(&workload, present) });
+    if (cli_text(args, "config") || cli_text(args, "policy"))
+        VEC_PUSH(columns, (struct column){ NULL, "PROPOSED", simulate_run(&workload, proposed) });
+    return 0;
+}
+
+static void print_as_json(const column_list *columns)
+{
+    AUTO(buf) struct buf text = { 0 };
+    record_put_chosen(&text, NULL, &figures_type, &columns->items[columns->count - 1].figures,
+                      RECORD_ALL);
+    buf_truncate(&text, text.length - 1);
+    VEC_EACH(column, columns)
+        if (column->key)
+            record_put_chosen(&text, column->key, &figures_type, &column->figures, RECORD_ALL);
+    json_close(&text, '}');
+    AUTO(json) json_t *json = json_loads(text.data, 0, NULL);
+    print_json(json);
+}
+
+static void add_figure(struct table *table, const struct member *member, int64_t value)
+{
+    if (value == NONE)
+        table_add(table, "-");
+    else if (member->type == MEMBER_DURATION)
+        table_add(table, "%s", format_duration_roughly(value).text);
+    else if (strstr(member->name, "utilisation"))
+        table_add(table, "%.1f%%", (double)value / 10);
+    else
+        table_add(table, "%.*f", member->type == MEMBER_MILLI ? 2 : 0,
+                  (double)value / (member->type == MEMBER_MILLI ? 1000 : 1));
+}
+
+static void print_as_table(const column_list *columns)
+{
+    static const char *const rows[][2] = {
+        { "jobs", "Jobs" },
+        { "dropped", "Left out" },
+        { "refused", "Refused" },
+        { "never_started", "Never started" },
+        { "mean_wait_s", "Mean wait" },
+        { "median_wait_s", "Median wait" },
+        { "p95_wait_s", "95th percentile wait" },
+        { "max_wait_s", "Longest wait" },
+        { "mean_bounded_slowdown", "Mean bounded slowdown" },
+        { "cpu_utilisation", "CPUs held" },
+        { "gpu_utilisation", "GPUs held" },
+    };
+    AUTO(buf) struct buf headings = { 0 };
+    buf_puts(&headings, "?");
+    VEC_EACH(column, columns)
+        buf_printf(&headings, "|>%s", column->heading);
+    AUTO(table) struct table table = { headings.data };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        const struct member *member = record_member(&figures_type, rows[i][0]);
+        table_add_text(&table, rows[i][1], PLAIN);
+        VEC_EACH(column, columns)
+            add_figure(&table, member,
+                       *(const int64_t *)((const char *)&column->figures + member->offset));
+    }
+    table_print(&table);
+}
+
+__attribute__((visibility("default"))) int berth_simulate(const struct cli_args *args,
+                                                          struct error *err);
+
+int berth_simulate(const struct cli_args *args, struct error *err)
+{
+    if (!cli_text(args, "swf") == !cli_text(args, "history") ||
+        (cli_text(args, "history") && cli_text(args, "cpus")))
+        return fail(err, -EINVAL, "give either --swf FILE with --cpus N, or --history DURATION");
+    AUTO(vec) column_list columns = { 0 };
+    TRY(cli_text(args, "swf") ? replay_log(args, &columns, err)
+                              : replay_history(args, &columns, err));
+    cli_flag(args, "json") ? print_as_json(&columns) : print_as_table(&columns);
+    return 0;
+}

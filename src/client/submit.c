@@ -1,0 +1,117 @@
+/* berth submit, and berth update. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "client/commands.h"
+#include "dialect/slurm/request.h"
+
+static const struct cli_option own_options[] = {
+    { "dry-run", .help = "Say when it would start and what would start it now, and queue nothing" },
+    CLI_JSON,
+    { 0 },
+};
+
+static int refuse_other_dialects(const struct draft *draft, struct error *err)
+{
+    static const char *const markers[][2] = { { "#$", "Grid Engine" },
+                                              { "#PBS", "PBS" },
+                                              { "#BSUB", "LSF" } };
+    for (size_t i = 0; i < COUNT_OF(markers); i++) {
+        if (draft_read_directives(draft, markers[i][0], NULL, NULL, err) <= 0)
+            continue;
+        error_set(err, "the script has %s lines for %s, which this version does not read",
+                  markers[i][0], markers[i][1]);
+        return fail_hint(err, -ENOTSUP, "add #BERTH lines that ask for the same");
+    }
+    return 0;
+}
+
+static int read_file(struct slurm_request *job, const struct cli_args *args, bool *is_slurm,
+                     struct error *err)
+{
+    struct draft *draft = &job->draft;
+    const char *path = args->words.items[0];
+    int rc = draft_read_script(draft, path, err);
+    if (rc < 0)
+        return err->hint[0]
+                   ? rc
+                   : fail_hint(err, rc, "to run a program and not a script, put -- before it");
+    strv_add_all(&draft->program.command, args->words.items + 1, args->words.count - 1);
+    *is_slurm = draft_read_directives(draft, "#SBATCH", NULL, NULL, err) > 0;
+    if (*is_slurm)
+        TRY(slurm_request_read_script(job, err));
+    int own = draft_read_directives(draft, "#BERTH", &submit_command, draft, err);
+    return own || *is_slurm ? MIN(own, 0) : refuse_other_dialects(draft, err);
+}
+
+static int run_submit(const struct cli_args *args, struct error *err)
+{
+    AUTO(slurm_request) struct slurm_request job = { 0 };
+    AUTO(api) struct api api = API_CLOSED;
+    struct draft *draft = &job.draft;
+    bool is_slurm = false;
+    TRY(draft_init(draft, err));
+    if (args->dashes)
+        strv_add_all(&draft->program.command, args->words.items, args->words.count);
+    else
+        TRY(read_file(&job, args, &is_slurm, err));
+    TRY(cli_apply(args, draft, err));
+    if (is_slurm)
+        TRY(slurm_request_finish(&job, err));
+    TRY(api_discover(&api, err));
+    if (cli_flag(args, "dry-run")) {
+        AUTO(json) json_t *why = NULL;
+        TRY(draft_dry_run(draft, &api, &why, err));
+        cli_flag(args, "json") ? print_json(why) : print_why(why, NULL);
+        return 0;
+    }
+    int64_t id;
+    TRY(draft_submit(draft, &api, &id, err));
+    printf(cli_flag(args, "json") ? "{\"id\": %" PRId64 "}\n" : "%" PRId64 "\n", id);
+    return 0;
+}
+
+const struct command submit_command = {
+    "submit",
+    "Queue a script or a command, and print its id",
+    "FILE [ARGUMENT...] | -- COMMAND...",
+    "The script is copied as it is now. Options may also stand on #BERTH lines at its top, and "
+    "#SBATCH lines are "
+    "read as Slurm would. The job gets your folder, environment and umask.",
+    "berth submit --gpus 1 --time 8h train.sh\n"
+    "berth submit --array 1-1000%8 -- sh -c 'align sample$BERTH_ARRAY_INDEX'\n"
+    "berth submit --after \"$(berth submit first.sh)\" second.sh",
+    { request_options, launch_options, own_options },
+    1,
+    CLI_ANY,
+    .options_end_at_word = true,
+    .run = run_submit,
+};
+
+static int run_update(const struct cli_args *args, struct error *err)
+{
+    AUTO(draft) struct draft draft = { 0 };
+    AUTO(api) struct api api = API_CLOSED;
+    TRY(cli_apply(args, &draft, err));
+    if (!draft.touched.count)
+        return fail(err, -EINVAL, "no change is given; --help lists what can change");
+    TRY(api_discover(&api, err));
+    VEC_EACH(job, &args->words)
+        TRY(draft_update(&draft, &api, *job, err));
+    return 0;
+}
+
+const struct command update_command = {
+    "update",
+    "Change what a job asks for",
+    "JOB...",
+    "A job that waits keeps its place. One that runs can change its name, comment and time; only "
+    "an admin "
+    "can give it more. An empty value takes a condition away.",
+    "berth update 12 --time 3h\nberth update 12 --gpu-type any --require ''",
+    { request_options },
+    1,
+    CLI_ANY,
+    .run = run_update,
+};

@@ -1,0 +1,83 @@
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "client/commands.h"
+
+enum colour state_colour(const char *state)
+{
+    static const struct {
+        const char *state;
+        enum colour colour;
+    } colours[] = {
+        { "running", GREEN },   { "busy", GREEN },      { "pending", YELLOW },
+        { "stopping", YELLOW }, { "yielding", YELLOW }, { "draining", YELLOW },
+        { "drained", YELLOW },  { "failed", RED },      { "timeout", RED },
+        { "lost", RED },        { "down", RED },        { "unhealthy", RED },
+        { "cancelled", DIM },   { "absent", DIM },
+    };
+    for (size_t i = 0; i < COUNT_OF(colours); i++)
+        if (str_equal(state, colours[i].state))
+            return colours[i].colour;
+    return PLAIN;
+}
+
+struct label format_moment(int64_t time_ms)
+{
+    if (time_ms == NONE)
+        return (struct label){ "" };
+    bool today =
+        str_equal(format_time(time_ms, "%F").text, format_time(clock_wall_ms(), "%F").text);
+    return format_time(time_ms, today ? "%T" : "%F %R");
+}
+
+struct label format_gpus(int64_t milli, const char *type)
+{
+    return milli ? format_label("%s%s%s", format_milli(milli).text, type ? " " : "", type ?: "")
+                 : (struct label){ "" };
+}
+
+const char *reason_phrase(const struct job_view *job)
+{
+    static const char *const phrases[REASON_COUNT] = {
+        [REASON_HELD] = "held",
+        [REASON_DEPENDENCY] = "waits for another job",
+        [REASON_DEPENDENCY_FAILED] = "the job that it waits for failed",
+        [REASON_BEGIN_TIME] = "waits for its begin time",
+        [REASON_ARRAY_LIMIT] = "at its array's limit",
+        [REASON_USER_LIMIT] = "at its user's limit",
+        [REASON_ACCOUNT_LIMIT] = "at its account's limit",
+        [REASON_QUEUE_LIMIT] = "at its queue's limit",
+        [REASON_CONSUMABLE] = "waits for a consumable",
+        [REASON_RESOURCES] = "waits for room",
+        [REASON_PRIORITY] = "waits its turn",
+        [REASON_RESERVATION] = "its nodes are reserved",
+        [REASON_NODES_DOWN] = "its nodes take no jobs",
+        [REASON_IMPOSSIBLE] = "no node can run it",
+    };
+    return phrases[reason_named(job->reason)];
+}
+
+void print_why(const json_t *why, const char *job)
+{
+    AUTO(free) char *blocker = json_dup_text(why, "blocker");
+    const char *nodes = json_get_string(why, "nodes");
+    int64_t start_ms = json_get_int(why, "expected_start_ms");
+    if (!json_has(why, "reason"))
+        return nodes ? cli_say("It %s now on %s.", job ? "starts" : "would start", nodes)
+                     : cli_say("%s", blocker ?: "");
+    cli_say("%s%s", job ? "" : "It would wait. ", blocker ?: "");
+    if (nodes)
+        cli_say("Expected start: %s, in %s, on %s, if every job runs to its limit.",
+                format_moment(start_ms).text,
+                format_duration_roughly(MAX(start_ms - clock_wall_ms() + 999, 0) / 1000).text,
+                nodes);
+    else if (!str_equal(json_get_string(why, "reason"), "held"))
+        puts("Expected start: not known.");
+    const json_t *remedies = json_object_get(why, "remedies");
+    JSON_EACH(remedy, remedies)
+        cli_say("With %s it %s now on %s.", json_get_string(remedy, "options"),
+                job ? "starts" : "would start", json_get_string(remedy, "nodes"));
+    if (job && json_array_size(remedies))
+        cli_say("To do that: berth update %s %s", job,
+                json_get_string(json_array_get(remedies, 0), "options"));
+}

@@ -1,0 +1,165 @@
+#include "controller/access.h"
+
+#include <grp.h>
+#include <pwd.h>
+
+#include "base/clock.h"
+#include "base/system.h"
+#include "controller/contact.h"
+#include "controller/credentials.h"
+#include "net/tls.h"
+
+/* A directory service can take milliseconds to answer; a renamed account waits this long. */
+static const int64_t remember_name_ms = 10000;
+
+struct known_user {
+    uid_t uid;
+    char *name;
+    int64_t until_ms;
+    UT_hash_handle hh;
+};
+
+void caller_cleanup(struct caller *caller)
+{
+    free(caller->user);
+    free(caller->node);
+}
+
+static const char *user_name(struct controller *ctl, uid_t uid)
+{
+    struct known_user *known;
+    HASH_FIND(hh, ctl->known_users, &uid, sizeof uid, known);
+    if (!known) {
+        known = NEW(struct known_user);
+        known->uid = uid;
+        HASH_ADD(hh, ctl->known_users, uid, sizeof uid, known);
+    }
+    if (!known->name || clock_steady_ms() >= known->until_ms) {
+        free(known->name);
+        known->name = system_user_name(uid);
+        known->until_ms = clock_steady_ms() + remember_name_ms;
+    }
+    return known->name;
+}
+
+void access_close(struct controller *ctl)
+{
+    HASH_EACH(known, ctl->known_users) {
+        HASH_DEL(ctl->known_users, known);
+        free(known->name);
+        free(known);
+    }
+}
+
+const char *access_secret(const struct http_request *request)
+{
+    const char *header = env_get(&request->headers, "authorization") ?: "";
+    return strncasecmp(header, "Bearer ", 7) == 0 ? header + 7 : NULL;
+}
+
+static int identify_node(struct controller *ctl, const struct http_request *request,
+                         struct caller *caller, struct error *err)
+{
+    const char *name = env_get(&request->headers, "berth-node"), *key = access_secret(request);
+    if (!name || !str_is_name(name) || request->peer->relay_node)
+        return fail(err, -EACCES, "only a node may call this");
+    const struct node *node = cluster_node(ctl->cluster, name);
+    if (node && node->key_hash && !key)
+        return fail(err, -EPERM, "the name '%s' belongs to a node on another machine", name);
+    bool proven = key ? node && str_equal(node->key_hash, tls_hash(key, strlen(key)).text)
+                      : request->peer->local && request->peer->uid == ctl->owner_uid;
+    if (!proven)
+        return fail(err, -EACCES, "the cluster has no node '%s' with this key; join it again",
+                    name);
+    caller->node = xstrdup(name);
+    return 0;
+}
+
+static int identify_relayed(struct controller *ctl, const struct http_peer *peer,
+                            struct caller *caller, struct error *err)
+{
+    const struct node *node = cluster_node(ctl->cluster, peer->relay_node);
+    const char *only_user = node ? node->hardware.only_user : NULL;
+    bool runs_a_job = false;
+    caller->person = node && node->access && (!only_user || str_equal(only_user, peer->relay_user));
+    for (const struct job *job = node ? contact_jobs(node) : NULL; job && !caller->person;
+         job = job->next_on_node)
+        runs_a_job = runs_a_job || str_equal(job->submission->user, peer->relay_user);
+    if (!caller->person && !runs_a_job) {
+        error_set(err, "node '%s' speaks only for users who have a job running on it",
+                  peer->relay_node);
+        return fail_hint(err, -EPERM,
+                         "use `berth login`, or have an admin invite this machine with --access");
+    }
+    caller->user = xstrdup(peer->relay_user);
+    return 0;
+}
+
+static int identify_user(struct controller *ctl, const struct http_request *request,
+                         struct caller *caller, struct error *err)
+{
+    const struct http_peer *peer = request->peer;
+    if (access_secret(request)) {
+        const struct credential *token;
+        TRY(credential_check(ctl, access_secret(request), CREDENTIAL_TOKEN, &token, err));
+        *caller = (struct caller){ xstrdup(token->user), .person = true };
+    } else if (peer->relay_node) {
+        TRY(identify_relayed(ctl, peer, caller, err));
+    } else if (peer->local) {
+        *caller = (struct caller){ xstrdup(user_name(ctl, peer->uid)), .person = true };
+    } else {
+        error_set(err, "this needs a token");
+        return fail_hint(err, -EACCES, "get one with `berth token create`, or use `berth login`");
+    }
+    caller->admin =
+        caller->person && (str_equal(caller->user, ctl->owner) ||
+                           strv_contains(&controller_config(ctl)->admins, caller->user));
+    return 0;
+}
+
+int access_admit(struct controller *ctl, const struct http_request *request, enum audience audience,
+                 struct caller *caller, struct error *err)
+{
+    switch (audience) {
+    case FOR_ANYONE:
+        return 0;
+    case FOR_NODES:
+        return identify_node(ctl, request, caller, err);
+    case FOR_USERS:
+        return identify_user(ctl, request, caller, err);
+    case FOR_PEOPLE:
+        TRY(identify_user(ctl, request, caller, err));
+        return caller->person ? 0 : fail(err, -EPERM, "a job may not do this for its owner");
+    case FOR_ADMINS:
+        TRY(identify_user(ctl, request, caller, err));
+        if (caller->admin)
+            return 0;
+        error_set(err, "only an admin may do this");
+        return fail_hint(err, -EPERM, "the admins are %s and those that the configuration lists",
+                         ctl->owner);
+    default:
+        return fail(err, -EPERM, "nobody may call this");
+    }
+}
+
+bool caller_may_manage(const struct caller *caller, const struct submission *submission)
+{
+    return caller->admin || str_equal(caller->user, submission->user);
+}
+
+bool access_in_groups(const char *user, const struct strv *groups)
+{
+    const struct passwd *account = groups->count ? getpwnam(user) : NULL;
+    gid_t own[1024];
+    int count = COUNT_OF(own);
+    if (!account)
+        return !groups->count;
+    getgrouplist(user, account->pw_gid, own, &count);
+    VEC_EACH(name, groups) {
+        const struct group *group = getgrnam(*name);
+        for (int i = 0; group && i < MIN(count, (int)COUNT_OF(own)); i++)
+            if (own[i] == group->gr_gid)
+                return true;
+    }
+    return false;
+}

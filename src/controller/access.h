@@ -1,0 +1,32 @@
+/* Who is calling. Identity comes from the kernel or from a secret, and never from a claim. */
+#pragma once
+
+#include "controller/controller.h"
+
+/* Who may call a route. */
+enum audience {
+    FOR_NOBODY,
+    FOR_ANYONE,
+    FOR_USERS,  /* a person, or one of her jobs */
+    FOR_PEOPLE, /* not a job on a node that cannot vouch for her */
+    FOR_ADMINS,
+    FOR_NODES,
+};
+
+struct caller {
+    char *user; /* or else: */
+    char *node;
+    bool person, admin;
+};
+
+void caller_cleanup(struct caller *caller);
+/* Identifies the sender of a request, and refuses one who is not in the audience. */
+int access_admit(struct controller *ctl, const struct http_request *request, enum audience audience,
+                 struct caller *caller, struct error *err);
+/* The secret in the Authorization header, or NULL. */
+const char *access_secret(const struct http_request *request);
+bool caller_may_manage(const struct caller *caller, const struct submission *submission);
+
+/* Whether a user is in any of the groups, as this machine knows them. True if there are none. */
+bool access_in_groups(const char *user, const struct strv *groups);
+void access_close(struct controller *ctl);

@@ -1,0 +1,40 @@
+/* The routes, each beside its handler in an api_*.c, and the little that those files share. */
+#pragma once
+
+#include "controller/call.h"
+#include "controller/inquiry.h"
+
+extern const struct route access_routes[], change_routes[], config_routes[], list_routes[],
+    node_routes[], reservation_routes[], show_routes[], stream_routes[], submit_routes[],
+    usage_routes[], why_routes[];
+
+/* api_submit.c */
+int retry_keys_load(struct controller *ctl, struct error *err);
+void retry_keys_close(struct controller *ctl);
+/* Every check of a request that `user` is to own. It fills in the default queue and account. */
+int request_admit(struct controller *ctl, const char *user, struct request *request,
+                  struct error *err);
+
+/* api_show.c */
+/* The view of a job, or of those of its tasks that are in `only`, if that has any. */
+void job_part_view(struct job_view *view, struct controller *ctl, const struct job *job,
+                   const struct ranges *only, bool privileged, uint64_t wanted);
+void finding_view(struct job_view *view, struct controller *ctl, const struct finding *finding,
+                  bool privileged);
+/* Inquires about the job in the call's path, fails the call if there is none, and else goes on with
+ * `then`, which is like a route's handler. */
+int call_inquire(struct call *call, enum until until,
+                 int (*then)(struct call *call, const struct finding *finding, struct error *err),
+                 struct error *err);
+
+/* api_why.c: answers the call with why a pending job waits. One that is not queued is tried out. */
+int why_reply(struct call *call, struct job *job, bool queued, struct error *err);
+
+/* api_nodes.c: writes the member "queues". */
+void queues_put(struct buf *out, struct controller *ctl, bool count_jobs);
+
+/* api_reservations.c */
+int reservations_load(struct controller *ctl, struct error *err);
+
+/* api_usage.c */
+int usage_teach_scheduler(struct controller *ctl, struct error *err);

@@ -1,0 +1,240 @@
+/* Getting in: tokens, login links, and invitations for nodes. */
+#include "base/log.h"
+#include "controller/api.h"
+#include "controller/contact.h"
+#include "controller/credentials.h"
+#include "controller/revision.h"
+#include "net/tcp.h"
+
+static const int64_t token_lifetime_s = 365 * DAY_S, invitation_lifetime_s = DAY_S,
+                     login_lifetime_s = 15 * MINUTE_S;
+
+struct wish {
+    char *name, *user;
+    int64_t lifetime_s;
+    bool access;
+};
+
+#define RECORD struct wish
+#define LIFETIME(usual)                                                                            \
+    MEMBER("lifetime_s", DURATION, lifetime_s), "How long it is good for; " usual " if absent",    \
+        .min = 1, .max = MAX_TIME_LIMIT_S
+static const struct member token_wish_members[] = {
+    { MEMBER("name", TEXT, name), "What it is for", .max = 200 },
+    { MEMBER("user", TEXT, user), "Whose it is; only an admin may name another", .max = 256 },
+    { LIFETIME("a year for a token, 15 minutes for a link,") },
+    { 0 },
+};
+static const struct record_type token_wish_type = { sizeof(RECORD), token_wish_members };
+
+static const struct member invitation_wish_members[] = {
+    { MEMBER("access", FLAG, access), "Let the node vouch for everyone who is logged in there" },
+    { LIFETIME("a day") },
+    { 0 },
+};
+static const struct record_type invitation_wish_type = { sizeof(RECORD), invitation_wish_members };
+#undef RECORD
+
+struct grant {
+    char *id, *name, *user, *secret, *url;
+    int64_t created_ms, expires_ms;
+};
+
+#define RECORD struct grant
+static const struct member grant_members[] = {
+    { MEMBER("id", TEXT, id), "What to call it, to revoke it" },
+    { MEMBER("name", TEXT, name), "What it is for" },
+    { MEMBER("user", TEXT, user), "Whose it is" },
+    { MEMBER("created_ms", INT, created_ms), "When it was made" },
+    { MEMBER("expires_ms", INT, expires_ms), "When it expires", .nullable = true },
+    { MEMBER("secret", TEXT, secret), "Given only once, when it is made" },
+    { MEMBER("url", TEXT, url),
+      "Where to use it: the controller's addresses, with commas between" },
+    { 0 },
+};
+static const struct record_type grant_type = { sizeof(RECORD), grant_members };
+#undef RECORD
+
+struct joining {
+    char *name, *key_hash;
+};
+
+#define RECORD struct joining
+static const struct member joining_members[] = {
+    { MEMBER("name", NAME, name), "The node's name" },
+    { MEMBER("key_hash", TEXT, key_hash), "The SHA-256 of the key that it has made", .max = 64 },
+    { 0 },
+};
+static const struct record_type joining_type = { sizeof(RECORD), joining_members };
+#undef RECORD
+
+struct about {
+    char *name, *version, *listen, *user;
+    bool admin;
+    int64_t revision;
+};
+
+#define RECORD struct about
+static const struct member about_members[] = {
+    { MEMBER("name", TEXT, name), "The cluster's name" },
+    { MEMBER("version", TEXT, version), "The controller's version" },
+    { MEMBER("listen", TEXT, listen), "The address that it listens on" },
+    { MEMBER("revision", INT, revision), "Of its configuration" },
+    { MEMBER("user", TEXT, user), "Who the caller is" },
+    { MEMBER("admin", FLAG, admin), "Whether the caller is an admin" },
+    { 0 },
+};
+static const struct record_type about_type = { sizeof(RECORD), about_members };
+
+static int get_cluster(struct call *call, struct error *err)
+{
+    const struct controller *ctl = call->ctl;
+    AUTO(free) char *listen = address_format(&ctl->address);
+    struct about about = {
+        controller_config(ctl)->name, BERTH_VERSION,        listen, call->caller.user,
+        call->caller.admin,           ctl->revision->number
+    };
+    record_put_chosen(&call->reply, NULL, &about_type, &about, RECORD_ALL);
+    return call_reply(call);
+}
+
+static void put_grant(struct call *call, const struct credential *credential, char *secret)
+{
+    AUTO(strv) struct strv addresses = { 0 };
+    AUTO(buf) struct buf url = { 0 };
+    if (secret) {
+        tcp_reachable_addresses(&call->ctl->address, &addresses);
+        buf_puts(&url, "https://");
+        strv_join(&url, &addresses, ",");
+    }
+    struct grant grant = { credential->id, credential->name,       credential->user,      secret,
+                           url.data,       credential->created_ms, credential->expires_ms };
+    record_put_chosen(&call->reply, NULL, &grant_type, &grant, RECORD_ALL);
+}
+
+static int grant(struct call *call, const char *kind, const struct wish *wish, int64_t usual_s,
+                 struct error *err)
+{
+    struct credential model = { .kind = (char *)kind,
+                                .name = wish->name,
+                                .user = wish->user ?: call->caller.user,
+                                .access = wish->access };
+    if (call->caller.user && !call->caller.admin && !str_equal(model.user, call->caller.user))
+        return fail(err, -EPERM, "only an admin may make a %s for someone else", kind);
+    const struct credential *credential;
+    AUTO(free) char *secret = NULL;
+    TRY(credential_issue(call->ctl, &model, wish->lifetime_s ?: usual_s, &credential, &secret,
+                         err));
+    put_grant(call, credential, secret);
+    return call_reply_after_commit(call);
+}
+
+static int post_token(struct call *call, struct error *err)
+{
+    return grant(call, CREDENTIAL_TOKEN, call->body, token_lifetime_s, err);
+}
+
+static int post_login_link(struct call *call, struct error *err)
+{
+    return grant(call, CREDENTIAL_LOGIN, call->body, login_lifetime_s, err);
+}
+
+static int post_login(struct call *call, struct error *err)
+{
+    const struct credential *link;
+    TRY(credential_check(call->ctl, access_secret(call->request), CREDENTIAL_LOGIN, &link, err));
+    struct wish *wish = call->body;
+    str_set(&wish->user, link->user);
+    credential_revoke(call->ctl, link);
+    return grant(call, CREDENTIAL_TOKEN, wish, token_lifetime_s, err);
+}
+
+static bool is_visible_token(const struct call *call, const struct credential *credential)
+{
+    return str_equal(credential->kind, CREDENTIAL_TOKEN) &&
+           (call->caller.admin || str_equal(credential->user, call->caller.user));
+}
+
+static int get_tokens(struct call *call, struct error *err)
+{
+    call_open_list(call);
+    HASH_EACH(credential, call->ctl->credentials)
+        if (is_visible_token(call, credential))
+            put_grant(call, credential, NULL);
+    call_close_list(call);
+    return call_reply(call);
+}
+
+static int delete_token(struct call *call, struct error *err)
+{
+    HASH_EACH(credential, call->ctl->credentials) {
+        if (is_visible_token(call, credential) && str_equal(credential->id, call->argument)) {
+            credential_revoke(call->ctl, credential);
+            return call_reply_after_commit(call);
+        }
+    }
+    error_set(err, "you have no token '%.80s'", call->argument);
+    return fail_hint(err, -ENOENT, "`berth token list` shows the ids");
+}
+
+static int post_invitation(struct call *call, struct error *err)
+{
+    const struct address *address = &call->ctl->address;
+    if (!address_is_loopback(address))
+        return grant(call, CREDENTIAL_INVITATION, call->body, invitation_lifetime_s, err);
+    error_set(err, "the controller listens only on %s, where no other machine can reach it",
+              address->host);
+    return fail_hint(err, -EBUSY,
+                     "first run `berth up --detach --listen 0.0.0.0:%d`; jobs keep running",
+                     address->port);
+}
+
+/* The node makes its own key, so it can ask again if the reply is lost. */
+static int post_node(struct call *call, struct error *err)
+{
+    struct controller *ctl = call->ctl;
+    const struct joining *joining = call->body;
+    if (!joining->name || !joining->key_hash)
+        return fail(err, -EINVAL, "a node needs a name and a key_hash");
+    struct node *node = cluster_node(ctl->cluster, joining->name);
+    if (node && str_equal(node->key_hash, joining->key_hash))
+        return call_reply_after_commit(call);
+    const struct credential *invitation;
+    TRY(credential_check(ctl, access_secret(call->request), CREDENTIAL_INVITATION, &invitation,
+                         err));
+    if (node && node->joined) {
+        error_set(err, "the cluster already has a node '%s'", node->name);
+        return fail_hint(err, -EBUSY,
+                         "join with another --name, or first run `berth node remove %s`",
+                         node->name);
+    }
+    node = contact_join(ctl, joining->name);
+    node->key_hash = xstrdup(joining->key_hash);
+    node->access = invitation->access;
+    log_line("node %s has joined, invited by %s", node->name, invitation->user);
+    credential_revoke(ctl, invitation);
+    contact_save(ctl, node);
+    return call_reply_after_commit(call);
+}
+
+const struct route access_routes[] = {
+    { "GET", "/api/v1/cluster", FOR_USERS, get_cluster, "The cluster, and the caller",
+      .reply = &about_type },
+    { "GET", "/api/v1/tokens", FOR_PEOPLE, get_tokens,
+      "The caller's tokens; for an admin, everyone's", .reply = &grant_type, .list = "tokens" },
+    { "POST", "/api/v1/tokens", FOR_PEOPLE, post_token, "Make a token",
+      .body = { &token_wish_type }, .reply = &grant_type, .creates = true },
+    { "DELETE", "/api/v1/tokens/{id}", FOR_PEOPLE, delete_token, "Revoke a token" },
+    { "POST", "/api/v1/login-links", FOR_PEOPLE, post_login_link, "Make a secret that logs in once",
+      .body = { &token_wish_type }, .reply = &grant_type, .creates = true },
+    { "POST", "/api/v1/logins", FOR_ANYONE, post_login,
+      "Trade a login link's secret, sent as the bearer token, for a token",
+      .body = { &token_wish_type }, .reply = &grant_type, .creates = true },
+    { "POST", "/api/v1/invitations", FOR_ADMINS, post_invitation,
+      "Make a secret that lets one node join", .body = { &invitation_wish_type },
+      .reply = &grant_type, .creates = true },
+    { "POST", "/api/v1/nodes", FOR_ANYONE, post_node,
+      "Join, with an invitation's secret as the bearer token", .body = { &joining_type },
+      .creates = true },
+    { 0 },
+};

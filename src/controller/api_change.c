@@ -1,0 +1,279 @@
+/* Changing jobs that exist: cancel, hold, release, signal and update. A call is checked whole
+ * before any of it is done. Jobs that have ended are passed over. */
+#include <inttypes.h>
+
+#include "controller/api.h"
+#include "controller/attempts.h"
+#include "controller/hooks.h"
+#include "controller/jobs.h"
+
+struct outcome {
+    int64_t changed;
+    struct strv messages;
+};
+
+#define RECORD struct outcome
+static const struct member outcome_members[] = {
+    { MEMBER("changed", INT, changed), "How many tasks it applied to" },
+    { MEMBER("messages", TEXTS, messages), "What the submit hook has to say" },
+    { 0 },
+};
+static const struct record_type outcome_type = { sizeof(RECORD), outcome_members };
+#undef RECORD
+
+struct signalling {
+    int64_t signal;
+};
+
+#define RECORD struct signalling
+static const struct member signalling_members[] = {
+    { MEMBER("signal", INT, signal), "Its number on Linux", .min = 1, .max = 64 },
+    { 0 },
+};
+static const struct record_type signalling_type = { sizeof(RECORD), signalling_members };
+
+static int reply_with_outcome(struct call *call, int64_t changed, const json_t *messages)
+{
+    struct outcome outcome = { changed };
+    json_read_list(messages, &outcome.messages);
+    record_put_chosen(&call->reply, NULL, &outcome_type, &outcome, RECORD_ALL);
+    strv_cleanup(&outcome.messages);
+    return call_reply_after_commit(call);
+}
+
+/* `*ret` is NULL if the job has ended and left memory. */
+static int find_own(struct call *call, const char *text, struct ref *ref, struct submission **ret,
+                    struct error *err)
+{
+    TRY(ref_parse(text, ref, err));
+    struct submission *submission = *ret = jobs_submission(call->ctl, ref->id);
+    if (ref->id >= jobs_next_id(call->ctl) || (submission && !ref_resolve(ref, submission)))
+        return ref_unknown(ref, err);
+    if (submission && !caller_may_manage(&call->caller, submission))
+        return fail(err, -EPERM, "job %.80s belongs to %s", text, submission->user);
+    return 0;
+}
+
+/* Returns how many tasks it changed. */
+typedef int64_t action(struct call *call, struct job *job, const struct ref *ref);
+
+static int64_t act_on(struct call *call, const struct submission *submission, const struct ref *ref,
+                      action *act)
+{
+    /* Acting may split a block, and the new part is not to be visited. */
+    AUTO(vec) VEC(struct job *) named = { 0 };
+    LIST_EACH(job, submission ? submission->jobs : NULL, next_sibling)
+        if (!job_state_is_final(job->state) && ref_touches(ref, job))
+            VEC_PUSH(&named, job);
+    int64_t changed = 0;
+    VEC_EACH(job, &named)
+        changed += act(call, *job, ref);
+    return changed;
+}
+
+static int act_on_all(struct call *call, action *act, struct error *err)
+{
+    AUTO(strv) struct strv texts = { 0 };
+    ref_split_list(call->argument, &texts);
+    int64_t changed = 0;
+    for (int checked = 0; checked < 2; checked++) {
+        VEC_EACH(text, &texts) {
+            AUTO(ref) struct ref ref = { 0 };
+            struct submission *submission;
+            TRY(find_own(call, *text, &ref, &submission, err));
+            changed += checked ? act_on(call, submission, &ref, act) : 0;
+        }
+    }
+    return reply_with_outcome(call, changed, NULL);
+}
+
+static int64_t cancel(struct call *call, struct job *job, const struct ref *ref)
+{
+    job = job_isolate(call->ctl, job, ref);
+    attempt_cancel(call->ctl, job, call->caller.user);
+    return job_task_count(job);
+}
+
+static int64_t set_hold(struct call *call, struct job *job, const struct ref *ref, bool held)
+{
+    job = job_isolate(call->ctl, job, ref);
+    job_begin_change(call->ctl, job);
+    /* Time spent on hold earns no priority. */
+    if (job->held && !held)
+        job->queued_ms = controller_now_ms(call->ctl);
+    job->held = held;
+    job_end_change(call->ctl, job);
+    return job_task_count(job);
+}
+
+static int64_t hold(struct call *call, struct job *job, const struct ref *ref)
+{
+    return set_hold(call, job, ref, true);
+}
+
+static int64_t release(struct call *call, struct job *job, const struct ref *ref)
+{
+    return set_hold(call, job, ref, false);
+}
+
+static int64_t send_signal(struct call *call, struct job *job, const struct ref *ref)
+{
+    if (job->state == JOB_PENDING || job->state == JOB_LOST)
+        return 0;
+    attempt_order(call->ctl, job,
+                  &(struct order){ .signal = ((struct signalling *)call->body)->signal });
+    return 1;
+}
+
+static int post_cancel(struct call *call, struct error *err)
+{
+    return act_on_all(call, cancel, err);
+}
+
+static int post_hold(struct call *call, struct error *err)
+{
+    return act_on_all(call, hold, err);
+}
+
+static int post_release(struct call *call, struct error *err)
+{
+    return act_on_all(call, release, err);
+}
+
+static int post_signal(struct call *call, struct error *err)
+{
+    if (!((struct signalling *)call->body)->signal)
+        return fail(err, -EINVAL, "no signal is given");
+    return act_on_all(call, send_signal, err);
+}
+
+/* The first of the changes that a job which has started cannot take, or NULL. */
+static const char *too_late(const json_t *changes)
+{
+    static const char *const late[] = { "name",        "comment", "time_limit_s",
+                                        "array_limit", "nice",    "notify_to" };
+    const char *key;
+    json_t *value;
+    json_object_foreach((json_t *)changes, key, value)
+        if (!strv_contains(&(struct strv){ (char **)late, COUNT_OF(late) }, key))
+            return key;
+    return NULL;
+}
+
+static int revise(struct call *call, const struct job *job, const json_t *changes,
+                  struct request *request, struct error *err)
+{
+    record_copy(&request_type, request, job_request(job));
+    TRY(record_read(&request_type, request, changes, err));
+    if (!request->name)
+        request->name = xstrdup(job_request(job)->name);
+    if (job->state == JOB_PENDING)
+        return request_admit(call->ctl, job->submission->user, request, err);
+    /* Others' jobs have been planned around the limit that it started with. */
+    int64_t limit_s = job->attempt->time_limit_s;
+    if (json_object_get(changes, "time_limit_s") && !request->time_limit_s)
+        return fail(err, -EINVAL,
+                    "the time limit of a running job can be changed, but not removed");
+    if (json_has(changes, "time_limit_s") && limit_s != NONE && request->time_limit_s > limit_s &&
+        !call->caller.admin)
+        return fail(err, -EPERM, "only an admin may give a running job more than its %s",
+                    format_duration(limit_s).text);
+    return request_check(request, err);
+}
+
+/* Returns an error, or how many tasks take the change. Without `apply` it only checks. */
+static int64_t update(struct call *call, struct job *job, const struct ref *ref,
+                      const json_t *changes, bool apply, struct error *err)
+{
+    if (job->state != JOB_PENDING && too_late(changes))
+        return 0;
+    AUTO(request) struct request request = { 0 };
+    TRY(revise(call, job, changes, &request, err));
+    if (!apply)
+        return 1;
+    job = job_isolate(call->ctl, job, ref);
+    job_begin_change(call->ctl, job);
+    job_set_request(job, &request);
+    if (job->state != JOB_PENDING && json_has(changes, "time_limit_s")) {
+        job->attempt->time_limit_s = request.time_limit_s;
+        attempt_order(call->ctl, job, &(struct order){ .time_limit_s = request.time_limit_s });
+    }
+    job_end_change(call->ctl, job);
+    return job_task_count(job);
+}
+
+typedef VEC(struct job *) job_list;
+
+/* Those that have not ended, with any that wait first. */
+static int find_updatable(struct call *call, struct ref *ref, job_list *jobs, struct error *err)
+{
+    struct submission *submission;
+    TRY(find_own(call, call->argument, ref, &submission, err));
+    for (int started = 0; submission && started < 2; started++)
+        LIST_EACH(job, submission->jobs, next_sibling)
+            if (ref_touches(ref, job) &&
+                (started ? job_state_holds_resources(job->state) : job->state == JOB_PENDING))
+                VEC_PUSH(jobs, job);
+    return jobs->count ? 0 : fail(err, -EBUSY, "job %.80s has ended", call->argument);
+}
+
+static int update_all(struct call *call, const json_t *changes, const json_t *messages,
+                      struct error *err)
+{
+    AUTO(ref) struct ref ref = { 0 };
+    AUTO(vec) job_list jobs = { 0 };
+    TRY(find_updatable(call, &ref, &jobs, err));
+    if (jobs.items[0]->state != JOB_PENDING && too_late(changes))
+        return fail(err, -EBUSY, "job %.80s has started, so it is too late to change its %s",
+                    call->argument, too_late(changes));
+    int64_t changed = 0;
+    VEC_EACH(job, &jobs)
+        TRY((int)update(call, *job, &ref, changes, false, err));
+    VEC_EACH(job, &jobs) {
+        int64_t tasks = update(call, *job, &ref, changes, true, err);
+        changed += MAX(tasks, 0);
+    }
+    return reply_with_outcome(call, changed, messages);
+}
+
+static void on_hooked(void *call, int rc, const json_t *changes, const json_t *messages,
+                      const struct error *refusal)
+{
+    struct error err = *refusal;
+    rc = rc ?: update_all(call, changes, messages, &err);
+    if (rc < 0)
+        call_fail(call, rc, &err);
+}
+
+static int patch_job(struct call *call, struct error *err)
+{
+    static const char *const fixed[] = { "after", "after_any", "notify" };
+    for (size_t i = 0; i < COUNT_OF(fixed); i++)
+        if (json_object_get(call->json, fixed[i]))
+            return fail(err, -EINVAL, "'%s' is fixed when a job is submitted", fixed[i]);
+    if (json_get_int(call->json, "nice") < 0 && !call->caller.admin)
+        return fail(err, -EPERM, "only an admin may give a job a nice value below 0");
+    if (!hooks_are_set(call->ctl))
+        return update_all(call, call->json, NULL, err);
+    AUTO(ref) struct ref ref = { 0 };
+    AUTO(vec) job_list jobs = { 0 };
+    TRY(find_updatable(call, &ref, &jobs, err));
+    hooks_call(call->ctl, &call->caller, jobs.items[0], call->json, on_hooked, call);
+    return 0;
+}
+
+const struct route change_routes[] = {
+    { "PATCH", "/api/v1/jobs/{job}", FOR_USERS, patch_job,
+      "Change a job's request. Null unsets a member", .body = { &request_type },
+      .reply = &outcome_type, .body_limit = MIB },
+    { "POST", "/api/v1/jobs/{jobs}/cancel", FOR_USERS, post_cancel,
+      "Cancel jobs, named in a list with commas", .reply = &outcome_type },
+    { "POST", "/api/v1/jobs/{jobs}/hold", FOR_USERS, post_hold, "Keep jobs from starting",
+      .reply = &outcome_type },
+    { "POST", "/api/v1/jobs/{jobs}/release", FOR_USERS, post_release, "Let held jobs start",
+      .reply = &outcome_type },
+    { "POST", "/api/v1/jobs/{jobs}/signal", FOR_USERS, post_signal,
+      "Send a signal to every process of running jobs", .body = { &signalling_type },
+      .reply = &outcome_type },
+    { 0 },
+};

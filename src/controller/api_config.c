@@ -1,0 +1,176 @@
+/* Reading and replacing the configuration. */
+#include <inttypes.h>
+
+#include "controller/api.h"
+#include "controller/hooks.h"
+#include "controller/revision.h"
+#include "hook/hook.h"
+#include "net/child.h"
+#include "store/read.h"
+
+struct proposal {
+    char *text, *source, *hook;
+    int64_t base;
+    bool check_only;
+};
+
+#define RECORD struct proposal
+static const struct member proposal_members[] = {
+    { MEMBER("text", TEXT, text), "The whole configuration", .max = MAX_CONFIG_BYTES },
+    { MEMBER("source", TEXT, source), "The name of its file, for errors", .max = 4 * KIB },
+    { MEMBER("hook", TEXT, hook), "The text of the file that `submit_hook` names",
+      .max = MAX_HOOK_BYTES },
+    { MEMBER("base_revision", INT, base),
+      "Refuse the change unless this revision is still in force", .nullable = true },
+    { MEMBER("check_only", FLAG, check_only), "Change nothing" },
+    { 0 },
+};
+static const struct record_type proposal_type = { sizeof(RECORD), proposal_members };
+#undef RECORD
+
+struct history_query {
+    int64_t from, limit;
+};
+
+#define RECORD struct history_query
+static const struct member history_members[] = {
+    { MEMBER("from", INT, from), "The newest revision to give" },
+    { MEMBER("limit", INT, limit), "How many; 20 if absent", .min = 1, .max = 100 },
+    { 0 },
+};
+static const struct record_type history_type = { sizeof(RECORD), history_members };
+
+static void put_revision(struct call *call, const struct revision *revision)
+{
+    AUTO(revision) struct revision copy = { 0 };
+    record_copy(&revision_type, &copy, revision);
+    if (!call->caller.admin)
+        revision_redact(&copy);
+    record_put_chosen(&call->reply, NULL, &revision_type, &copy, RECORD_ALL);
+}
+
+static int get_config(struct call *call, struct error *err)
+{
+    put_revision(call, call->ctl->revision);
+    return call_reply(call);
+}
+
+static int read_history_page(struct db *db, void *context, struct error *err)
+{
+    const struct call *call = context;
+    const struct history_query *query = call->query;
+    return read_revisions(db, query->from ?: INT64_MAX, query->limit ?: 20, call->state, err);
+}
+
+static void on_history_read(void *context, int rc, const struct error *err)
+{
+    struct call *call = context;
+    if (rc < 0)
+        return call_fail(call, rc, err);
+    call_open_list(call);
+    VEC_EACH(json, (struct strv *)call->state) {
+        AUTO(revision) struct revision revision = { 0 };
+        if (record_parse(&revision_type, &revision, *json, &(struct error){ 0 }) == 0)
+            put_revision(call, &revision);
+    }
+    call_close_list(call);
+    call_reply(call);
+}
+
+static void release_history(void *jsons)
+{
+    strv_cleanup(jsons);
+}
+
+static int get_history(struct call *call, struct error *err)
+{
+    call_keep(call, sizeof(struct strv), release_history);
+    store_read(call->ctl->store, read_history_page, on_history_read, call);
+    return 0;
+}
+
+struct change {
+    struct config *config;
+    struct child *check;
+};
+
+static void release_change(void *state)
+{
+    struct change *change = state;
+    config_free(change->config);
+    child_cancel(change->check);
+}
+
+static int apply(struct call *call, struct error *err)
+{
+    const struct proposal *proposal = call->body;
+    const struct revision *current = call->ctl->revision;
+    struct change *change = call->state;
+    const char *hook = change->config->cluster.submit_hook ? proposal->hook : NULL;
+    bool same = str_equal(current->text, proposal->text) && str_equal(current->hook, hook);
+    if (!same && proposal->base != NONE && proposal->base != current->number) {
+        error_set(err, "%s has changed the configuration since revision %" PRId64,
+                  current->user ?: "someone", proposal->base);
+        return fail_hint(err, -EBUSY, "make your change again, on top of theirs");
+    }
+    if (!same && !proposal->check_only)
+        revision_apply(call->ctl, TAKE(change->config), proposal->text, hook, call->caller.user);
+    put_revision(call, current);
+    return call_reply_after_commit(call);
+}
+
+static int check_hook(void *context)
+{
+    const struct call *call = context;
+    return hooks_check(((struct proposal *)call->body)->hook,
+                       ((struct change *)call->state)->config->cluster.submit_hook);
+}
+
+static void on_hook_checked(void *context, const struct child_result *result)
+{
+    struct call *call = context;
+    ((struct change *)call->state)->check = NULL;
+    call->request->abandoned = NULL;
+    struct error err;
+    int rc = !result->exit_code ? apply(call, &err)
+                                : fail(&err, -EINVAL, "the submit hook is broken: %s",
+                                       result->timed_out ? "it takes too long to load"
+                                                         : buf_text(&result->output));
+    if (rc < 0)
+        call_fail(call, rc, &err);
+}
+
+static void on_abandoned(void *call)
+{
+    call_reply(call);
+}
+
+static int put_config(struct call *call, struct error *err)
+{
+    const struct proposal *proposal = call->body;
+    struct change *change = call_keep(call, sizeof *change, release_change);
+    if (!proposal->text)
+        return fail(err, -EINVAL, "no text is given");
+    TRY(config_parse(proposal->text, proposal->source ?: "text", &change->config, err));
+    if (!change->config->cluster.submit_hook)
+        return apply(call, err);
+    if (!proposal->hook)
+        return fail(err, -EINVAL,
+                    "the configuration names a submit_hook, but its text was not sent as `hook`");
+    struct child_task task = { check_hook, .timeout_ms = 2000, .done = on_hook_checked,
+                               .context = call };
+    change->check = child_start(call->ctl->loop, &task, err);
+    call->request->abandoned = on_abandoned;
+    call->request->context = call;
+    return change->check ? 0 : -EAGAIN;
+}
+
+const struct route config_routes[] = {
+    { "GET", "/api/v1/config", FOR_USERS, get_config, "The configuration in force",
+      .reply = &revision_type },
+    { "PUT", "/api/v1/config", FOR_ADMINS, put_config, "Check a configuration, and put it in force",
+      .body = { &proposal_type }, .reply = &revision_type, .body_limit = 3 * MAX_CONFIG_BYTES },
+    { "GET", "/api/v1/config/history", FOR_USERS, get_history, "Its revisions, newest first",
+      .query = &history_type, .reply = &revision_type, .list = "revisions" },
+    { 0 },
+};

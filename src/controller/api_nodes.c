@@ -1,0 +1,216 @@
+/* Nodes and queues. */
+#include "base/hostlist.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "controller/api.h"
+#include "controller/contact.h"
+#include "controller/jobs.h"
+
+struct draining {
+    char *reason;
+};
+
+#define RECORD struct draining
+static const struct member draining_members[] = {
+    { MEMBER("reason", TEXT, reason), "Shown to everyone who waits for the nodes", .max = 200 },
+    { 0 },
+};
+static const struct record_type draining_type = { sizeof(RECORD), draining_members };
+#undef RECORD
+
+struct removal {
+    bool force;
+};
+
+#define RECORD struct removal
+static const struct member removal_members[] = {
+    { MEMBER("force", FLAG, force), "Even if jobs run there, which then count as lost" },
+    { 0 },
+};
+static const struct record_type removal_type = { sizeof(RECORD), removal_members };
+#undef RECORD
+
+struct relaying {
+    char *user;
+};
+
+#define RECORD struct relaying
+static const struct member relaying_members[] = {
+    { MEMBER("user", TEXT, user), "Who the kernel says is at the other end", .max = 256 },
+    { 0 },
+};
+static const struct record_type relaying_type = { sizeof(RECORD), relaying_members };
+
+typedef VEC(struct node *) node_list;
+
+static int by_name(const void *a, const void *b)
+{
+    return str_compare_natural((*(struct node *const *)a)->name, (*(struct node *const *)b)->name);
+}
+
+static int get_nodes(struct call *call, struct error *err)
+{
+    const struct cluster *cluster = call->ctl->cluster;
+    AUTO(free) struct node_view *views = xcalloc(cluster->order.count, sizeof *views);
+    AUTO(vec) node_list nodes = { 0 };
+    VEC_EACH(node, &cluster->order) {
+        node_view_fill(&views[(*node)->position], cluster, *node);
+        VEC_PUSH(&nodes, *node);
+    }
+    HASH_EACH(job, jobs_running(call->ctl)) {
+        VEC_EACH(share, &job->attempt->shares) {
+            const struct node *node = cluster_node(cluster, share->node);
+            if (node)
+                node_view_add(&views[node->position], share);
+        }
+    }
+    VEC_SORT(&nodes, by_name);
+    call_open_list(call);
+    VEC_EACH(node, &nodes) {
+        record_put_chosen(&call->reply, NULL, &node_view_type, &views[(*node)->position],
+                          RECORD_ALL);
+        node_view_cleanup(&views[(*node)->position]);
+    }
+    call_close_list(call);
+    return call_reply(call);
+}
+
+static void count_job(const struct cluster *cluster, struct queue_view *views,
+                      const struct job *job)
+{
+    VEC_EACH(queue, &cluster->queues) {
+        struct queue_view *view = &views[queue - cluster->queues.items];
+        if (job->state == JOB_PENDING && strv_contains(&job_request(job)->queues, queue->name))
+            view->pending += job_task_count(job);
+        else if (job_state_holds_resources(job->state) &&
+                 str_equal(job->attempt->queue, queue->name))
+            view->running++;
+    }
+}
+
+void queues_put(struct buf *out, struct controller *ctl, bool count_jobs)
+{
+    const struct cluster *cluster = ctl->cluster;
+    AUTO(free) struct queue_view *views = xcalloc(cluster->queues.count, sizeof *views);
+    for (const struct submission *each = count_jobs ? jobs_newest_below(ctl, INT64_MAX) : NULL;
+         each; each = each->hh.prev)
+        LIST_EACH(job, each->jobs, next_sibling)
+            count_job(cluster, views, job);
+    json_open(out, "queues", '[');
+    for (size_t i = 0; i < cluster->queues.count; i++) {
+        queue_view_fill(&views[i], cluster, &cluster->queues.items[i]);
+        record_put_chosen(out, NULL, &queue_view_type, &views[i], RECORD_ALL);
+        queue_view_cleanup(&views[i]);
+    }
+    json_close(out, ']');
+}
+
+static int get_queues(struct call *call, struct error *err)
+{
+    json_open(&call->reply, NULL, '{');
+    queues_put(&call->reply, call->ctl, true);
+    json_close(&call->reply, '}');
+    return call_reply(call);
+}
+
+static int find_nodes(const struct call *call, node_list *nodes, struct error *err)
+{
+    AUTO(strv) struct strv names = { 0 };
+    TRY(hostlist_expand(call->argument, &names, err));
+    VEC_EACH(name, &names) {
+        struct node *node = cluster_node(call->ctl->cluster, *name);
+        if (node && !node->joined)
+            return fail(err, -EBUSY,
+                        "node '%s' is only named in the configuration, and has not joined", *name);
+        if (node) {
+            VEC_PUSH(nodes, node);
+            continue;
+        }
+        struct suggestion meant = { .word = *name };
+        VEC_EACH(other, &call->ctl->cluster->order)
+            suggest(&meant, (*other)->name);
+        error_set(err, "there is no node '%s'", *name);
+        return fail_suggest(err, -ENOENT, "", &meant);
+    }
+    return 0;
+}
+
+static int set_drain(struct call *call, const char *reason, struct error *err)
+{
+    AUTO(vec) node_list nodes = { 0 };
+    TRY(find_nodes(call, &nodes, err));
+    VEC_EACH(node, &nodes) {
+        str_set(&(*node)->drain_reason, reason);
+        contact_save(call->ctl, *node);
+    }
+    log_line("%s %s %.200s", call->caller.user, reason ? "drained" : "resumed", call->argument);
+    return call_reply_after_commit(call);
+}
+
+static int post_drain(struct call *call, struct error *err)
+{
+    AUTO(free) char *unstated = xasprintf("drained by %s", call->caller.user);
+    return set_drain(call, ((struct draining *)call->body)->reason ?: unstated, err);
+}
+
+static int post_resume(struct call *call, struct error *err)
+{
+    return set_drain(call, NULL, err);
+}
+
+static int delete_nodes(struct call *call, struct error *err)
+{
+    AUTO(vec) node_list nodes = { 0 };
+    TRY(find_nodes(call, &nodes, err));
+    VEC_EACH(node, &nodes) {
+        if (!contact_jobs(*node) || ((struct removal *)call->query)->force)
+            continue;
+        error_set(err, "node '%s' still has jobs", (*node)->name);
+        return fail_hint(err, -EBUSY, "drain it and wait, or force its removal and lose them");
+    }
+    VEC_EACH(node, &nodes)
+        contact_remove(call->ctl, *node);
+    log_line("%s removed %.200s", call->caller.user, call->argument);
+    return call_reply_after_commit(call);
+}
+
+static int get_link(struct call *call, struct error *err)
+{
+    struct node *node = contact_join(call->ctl, call->caller.node);
+    /* One without a key runs on this machine, as the cluster's owner. */
+    node->access = node->access || !node->key_hash;
+    struct bufferevent *stream = http_upgrade(call->request);
+    if (stream)
+        contact_connect(node, stream);
+    call_free(call);
+    return 0;
+}
+
+static int get_relay(struct call *call, struct error *err)
+{
+    const char *user = ((struct relaying *)call->query)->user;
+    if (!user)
+        return fail(err, -EINVAL, "no user is given");
+    struct bufferevent *stream = http_upgrade(call->request);
+    if (stream)
+        http_server_adopt(call->ctl->http, stream, call->caller.node, user);
+    call_free(call);
+    return 0;
+}
+
+const struct route node_routes[] = {
+    { "GET", "/api/v1/nodes", FOR_USERS, get_nodes, "Every node", .reply = &node_view_type,
+      .list = "nodes" },
+    { "GET", "/api/v1/queues", FOR_USERS, get_queues, "Every queue", .reply = &queue_view_type,
+      .list = "queues" },
+    { "POST", "/api/v1/nodes/{nodes}/drain", FOR_ADMINS, post_drain,
+      "Start no more jobs on the nodes of a host list", .body = { &draining_type } },
+    { "POST", "/api/v1/nodes/{nodes}/resume", FOR_ADMINS, post_resume, "End a drain" },
+    { "DELETE", "/api/v1/nodes/{nodes}", FOR_ADMINS, delete_nodes, "Forget nodes and their keys",
+      .query = &removal_type },
+    { "GET", "/api/v1/link", FOR_NODES, get_link, "Upgrade to the node's link" },
+    { "GET", "/api/v1/relay", FOR_NODES, get_relay,
+      "Upgrade to a connection that carries the API for a user on the node",
+      .query = &relaying_type },
+    { 0 },
+};

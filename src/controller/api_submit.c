@@ -1,0 +1,235 @@
+/* Submitting a job. */
+#include "base/file.h"
+#include "base/text.h"
+#include "controller/api.h"
+#include "controller/dependencies.h"
+#include "controller/hooks.h"
+#include "controller/jobs.h"
+#include "controller/notices.h"
+#include "net/tls.h"
+#include "sched/why.h"
+#include "store/read.h"
+
+/* A client retries for half a minute, which this covers at the highest rate of submission. */
+static const int64_t retry_keys_kept = 100000;
+
+struct retry_key {
+    struct label hash; /* of the user and the key */
+    int64_t id;
+    UT_hash_handle hh;
+};
+
+struct extras {
+    bool hold;
+};
+
+#define RECORD struct extras
+static const struct member extra_members[] = {
+    { MEMBER("hold", FLAG, hold), "Keep it from starting until it is released" },
+    { 0 },
+};
+static const struct record_type extras_type = { sizeof(RECORD), extra_members };
+#undef RECORD
+
+struct receipt {
+    int64_t id;
+    struct strv messages;
+};
+
+#define RECORD struct receipt
+static const struct member receipt_members[] = {
+    { MEMBER("id", INT, id), "The job's id, or the array's" },
+    { MEMBER("messages", TEXTS, messages), "Warnings, and what the submit hook has to say" },
+    { 0 },
+};
+static const struct record_type receipt_type = { sizeof(RECORD), receipt_members };
+
+static void retry_key_free(struct controller *ctl, struct retry_key *key)
+{
+    HASH_DEL(ctl->retry_keys, key);
+    free(key);
+}
+
+static void retry_key_add(void *context, const char *hash, int64_t id)
+{
+    struct controller *ctl = context;
+    struct retry_key *key = NEW(struct retry_key);
+    *key = (struct retry_key){ format_label("%s", hash), id };
+    HASH_ADD_STR(ctl->retry_keys, hash.text, key);
+    if (HASH_COUNT(ctl->retry_keys) > retry_keys_kept)
+        retry_key_free(ctl, ctl->retry_keys);
+}
+
+int retry_keys_load(struct controller *ctl, struct error *err)
+{
+    return read_retry_keys(store_reader(ctl->store), retry_keys_kept, retry_key_add, ctl, err);
+}
+
+void retry_keys_close(struct controller *ctl)
+{
+    HASH_EACH(key, ctl->retry_keys)
+        retry_key_free(ctl, key);
+}
+
+/* Empty if the request has no key. */
+static struct label retry_hash(const struct call *call)
+{
+    const char *key = env_get(&call->request->headers, "idempotency-key");
+    AUTO(free) char *both = xasprintf("%s\n%s", call->caller.user, key ?: "");
+    return key ? tls_hash(both, strlen(both)) : (struct label){ "" };
+}
+
+static int settle_account(const struct config *config, const char *user, struct request *request,
+                          struct error *err)
+{
+    const struct party_config *own = config_find(config, SECTION_USER, user);
+    if (!request->account && own)
+        request->account = xstrdup(own->account);
+    struct suggestion meant = { .word = request->account ?: "" };
+    HASH_EACH(section, config->sections[SECTION_ACCOUNT]) {
+        suggest(&meant, section->name);
+        if (!request->account && strv_contains(&((struct party_config *)section)->users, user))
+            request->account = xstrdup(section->name);
+    }
+    /* Until some are configured, accounts are only labels. */
+    if (!request->account || !config->sections[SECTION_ACCOUNT])
+        return 0;
+    const struct party_config *account = config_find(config, SECTION_ACCOUNT, request->account);
+    if (!account) {
+        error_set(err, "there is no account '%s'", request->account);
+        return fail_suggest(err, -ERANGE, "", &meant);
+    }
+    if (account->users.count && !strv_contains(&account->users, user) &&
+        !(own && str_equal(own->account, request->account)))
+        return fail(err, -EPERM, "%s is not a member of account '%s'", user, request->account);
+    return 0;
+}
+
+int request_admit(struct controller *ctl, const char *user, struct request *request,
+                  struct error *err)
+{
+    const struct config *config = ctl->cluster->config;
+    TRY(request_check(request, err));
+    TRY(settle_account(config, user, request, err));
+    if (!request->queues.count)
+        strv_add(&request->queues, config->default_queue->section.name);
+    VEC_EACH(name, &request->queues) {
+        const struct queue_config *queue = config_find(config, SECTION_QUEUE, *name);
+        if (!queue || access_in_groups(user, &queue->groups))
+            continue;
+        AUTO(buf) struct buf groups = { 0 };
+        strv_join(&groups, &queue->groups, " or ");
+        return fail(err, -EPERM, "queue '%s' is for members of %s, which %s is not", *name,
+                    groups.data, user);
+    }
+    return sched_admit(ctl->sched, user, request, err);
+}
+
+static void payload_cleanup(struct payload *payload)
+{
+    record_clear(&payload_type, payload);
+}
+
+static int read_submission(const struct call *call, const json_t *body,
+                           struct submission *submission, struct payload *payload,
+                           struct error *err)
+{
+    struct request *request = &submission->request;
+    struct program *program = &submission->program;
+    struct extras extras = { 0 };
+    TRY(record_read(&request_type, request, body, err));
+    TRY(record_read(&program_type, program, body, err));
+    TRY(record_read(&payload_type, payload, body, err));
+    TRY(record_read(&submission_type, submission, body, err));
+    TRY(record_read(&extras_type, &extras, body, err));
+    TRY(program_check(program, payload, err));
+    if (!request->name) {
+        const char *path =
+            payload->script ? program->script_path ?: "script" : program->command.items[0];
+        request->name = xstrndup(path_name(path), strnlen(path_name(path), 255));
+    }
+    submission->id = jobs_next_id(call->ctl);
+    submission->user = xstrdup(call->caller.user);
+    submission->submitted_ms = controller_now_ms(call->ctl);
+    TRY(request_admit(call->ctl, submission->user, request, err));
+    bool waits = false;
+    TRY(dependencies_check(call->ctl, request, &waits, err));
+    struct job *job = job_new(submission);
+    job->held = extras.hold;
+    job->dependencies = waits ? DEPENDENCIES_OPEN : DEPENDENCIES_MET;
+    return 0;
+}
+
+static bool is_dry_run(const struct call *call)
+{
+    return !call->route->creates;
+}
+
+static int accept_job(struct call *call, const json_t *body, const json_t *messages,
+                      struct error *err)
+{
+    struct controller *ctl = call->ctl;
+    struct label hash = retry_hash(call);
+    struct retry_key *earlier;
+    HASH_FIND_STR(ctl->retry_keys, hash.text, earlier);
+    if (earlier && !is_dry_run(call)) {
+        record_put_chosen(&call->reply, NULL, &receipt_type, &(struct receipt){ earlier->id },
+                          RECORD_ALL);
+        return call_reply_after_commit(call);
+    }
+    AUTO(submission) struct submission *submission = submission_new();
+    AUTO(payload) struct payload payload = { 0 };
+    TRY(read_submission(call, body, submission, &payload, err));
+    if (is_dry_run(call))
+        return why_reply(call, submission->jobs, false, err);
+
+    struct receipt receipt = { submission->id };
+    json_read_list(messages, &receipt.messages);
+    if (submission->request.notify.count && !notices_are_possible(ctl))
+        strv_add(&receipt.messages,
+                 "no notice will be sent: the controller has no mail program and no webhook");
+    record_put_chosen(&call->reply, NULL, &receipt_type, &receipt, RECORD_ALL);
+    strv_cleanup(&receipt.messages);
+    if (hash.text[0])
+        retry_key_add(ctl, hash.text, submission->id);
+    jobs_accept(ctl, TAKE(submission), &payload, hash.text[0] ? hash.text : NULL);
+    return call_reply_after_commit(call);
+}
+
+static void on_hooked(void *call, int rc, const json_t *body, const json_t *messages,
+                      const struct error *refusal)
+{
+    struct error err = *refusal;
+    rc = rc ?: accept_job(call, body, messages, &err);
+    if (rc < 0)
+        call_fail(call, rc, &err);
+}
+
+static int post_job(struct call *call, struct error *err)
+{
+    if (json_get_int(call->json, "nice") < 0 && !call->caller.admin)
+        return fail(err, -EPERM, "only an admin may give a job a nice value below 0");
+    struct label hash = retry_hash(call);
+    struct retry_key *earlier;
+    HASH_FIND_STR(call->ctl->retry_keys, hash.text, earlier);
+    if (earlier || !hooks_are_set(call->ctl))
+        return accept_job(call, call->json, NULL, err);
+    /* The hook gets only what is well formed. */
+    AUTO(request) struct request request = { 0 };
+    TRY(record_read(&request_type, &request, call->json, err));
+    hooks_call(call->ctl, &call->caller, NULL, call->json, on_hooked, call);
+    return 0;
+}
+
+#define SUBMISSION_BODY                                                                            \
+    .body = { &request_type, &program_type, &payload_type, &submission_type, &extras_type },       \
+    .body_limit = 16 * MIB
+
+const struct route submit_routes[] = {
+    { "POST", "/api/v1/jobs", FOR_USERS, post_job,
+      "Submit a job. Sent again with the same Idempotency-Key header, it is not queued twice",
+      SUBMISSION_BODY, .reply = &receipt_type, .creates = true },
+    { "POST", "/api/v1/dry-runs", FOR_USERS, post_job,
+      "Say when a job would start, and queue nothing", SUBMISSION_BODY, .reply = &why_type },
+    { 0 },
+};

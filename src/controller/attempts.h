@@ -1,0 +1,20 @@
+/* An attempt's life, from the scheduler's decision to its result and the retry rule. */
+#pragma once
+
+#include "controller/controller.h"
+#include "model/launch.h"
+
+void attempt_start(struct controller *ctl, struct start *start);
+void attempt_preempt(struct controller *ctl, struct job *job);
+/* For any job that has not ended. */
+void attempt_cancel(struct controller *ctl, struct job *job, const char *by);
+void attempt_order(struct controller *ctl, const struct job *job, const struct order *order);
+
+void attempt_finish(struct controller *ctl, struct job *job, const struct result *result,
+                    int64_t ago_ms);
+/* It is known to run no more, and there is no result. */
+void attempt_lose(struct controller *ctl, struct job *job, const char *why);
+/* Its node has been out of reach for too long. */
+void attempt_silence(struct controller *ctl, struct job *job);
+/* Its node is back, and says whether it has heard of the attempt. */
+void attempt_resume(struct controller *ctl, struct job *job, bool known, const char *incarnation);

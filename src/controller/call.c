@@ -1,0 +1,76 @@
+#include "controller/call.h"
+
+#include "base/status.h"
+#include "base/text.h"
+
+void *call_keep(struct call *call, size_t size, void (*release)(void *state))
+{
+    call->release = release;
+    return call->state = xcalloc(1, size);
+}
+
+void call_free(struct call *call)
+{
+    if (call->release)
+        call->release(call->state);
+    if (call->query)
+        record_clear(call->route->query, call->query);
+    if (call->body)
+        record_clear(call->route->body[0], call->body);
+    free(call->state);
+    free(call->query);
+    free(call->body);
+    json_decref(call->json);
+    caller_cleanup(&call->caller);
+    free(call->argument);
+    buf_cleanup(&call->reply);
+    free(call);
+}
+
+static void send_json(struct call *call, int status)
+{
+    buf_puts(&call->reply, call->reply.length ? "\n" : "{}\n");
+    http_reply(call->request, status, "application/json", call->reply.data, call->reply.length);
+    call_free(call);
+}
+
+int call_reply(struct call *call)
+{
+    send_json(call, call->route->creates ? 201 : 200);
+    return 0;
+}
+
+static void on_committed(void *call)
+{
+    call_reply(call);
+}
+
+int call_reply_after_commit(struct call *call)
+{
+    controller_after_commit(call->ctl, on_committed, call);
+    return 0;
+}
+
+void call_fail(struct call *call, int rc, const struct error *err)
+{
+    AUTO(buf) struct buf message = { 0 }, hint = { 0 };
+    text_put_visible(&message, err->message);
+    text_put_visible(&hint, err->hint);
+    buf_truncate(&call->reply, 0);
+    buf_puts(&call->reply, "{\"error\":{");
+    json_put_text(&call->reply, "message", buf_text(&message));
+    json_put_text(&call->reply, "hint", hint.length ? hint.data : NULL);
+    buf_puts(&call->reply, "}}");
+    send_json(call, status_from_errno(rc));
+}
+
+void call_open_list(struct call *call)
+{
+    json_open(&call->reply, NULL, '{');
+    json_open(&call->reply, call->route->list, '[');
+}
+
+void call_close_list(struct call *call)
+{
+    buf_puts(&call->reply, "]}");
+}

@@ -1,0 +1,55 @@
+/* Routes, and one call to a route. A row says who may call it and what it takes and gives, and both
+ * the checks and the OpenAPI document come from that. */
+#pragma once
+
+#include "controller/access.h"
+#include "model/ref.h"
+
+struct call {
+    struct controller *ctl;
+    const struct route *route;
+    struct http_request *request;
+    struct caller caller;
+    char *argument; /* what stood for the {part} of the path */
+    void *query;    /* a record of the route's type */
+    json_t *json;   /* the body, whose keys are known */
+    void *body;     /* the same as a record, if the route names one type for it */
+    struct buf reply;
+
+    void *state; /* for a handler that answers later; see call_keep() */
+    void (*release)(void *state);
+};
+
+struct route {
+    const char *method, *path;
+    enum audience audience;
+    /* Returns an error, or 0 once it has answered or has arranged to. */
+    int (*handle)(struct call *call, struct error *err);
+    const char *summary;
+    const struct record_type *query;
+    const struct record_type *body[6]; /* the members of all of these, side by side */
+    const struct record_type *reply;
+    const char *list; /* if set, the reply holds a list of those under this name */
+    size_t body_limit;
+    bool creates; /* it answers 201 */
+};
+
+/* Gives the call a zeroed state, on which `release` (if any) is run as the call ends. */
+void *call_keep(struct call *call, size_t size, void (*release)(void *state));
+
+/* Each of these ends the call. The first two send `reply`, or {} if it is empty, and return 0. */
+int call_reply(struct call *call);
+int call_reply_after_commit(struct call *call);
+void call_fail(struct call *call, int rc, const struct error *err);
+/* For a handler that has answered the request by other means. */
+void call_free(struct call *call);
+
+/* Around the items of a reply that is a list. */
+void call_open_list(struct call *call);
+void call_close_list(struct call *call);
+
+/* routes.c */
+extern const struct http_handler route_handler;
+extern const struct route *const route_tables[]; /* ends in NULL, and each in an empty row */
+/* openapi.c */
+void openapi_put(struct buf *out);

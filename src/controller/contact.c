@@ -1,0 +1,365 @@
+#include "controller/contact.h"
+
+#include <inttypes.h>
+#include <utlist.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "controller/attempts.h"
+#include "controller/jobs.h"
+#include "net/link.h"
+#include "store/read.h"
+
+/* Ten thousand idle nodes cost a few per cent of a core at this rate. */
+static const int64_t slowest_heartbeat_ms = 15000;
+
+struct contact {
+    struct controller *ctl;
+    struct node *node;
+    struct link *link;
+    uint64_t serial; /* of the link, once the node has said hello */
+    char *incarnation;
+    struct job *jobs;
+    struct strv strays; /* attempts that it still has, and that we have given up on */
+    int64_t heard_ms;   /* on the steady clock */
+    struct trigger *silence;
+};
+
+/* When a lease has run out on the node too, whose clock may be slow, and the job has been killed.
+ */
+static int64_t lease_end_ms(const struct contact *contact, const struct job *job)
+{
+    int64_t grace_s = controller_config(contact->ctl)->kill_grace_s;
+    return contact->heard_ms + job->attempt->lease_s * 1050 + (grace_s + 1) * 1000;
+}
+
+static void on_silence(void *context)
+{
+    struct contact *contact = context;
+    struct controller *ctl = contact->ctl;
+    int64_t now_ms = clock_steady_ms(), next_ms = UNLIMITED;
+    int64_t lost_ms = contact->heard_ms + controller_config(ctl)->node_timeout_s * 1000;
+    if (now_ms < lost_ms)
+        return trigger_after(contact->silence, lost_ms - now_ms);
+    LIST_EACH(job, contact->jobs, next_on_node) {
+        attempt_silence(ctl, job);
+        if (job->state != JOB_LOST || !job->attempt->lease_s)
+            continue;
+        if (now_ms >= lease_end_ms(contact, job))
+            attempt_lose(ctl, job, "its node was out of reach for longer than its lease");
+        else
+            next_ms = MIN(next_ms, lease_end_ms(contact, job));
+    }
+    if (next_ms != UNLIMITED)
+        trigger_after(contact->silence, next_ms - now_ms);
+}
+
+struct node *contact_join(struct controller *ctl, const char *name)
+{
+    struct node *node = cluster_join(ctl->cluster, name);
+    if (node->contact)
+        return node;
+    struct contact *contact = node->contact = NEW(struct contact);
+    *contact = (struct contact){ ctl, node, .heard_ms = clock_steady_ms() };
+    contact->silence = trigger_new(ctl->loop, on_silence, contact);
+    trigger_after(contact->silence, 1);
+    return node;
+}
+
+static void contact_free(struct contact *contact)
+{
+    if (!contact)
+        return;
+    link_free(contact->link);
+    trigger_free(contact->silence);
+    strv_cleanup(&contact->strays);
+    free(contact->incarnation);
+    free(contact);
+}
+
+void contact_save(struct controller *ctl, const struct node *node)
+{
+    AUTO(buf) struct buf json = { 0 };
+    json_open(&json, NULL, '{');
+    record_put_members(&json, &node_type, node);
+    record_put(&json, "hardware", &hardware_type, &node->hardware);
+    json_close(&json, '}');
+    store_put_object(ctl->store, "node", node->name, json.data);
+    sched_nodes_changed(ctl->sched);
+    controller_reschedule(ctl);
+}
+
+static int load_node(void *ctl, const char *name, const char *text, struct error *err)
+{
+    AUTO(json) json_t *json = NULL;
+    TRY(json_parse_object(text, strlen(text), &json, err));
+    struct node *node = contact_join(ctl, name);
+    TRY(record_read(&node_type, node, json, err));
+    return record_read(&hardware_type, &node->hardware, json_object_get(json, "hardware"), err);
+}
+
+int contacts_load(struct controller *ctl, struct error *err)
+{
+    TRY(read_objects(store_reader(ctl->store), "node", load_node, ctl, err));
+    ctl->cluster->stale = true;
+    return 0;
+}
+
+void contacts_close(struct controller *ctl)
+{
+    HASH_EACH(node, ctl->cluster ? ctl->cluster->nodes : NULL)
+        contact_free(TAKE(node->contact));
+}
+
+void contact_remove(struct controller *ctl, struct node *node)
+{
+    while (contact_jobs(node))
+        attempt_lose(ctl, contact_jobs(node), "its node was removed");
+    contact_free(TAKE(node->contact));
+    store_put_object(ctl->store, "node", node->name, NULL);
+    cluster_forget(ctl->cluster, node);
+    controller_reschedule(ctl);
+}
+
+struct node *contact_node_of(struct controller *ctl, const struct job *job)
+{
+    return contact_join(ctl, job->attempt->shares.items[0].node);
+}
+
+void contact_add_job(struct controller *ctl, struct job *job)
+{
+    struct contact *contact = contact_node_of(ctl, job)->contact;
+    DL_APPEND2(contact->jobs, job, prev_on_node, next_on_node);
+}
+
+void contact_remove_job(struct controller *ctl, struct job *job)
+{
+    struct contact *contact = contact_node_of(ctl, job)->contact;
+    DL_DELETE2(contact->jobs, job, prev_on_node, next_on_node);
+}
+
+struct job *contact_jobs(const struct node *node)
+{
+    return node->contact ? node->contact->jobs : NULL;
+}
+
+const char *contact_incarnation(const struct node *node)
+{
+    return node->contact->incarnation;
+}
+
+struct letter {
+    struct controller *ctl;
+    char *node;
+    uint64_t serial;
+    struct buf message;
+};
+
+static void deliver(void *context)
+{
+    AUTO(free) struct letter *letter = context;
+    const struct node *node = cluster_node(letter->ctl->cluster, letter->node);
+    if (node && node->connected && node->contact->serial == letter->serial)
+        link_send(node->contact->link, &letter->message);
+    buf_cleanup(&letter->message);
+    free(letter->node);
+}
+
+void contact_send(struct controller *ctl, const struct node *node, struct buf *message)
+{
+    struct letter letter = { ctl, xstrdup(node->name), node->contact->serial, *message };
+    *message = (struct buf){ 0 };
+    controller_after_commit(ctl, deliver, xmemdup(&letter, sizeof letter));
+}
+
+void contact_order(struct controller *ctl, const struct node *node, const char *attempt,
+                   const struct order *order)
+{
+    struct buf message = { 0 };
+    link_begin(&message, "order");
+    json_put_text(&message, "name", attempt);
+    record_put(&message, "order", &order_type, order);
+    contact_send(ctl, node, &message);
+}
+
+static void send_settings(struct contact *contact)
+{
+    const struct cluster_config *config = controller_config(contact->ctl);
+    int64_t heartbeat_ms = MIN(config->lease_s * 1000 / 4, config->node_timeout_s * 1000 / 3);
+    heartbeat_ms = MIN(heartbeat_ms, slowest_heartbeat_ms);
+    int64_t timeout_ms = MAX(3 * heartbeat_ms, 3000);
+    AUTO(buf) struct buf message = { 0 };
+    link_begin(&message, "settings");
+    json_put_int(&message, "heartbeat_ms", heartbeat_ms);
+    json_put_int(&message, "timeout_ms", timeout_ms);
+    json_put_text(&message, "health_check", config->health_check);
+    json_put_int(&message, "health_check_interval_s", config->health_check_interval_s);
+    link_send(contact->link, &message);
+    link_set_timeout(contact->link, timeout_ms);
+}
+
+void contacts_configure(struct controller *ctl)
+{
+    HASH_EACH(node, ctl->cluster->nodes) {
+        if (node->connected)
+            send_settings(node->contact);
+        else if (node->contact)
+            trigger_after(node->contact->silence, 0);
+    }
+}
+
+static void note_change(struct contact *contact)
+{
+    contact->node->settling = contact->strays.count;
+    sched_nodes_changed(contact->ctl->sched);
+    controller_reschedule(contact->ctl);
+}
+
+/* The node's own time comes back to it, as proof of how late we heard it. Leases count from that.
+ */
+static int on_ping(void *context, const struct link_message *message, struct error *err)
+{
+    struct contact *contact = context;
+    contact->heard_ms = clock_steady_ms();
+    AUTO(buf) struct buf pong = { 0 };
+    link_begin(&pong, "pong");
+    json_put_int(&pong, "sent_ms", json_get_int(message->json, "sent_ms"));
+    link_send(contact->link, &pong);
+    return 0;
+}
+
+static int on_health(void *context, const struct link_message *message, struct error *err)
+{
+    struct contact *contact = context;
+    struct node *node = contact->node;
+    AUTO(free) char *problem = json_dup_text(message->json, "problem");
+    if (!problem != !node->unhealthy)
+        log_line("node %s %s%.200s", node->name, problem ? "is unhealthy: " : "is healthy",
+                 problem ?: "");
+    free(node->unhealthy);
+    node->unhealthy = problem ? xstrndup(problem, strnlen(problem, 200)) : NULL;
+    note_change(contact);
+    return 0;
+}
+
+static int take_hardware(struct contact *contact, const json_t *json, struct error *err)
+{
+    struct node *node = contact->node;
+    struct hardware reported = { 0 };
+    AUTO(buf) struct buf before = { 0 }, after = { 0 };
+    int rc = record_read(&hardware_type, &reported, json, err);
+    record_put(&before, NULL, &hardware_type, &node->hardware);
+    record_put(&after, NULL, &hardware_type, &reported);
+    if (rc == 0 && !str_equal(before.data, after.data)) {
+        record_copy(&hardware_type, &node->hardware, &reported);
+        contact->ctl->cluster->stale = true;
+        contact_save(contact->ctl, node);
+    }
+    record_clear(&hardware_type, &reported);
+    return rc;
+}
+
+/* NULL unless that very attempt is this node's to run. */
+static struct job *find_attempt(const struct contact *contact, const char *name)
+{
+    struct job *job = NULL, *running = jobs_running(contact->ctl);
+    int64_t id, number = 0;
+    if (attempt_name_parse(name, &id, &number))
+        HASH_FIND(hh, running, &id, sizeof id, job);
+    bool ours = job && job->attempt->number == number &&
+                str_equal(job->attempt->shares.items[0].node, contact->node->name);
+    return ours ? job : NULL;
+}
+
+static void reconcile(struct contact *contact, const json_t *attempts)
+{
+    struct controller *ctl = contact->ctl;
+    strv_cleanup(&contact->strays);
+    for (void *at = json_object_iter((json_t *)attempts); at;
+         at = json_object_iter_next((json_t *)attempts, at)) {
+        const char *name = json_object_iter_key(at);
+        if (find_attempt(contact, name))
+            continue;
+        strv_add(&contact->strays, name);
+        contact_order(
+            ctl, contact->node, name,
+            &(struct order){ .stop = true, .grace_s = controller_config(ctl)->kill_grace_s });
+    }
+    LIST_EACH(job, contact->jobs, next_on_node)
+        attempt_resume(ctl, job,
+                       json_has(attempts, attempt_name(job->id, job->attempt->number).text),
+                       contact->incarnation);
+}
+
+static int on_hello(void *context, const struct link_message *message, struct error *err)
+{
+    static uint64_t links_so_far;
+    struct contact *contact = context;
+    const json_t *json = message->json;
+    if (json_get_int(json, "protocol") != LINK_PROTOCOL || !json_get_string(json, "incarnation"))
+        return fail(err, -EPROTO, "it speaks protocol %" PRId64 ", and this controller %d",
+                    json_get_int(json, "protocol"), LINK_PROTOCOL);
+    TRY(take_hardware(contact, json_object_get(json, "hardware"), err));
+    cluster_refresh(contact->ctl->cluster);
+    log_line("node %s is connected", contact->node->name);
+    str_set(&contact->incarnation, json_get_string(json, "incarnation"));
+    contact->serial = ++links_so_far;
+    contact->node->connected = true;
+    trigger_cancel(contact->silence);
+    on_ping(contact, message, err);
+    send_settings(contact);
+    reconcile(contact, json_object_get(json, "attempts"));
+    return on_health(contact, message, err);
+}
+
+static int on_ended(void *context, const struct link_message *message, struct error *err)
+{
+    struct contact *contact = context;
+    const char *name = json_get_string(message->json, "name");
+    AUTO(result) struct result result = { 0 };
+    result_cleanup(&result);
+    if (!name || !contact->node->connected)
+        return fail(err, -EPROTO, "it sent a result out of turn");
+    TRY(record_read(&result_type, &result, json_object_get(message->json, "result"), err));
+    struct job *job = find_attempt(contact, name);
+    if (job)
+        attempt_finish(contact->ctl, job, &result, json_get_int(message->json, "ago_ms"));
+    for (size_t i = contact->strays.count; i-- > 0;) {
+        if (str_equal(contact->strays.items[i], name)) {
+            strv_remove(&contact->strays, i);
+            note_change(contact);
+        }
+    }
+    struct buf forget = { 0 };
+    link_begin(&forget, "forget");
+    json_put_text(&forget, "name", name);
+    contact_send(contact->ctl, contact->node, &forget);
+    return 0;
+}
+
+static void on_closed(void *context, const char *why)
+{
+    struct contact *contact = context;
+    log_line("node %s is disconnected: %s", contact->node->name, why);
+    link_free(TAKE(contact->link));
+    contact->node->connected = false;
+    trigger_after(contact->silence, 0);
+    note_change(contact);
+}
+
+void contact_connect(struct node *node, struct bufferevent *stream)
+{
+    /* All that a node may send. */
+    static const struct link_route routes[] = {
+        { "ended", on_ended },
+        { "ping", on_ping },
+        { "hello", on_hello },
+        { "health", on_health },
+        { 0 },
+    };
+    struct contact *contact = node->contact;
+    if (contact->link)
+        on_closed(contact, "it has made a new link");
+    contact->link = link_new(stream, routes, on_closed, contact);
+    link_set_timeout(contact->link, 3 * slowest_heartbeat_ms);
+}

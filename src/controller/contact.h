@@ -1,0 +1,33 @@
+/* The controller's side of each node: its link, the jobs that it runs, and what its silence means.
+ */
+#pragma once
+
+#include "controller/controller.h"
+#include "model/launch.h"
+
+int contacts_load(struct controller *ctl, struct error *err);
+void contacts_close(struct controller *ctl);
+
+/* Adds a node, or marks one that the configuration names as joined. Save it afterwards. */
+struct node *contact_join(struct controller *ctl, const char *name);
+void contact_save(struct controller *ctl, const struct node *node);
+/* Forgets a node. The jobs that it runs are lost. */
+void contact_remove(struct controller *ctl, struct node *node);
+/* Adopts an upgraded stream as the node's link, in place of any other. */
+void contact_connect(struct node *node, struct bufferevent *stream);
+/* Tells every node of the configuration's settings for it. */
+void contacts_configure(struct controller *ctl);
+
+/* The node that runs a job's script. */
+struct node *contact_node_of(struct controller *ctl, const struct job *job);
+void contact_add_job(struct controller *ctl, struct job *job);
+void contact_remove_job(struct controller *ctl, struct job *job);
+/* Linked by next_on_node. */
+struct job *contact_jobs(const struct node *node);
+const char *contact_incarnation(const struct node *node);
+
+/* Takes the message, and sends it after the next commit, if the link is still the same. What a
+ * node misses that way is made up for when it says hello. */
+void contact_send(struct controller *ctl, const struct node *node, struct buf *message);
+void contact_order(struct controller *ctl, const struct node *node, const char *attempt,
+                   const struct order *order);

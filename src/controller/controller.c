@@ -1,0 +1,148 @@
+#include "controller/controller.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "controller/access.h"
+#include "controller/api.h"
+#include "controller/attempts.h"
+#include "controller/contact.h"
+#include "controller/credentials.h"
+#include "controller/hooks.h"
+#include "controller/inquiry.h"
+#include "controller/jobs.h"
+#include "controller/notices.h"
+#include "controller/revision.h"
+#include "controller/streams.h"
+
+/* A full disk is not emptied any faster by trying more often. */
+static const int64_t store_retry_ms = 500;
+
+int64_t controller_now_ms(struct controller *ctl)
+{
+    static int64_t latest_ms;
+    latest_ms = MAX(latest_ms, clock_wall_ms());
+    sched_set_time(ctl->sched, latest_ms);
+    return latest_ms;
+}
+
+const struct cluster_config *controller_config(const struct controller *ctl)
+{
+    return &ctl->cluster->config->cluster;
+}
+
+void controller_commit(struct controller *ctl)
+{
+    trigger_after(ctl->settle, 0);
+}
+
+void controller_after_commit(struct controller *ctl, void (*done)(void *context), void *context)
+{
+    store_after_commit(ctl->store, done, context);
+    controller_commit(ctl);
+}
+
+void controller_reschedule(struct controller *ctl)
+{
+    ctl->wants_pass = true;
+    controller_commit(ctl);
+}
+
+static void run_pass(struct controller *ctl)
+{
+    int64_t now_ms = controller_now_ms(ctl);
+    AUTO(plan) struct plan plan = { 0 };
+    sched_pass(ctl->sched, &plan);
+    VEC_EACH(start, &plan.starts)
+        attempt_start(ctl, start);
+    VEC_EACH(job, &plan.evictions)
+        attempt_preempt(ctl, *job);
+    ctl->wants_pass = false;
+    /* The wall clock may be set forward, which a timer would not notice. */
+    if (plan.wake_ms != NONE)
+        trigger_after(ctl->wake, MIN(MAX(plan.wake_ms - now_ms, 1), 60000));
+}
+
+static void settle(void *context)
+{
+    struct controller *ctl = context;
+    inquiries_answer(ctl);
+    if (store_is_busy(ctl->store) || store_failure(ctl->store))
+        return;
+    if (ctl->wants_pass)
+        run_pass(ctl);
+    jobs_write(ctl);
+    store_flush(ctl->store);
+}
+
+static void on_store_ready(void *context)
+{
+    struct controller *ctl = context;
+    store_collect(ctl->store);
+    const char *failure = store_failure(ctl->store);
+    if (failure && !ctl->store_was_failing)
+        log_line("cannot write the store, so nothing new is accepted or started: %s", failure);
+    else if (!failure && ctl->store_was_failing)
+        log_line("the store can be written again");
+    ctl->store_was_failing = failure;
+    if (failure && !trigger_is_set(ctl->store_retry))
+        trigger_after(ctl->store_retry, store_retry_ms);
+    controller_commit(ctl);
+}
+
+static void on_store_retry(void *context)
+{
+    struct controller *ctl = context;
+    if (store_failure(ctl->store) && !store_is_busy(ctl->store))
+        store_flush(ctl->store);
+}
+
+static void on_wake(void *ctl)
+{
+    controller_reschedule(ctl);
+}
+
+int controller_open(struct controller *ctl, struct error *err)
+{
+    TRY(store_open("berth.db", &ctl->store, err));
+    ctl->settle = trigger_new(ctl->loop, settle, ctl);
+    ctl->wake = trigger_new(ctl->loop, on_wake, ctl);
+    ctl->store_retry = trigger_new(ctl->loop, on_store_retry, ctl);
+    ctl->store_ready = trigger_on_readable(ctl->loop, store_fd(ctl->store), on_store_ready, ctl);
+    TRY(revision_load(ctl, err));
+    ctl->sched = sched_new(ctl->cluster);
+    controller_now_ms(ctl);
+    TRY(credentials_load(ctl, err));
+    TRY(contacts_load(ctl, err));
+    TRY(reservations_load(ctl, err));
+    TRY(retry_keys_load(ctl, err));
+    TRY(jobs_load(ctl, err));
+    TRY(usage_teach_scheduler(ctl, err));
+    controller_reschedule(ctl);
+    return 0;
+}
+
+void controller_close(struct controller *ctl)
+{
+    ctl->closing = true;
+    http_server_free(ctl->http);
+    hooks_stop(ctl);
+    if (ctl->jobs) {
+        inquiries_abandon(ctl);
+        jobs_write(ctl);
+    }
+    store_close(ctl->store);
+    streams_close(ctl);
+    notices_close(ctl);
+    contacts_close(ctl);
+    sched_free(ctl->sched);
+    jobs_close(ctl);
+    retry_keys_close(ctl);
+    credentials_close(ctl);
+    access_close(ctl);
+    revision_close(ctl);
+    cluster_free(ctl->cluster);
+    struct trigger *triggers[] = { ctl->settle, ctl->wake, ctl->store_retry, ctl->store_ready };
+    for (size_t i = 0; i < COUNT_OF(triggers); i++)
+        trigger_free(triggers[i]);
+    free(ctl->owner);
+}

@@ -1,0 +1,57 @@
+/* The controller's state, and the rule that orders its work: commit, then act.
+ *
+ * Everything changes in memory first, on the event loop. Whenever the store is idle, a scheduling
+ * pass runs and all that has changed goes into one commit. Replies and messages to nodes that
+ * depend on a change wait for that commit. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/address.h"
+#include "net/http.h"
+#include "sched/sched.h"
+#include "store/store.h"
+
+struct controller {
+    struct event_base *loop;
+    struct store *store;
+    struct http_server *http;
+    struct cluster *cluster;
+    struct sched *sched;
+
+    char *owner; /* who started it */
+    uid_t owner_uid;
+    struct address address;
+    SSL_CTX *tls;
+    struct label pin;
+
+    struct trigger *settle, *store_ready, *store_retry, *wake;
+    bool wants_pass, store_was_failing, closing;
+
+    /* Each belongs to the module of its name. */
+    struct jobs *jobs;
+    struct revision *revision;
+    struct credential *credentials;
+    struct hooks *hooks;
+    struct notices *notices;
+    struct retry_key *retry_keys;
+    struct known_user *known_users;
+    struct watch *ripe_watches;
+    struct dial_back *dial_backs;
+    struct why_call *why_calls;
+};
+
+/* Loads all that is stored, from the current folder. On failure, close it all the same. */
+int controller_open(struct controller *ctl, struct error *err);
+void controller_close(struct controller *ctl);
+
+/* The scheduler's time, which never goes back. */
+int64_t controller_now_ms(struct controller *ctl);
+const struct cluster_config *controller_config(const struct controller *ctl);
+
+/* Has what was written to the store committed soon. */
+void controller_commit(struct controller *ctl);
+/* The same, and calls `done` afterwards. */
+void controller_after_commit(struct controller *ctl, void (*done)(void *context), void *context);
+/* Something has changed that may let a job start. */
+void controller_reschedule(struct controller *ctl);

@@ -1,0 +1,132 @@
+#include "controller/credentials.h"
+
+#include "base/system.h"
+#include "net/tls.h"
+#include "store/read.h"
+
+/* Enough to invite every node of a large cluster at once. */
+static const size_t most_per_user = 20000;
+
+#define RECORD struct credential
+static const struct member members[] = {
+    { MEMBER("id", TEXT, id) },
+    { MEMBER("kind", TEXT, kind) },
+    { MEMBER("name", TEXT, name) },
+    { MEMBER("user", TEXT, user) },
+    { MEMBER("created_ms", INT, created_ms) },
+    { MEMBER("expires_ms", INT, expires_ms), .nullable = true },
+    { MEMBER("access", FLAG, access) },
+    { 0 },
+};
+static const struct record_type credential_type = { sizeof(RECORD), members };
+
+static struct credential *credential_add(struct controller *ctl, const char *hash)
+{
+    struct credential *credential = NEW(struct credential);
+    record_clear(&credential_type, credential);
+    credential->hash = xstrdup(hash);
+    HASH_ADD_KEYPTR(hh, ctl->credentials, credential->hash, strlen(hash), credential);
+    return credential;
+}
+
+static void credential_free(struct controller *ctl, struct credential *credential)
+{
+    HASH_DEL(ctl->credentials, credential);
+    record_clear(&credential_type, credential);
+    free(credential->hash);
+    free(credential);
+}
+
+void credential_revoke(struct controller *ctl, const struct credential *credential)
+{
+    store_put_object(ctl->store, "credential", credential->hash, NULL);
+    credential_free(ctl, (struct credential *)credential);
+    controller_commit(ctl);
+}
+
+static bool has_expired(const struct credential *credential, int64_t now_ms)
+{
+    return credential->expires_ms != NONE && credential->expires_ms <= now_ms;
+}
+
+int credential_issue(struct controller *ctl, const struct credential *model, int64_t lifetime_s,
+                     const struct credential **ret, char **secret, struct error *err)
+{
+    int64_t now_ms = controller_now_ms(ctl);
+    size_t held = 0;
+    HASH_EACH(other, ctl->credentials) {
+        if (has_expired(other, now_ms))
+            credential_revoke(ctl, other);
+        else
+            held += str_equal(other->user, model->user);
+    }
+    if (held >= most_per_user)
+        return fail(err, -EBUSY, "%s already has %zu tokens; revoke some", model->user, held);
+    *secret = xasprintf("%s.%s", tls_secret().text, ctl->pin.text);
+    struct credential *credential = credential_add(ctl, tls_hash(*secret, strlen(*secret)).text);
+    record_copy(&credential_type, credential, model);
+    credential->id = xstrndup(system_random_id().text, 12);
+    credential->created_ms = now_ms;
+    credential->expires_ms = lifetime_s == NONE ? NONE : now_ms + lifetime_s * 1000;
+    AUTO(buf) struct buf json = { 0 };
+    record_put(&json, NULL, &credential_type, credential);
+    store_put_object(ctl->store, "credential", credential->hash, json.data);
+    *ret = credential;
+    return 0;
+}
+
+int credential_check(struct controller *ctl, const char *secret, const char *kind,
+                     const struct credential **ret, struct error *err)
+{
+    struct label hash = tls_hash(secret ?: "", strlen(secret ?: ""));
+    struct credential *credential;
+    HASH_FIND_STR(ctl->credentials, hash.text, credential);
+    if (credential && str_equal(credential->kind, kind) &&
+        !has_expired(credential, controller_now_ms(ctl))) {
+        *ret = credential;
+        return 0;
+    }
+    error_set(err, "the %s has expired, has been %s, or is not one of this cluster", kind,
+              str_equal(kind, CREDENTIAL_TOKEN) ? "revoked" : "used");
+    return fail_hint(err, -EACCES, "get a new one on the controller's machine");
+}
+
+static int load_credential(void *ctl, const char *hash, const char *json, struct error *err)
+{
+    struct credential *credential = credential_add(ctl, hash);
+    int rc = record_parse(&credential_type, credential, json, err);
+    if (rc < 0 || !credential->user)
+        credential_free(ctl, credential);
+    return rc;
+}
+
+static int load_identity(void *pem, const char *name, const char *json, struct error *err)
+{
+    AUTO(json) json_t *identity = NULL;
+    TRY(json_parse_object(json, strlen(json), &identity, err));
+    str_set(pem, json_get_string(identity, "pem"));
+    return 0;
+}
+
+int credentials_load(struct controller *ctl, struct error *err)
+{
+    AUTO(free) char *pem = NULL;
+    TRY(read_objects(store_reader(ctl->store), "identity", load_identity, &pem, err));
+    if (!pem) {
+        TRY(tls_make_identity(&pem, err));
+        AUTO(buf) struct buf json = { 0 };
+        json_open(&json, NULL, '{');
+        json_put_text(&json, "pem", pem);
+        json_close(&json, '}');
+        store_put_object(ctl->store, "identity", "controller", json.data);
+    }
+    TRY(tls_server_context(pem, &ctl->tls, &ctl->pin, err));
+    return read_objects(store_reader(ctl->store), "credential", load_credential, ctl, err);
+}
+
+void credentials_close(struct controller *ctl)
+{
+    HASH_EACH(credential, ctl->credentials)
+        credential_free(ctl, credential);
+    SSL_CTX_free(ctl->tls);
+}

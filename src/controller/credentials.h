@@ -1,0 +1,27 @@
+/* Tokens, invitations and login links. Only the hash of each secret is kept. */
+#pragma once
+
+#include "controller/controller.h"
+
+#define CREDENTIAL_TOKEN "token"
+#define CREDENTIAL_INVITATION "invitation"
+#define CREDENTIAL_LOGIN "login link"
+
+struct credential {
+    char *id, *kind, *name, *user;
+    int64_t created_ms, expires_ms; /* the latter is NONE for never */
+    bool access;                    /* an invitation's */
+    char *hash;
+    UT_hash_handle hh;
+};
+
+int credentials_load(struct controller *ctl, struct error *err);
+void credentials_close(struct controller *ctl);
+
+/* Stores a new one like `model`, and returns its secret. `*ret` is the credential. */
+int credential_issue(struct controller *ctl, const struct credential *model, int64_t lifetime_s,
+                     const struct credential **ret, char **secret, struct error *err);
+/* -EACCES unless the secret is that of a credential of this kind that is still good. */
+int credential_check(struct controller *ctl, const char *secret, const char *kind,
+                     const struct credential **ret, struct error *err);
+void credential_revoke(struct controller *ctl, const struct credential *credential);

@@ -1,0 +1,317 @@
+#include "controller/jobs.h"
+
+#include <assert.h>
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "controller/contact.h"
+#include "controller/dependencies.h"
+#include "controller/inquiry.h"
+#include "controller/notices.h"
+#include "net/tls.h"
+#include "store/read.h"
+
+typedef VEC(struct job *) job_list;
+
+struct jobs {
+    int64_t next_id;
+    struct submission *submissions;  /* by id, oldest first */
+    VEC(struct submission *) arrays; /* those whose tasks have ids of their own, oldest first */
+    struct job *running;
+    struct blob *blobs;
+    job_list dirty;
+};
+
+static struct blob *blob_find(struct jobs *jobs, const char *hash)
+{
+    struct blob *blob;
+    HASH_FIND_STR(jobs->blobs, hash, blob);
+    if (blob)
+        blob->users++;
+    return blob;
+}
+
+static struct blob *blob_adopt(struct jobs *jobs, const char *hash, char *json)
+{
+    struct blob *blob = NEW(struct blob);
+    *blob = (struct blob){ xstrdup(hash), json, 1 };
+    HASH_ADD_KEYPTR(hh, jobs->blobs, blob->hash, strlen(hash), blob);
+    return blob;
+}
+
+static struct blob *blob_intern(struct controller *ctl, struct buf *json)
+{
+    struct label hash = tls_hash(json->data, json->length);
+    struct blob *blob = blob_find(ctl->jobs, hash.text);
+    if (!blob)
+        store_put_blob(ctl->store, blob = blob_adopt(ctl->jobs, hash.text, buf_take(json)));
+    return blob;
+}
+
+static void blob_release(struct jobs *jobs, struct blob *blob)
+{
+    if (!blob || --blob->users)
+        return;
+    HASH_DEL(jobs->blobs, blob);
+    free(blob->hash);
+    free(blob->json);
+    free(blob);
+}
+
+void jobs_put_payload(struct buf *out, const struct submission *submission)
+{
+    if (submission->script)
+        json_put_raw(out, "script", submission->script->json);
+    if (submission->environment)
+        json_put_raw(out, "environment", submission->environment->json);
+}
+
+static void submission_add(struct jobs *jobs, struct submission *submission)
+{
+    HASH_ADD(hh, jobs->submissions, id, sizeof submission->id, submission);
+    if (submission->indices.count)
+        VEC_PUSH(&jobs->arrays, submission);
+}
+
+/* How many arrays have an id of at most `id`. */
+static size_t arrays_up_to(const struct jobs *jobs, int64_t id)
+{
+    size_t low = 0, high = jobs->arrays.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (jobs->arrays.items[middle]->id <= id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void submission_drop(struct jobs *jobs, struct submission *submission)
+{
+    HASH_DEL(jobs->submissions, submission);
+    if (submission->indices.count) {
+        size_t after = arrays_up_to(jobs, submission->id);
+        memmove(&jobs->arrays.items[after - 1], &jobs->arrays.items[after],
+                (jobs->arrays.count-- - after) * sizeof(struct submission *));
+    }
+    blob_release(jobs, submission->script);
+    blob_release(jobs, submission->environment);
+    submission_free(submission);
+}
+
+struct submission *jobs_submission(const struct controller *ctl, int64_t id)
+{
+    struct submission *submission;
+    HASH_FIND(hh, ctl->jobs->submissions, &id, sizeof id, submission);
+    size_t older = submission ? 0 : arrays_up_to(ctl->jobs, id);
+    if (older && id <= submission_last_id(ctl->jobs->arrays.items[older - 1]))
+        return ctl->jobs->arrays.items[older - 1];
+    return submission;
+}
+
+struct submission *jobs_resolve(const struct controller *ctl, struct ref *ref)
+{
+    struct submission *submission = jobs_submission(ctl, ref->id);
+    return submission && ref_resolve(ref, submission) ? submission : NULL;
+}
+
+struct submission *jobs_newest_below(const struct controller *ctl, int64_t id)
+{
+    struct submission *submission = jobs_submission(ctl, id), *oldest = ctl->jobs->submissions;
+    if (!submission && oldest)
+        submission = ELMT_FROM_HH(oldest->hh.tbl, oldest->hh.tbl->tail);
+    while (submission && submission->id >= id)
+        submission = submission->hh.prev;
+    return submission;
+}
+
+struct job *jobs_running(const struct controller *ctl)
+{
+    return ctl->jobs->running;
+}
+
+int64_t jobs_next_id(const struct controller *ctl)
+{
+    return ctl->jobs->next_id;
+}
+
+static void mark_dirty(struct controller *ctl, struct job *job)
+{
+    if (!job->dirty)
+        VEC_PUSH(&ctl->jobs->dirty, job);
+    job->dirty = true;
+    controller_reschedule(ctl);
+}
+
+static void add_running(struct controller *ctl, struct job *job)
+{
+    HASH_ADD(hh, ctl->jobs->running, id, sizeof job->id, job);
+    contact_add_job(ctl, job);
+}
+
+void job_begin_change(struct controller *ctl, struct job *job)
+{
+    controller_now_ms(ctl);
+    sched_remove(ctl->sched, job);
+}
+
+void job_end_change(struct controller *ctl, struct job *job)
+{
+    if (!job_state_is_final(job->state))
+        sched_add(ctl->sched, job);
+    mark_dirty(ctl, job);
+}
+
+void job_happen(struct controller *ctl, struct job *job, enum job_event event)
+{
+    enum job_state next = job_next_state(job->state, event);
+    assert(next != JOB_INVALID);
+    job_begin_change(ctl, job);
+    if (job_state_holds_resources(job->state) && !job_state_holds_resources(next)) {
+        HASH_DEL(ctl->jobs->running, job);
+        contact_remove_job(ctl, job);
+        store_put_attempt(ctl->store, job);
+        job->ended_ms = job->attempt->ended_ms;
+    } else if (job_state_is_final(next)) {
+        job->ended_ms = controller_now_ms(ctl);
+    }
+    if (next == JOB_PENDING)
+        job->ended_ms = 0;
+    job->state = next;
+    job_end_change(ctl, job);
+    inquiries_review(ctl, job->submission);
+}
+
+struct job *job_start(struct controller *ctl, struct start *start)
+{
+    mark_dirty(ctl, start->job);
+    struct job *job = sched_start(ctl->sched, start);
+    mark_dirty(ctl, job);
+    add_running(ctl, job);
+    inquiries_review(ctl, job->submission);
+    return job;
+}
+
+struct job *job_isolate(struct controller *ctl, struct job *job, const struct ref *ref)
+{
+    AUTO(ranges) struct ranges others = ranges_copy(&job->indices);
+    AUTO(ranges) struct ranges named = ranges_extract(&others, &ref->indices);
+    if (!named.count || !others.count)
+        return job;
+    job_begin_change(ctl, job);
+    struct job *part = job_split(job, &named);
+    job_end_change(ctl, job);
+    job_end_change(ctl, part);
+    return part;
+}
+
+/* Ended jobs on their way out of memory. */
+struct departure {
+    struct controller *ctl;
+    job_list jobs;
+};
+
+static void depart(void *context, int rc, const struct error *err)
+{
+    AUTO(free) struct departure *departure = context;
+    VEC_EACH(job, &departure->jobs) {
+        struct submission *submission = (*job)->submission;
+        job_free(*job);
+        if (!submission->jobs)
+            submission_drop(departure->ctl->jobs, submission);
+    }
+    free(departure->jobs.items);
+}
+
+/* A read that began before the commit does not see these jobs as ended, and looks here for them. */
+static void depart_after_reads(void *context)
+{
+    const struct departure *departure = context;
+    store_read(departure->ctl->store, NULL, depart, context);
+}
+
+void jobs_write(struct controller *ctl)
+{
+    struct departure departure = { ctl };
+    VEC_EACH(job, &ctl->jobs->dirty) {
+        store_put_job(ctl->store, *job);
+        (*job)->dirty = false;
+        if (job_state_is_final((*job)->state))
+            VEC_PUSH(&departure.jobs, *job);
+    }
+    ctl->jobs->dirty.count = 0;
+    if (departure.jobs.count)
+        store_after_commit(ctl->store, depart_after_reads, xmemdup(&departure, sizeof departure));
+}
+
+static void enter(struct controller *ctl, struct submission *submission)
+{
+    submission_add(ctl->jobs, submission);
+    sched_learn_request(ctl->sched, &submission->request);
+    dependencies_watch(ctl, submission);
+    notices_watch(ctl, submission);
+    LIST_EACH(job, submission->jobs, next_sibling) {
+        if (job_state_holds_resources(job->state))
+            add_running(ctl, job);
+        sched_add(ctl->sched, job);
+    }
+}
+
+void jobs_accept(struct controller *ctl, struct submission *submission,
+                 const struct payload *payload, const char *retry_key)
+{
+    assert(submission->id == ctl->jobs->next_id);
+    ctl->jobs->next_id = submission_last_id(submission) + 1;
+    AUTO(buf) struct buf script = { 0 }, environment = { 0 };
+    json_put_text(&script, NULL, payload->script);
+    json_put_list(&environment, NULL, &payload->environment);
+    submission->script = payload->script ? blob_intern(ctl, &script) : NULL;
+    submission->environment = blob_intern(ctl, &environment);
+    store_put_submission(ctl->store, submission, retry_key);
+    enter(ctl, submission);
+    mark_dirty(ctl, submission->jobs);
+}
+
+static int load_blob(struct controller *ctl, const char *hash, struct blob **ret, struct error *err)
+{
+    char *json;
+    if (!hash || (*ret = blob_find(ctl->jobs, hash)))
+        return 0;
+    TRY(read_blob(store_reader(ctl->store), hash, &json, err));
+    *ret = blob_adopt(ctl->jobs, hash, json);
+    return 0;
+}
+
+static int restore(void *context, struct submission *submission, const char *script,
+                   const char *environment, struct error *err)
+{
+    struct controller *ctl = context;
+    if (load_blob(ctl, environment, &submission->environment, err) < 0 ||
+        load_blob(ctl, script, &submission->script, err) < 0) {
+        /* With nothing to run, its launches fail and say so. */
+        log_line("the record of job %" PRId64 " is damaged: %s", submission->id, err->message);
+        strv_cleanup(&submission->program.command);
+    }
+    enter(ctl, submission);
+    return 0;
+}
+
+int jobs_load(struct controller *ctl, struct error *err)
+{
+    ctl->jobs = NEW(struct jobs);
+    TRY(read_next_id(store_reader(ctl->store), &ctl->jobs->next_id, err));
+    return read_live(store_reader(ctl->store), restore, ctl, err);
+}
+
+void jobs_close(struct controller *ctl)
+{
+    AUTO(free) struct jobs *jobs = TAKE(ctl->jobs);
+    if (!jobs)
+        return;
+    HASH_CLEAR(hh, jobs->running);
+    HASH_EACH(submission, jobs->submissions)
+        submission_drop(jobs, submission);
+    free(jobs->arrays.items);
+    free(jobs->dirty.items);
+}

@@ -1,0 +1,39 @@
+/* The jobs that are in memory: every one that has not ended, and those whose end is not yet safe to
+ * read from the store. Every change to one goes through here, and so reaches the scheduler, the
+ * store and whoever is waiting for it. */
+#pragma once
+
+#include "controller/controller.h"
+#include "model/ref.h"
+
+int jobs_load(struct controller *ctl, struct error *err);
+void jobs_close(struct controller *ctl);
+/* Puts what has changed into the store's open batch. */
+void jobs_write(struct controller *ctl);
+
+int64_t jobs_next_id(const struct controller *ctl);
+/* Adopts a submission that has the next id and its one job, and queues it. */
+void jobs_accept(struct controller *ctl, struct submission *submission,
+                 const struct payload *payload, const char *retry_key);
+
+/* Writes the members of its payload, into an object that is already open. */
+void jobs_put_payload(struct buf *out, const struct submission *submission);
+
+/* The submission that an id belongs to, or NULL. */
+struct submission *jobs_submission(const struct controller *ctl, int64_t id);
+/* The same for a reference, which it resolves. */
+struct submission *jobs_resolve(const struct controller *ctl, struct ref *ref);
+/* The newest submission that has an id below `id`; `hh.prev` leads on to older ones. */
+struct submission *jobs_newest_below(const struct controller *ctl, int64_t id);
+/* The jobs that hold resources: a table by id. */
+struct job *jobs_running(const struct controller *ctl);
+
+/* Change a job only between these two calls. */
+void job_begin_change(struct controller *ctl, struct job *job);
+void job_end_change(struct controller *ctl, struct job *job);
+/* Moves it to its next state. */
+void job_happen(struct controller *ctl, struct job *job, enum job_event event);
+/* Carries out one of a plan's starts, and returns the task. */
+struct job *job_start(struct controller *ctl, struct start *start);
+/* The part of a job that a reference names: the job, or some tasks split off from its block. */
+struct job *job_isolate(struct controller *ctl, struct job *job, const struct ref *ref);

@@ -1,0 +1,78 @@
+#include "controller/revision.h"
+
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "controller/contact.h"
+#include "controller/hooks.h"
+#include "store/read.h"
+
+#define RECORD struct revision
+static const struct member members[] = {
+    { MEMBER("revision", INT, number),
+      "Its number; 0 for the empty one that a cluster starts with" },
+    { MEMBER("text", TEXT, text), "The configuration, as it was written" },
+    { MEMBER("hook", TEXT, hook), "The text of its submit hook (admins only)" },
+    { MEMBER("user", TEXT, user), "Who applied it" },
+    { MEMBER("applied_ms", INT, applied_ms), "When" },
+    { 0 },
+};
+const struct record_type revision_type = { sizeof(RECORD), members };
+
+void revision_cleanup(struct revision *revision)
+{
+    record_clear(&revision_type, revision);
+}
+
+int revision_load(struct controller *ctl, struct error *err)
+{
+    struct revision *revision = ctl->revision = NEW(struct revision);
+    AUTO(strv) struct strv latest = { 0 };
+    TRY(read_revisions(store_reader(ctl->store), INT64_MAX, 1, &latest, err));
+    TRY(record_parse(&revision_type, revision, latest.count ? latest.items[0] : "{\"text\":\"\"}",
+                     err));
+    struct config *config;
+    TRY(config_parse(revision->text ?: "", "the stored configuration", &config, err));
+    ctl->cluster = cluster_new(config);
+    return 0;
+}
+
+void revision_close(struct controller *ctl)
+{
+    if (ctl->revision)
+        revision_cleanup(ctl->revision);
+    free(ctl->revision);
+}
+
+void revision_apply(struct controller *ctl, struct config *config, const char *text,
+                    const char *hook, const char *user)
+{
+    struct revision *revision = ctl->revision;
+    revision->number++;
+    revision->applied_ms = controller_now_ms(ctl);
+    str_set(&revision->text, text);
+    str_set(&revision->hook, hook);
+    str_set(&revision->user, user);
+    AUTO(buf) struct buf json = { 0 };
+    record_put(&json, NULL, &revision_type, revision);
+    store_put_revision(ctl->store, revision->number, json.data);
+    log_line("%s applied revision %" PRId64 " of the configuration", user, revision->number);
+    cluster_configure(ctl->cluster, config);
+    hooks_reload(ctl);
+    contacts_configure(ctl);
+    controller_reschedule(ctl);
+}
+
+void revision_redact(struct revision *revision)
+{
+    AUTO(buf) struct buf text = { 0 };
+    char *rest = revision->text;
+    for (char *line; rest && (line = text_next_line(&rest));) {
+        /* A webhook's URL is its password, even in a line that has been commented out. */
+        bool secret = strcasestr(line, "webhook") && strstr(line, "://");
+        buf_printf(&text, "%s\n", secret ? "# (a webhook, which only admins may see)" : line);
+    }
+    str_set(&revision->text, buf_text(&text));
+    str_set(&revision->hook, NULL);
+}

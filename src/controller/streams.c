@@ -1,0 +1,235 @@
+#include "controller/streams.h"
+
+#include <utlist.h>
+
+#include "base/channel.h"
+#include "base/system.h"
+#include "controller/api.h"
+#include "controller/contact.h"
+#include "net/link.h"
+
+/* For the node to dial back and open the file. */
+static const int64_t patience_ms = 20000;
+
+struct log_query {
+    bool errors, follow;
+    int64_t offset;
+};
+
+#define RECORD struct log_query
+static const struct member log_members[] = {
+    { MEMBER("stderr", FLAG, errors), "The file for standard error, in place of standard output" },
+    { MEMBER("follow", FLAG, follow), "Wait for the job to start, and go on until it ends" },
+    { MEMBER("offset", INT, offset), "Skip this many bytes" },
+    { 0 },
+};
+static const struct record_type log_type = { sizeof(RECORD), log_members };
+
+struct dial_back {
+    struct controller *ctl;
+    struct label id;
+    char *node;
+    bool attach;
+    struct call *call; /* until the reply has begun; then: */
+    struct bufferevent *client;
+    struct bufferevent *source;
+    struct trigger *deadline;
+    struct dial_back *prev, *next;
+};
+
+/* A reply that has begun is cut short, which the client can tell. */
+static void dial_back_end(struct dial_back *back, int rc, const char *why)
+{
+    DL_DELETE(back->ctl->dial_backs, back);
+    if (back->call) {
+        struct error err;
+        error_set(&err, "%s", why);
+        call_fail(back->call, rc, &err);
+    }
+    if (back->client)
+        stream_finish(back->client);
+    if (back->source)
+        bufferevent_free(back->source);
+    trigger_free(back->deadline);
+    free(back->node);
+    free(back);
+}
+
+static void give_up(void *back)
+{
+    dial_back_end(back, -EAGAIN, "the job's node does not answer");
+}
+
+static void on_broken(struct bufferevent *stream, short what, void *back)
+{
+    give_up(back);
+}
+
+static void on_client_drained(struct bufferevent *client, void *back)
+{
+    bufferevent_enable(((struct dial_back *)back)->source, EV_READ);
+}
+
+static void ignore_input(struct bufferevent *client, void *back)
+{
+    evbuffer_drain(bufferevent_get_input(client), SIZE_MAX);
+}
+
+static void begin_reply(struct dial_back *back)
+{
+    trigger_cancel(back->deadline);
+    back->client = http_begin_chunks(back->call->request, "application/octet-stream");
+    call_free(TAKE(back->call));
+    if (back->client)
+        bufferevent_setcb(back->client, ignore_input, on_client_drained, on_broken, back);
+}
+
+static void on_log_frames(struct bufferevent *source, void *context)
+{
+    struct dial_back *back = context;
+    struct evbuffer *input = bufferevent_get_input(source);
+    struct frame frame;
+    for (int size; (size = frame_read((char *)evbuffer_pullup(input, -1),
+                                      evbuffer_get_length(input), &frame));
+         evbuffer_drain(input, size)) {
+        if (size < 0)
+            return give_up(back);
+        if (frame.type == FRAME_ERROR) {
+            AUTO(free) char *why = xstrndup(frame.data, frame.length);
+            return dial_back_end(back, -EBUSY, why);
+        }
+        if (back->call)
+            begin_reply(back);
+        if (back->client && (frame.length || frame.type == FRAME_END))
+            http_put_chunk(back->client, frame.data, frame.length);
+        if (!back->client || frame.type == FRAME_END)
+            return give_up(back);
+    }
+    if (back->client && stream_queued(back->client) > STREAM_HIGH_WATER)
+        bufferevent_disable(source, EV_READ);
+}
+
+static int get_stream(struct call *call, struct error *err)
+{
+    struct dial_back *back = call->ctl->dial_backs;
+    while (back && (back->source || !str_equal(back->id.text, call->argument) ||
+                    !str_equal(back->node, call->caller.node)))
+        back = back->next;
+    if (!back)
+        return fail(err, -ENOENT, "nobody is waiting for that stream");
+    back->source = http_upgrade(call->request);
+    call_free(call);
+    if (back->source && !back->attach) {
+        bufferevent_setcb(back->source, on_log_frames, NULL, on_broken, back);
+        on_log_frames(back->source, back);
+        return 0;
+    }
+    if (back->source) {
+        struct bufferevent *client = http_upgrade(back->call->request);
+        call_free(TAKE(back->call));
+        if (client)
+            stream_splice(client, TAKE(back->source));
+    }
+    give_up(back);
+    return 0;
+}
+
+/* Adds what every such message has, and sends it. */
+static int ask_node(struct call *call, const struct job *job, struct buf *message, bool attach,
+                    struct error *err)
+{
+    struct controller *ctl = call->ctl;
+    const char *name = job->attempt->shares.items[0].node;
+    const struct node *node = cluster_node(ctl->cluster, name);
+    if (!node || !node->connected)
+        return fail(err, -EAGAIN, "the job's output is on node %s, which is down", name);
+    struct dial_back *back = NEW(struct dial_back);
+    *back = (struct dial_back){ ctl, system_random_id(), xstrdup(name), attach, call };
+    back->deadline = trigger_new(ctl->loop, give_up, back);
+    trigger_after(back->deadline, patience_ms);
+    DL_APPEND(ctl->dial_backs, back);
+    call->request->abandoned = give_up;
+    call->request->context = back;
+    json_put_text(message, "stream", back->id.text);
+    json_put_text(message, "name", attempt_name(job->id, job->attempt->number).text);
+    contact_send(ctl, node, message);
+    return 0;
+}
+
+static int check_target(const struct call *call, const struct finding *finding, struct error *err)
+{
+    const struct submission *submission = finding->job->submission;
+    if (!caller_may_manage(&call->caller, submission))
+        return fail(err, -EPERM, "job %.80s belongs to %s", call->argument, submission->user);
+    if (ref_is_plural(finding->ref, submission)) {
+        error_set(err, "job %.80s is an array, and each task has its own output", call->argument);
+        return fail_hint(err, -EINVAL, "name one, as in %lld_%lld", (long long)submission->id,
+                         (long long)ranges_at(&submission->indices, 0));
+    }
+    if (!finding->job->attempt)
+        return fail(err, -EBUSY, "job %.80s %s", call->argument,
+                    finding->job->state == JOB_PENDING ? "has not started"
+                                                       : "was cancelled before it started");
+    return 0;
+}
+
+static int open_log(struct call *call, const struct finding *finding, struct error *err)
+{
+    const struct log_query *query = call->query;
+    const struct job *job = finding->job;
+    TRY(check_target(call, finding, err));
+    AUTO(free) char *path = query->errors ? job_error_path(job) : job_output_path(job);
+    if (!path)
+        return fail(err, -EBUSY, "the output of job %.80s went to the terminal that ran it",
+                    call->argument);
+    if (str_equal(job->attempt->outcome, OUTCOME_NOT_LAUNCHED))
+        return fail(err, -EBUSY, "job %.80s could not be launched: %s", call->argument,
+                    job->attempt->message ?: "");
+    AUTO(buf) struct buf message = { 0 };
+    link_begin(&message, "log");
+    json_put_text(&message, "user", job->submission->user);
+    json_put_text(&message, "path", path);
+    json_put_int(&message, "offset", query->offset);
+    json_put_bool(&message, "follow", query->follow);
+    return ask_node(call, job, &message, false, err);
+}
+
+static int get_logs(struct call *call, struct error *err)
+{
+    bool follow = ((struct log_query *)call->query)->follow;
+    return call_inquire(call, follow ? UNTIL_STARTED : UNTIL_NOW, open_log, err);
+}
+
+static int open_attachment(struct call *call, const struct finding *finding, struct error *err)
+{
+    const struct job *job = finding->job;
+    TRY(check_target(call, finding, err));
+    if (!str_equal(call->caller.user, job->submission->user))
+        return fail(err, -EPERM, "only its owner may attach to a job");
+    if (!job->submission->program.attach || !job_state_holds_resources(job->state))
+        return fail(err, -EBUSY, "job %.80s is not waiting for a client", call->argument);
+    AUTO(buf) struct buf message = { 0 };
+    link_begin(&message, "attach");
+    return ask_node(call, job, &message, true, err);
+}
+
+static int get_attach(struct call *call, struct error *err)
+{
+    return call_inquire(call, UNTIL_STARTED, open_attachment, err);
+}
+
+void streams_close(struct controller *ctl)
+{
+    while (ctl->dial_backs)
+        give_up(ctl->dial_backs);
+}
+
+const struct route stream_routes[] = {
+    { "GET", "/api/v1/jobs/{job}/logs", FOR_USERS, get_logs, "The bytes of a job's output file",
+      .query = &log_type },
+    { "GET", "/api/v1/jobs/{job}/attach", FOR_USERS, get_attach,
+      "Upgrade to the input and output of a job that was submitted with `attach`" },
+    { "GET", "/api/v1/streams/{id}", FOR_NODES, get_stream,
+      "Upgrade to a stream that was asked for" },
+    { 0 },
+};

@@ -1,0 +1,58 @@
+/* berth-node's state, and the modules that share it. The current folder is the spool. */
+#pragma once
+
+#include "net/dial.h"
+#include "net/link.h"
+#include "node/spool.h"
+#include "node/system.h"
+
+struct agent {
+    struct event_base *loop;
+    const char *name;
+    char *incarnation;
+    struct hardware hardware;
+    struct dialler dialler;
+    struct launcher *launcher;
+
+    /* uplink.c */
+    struct link *link;
+    bool welcomed, closing;
+    struct trigger *redial, *heartbeat;
+    int64_t pause_ms, heartbeat_ms;
+    char *link_problem;
+
+    /* attempts.c */
+    struct held *attempts;
+    struct trigger *sync;
+
+    /* health.c */
+    char *health_check, *unhealthy;
+    int64_t health_interval_s;
+    struct trigger *health_due;
+    struct child *health_child;
+};
+
+/* uplink.c: keeps a link to the controller, for ever. */
+void uplink_open(struct agent *agent);
+void uplink_close(struct agent *agent);
+/* Dropped if there is no link. Hello makes up for it. */
+void uplink_send(struct agent *agent, const struct buf *message);
+
+/* attempts.c: each attempt from its launch until the controller has committed its result. */
+void attempts_recover(struct agent *agent);
+void attempts_close(struct agent *agent);
+void attempts_put_names(struct buf *out, const struct agent *agent);
+void attempts_report(struct agent *agent);
+int attempts_on_launch(void *agent, const struct link_message *message, struct error *err);
+int attempts_on_order(void *agent, const struct link_message *message, struct error *err);
+int attempts_on_forget(void *agent, const struct link_message *message, struct error *err);
+
+/* streams.c: connections of their own to the controller, for logs, attached clients and the API. */
+int streams_on_log(void *agent, const struct link_message *message, struct error *err);
+int streams_on_attach(void *agent, const struct link_message *message, struct error *err);
+/* Adopts a connection to the node's socket. */
+void streams_relay(void *agent, int fd);
+
+/* health.c. `check` may be NULL. */
+void health_configure(struct agent *agent, const char *check, int64_t interval_s);
+void health_close(struct agent *agent);

@@ -1,0 +1,205 @@
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "node/agent.h"
+
+/* The controller usually has a result on its own disk long before this, and then we need not. */
+static const int64_t sync_after_ms = 1000;
+
+struct held {
+    struct agent *agent;
+    struct label name;
+    int control; /* while its supervisor lives */
+    struct trigger *gone;
+    char *result;     /* afterwards, as JSON */
+    int64_t ended_ms; /* on the steady clock, or 0 if that is not known */
+    bool synced;
+    UT_hash_handle hh;
+};
+
+static void held_free(struct held *held)
+{
+    HASH_DEL(held->agent->attempts, held);
+    trigger_free(held->gone);
+    fd_cleanup(&held->control);
+    free(held->result);
+    free(held);
+}
+
+static void report(const struct held *held)
+{
+    AUTO(buf) struct buf message = { 0 };
+    link_begin(&message, "ended");
+    json_put_text(&message, "name", held->name.text);
+    json_put_raw(&message, "result", held->result);
+    json_put_int(&message, "ago_ms", held->ended_ms ? clock_steady_ms() - held->ended_ms : 0);
+    uplink_send(held->agent, &message);
+}
+
+static void on_sync(void *context)
+{
+    const struct agent *agent = context;
+    HASH_EACH(held, agent->attempts) {
+        if (!held->result || held->synced)
+            continue;
+        held->synced = held->ended_ms + sync_after_ms / 2 <= clock_steady_ms();
+        if (held->synced)
+            spool_sync(held->name.text);
+        else
+            trigger_after(agent->sync, sync_after_ms);
+    }
+}
+
+/* Adopts the result. */
+static void finish(struct held *held, char *result, int64_t ended_ms)
+{
+    trigger_free(TAKE(held->gone));
+    fd_cleanup(&held->control);
+    held->result = result;
+    held->ended_ms = ended_ms;
+    report(held);
+    if (!trigger_is_set(held->agent->sync))
+        trigger_after(held->agent->sync, sync_after_ms);
+}
+
+static void finish_without_supervisor(struct held *held, const char *outcome, const char *why)
+{
+    AUTO(buf) struct buf json = { 0 };
+    log_line("attempt %s: %s", held->name.text, why);
+    record_put(&json, NULL, &result_type,
+               &(struct result){ (char *)outcome, (char *)why, NONE, NONE, NONE, NONE });
+    spool_note(held->name.text, "result", json.data, &(struct error){ 0 });
+    finish(held, buf_take(&json), clock_steady_ms());
+}
+
+static void on_gone(void *context)
+{
+    struct held *held = context;
+    AUTO(progress) struct progress progress = spool_progress(held->name.text);
+    if (progress.result)
+        return finish(held, TAKE(progress.result), clock_steady_ms());
+    if (progress.pid)
+        system_kill_job(progress.pid);
+    if (progress.started)
+        finish_without_supervisor(held, OUTCOME_LOST, "its supervisor was killed");
+    else
+        finish_without_supervisor(held, OUTCOME_NOT_LAUNCHED,
+                                  "the node could not start a supervisor for it");
+}
+
+static struct held *hold(struct agent *agent, const char *name, int control)
+{
+    struct held *held = NEW(struct held);
+    *held = (struct held){ agent, format_label("%s", name), control };
+    HASH_ADD_STR(agent->attempts, name.text, held);
+    if (control >= 0)
+        held->gone = trigger_on_readable(agent->loop, control, on_gone, held);
+    return held;
+}
+
+static void recover(struct agent *agent, const char *name)
+{
+    int control = spool_open_control(name);
+    if (control >= 0) {
+        hold(agent, name, control);
+        return;
+    }
+    AUTO(progress) struct progress progress = spool_progress(name);
+    AUTO(launch) struct launch launch = { 0 };
+    AUTO(result) struct result result = { 0 };
+    struct error err;
+    /* Left out of hello, it is sent again if that is safe. */
+    if (!progress.started)
+        return spool_remove(name);
+    bool same_boot = spool_read_launch(name, &launch, &err) == 0 &&
+                     str_equal(launch.attempt.incarnation, agent->incarnation);
+    struct held *held = hold(agent, name, -1);
+    if (progress.result && record_parse(&result_type, &result, progress.result, &err) == 0)
+        finish(held, TAKE(progress.result), same_boot ? result.ended_ms : 0);
+    else
+        finish_without_supervisor(held, OUTCOME_LOST,
+                                  same_boot ? "its supervisor was killed" : "its node restarted");
+}
+
+void attempts_recover(struct agent *agent)
+{
+    agent->sync = trigger_new(agent->loop, on_sync, agent);
+    AUTO(strv) struct strv names = { 0 };
+    folder_list(".", &names);
+    VEC_EACH(name, &names)
+        if (attempt_name_parse(*name, &(int64_t){ 0 }, &(int64_t){ 0 }))
+            recover(agent, *name);
+}
+
+void attempts_close(struct agent *agent)
+{
+    HASH_EACH(held, agent->attempts) {
+        if (held->result && !held->synced)
+            spool_sync(held->name.text);
+        held_free(held);
+    }
+    trigger_free(agent->sync);
+}
+
+void attempts_put_names(struct buf *out, const struct agent *agent)
+{
+    json_open(out, "attempts", '{');
+    HASH_EACH(held, agent->attempts)
+        json_put_text(out, held->name.text, held->result ? "ended" : "running");
+    json_close(out, '}');
+}
+
+void attempts_report(struct agent *agent)
+{
+    HASH_EACH(held, agent->attempts)
+        if (held->result)
+            report(held);
+}
+
+static struct held *find(const struct agent *agent, const struct link_message *message)
+{
+    const char *name = json_get_string(message->json, "name") ?: "";
+    struct held *held;
+    HASH_FIND_STR(agent->attempts, name, held);
+    return held;
+}
+
+int attempts_on_launch(void *context, const struct link_message *message, struct error *err)
+{
+    struct agent *agent = context;
+    const char *name = json_get_string(message->json, "name");
+    if (!attempt_name_parse(name, &(int64_t){ 0 }, &(int64_t){ 0 }))
+        return fail(err, -EPROTO, "a launch has no proper name");
+    if (find(agent, message))
+        return 0;
+    bool attach = json_get_bool(json_object_get(message->json, "program"), "attach");
+    int control = spool_create(name, message->text, message->length, err)
+                      ?: launcher_supervise(agent->launcher, name, attach, err);
+    struct held *held = hold(agent, name, MAX(control, -1));
+    if (control < 0)
+        finish_without_supervisor(held, OUTCOME_NOT_LAUNCHED, err->message);
+    return 0;
+}
+
+int attempts_on_order(void *agent, const struct link_message *message, struct error *err)
+{
+    const struct held *held = find(agent, message);
+    AUTO(buf) struct buf line = { 0 };
+    json_put_value(&line, NULL, json_object_get(message->json, "order"));
+    buf_putc(&line, '\n');
+    if (held && held->control >= 0)
+        fd_write_all(held->control, line.data, line.length);
+    return 0;
+}
+
+int attempts_on_forget(void *agent, const struct link_message *message, struct error *err)
+{
+    struct held *held = find(agent, message);
+    if (held && held->result) {
+        spool_remove(held->name.text);
+        held_free(held);
+    }
+    return 0;
+}

@@ -1,0 +1,68 @@
+#include "node/daemon.h"
+
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/state.h"
+#include "base/system.h"
+#include "node/agent.h"
+#include "node/membership.h"
+
+static int find_controller(struct dialler *dialler, const char *folder, struct error *err)
+{
+    if (!membership_exists(folder)) {
+        AUTO(free) char *state = state_folder();
+        dialler->socket_path = path_join(state, STATE_SOCKET);
+        return 0;
+    }
+    AUTO(membership) struct membership membership = { 0 };
+    TRY(membership_load(folder, &membership, err));
+    strv_add_all(&dialler->addresses, membership.addresses.items, membership.addresses.count);
+    dialler->key = TAKE(membership.key);
+    return 0;
+}
+
+static int serve(struct agent *agent, const char *folder, bool rehearse, struct error *err)
+{
+    AUTO(free)
+    char *spool = path_join(folder, "spool"),
+         *socket_path = path_join(folder, STATE_SOCKET);
+    TRY(daemon_claim(folder, "berth-node", err));
+    TRY(find_controller(&agent->dialler, folder, err));
+    TRY(state_folder_make(spool, err));
+    if (chdir(spool) < 0)
+        return fail_errno(err, "cannot enter %s", spool);
+    TRY(spool_incarnation(&agent->incarnation, err));
+    int fd = unix_listen(socket_path, geteuid() == 0 ? 0666 : 0600, err);
+    TRY(fd);
+
+    hardware_probe(&agent->hardware);
+    agent->hardware.rehearsed = rehearse;
+    if (!rehearse)
+        gpus_probe(&agent->hardware.gpus);
+    agent->launcher = launcher_new(agent->name, folder);
+    struct listener *listener = listener_new(agent->loop, fd, streams_relay, agent);
+    attempts_recover(agent);
+    log_line("berth " BERTH_VERSION " is node %s", agent->name);
+    uplink_open(agent);
+    loop_run(agent->loop);
+    log_line("stopping; any jobs keep running");
+    listener_free(listener);
+    return 0;
+}
+
+int daemon_run(const char *name, const char *folder, bool rehearse, struct error *err)
+{
+    struct agent agent = { loop_new(), name };
+    agent.dialler = (struct dialler){ agent.loop, xstrdup(name) };
+    int rc = serve(&agent, folder, rehearse, err);
+    uplink_close(&agent);
+    health_close(&agent);
+    attempts_close(&agent);
+    launcher_free(agent.launcher);
+    record_clear(&hardware_type, &agent.hardware);
+    free(agent.incarnation);
+    loop_free(agent.loop);
+    return rc;
+}

@@ -1,0 +1,7 @@
+/* berth-node at work. */
+#pragma once
+
+#include "base/error.h"
+
+/* Runs until it is told to stop. With no key in `folder`, its controller is this machine's. */
+int daemon_run(const char *name, const char *folder, bool rehearse, struct error *err);

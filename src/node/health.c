@@ -1,0 +1,68 @@
+#include "base/text.h"
+#include "net/child.h"
+#include "node/agent.h"
+
+static const int64_t patience_ms = 60000;
+
+static void set_health(struct agent *agent, const char *problem)
+{
+    if (str_equal(problem, agent->unhealthy))
+        return;
+    str_set(&agent->unhealthy, problem);
+    AUTO(buf) struct buf message = { 0 };
+    link_begin(&message, "health");
+    json_put_text(&message, "problem", problem);
+    uplink_send(agent, &message);
+}
+
+static void on_checked(void *context, const struct child_result *result)
+{
+    struct agent *agent = context;
+    const char *output = buf_text(&result->output);
+    AUTO(free) char *said = xstrndup(output, MIN(strcspn(output, "\n"), 200));
+    AUTO(free) char *silent = xasprintf("its health check ended with status %d", result->exit_code);
+    agent->health_child = NULL;
+    set_health(agent, !result->exit_code  ? NULL
+                      : result->timed_out ? "its health check hangs"
+                      : *said             ? said
+                                          : silent);
+    trigger_after(agent->health_due, agent->health_interval_s * 1000);
+}
+
+static void on_due(void *context)
+{
+    struct agent *agent = context;
+    AUTO(strv) struct strv command = { 0 };
+    struct error err;
+    struct child_task task = {
+        .command = &command, .timeout_ms = patience_ms, .done = on_checked, .context = agent
+    };
+    if (text_split_words(agent->health_check, &command, &err) == 0 &&
+        (agent->health_child = child_start(agent->loop, &task, &err)))
+        return;
+    set_health(agent, err.message);
+    trigger_after(agent->health_due, agent->health_interval_s * 1000);
+}
+
+void health_configure(struct agent *agent, const char *check, int64_t interval_s)
+{
+    if (str_equal(check, agent->health_check) && interval_s == agent->health_interval_s)
+        return;
+    agent->health_due = agent->health_due ?: trigger_new(agent->loop, on_due, agent);
+    agent->health_interval_s = interval_s;
+    str_set(&agent->health_check, check);
+    child_cancel(TAKE(agent->health_child));
+    trigger_cancel(agent->health_due);
+    if (check)
+        on_due(agent);
+    else
+        set_health(agent, NULL);
+}
+
+void health_close(struct agent *agent)
+{
+    child_cancel(agent->health_child);
+    trigger_free(agent->health_due);
+    free(agent->health_check);
+    free(agent->unhealthy);
+}

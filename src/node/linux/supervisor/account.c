@@ -1,0 +1,46 @@
+#include <grp.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include "base/system.h"
+#include "node/linux/supervisor/supervisor.h"
+
+void account_cleanup(struct account *account)
+{
+    free(account->name);
+    free(account->home);
+    free(account->shell);
+}
+
+int account_find(const char *name, struct account *account, struct error *err)
+{
+    const struct passwd *entry = getpwnam(name);
+    /* In a container, the user may be no more than a number. */
+    bool own_number =
+        !entry && geteuid() != 0 && str_equal(name, format_label("%u", geteuid()).text);
+    if (own_number)
+        *account = (struct account){ xstrdup(name), xstrdup(getenv("HOME") ?: "/"),
+                                     xstrdup("/bin/sh"), geteuid(), getegid() };
+    else if (entry)
+        *account = (struct account){ xstrdup(name), xstrdup(entry->pw_dir),
+                                     xstrdup(entry->pw_shell), entry->pw_uid, entry->pw_gid };
+    else
+        return fail(err, -ENOENT, "its node has no account for the user '%s'", name);
+    if (geteuid() != 0 && account->uid != geteuid())
+        return fail(err, -EPERM, "its node does not run as root, so it cannot act as '%s'", name);
+    return 0;
+}
+
+int account_become(const struct account *account, const char *group, struct error *err)
+{
+    if (geteuid() != 0)
+        return 0;
+    if (initgroups(account->name, account->gid) < 0 || setgid(account->gid) < 0)
+        return fail_errno(err, "cannot take the groups of '%s'", account->name);
+    const struct group *wanted = group ? getgrnam(group) : NULL;
+    gid_t gid = wanted && (account->uid == 0 || group_member(wanted->gr_gid)) ? wanted->gr_gid
+                                                                              : account->gid;
+    if (setresgid(gid, gid, gid) < 0 || setresuid(account->uid, account->uid, account->uid) < 0)
+        return fail_errno(err, "cannot become '%s'", account->name);
+    return 0;
+}

@@ -1,0 +1,131 @@
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "node/linux/supervisor/supervisor.h"
+
+enum { POLL_DOOR = 3, POLL_CLIENT };
+
+void attachment_init(struct attachment *attachment, int door)
+{
+    *attachment =
+        (struct attachment){ door, -1, { -1, -1, -1 }, .alone_since_ms = clock_steady_ms() };
+}
+
+int attachment_plumb(struct attachment *attachment, struct process_plan *plan, struct error *err)
+{
+    for (int stream = 0; stream < 3 && attachment->door >= 0; stream++) {
+        int ends[2];
+        if (plan->paths[stream])
+            continue;
+        /* A script that opens /dev/stderr is checked against the pipe's owner. */
+        if (pipe2(ends, O_CLOEXEC) < 0 || fchown(ends[0], plan->account->uid, (gid_t)-1) < 0)
+            return fail_errno(err, "cannot make a pipe");
+        plan->fds[stream] = ends[stream != STDIN_FILENO];
+        attachment->pipes[stream] = ends[stream == STDIN_FILENO];
+        fcntl(attachment->pipes[stream], F_SETFL, O_NONBLOCK);
+    }
+    attachment->plumbed = true;
+    return 0;
+}
+
+void attachment_prepare_poll(const struct attachment *attachment, struct pollfd *fds)
+{
+    const struct channel *channel = &attachment->channel;
+    struct frame frame;
+    fds[0] = (struct pollfd){ channel_peek(channel, &frame) ? attachment->pipes[0] : -1, POLLOUT };
+    for (int stream = 1; stream < 3; stream++)
+        fds[stream] =
+            (struct pollfd){ channel_has_room(channel) ? attachment->pipes[stream] : -1, POLLIN };
+    fds[POLL_DOOR] = (struct pollfd){ attachment->door, POLLIN };
+    fds[POLL_CLIENT] = (struct pollfd){ attachment->client,
+                                        (short)(POLLIN | (channel->wire.length ? POLLOUT : 0)) };
+}
+
+static void drop_client(struct attachment *attachment)
+{
+    fd_cleanup(&attachment->client);
+    channel_disconnect(&attachment->channel);
+    attachment->alone_since_ms = clock_steady_ms();
+}
+
+static void talk_to_client(struct attachment *attachment)
+{
+    struct channel *channel = &attachment->channel;
+    char data[FRAME_MAX_SIZE];
+    ssize_t got = read(attachment->client, data, sizeof data);
+    if (got == 0 || (got < 0 && errno != EAGAIN) ||
+        (got > 0 && !channel_receive(channel, data, got)))
+        return drop_client(attachment);
+    ssize_t sent = channel->wire.length
+                       ? write(attachment->client, channel->wire.data, channel->wire.length)
+                       : 0;
+    buf_drop_front(&channel->wire, MAX(sent, 0));
+}
+
+/* Input for a job that has stopped reading is thrown away, so that the client is not held up. */
+static void feed_stdin(struct attachment *attachment)
+{
+    int *pipe = &attachment->pipes[STDIN_FILENO];
+    for (struct frame frame; channel_peek(&attachment->channel, &frame);) {
+        ssize_t sent = *pipe >= 0 && frame.length
+                           ? write(*pipe, frame.data + attachment->stdin_done,
+                                   frame.length - attachment->stdin_done)
+                           : 0;
+        if (sent < 0 && errno == EAGAIN)
+            return;
+        if (sent <= 0)
+            fd_cleanup(pipe);
+        else if ((attachment->stdin_done += sent) < frame.length)
+            return;
+        attachment->stdin_done = 0;
+        channel_consume(&attachment->channel);
+    }
+}
+
+static void pass_output(struct attachment *attachment, int stream)
+{
+    char data[FRAME_MAX_SIZE];
+    ssize_t got = read(attachment->pipes[stream], data, sizeof data);
+    if (got > 0)
+        channel_send(&attachment->channel, stream == STDOUT_FILENO ? FRAME_STDOUT : FRAME_STDERR,
+                     data, got);
+    else if (got == 0 || errno != EAGAIN || attachment->ending)
+        fd_cleanup(&attachment->pipes[stream]);
+}
+
+void attachment_handle_poll(struct attachment *attachment, const struct pollfd *fds)
+{
+    if (fds[POLL_CLIENT].revents)
+        talk_to_client(attachment);
+    int newcomer = fds[POLL_DOOR].revents
+                       ? accept4(attachment->door, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)
+                       : -1;
+    if (newcomer >= 0) {
+        drop_client(attachment);
+        attachment->client = newcomer;
+        channel_connect(&attachment->channel);
+    }
+    /* Until the job has its pipes, input waits. */
+    if (attachment->plumbed)
+        feed_stdin(attachment);
+    for (int stream = 1; stream < 3; stream++)
+        if (fds[stream].revents)
+            pass_output(attachment, stream);
+}
+
+bool attachment_finish(struct attachment *attachment)
+{
+    struct channel *channel = &attachment->channel;
+    attachment->ending = true;
+    for (int stream = 1; stream < 3; stream++)
+        while (attachment->pipes[stream] >= 0 && channel_has_room(channel))
+            pass_output(attachment, stream);
+    if (attachment->pipes[1] < 0 && attachment->pipes[2] < 0 && !attachment->ended) {
+        channel_send(channel, FRAME_END, "", 0);
+        attachment->ended = true;
+    }
+    return attachment->door < 0 || (attachment->ended && !channel->unacked.length);
+}

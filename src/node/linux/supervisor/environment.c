@@ -1,0 +1,88 @@
+/* docs/jobs.md lists these variables. */
+#include <inttypes.h>
+
+#include "base/state.h"
+#include "dialect/slurm/launch.h"
+#include "node/linux/supervisor/supervisor.h"
+
+static const struct {
+    const char *name;
+    /* Removes what the dialect told an enclosing job about its allocation. */
+    void (*forget)(struct strv *env);
+    void (*describe)(struct strv *env, const struct launch *launch, int64_t uid, int64_t gid);
+} dialects[] = {
+    { "slurm", slurm_forget_job, slurm_describe_job },
+};
+
+static void describe_gpus(struct strv *env, const struct launch *launch)
+{
+    AUTO(buf) struct buf indices = { 0 };
+    VEC_EACH(gpu, &launch->attempt.shares.items[0].gpus) {
+        buf_separate(&indices, ",");
+        buf_put_int(&indices, gpu->index);
+    }
+    env_unset(env, "CUDA_VISIBLE_DEVICES");
+    /* Where there are cards, CUDA would read the lack of the variable as leave to use them all. */
+    if (launch->node_has_gpus)
+        env_set(env, "CUDA_VISIBLE_DEVICES", "%s", buf_text(&indices));
+    /* Its own order puts the fastest card first. */
+    if (indices.length)
+        env_set(env, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+}
+
+void environment_describe(struct strv *env, const struct place *place, const struct launch *launch,
+                          const struct account *owner)
+{
+    const struct attempt *attempt = &launch->attempt;
+    const struct share *share = attempt->shares.items;
+    AUTO(buf) struct buf nodes = { 0 };
+    allocation_put_nodes(&nodes, &attempt->shares);
+    env_set(env, "BERTH_SOCKET", "%s/" STATE_SOCKET, place->folder);
+    env_set(env, "BERTH_JOB_ID", "%" PRId64, launch->job);
+    env_set(env, "BERTH_JOB_NAME", "%s", launch->request.name ?: "");
+    env_set(env, "BERTH_JOB_USER", "%s", launch->user);
+    env_set(env, "BERTH_ATTEMPT", "%" PRId64, attempt->number);
+    env_set(env, "BERTH_QUEUE", "%s", attempt->queue);
+    env_set(env, "BERTH_NODE", "%s", place->node);
+    env_set(env, "BERTH_NODES", "%s", buf_text(&nodes));
+    env_set(env, "BERTH_CPUS", "%" PRId64, share->cpus);
+    env_set(env, "BERTH_MEMORY_MB", "%" PRId64, share->memory_bytes / MIB);
+    env_set(env, "BERTH_GPUS", "%s",
+            format_milli(allocation_gpus_milli(&(allocation){ (struct share *)share, 1 })).text);
+    env_unset(env, "BERTH_ARRAY_ID");
+    env_unset(env, "BERTH_ARRAY_INDEX");
+    if (launch->array_id) {
+        env_set(env, "BERTH_ARRAY_ID", "%" PRId64, launch->array_id);
+        env_set(env, "BERTH_ARRAY_INDEX", "%" PRId64, launch->index);
+    }
+    describe_gpus(env, launch);
+    if (!env_get(env, "PATH"))
+        env_set(env, "PATH",
+                "%s/bin:%s/compat:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+                place->prefix, place->prefix);
+    for (size_t i = 0; i < COUNT_OF(dialects); i++)
+        if (str_equal(dialects[i].name, launch->program.dialect))
+            dialects[i].describe(env, launch, owner->uid, owner->gid);
+}
+
+static void set_default(struct strv *env, const char *name, const char *value)
+{
+    if (!env_get(env, name))
+        env_set(env, name, "%s", value);
+}
+
+void environment_for_job(struct strv *env, const struct place *place, const struct launch *launch,
+                         const struct account *owner)
+{
+    strv_add_all(env, launch->payload.environment.items, launch->payload.environment.count);
+    for (size_t i = 0; i < COUNT_OF(dialects); i++)
+        if (env_get(env, "BERTH_JOB_ID") || str_equal(dialects[i].name, launch->program.dialect))
+            dialects[i].forget(env);
+    if (launch->program.login_environment) {
+        set_default(env, "HOME", owner->home);
+        set_default(env, "USER", owner->name);
+        set_default(env, "LOGNAME", owner->name);
+        set_default(env, "SHELL", owner->shell);
+    }
+    environment_describe(env, place, launch, owner);
+}

@@ -1,0 +1,87 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "node/linux/supervisor/supervisor.h"
+
+/* Writes from other machines raise no event, so the file is looked at this often. */
+static const int look_every_ms = 100;
+
+struct reader {
+    int out, control; /* the latter is -1 once the attempt has ended */
+};
+
+static void send_frame(const struct reader *reader, enum frame_type type, const void *data,
+                       size_t length)
+{
+    AUTO(buf) struct buf frame = { 0 };
+    frame_put(&frame, type, data, length);
+    if (fd_write_all(reader->out, frame.data, frame.length) < 0)
+        _exit(0);
+}
+
+static void pause_for(struct reader *reader, int timeout_ms)
+{
+    struct pollfd fds[] = { { reader->out, POLLIN }, { reader->control } };
+    poll(fds, COUNT_OF(fds), timeout_ms);
+    if (fds[0].revents)
+        _exit(0);
+    if (fds[1].revents)
+        fd_cleanup(&reader->control);
+}
+
+/* Until then, the file may be missing, or an earlier job's. */
+static bool has_opened_its_files(const char *name)
+{
+    AUTO(progress) struct progress progress = spool_progress(name);
+    return progress.pid;
+}
+
+static int open_as_owner(const json_t *request, struct error *err)
+{
+    AUTO(account) struct account account = { 0 };
+    AUTO(free) char *user = json_dup_text(request, "user"), *path = json_dup_text(request, "path");
+    TRY(account_find(user ?: "", &account, err));
+    TRY(account_become(&account, NULL, err));
+    AUTO(free) char *whole = path_join(account.home, path ?: "");
+    AUTO(fd) int fd = open(whole, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+    struct stat info;
+    if (fd < 0 || fstat(fd, &info) < 0)
+        return fail_errno(err, "cannot read %s on the job's node", whole);
+    if (!S_ISREG(info.st_mode))
+        return fail(err, -EINVAL, "the job's output went to %s, which keeps nothing", whole);
+    return fd_take(&fd);
+}
+
+void log_send(const json_t *request, int out)
+{
+    const char *name = json_get_string(request, "name");
+    if (!attempt_name_parse(name, &(int64_t){ 0 }, &(int64_t){ 0 }))
+        return;
+    struct reader reader = { out, spool_open_control(name) };
+    bool follow = json_get_bool(request, "follow");
+    if (reader.control >= 0 && !has_opened_its_files(name)) {
+        send_frame(&reader, follow ? FRAME_STDOUT : FRAME_END, "", 0);
+        while (reader.control >= 0 && !has_opened_its_files(name))
+            pause_for(&reader, look_every_ms / 10);
+    }
+    struct error err;
+    AUTO(fd) int fd = open_as_owner(request, &err);
+    if (fd < 0)
+        return send_frame(&reader, FRAME_ERROR, err.message, strlen(err.message));
+    send_frame(&reader, FRAME_STDOUT, "", 0);
+    static char data[FRAME_MAX_SIZE];
+    for (off_t offset = json_get_int(request, "offset");;) {
+        ssize_t got = pread(fd, data, sizeof data, offset);
+        if (got < 0)
+            return;
+        offset += got;
+        if (got)
+            send_frame(&reader, FRAME_STDOUT, data, got);
+        else if (follow && reader.control >= 0)
+            pause_for(&reader, look_every_ms);
+        else
+            return send_frame(&reader, FRAME_END, "", 0);
+    }
+}

@@ -1,0 +1,130 @@
+#include <dirent.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "node/linux/supervisor/supervisor.h"
+
+/* As shells have them. */
+enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+
+static int open_stream(const struct process_plan *plan, int stream, struct error *err)
+{
+    const char *path = plan->paths[stream];
+    if (!path && plan->fds[stream] >= 0)
+        return plan->fds[stream];
+    if (path && stream == STDERR_FILENO && str_equal(path, plan->paths[STDOUT_FILENO]))
+        return STDOUT_FILENO;
+    /* Appending keeps two streams, or two tasks, that name one file from overwriting each other. */
+    int flags = stream == STDIN_FILENO
+                    ? O_RDONLY
+                    : O_WRONLY | O_CREAT | O_APPEND | (plan->append ? 0 : O_TRUNC);
+    int fd = open(path ?: "/dev/null", flags | O_CLOEXEC | O_NOCTTY, 0666);
+    return fd < 0 ? fail_errno(err, "cannot open the %s file %s", stream ? "output" : "input",
+                               path ?: "/dev/null")
+                  : fd;
+}
+
+/* In the child. Returns only on failure, with the exit status. */
+static int become(const struct process_plan *plan, pid_t supervisor, struct error *err)
+{
+    setsid();
+    if (account_become(plan->account, plan->group, err) < 0)
+        return EXIT_CANNOT_RUN;
+    /* Nobody would enforce its limits or report its end. A change of user clears this. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != supervisor)
+        raise(SIGKILL);
+    umask(plan->umask);
+    signal(SIGPIPE, SIG_DFL);
+    signal(SIGINT, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    if (chdir(plan->folder) < 0) {
+        error_set_errno(err, "cannot enter the folder %s", plan->folder);
+        return EXIT_CANNOT_RUN;
+    }
+    for (int stream = 0; stream < 3; stream++) {
+        int fd = open_stream(plan, stream, err);
+        if (fd < 0 || dup2(fd, stream) < 0)
+            return EXIT_CANNOT_RUN;
+    }
+    environ = plan->environment->items;
+    execvp(plan->command->items[0], plan->command->items);
+    return error_set_errno(err, "cannot run %s", plan->command->items[0]) == ENOENT
+               ? EXIT_NOT_FOUND
+               : EXIT_CANNOT_RUN;
+}
+
+pid_t process_start(const struct process_plan *plan, int *report, struct error *err)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+        return fail_errno(err, "cannot start a process");
+    AUTO(fd) int reading = ends[0], writing = ends[1];
+    pid_t supervisor = getpid(), pid = fork();
+    if (pid < 0)
+        return fail_errno(err, "cannot start a process");
+    if (pid == 0) {
+        error_set(err, "cannot set up its streams");
+        int status = become(plan, supervisor, err);
+        fd_write_all(writing, err->message, strlen(err->message));
+        _exit(status);
+    }
+    *report = fd_take(&reading);
+    return pid;
+}
+
+/* Done here, as the kernel would, so that a spool on a noexec mount works and errors name the right
+ * file. */
+void process_script_command(struct strv *command, const char *script, const char *path)
+{
+    const char *rest = str_after(script, "#!") ?: "";
+    AUTO(free) char *line = xstrndup(rest, strcspn(rest, "\n"));
+    char *interpreter = str_trim(line);
+    size_t length = strcspn(interpreter, " \t");
+    strv_adopt(command, length ? xstrndup(interpreter, length) : xstrdup("/bin/sh"));
+    if (interpreter[length])
+        strv_add(command, str_trim(interpreter + length));
+    strv_add(command, path);
+}
+
+struct kin {
+    pid_t pid, parent;
+};
+
+static pid_t parent_of(const char *pid)
+{
+    char text[512] = "";
+    AUTO(fd) int fd = open(format_label("/proc/%s/stat", pid).text, O_RDONLY | O_CLOEXEC);
+    /* The name before this is in brackets, and may itself hold any. */
+    const char *end = read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
+    return end && strlen(end) > 4 ? (pid_t)strtol(end + 4, NULL, 10) : 0;
+}
+
+void process_signal_all(int signal)
+{
+    AUTO(vec) VEC(struct kin) everyone = { 0 };
+    DIR *proc = opendir("/proc");
+    for (const struct dirent *entry; proc && (entry = readdir(proc));)
+        if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
+            VEC_PUSH(&everyone, (struct kin){ (pid_t)strtol(entry->d_name, NULL, 10),
+                                              parent_of(entry->d_name) });
+    if (proc)
+        closedir(proc);
+    AUTO(vec) VEC(pid_t) ours = { 0 };
+    VEC_PUSH(&ours, getpid());
+    for (size_t i = 0; i < ours.count && ours.count <= everyone.count; i++) {
+        VEC_EACH(each, &everyone) {
+            if (each->parent != ours.items[i])
+                continue;
+            kill(each->pid, signal);
+            VEC_PUSH(&ours, each->pid);
+        }
+    }
+}

@@ -1,0 +1,188 @@
+/* berth-node's commands. */
+#include <unistd.h>
+
+#include "api/api.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/state.h"
+#include "base/system.h"
+#include "cli/command.h"
+#include "node/daemon.h"
+#include "node/membership.h"
+
+static const int64_t connect_patience_ms = 30000;
+
+struct home {
+    char *state, *name, *folder;
+};
+
+static void home_cleanup(struct home *home)
+{
+    free(home->state);
+    free(home->name);
+    free(home->folder);
+}
+
+/* Unless it is named: the node that has joined from this state folder, or else the host. */
+static int home_find(const struct cli_args *args, struct home *home, struct error *err)
+{
+    home->state = state_folder();
+    home->name = xstrdup(cli_text(args, "name"));
+    AUTO(free) char *nodes = path_join(home->state, STATE_NODES);
+    AUTO(strv) struct strv names = { 0 };
+    folder_list(nodes, &names);
+    VEC_EACH(name, &names) {
+        AUTO(free) char *folder = path_join(nodes, *name);
+        if (!home->name && membership_exists(folder))
+            home->name = xstrdup(*name);
+    }
+    home->name = home->name ?: system_host_name();
+    if (!str_is_name(home->name)) {
+        error_set(err, "'%.80s' cannot name a node", home->name);
+        return fail_hint(err, -EINVAL, "give --name up to 64 letters, digits, '.', '_' and '-'");
+    }
+    home->folder = path_join(nodes, home->name);
+    return 0;
+}
+
+static int home_make(const struct home *home, struct error *err)
+{
+    AUTO(free) char *nodes = path_parent(home->folder);
+    TRY(state_folder_make(home->state, err));
+    TRY(state_folder_make(nodes, err));
+    return state_folder_make(home->folder, err);
+}
+
+/* The node's socket answers for the controller once there is a link, if only to refuse us. */
+static int await_link(const struct home *home, pid_t pid, struct error *err)
+{
+    for (int64_t began_ms = clock_steady_ms();; clock_sleep_ms(5)) {
+        AUTO(api) struct api api = API_CLOSED;
+        api.socket_path = path_join(home->folder, STATE_SOCKET);
+        TRY(daemon_check(home->folder, "berth-node", pid, err));
+        if (api_get(&api, "/cluster", NULL, err) != -ECONNREFUSED)
+            return 0;
+        if (clock_steady_ms() - began_ms > connect_patience_ms)
+            return fail_hint(err, -ETIMEDOUT, "it keeps trying; see %s/berth-node.log",
+                             home->folder);
+    }
+}
+
+static int start(const struct cli_args *args, const struct home *home, bool rehearse,
+                 struct error *err)
+{
+    if (cli_flag(args, "foreground"))
+        return daemon_run(home->name, home->folder, rehearse, err);
+    if (daemon_find(home->folder, "berth-node")) {
+        cli_say("Node %s is already running.", home->name);
+        return 0;
+    }
+    AUTO(strv) struct strv command = { 0 };
+    strv_split(&command, "berth-node start --foreground --name", " ");
+    strv_add(&command, home->name);
+    pid_t pid = daemon_start(home->folder, &command, err);
+    TRY(pid);
+    TRY(await_link(home, pid, err));
+    cli_say("Node %s is up. `berth-node stop` stops it, and `berth-node start` starts it again.",
+            home->name);
+    return 0;
+}
+
+static int run_join(const struct cli_args *args, struct error *err)
+{
+    AUTO(home) struct home home = { 0 };
+    TRY(home_find(args, &home, err));
+    if (daemon_find(home.folder, "berth-node")) {
+        error_set(err, "node '%s' is already running on this machine", home.name);
+        return fail_hint(err, -EBUSY,
+                         "stop it with `berth-node stop`, or join with another --name");
+    }
+    TRY(home_make(&home, err));
+    TRY(membership_join(home.folder, home.name, args->words.items[0], err));
+    /* Commands on this machine then find the cluster through the node. */
+    AUTO(free) char *usual = path_join(home.state, STATE_SOCKET);
+    AUTO(free) char *own = xasprintf(STATE_NODES "/%s/" STATE_SOCKET, home.name);
+    if (symlink(own, usual) < 0 && errno != EEXIST)
+        return fail_errno(err, "cannot make %s", usual);
+    return start(args, &home, false, err);
+}
+
+static int run_start(const struct cli_args *args, struct error *err)
+{
+    AUTO(home) struct home home = { 0 };
+    TRY(home_find(args, &home, err));
+    if (!cli_flag(args, "local") && !membership_exists(home.folder)) {
+        error_set(err, "node '%s' has not joined a cluster", home.name);
+        return fail_hint(
+            err, -ENOENT,
+            "run `berth node invite` on the controller, and paste here the line that it prints");
+    }
+    TRY(home_make(&home, err));
+    return start(args, &home, cli_flag(args, "rehearse"), err);
+}
+
+static int run_stop(const struct cli_args *args, struct error *err)
+{
+    AUTO(home) struct home home = { 0 };
+    TRY(home_find(args, &home, err));
+    int stopped = daemon_stop(home.folder, "berth-node", err);
+    TRY(stopped);
+    cli_say(stopped ? "Node %s has stopped. Any jobs keep running." : "Node %s is not running.",
+            home.name);
+    return 0;
+}
+
+static const struct cli_option name_options[] = {
+    { "name", .arg = "NAME", .help = "The node's name; the host's if not given" },
+    { 0 },
+};
+
+static const struct cli_option daemon_options[] = {
+    { "foreground", .help = "Do not detach, and log to stderr" },
+    { 0 },
+};
+
+/* For `berth up`. */
+static const struct cli_option local_options[] = { { "local" }, { "rehearse" }, { 0 } };
+
+static const struct command join_command = {
+    "join",
+    "Join a cluster, and start",
+    "INVITATION",
+    "Run by root, the node runs everyone's jobs, and the cluster's admins can run anything on this "
+    "machine. "
+    "Run by anyone else, it runs that user's jobs alone.",
+    "berth-node join https://10.0.0.5:7420/join/...    (as `berth node invite` prints it)",
+    { name_options, daemon_options },
+    1,
+    1,
+    .run = run_join,
+};
+
+static const struct command start_command = {
+    "start",
+    "Start a node that has joined",
+    .examples = "berth-node start",
+    .options = { name_options, daemon_options, local_options },
+    .run = run_start,
+};
+
+static const struct command stop_command = {
+    "stop",
+    "Stop it; its jobs keep running",
+    .examples = "berth-node stop",
+    .options = { name_options },
+    .run = run_stop,
+};
+
+static const struct command berth_node = {
+    "berth-node",
+    "Runs a berth cluster's jobs on this machine",
+    .subcommands =
+        (const struct command *const[]){ &join_command, &start_command, &stop_command, NULL },
+};
+
+int main(int argc, char **argv)
+{
+    return cli_main(&berth_node, argv + (argc > 0));
+}

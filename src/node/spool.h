@@ -1,0 +1,43 @@
+/* The spool: what a node knows of its attempts, kept in files so that it outlives the daemon.
+ *
+ * For the attempt 12.1, in the current folder:
+ *   12.1      JSON lines: the launch, then what its supervisor notes as it goes
+ *   12.1.ctl  a FIFO that the supervisor holds open for as long as it lives, and reads orders from
+ *   12.1.sh   its script
+ *   12.1.io   where a client attaches
+ *
+ * "started" is noted before anything of the job runs, so an attempt starts at most once. Nothing is
+ * synced at launch: after a reboot the node has a new incarnation, and the controller assumes the
+ * worst of any attempt that is missing. */
+#pragma once
+
+#include "model/launch.h"
+
+#define SPOOL_CONTROL ".ctl"
+#define SPOOL_SCRIPT ".sh"
+#define SPOOL_ATTACH ".io"
+
+struct progress {
+    bool started;
+    int64_t pid;  /* once the job's own program is running */
+    char *result; /* as JSON, once it has ended */
+};
+
+void progress_cleanup(struct progress *progress);
+
+struct label spool_file(const char *name, const char *suffix);
+int spool_create(const char *name, const char *launch, size_t length, struct error *err);
+int spool_read_launch(const char *name, struct launch *launch, struct error *err);
+/* What is torn or missing reads as not noted. */
+struct progress spool_progress(const char *name);
+int spool_note(const char *name, const char *key, const char *json, struct error *err);
+void spool_sync(const char *name);
+void spool_remove(const char *name);
+/* The FIFO's writing end, which polls as an error once the supervisor has gone; or -1 if it has. */
+int spool_open_control(const char *name);
+
+/* The latest time, on the steady clock, at which the controller is known to have heard from us. */
+void spool_set_heard_ms(int64_t heard_ms);
+int64_t spool_heard_ms(void);
+/* Changes when the machine reboots or the spool is made anew. */
+int spool_incarnation(char **ret, struct error *err);

@@ -1,0 +1,96 @@
+#include <unistd.h>
+
+#include "base/encoding.h"
+#include "base/log.h"
+#include "base/status.h"
+#include "base/system.h"
+#include "node/agent.h"
+
+/* The local end of a stream, while the other is dialled. */
+struct half {
+    struct agent *agent;
+    int fd;
+    bool speaks_http;
+};
+
+static void refuse_client(struct agent *agent, int fd, const char *why)
+{
+    AUTO(buf) struct buf body = { 0 };
+    AUTO(free)
+    char *message = xasprintf("node %s cannot reach the controller: %s", agent->name, why);
+    buf_puts(&body, "{\"error\":{");
+    json_put_text(&body, "message", message);
+    buf_puts(&body, "}}\n");
+    AUTO(free)
+    char *reply =
+        xasprintf("HTTP/1.1 %d %s\r\nContent-Type: application/json\r\n"
+                  "Content-Length: %zu\r\nConnection: close\r\n\r\n%s",
+                  STATUS_UNREACHABLE, status_text(STATUS_UNREACHABLE), body.length, body.data);
+    struct bufferevent *client = stream_new(agent->loop, fd);
+    stream_send(client, reply, strlen(reply));
+    stream_finish(client);
+}
+
+static void on_dialled(void *context, struct bufferevent *stream, const struct error *err)
+{
+    AUTO(free) struct half *half = context;
+    if (stream)
+        stream_splice(stream, stream_new(half->agent->loop, half->fd));
+    else if (half->speaks_http && !half->agent->closing)
+        refuse_client(half->agent, half->fd, err->message);
+    else
+        close(half->fd);
+}
+
+static void connect_half(struct half half, const char *path, const char *argument)
+{
+    AUTO(buf) struct buf url = { 0 };
+    buf_puts(&url, path);
+    url_encode(&url, argument ?: "");
+    dial(&half.agent->dialler, url.data, on_dialled, xmemdup(&half, sizeof half));
+}
+
+/* If there is no local end, the controller's caller is told in time that the node did not answer.
+ */
+static int answer(struct agent *agent, const struct link_message *message, int fd,
+                  const struct error *err)
+{
+    if (fd < 0)
+        log_line("cannot open a stream: %s", err->message);
+    else
+        connect_half((struct half){ agent, fd }, "/api/v1/streams/",
+                     json_get_string(message->json, "stream"));
+    return 0;
+}
+
+int streams_on_log(void *context, const struct link_message *message, struct error *err)
+{
+    struct agent *agent = context;
+    return answer(agent, message,
+                  launcher_read_log(agent->launcher, message->text, message->length, err), err);
+}
+
+int streams_on_attach(void *agent, const struct link_message *message, struct error *err)
+{
+    const char *name = json_get_string(message->json, "name");
+    if (!attempt_name_parse(name, &(int64_t){ 0 }, &(int64_t){ 0 }))
+        return fail(err, -EPROTO, "a stream names no attempt");
+    int fd = unix_connect(spool_file(name, SPOOL_ATTACH).text, err), ends[2];
+    /* The supervisor has just ended. A stream that ends at once sends the client to look again. */
+    if (fd < 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0) {
+        close(ends[1]);
+        fd = ends[0];
+    }
+    return answer(agent, message, fd, err);
+}
+
+void streams_relay(void *context, int fd)
+{
+    struct agent *agent = context;
+    uid_t uid;
+    struct error err;
+    if (!agent->welcomed || unix_peer(fd, &uid, &err) < 0)
+        return refuse_client(agent, fd, agent->link_problem ?: "it is not connected yet");
+    AUTO(free) char *user = system_user_name(uid);
+    connect_half((struct half){ agent, fd, true }, "/api/v1/relay?user=", user);
+}

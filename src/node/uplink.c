@@ -1,0 +1,117 @@
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "node/agent.h"
+
+/* A restart of the controller goes unnoticed, and an outage is not hammered. */
+static const int64_t shortest_pause_ms = 10, longest_pause_ms = 3000;
+static const int64_t welcome_patience_ms = 60000;
+
+void uplink_send(struct agent *agent, const struct buf *message)
+{
+    if (agent->link)
+        link_send(agent->link, message);
+}
+
+static void try_again(struct agent *agent, const char *why)
+{
+    if (!str_equal(why, agent->link_problem))
+        log_line("no link to the controller: %s", why);
+    str_set(&agent->link_problem, why);
+    agent->pause_ms = MIN(MAX(agent->pause_ms * 3 / 2, shortest_pause_ms), longest_pause_ms);
+    /* Nodes that lost the controller together should not all come back together. */
+    trigger_after(agent->redial,
+                  agent->pause_ms / 2 + arc4random_uniform((uint32_t)agent->pause_ms));
+}
+
+static void on_closed(void *context, const char *why)
+{
+    struct agent *agent = context;
+    link_free(TAKE(agent->link));
+    agent->welcomed = false;
+    trigger_cancel(agent->heartbeat);
+    try_again(agent, why);
+}
+
+static void on_heartbeat(void *context)
+{
+    struct agent *agent = context;
+    AUTO(buf) struct buf ping = { 0 };
+    link_begin(&ping, "ping");
+    json_put_int(&ping, "sent_ms", clock_steady_ms());
+    uplink_send(agent, &ping);
+    trigger_after(agent->heartbeat, agent->heartbeat_ms);
+}
+
+static int on_pong(void *context, const struct link_message *message, struct error *err)
+{
+    spool_set_heard_ms(json_get_int(message->json, "sent_ms"));
+    return 0;
+}
+
+static int on_settings(void *context, const struct link_message *message, struct error *err)
+{
+    struct agent *agent = context;
+    const json_t *json = message->json;
+    if (!agent->welcomed)
+        log_line("connected to the controller");
+    agent->welcomed = true;
+    agent->pause_ms = 0;
+    str_set(&agent->link_problem, NULL);
+    agent->heartbeat_ms = MAX(json_get_int(json, "heartbeat_ms"), 100);
+    trigger_after(agent->heartbeat, 0);
+    link_set_timeout(agent->link, json_get_int(json, "timeout_ms"));
+    health_configure(agent, json_get_string(json, "health_check"),
+                     json_get_int(json, "health_check_interval_s"));
+    return 0;
+}
+
+static void on_dialled(void *context, struct bufferevent *stream, const struct error *err)
+{
+    /* All that the controller may send. */
+    static const struct link_route routes[] = {
+        { "launch", attempts_on_launch }, { "forget", attempts_on_forget },
+        { "order", attempts_on_order },   { "log", streams_on_log },
+        { "attach", streams_on_attach },  { "pong", on_pong },
+        { "settings", on_settings },      { 0 },
+    };
+    struct agent *agent = context;
+    if (!stream)
+        return agent->closing ? (void)0 : try_again(agent, err->message);
+    agent->link = link_new(stream, routes, on_closed, agent);
+    link_set_timeout(agent->link, welcome_patience_ms);
+    AUTO(buf) struct buf hello = { 0 };
+    link_begin(&hello, "hello");
+    json_put_int(&hello, "protocol", LINK_PROTOCOL);
+    json_put_int(&hello, "sent_ms", clock_steady_ms());
+    json_put_text(&hello, "incarnation", agent->incarnation);
+    json_put_text(&hello, "problem", agent->unhealthy);
+    record_put(&hello, "hardware", &hardware_type, &agent->hardware);
+    attempts_put_names(&hello, agent);
+    uplink_send(agent, &hello);
+    attempts_report(agent);
+}
+
+static void on_redial(void *context)
+{
+    struct agent *agent = context;
+    dial(&agent->dialler, "/api/v1/link", on_dialled, agent);
+}
+
+void uplink_open(struct agent *agent)
+{
+    agent->redial = trigger_new(agent->loop, on_redial, agent);
+    agent->heartbeat = trigger_new(agent->loop, on_heartbeat, agent);
+    on_redial(agent);
+}
+
+void uplink_close(struct agent *agent)
+{
+    agent->closing = true;
+    dialler_cleanup(&agent->dialler);
+    link_free(TAKE(agent->link));
+    trigger_free(agent->redial);
+    trigger_free(agent->heartbeat);
+    free(agent->link_problem);
+}
