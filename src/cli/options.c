@@ -98,7 +98,7 @@ static int parse_short(struct cli_args *args, char *const **argv, struct error *
         if (!option) {
             error_set(err, "unknown option %.80s", word);
             return cli_option_named(args->command, word + 1)
-                       ? fail_hint(err, -EINVAL, "did you mean -%s?", word)
+                       ? fail_hint(err, -EINVAL, "did you mean '-%s'?", word)
                        : fail_hint(err, -EINVAL, "--help lists the options");
         }
         if (option->arg)

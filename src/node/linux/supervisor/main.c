@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -49,9 +50,12 @@ static _Noreturn void serve(const struct place *place, const char *request, cons
 
 static void prepare(void)
 {
-    /* Whatever berth-node was started under, jobs start with every signal at its default. */
+    /* Whatever berth-node was started under, jobs start with every signal at its default. The
+     * C library will not reset the two that posix_spawn() leaves ignored, so this asks the kernel.
+     */
+    static const char default_action[64];
     for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
+        syscall(SYS_rt_sigaction, number, default_action, NULL, (size_t)NSIG / 8);
     signal(SIGCHLD, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGINT, SIG_IGN);

@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: the Debian packages that each needs, and how to get them.
+
+# shellcheck disable=SC2034
+{
+    build_packages=(build-essential cmake ninja-build pkg-config libevent-dev libssl-dev
+        libjansson-dev libsqlite3-dev libpcre2-dev liblua5.4-dev uthash-dev
+        'libllhttp-dev|node-llhttp')
+    test_packages=(libcmocka-dev python3-pytest python3-pytest-xdist python3-jsonschema iproute2
+        strace)
+    lint_packages=(clang-format clang-tidy shellcheck)
+}
+
+is_installed() {
+    [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+}
+
+# install_packages NAME... Debian 12 has llhttp only as node-llhttp, so NAME may be FIRST|SECOND.
+install_packages() {
+    if ! command -v apt-get >/dev/null; then
+        echo "This is not Debian or Ubuntu. If the build fails, install what matches: $*" >&2
+        return
+    fi
+    local name missing=() as_root=()
+    for name; do
+        is_installed "${name%|*}" || is_installed "${name#*|}" || missing+=("$name")
+    done
+    ((${#missing[@]})) || return 0
+    ((EUID == 0)) || as_root=(sudo)
+    echo "Installing: ${missing[*]}" >&2
+    "${as_root[@]}" apt-get update -qq
+    for name in "${!missing[@]}"; do
+        if apt-cache show "${missing[name]%|*}" 2>/dev/null | grep -q '^Version'; then
+            missing[name]=${missing[name]%|*}
+        else
+            missing[name]=${missing[name]#*|}
+        fi
+    done
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# build_into FOLDER CMAKE-OPTION... prints only what went wrong.
+build_into() {
+    local folder=$1 log
+    shift
+    log=$(cmake -S . -B "$folder" -G Ninja "$@" 2>&1 && cmake --build "$folder" 2>&1) && return
+    echo "$log" >&2
+    return 1
+}

@@ -1,0 +1,88 @@
+"""Options, fixtures and the closing line, for every test."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import BUILDS, Cluster
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="also run the slow rigs")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("isolated") and "BERTH_TESTS_ISOLATED" not in os.environ:
+        pytest.skip("needs scripts/test to be run as root, for accounts and network namespaces")
+    if item.get_closest_marker("full") and not item.config.getoption("--full"):
+        pytest.skip("a slow rig: run scripts/test --full")
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and not hasattr(config, "workerinput"):
+        passed, failed, error, skipped = (
+            len(reporter.stats.get(kind, [])) for kind in ("passed", "failed", "error", "skipped")
+        )
+        print(f"{passed} passed, {failed + error} failed, {skipped} skipped")
+
+
+def public_folder():
+    """Under /tmp and open to all, since other accounts must get at it."""
+    folder = Path(tempfile.mkdtemp(prefix="berth-test-", dir="/tmp"))
+    folder.chmod(0o755)
+    return folder
+
+
+@pytest.fixture(scope="session", params=BUILDS)
+def installed(request):
+    """A copy of one of the builds."""
+    prefix = public_folder()
+    for part in ("bin", "compat", "lib"):
+        shutil.copytree(BUILDS[request.param] / part, prefix / part, symlinks=True)
+    yield prefix
+    shutil.rmtree(prefix)
+
+
+@pytest.fixture
+def cluster(installed):
+    """A cluster that has not been started."""
+    cluster = Cluster(installed, public_folder())
+    yield cluster
+    cluster.close()
+
+
+@pytest.fixture
+def small(cluster):
+    """One rehearsed node of four CPUs."""
+    return cluster.up("[cluster]\nkill_grace = 1s\n[node n1]\ncpus = 4\nmemory = 16G\n")
+
+
+@pytest.fixture
+def lab(cluster):
+    """Three rehearsed nodes, two of them with GPUs, in two queues."""
+    return cluster.up(
+        """
+        [cluster]
+        name = lab
+        kill_grace = 1s
+        default_memory_per_cpu = 1G
+        [node n[1-3]]
+        cpus = 8
+        memory = 32G
+        [node n1]
+        gpus = a100:2
+        features = fast
+        weight = 10
+        [node n2]
+        gpus = v100:2
+        weight = 20
+        [queue main]
+        max_time = 2d
+        [queue short]
+        nodes = n1, n3
+        max_time = 1h
+        """
+    )

@@ -1,0 +1,235 @@
+"""The promises that hold through kill -9, lost replies and a full disk."""
+
+import collections
+import contextlib
+import json
+import os
+import random
+import re
+import shutil
+import signal
+import socket
+import sqlite3
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+from harness import GATE, ROOT, eventually, is_alive
+
+VICTIMS = [("berthd",), ("n1",), ("berthd", "n1")]
+
+
+@pytest.mark.parametrize("victims", VICTIMS, ids="+".join)
+def test_a_crash_loses_no_job_runs_none_twice_and_keeps_exit_statuses(small, victims):
+    line = f"echo $BERTH_JOB_ID >>began; {GATE}; echo $BERTH_JOB_ID >>done; exit $BERTH_JOB_ID"
+    jobs = [small.submit(line) for _ in range(10)]
+    eventually(lambda: len(small.read("began").split()) == 4)
+    small.kill(*victims)
+    small.open_gate()
+    eventually(lambda: len(small.read("done").split()) == 4)
+    small.up()
+    assert [(small.ended(job)["exit_code"], small.job(job)["attempts"]) for job in jobs] == [
+        (job, 1) for job in jobs
+    ]
+    assert sorted(map(int, small.read("began").split())) == jobs
+    eventually(lambda: not list((small.state / "nodes/n1/spool").glob("*.*")))
+
+
+def test_crashes_at_random_moments_under_load_change_nothing(small):
+    acknowledged, stop = [], threading.Event()
+
+    def keep_submitting():
+        while not stop.is_set():
+            words = ("berth", "submit", "-o", "/dev/null", "--array", "1-5", "--", "sh", "-c")
+            done = small.run(*words, "echo $BERTH_ARRAY_ID >>ran", status=None)
+            if done.returncode == 0:
+                acknowledged.append(done.stdout.strip())
+
+    submitter = threading.Thread(target=keep_submitting)
+    submitter.start()
+    try:
+        dice = random.Random(7)
+        for _ in range(12):
+            enough = len(small.read("ran").split()) + dice.randrange(1, 20)
+            eventually(lambda enough=enough: len(small.read("ran").split()) >= enough)
+            small.kill(*dice.choice(VICTIMS))
+            small.up()
+    finally:
+        stop.set()
+        submitter.join()
+    small.berth("wait", *acknowledged)
+    assert collections.Counter(small.read("ran").split()) == dict.fromkeys(acknowledged, 5)
+
+
+@pytest.mark.parametrize("crash", [False, True])
+def test_a_submission_whose_reply_is_lost_yields_one_job(small, crash):
+    with socket.socket(socket.AF_UNIX) as door:
+        door.bind(str(small.work / "lossy"))
+        door.listen()
+        client = small.start(
+            "berth",
+            "submit",
+            "--hold",
+            "--",
+            "true",
+            env={"BERTH_SOCKET": str(small.work / "lossy")},
+        )
+        for lose in (True, False):
+            with door.accept()[0] as near, socket.socket(socket.AF_UNIX) as far:
+                far.connect(str(small.state / "berth.sock"))
+                far.sendall(near.recv(1 << 20))
+                reply = far.recv(1 << 20)
+                assert reply.startswith(b"HTTP/1.1 201")
+                if not lose:
+                    near.sendall(reply)
+                elif crash:
+                    small.kill("berthd")
+                    small.up()
+    assert client.communicate()[0] == "1\n"
+    assert [job["id"] for job in small.json("jobs")] == [1]
+
+
+def test_a_job_is_synced_before_it_is_acknowledged(small):
+    trace = small.work / "trace"
+    calls = "trace=fsync,fdatasync,sendto,readv,read"
+    tracer = small.start("strace", "-f", "-e", calls, "-o", trace, "-p", small.pid("berthd"))
+    if "attached" not in tracer.stderr.readline():
+        pytest.skip("this user may not trace the controller")
+    small.submit("true", "--hold")
+    tracer.terminate()
+    tracer.wait()
+    assert re.search(
+        r"POST /api/v1/jobs.*sync[^\n]*= 0\n.*HTTP/1.1 201", trace.read_text(), re.DOTALL
+    )
+
+
+def test_holds_dependencies_drains_and_reservations_survive_a_crash(lab):
+    held = lab.submit("true", "--hold")
+    after = lab.submit("true", "--after", held)
+    array = lab.submit("true", "--array", "1-9", "--hold")
+    lab.berth("cancel", f"{array}_[2-3]")
+    lab.berth("update", f"{array}_5", "--cpus", 2)
+    lab.berth("node", "drain", "n2", "--reason", "fan")
+    lab.berth("reserve", "add", "later", "--from", "9d", "--for", "1h")
+    before = lab.json("jobs", "--all"), lab.json("reserve", "list"), lab.json("nodes")
+    lab.kill("berthd")
+    lab.up()
+    assert (lab.json("jobs", "--all"), lab.json("reserve", "list"), lab.json("nodes")) == before
+    lab.berth("release", held)
+    assert lab.ended(after)["state"] == "completed"
+
+
+def test_a_cancel_while_the_node_is_away_takes_effect_on_its_return(small):
+    job = small.submit(f"echo $$ >pid; {GATE}")
+    pid = int(eventually(lambda: small.read("pid")))
+    small.kill("n1")
+    small.berth("cancel", job)
+    assert small.job(job)["state"] == "stopping"
+    small.up()
+    assert small.ended(job)["state"] == "cancelled"
+    assert not is_alive(pid)
+
+
+def test_a_job_whose_supervisor_is_killed_fails_and_leaves_nothing(small):
+    job = small.submit("sleep 600 & echo $PPID $$ $! >pids; wait")
+    supervisor, *others = map(int, eventually(lambda: small.read("pids")).split())
+    eventually(lambda: '"pid"' in (small.state / f"nodes/n1/spool/{job}.1").read_text())
+    os.kill(supervisor, signal.SIGKILL)
+    assert "supervisor was killed" in small.ended(job)["message"]
+    eventually(lambda: not any(map(is_alive, others)))
+    assert small.node("n1")["cpus_used"] == 0
+
+
+def test_a_job_on_a_silent_node_is_lost_and_its_late_result_counts(small):
+    small.configure("[cluster]\nnode_timeout = 1s\n")
+    job = small.submit(f"touch began; {GATE}; exit 6")
+    eventually((small.work / "began").exists)
+    os.kill(small.pid("n1"), signal.SIGSTOP)
+    small.becomes(job, state="lost")
+    small.open_gate()
+    os.kill(small.pid("n1"), signal.SIGCONT)
+    assert (small.ended(job)["exit_code"], small.job(job)["attempts"]) == (6, 1)
+
+
+def test_a_retryable_job_is_ended_on_its_silent_node_before_it_runs_elsewhere(lab):
+    lab.configure("[cluster]\nnode_timeout = 1s\nlease = 3s\n")
+    job = lab.submit(
+        f"if [ -e pid ]; then ! kill -0 $(cat pid); else echo $$ >pid; {GATE}; fi", "--retries", 1
+    )
+    eventually(lambda: lab.read("pid"))
+    lab.kill("n3")
+    ended = lab.ended(job)
+    assert (ended["state"], ended["attempts"], ended["nodes"]) == ("completed", 2, "n1")
+    lab.up()
+    eventually(lambda: not list((lab.state / "nodes/n3/spool").glob("*.*")))
+    assert lab.job(job) == ended
+
+
+def test_a_node_that_has_lost_its_spool_runs_nothing_again(small):
+    job = small.submit(f"echo once >>ran; {GATE}")
+    eventually(lambda: small.read("ran"))
+    small.kill("n1")
+    small.stop_supervisors()
+    shutil.rmtree(small.state / "nodes/n1/spool")
+    small.up()
+    assert "node restarted" in small.ended(job)["message"]
+    assert small.read("ran") == "once\n"
+
+
+@pytest.mark.isolated
+def test_a_full_disk_refuses_jobs_with_the_cause_and_recovers(cluster):
+    private = cluster.state / "private"
+    private.mkdir(parents=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", private], check=True)
+    try:
+        cluster.up()
+        with contextlib.suppress(OSError):
+            (private / "filler").write_bytes(bytes(4 << 20))
+        waiting = cluster.start("berth", "submit", "--", "true")
+        eventually(lambda: cluster.api("GET", "/healthz")[0] == 503)
+        assert "full" in cluster.refusal("berth", "submit", "--", "true")
+        assert waiting.poll() is None
+        (private / "filler").unlink()
+        assert cluster.ended(int(waiting.communicate()[0]))["state"] == "completed"
+    finally:
+        subprocess.run(["umount", "--lazy", private], check=True)
+
+
+def test_a_damaged_record_does_not_stop_the_rest(small):
+    damaged, whole = small.submit("true", "--hold"), small.submit("true", "--hold")
+    small.berth("down")
+    with contextlib.closing(sqlite3.connect(small.state / "private/berth.db")) as db, db:
+        db.execute("UPDATE jobs SET detail = '{' WHERE id = ?", [damaged])
+    assert [job["id"] for job in small.up().json("jobs")] == [whole]
+
+
+def test_a_store_from_a_later_release_is_refused_untouched(small):
+    small.berth("down")
+    with contextlib.closing(sqlite3.connect(small.state / "private/berth.db")) as db, db:
+        db.execute("INSERT INTO versions VALUES (999)")
+    assert "run the newer berth" in small.refusal("berth", "up", "--detach")
+
+
+@pytest.mark.parametrize(
+    "fixture", sorted((ROOT / "tests/fixtures").glob("store-*.sql")), ids=lambda path: path.stem
+)
+def test_the_store_of_each_release_opens_whole(cluster, fixture):
+    (cluster.state / "private").mkdir(parents=True)
+    with contextlib.closing(sqlite3.connect(cluster.state / "private/berth.db")) as db:
+        db.executescript(fixture.read_text())
+    cluster.up()
+    for path, expected in json.loads(Path(fixture).with_suffix(".json").read_text()).items():
+        assert_holds(cluster.api("GET", path)[1], expected, path)
+
+
+def assert_holds(actual, expected, where):
+    """A later release may add members, and nothing else."""
+    if isinstance(expected, dict):
+        for key, value in expected.items():
+            assert_holds(actual[key], value, f"{where} {key}")
+    elif isinstance(expected, list):
+        for one, other in zip(actual, expected, strict=True):
+            assert_holds(one, other, where)
+    else:
+        assert actual == expected, where

@@ -1,0 +1,145 @@
+"""Several machines and several users: nodes in network namespaces of their own, over TLS."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from harness import GATE, daemon_pid, eventually
+
+pytestmark = pytest.mark.isolated
+
+
+class Machine:
+    """A network namespace with a wire to this one, and a folder that no other machine sees."""
+
+    def __init__(self, cluster, name, number):
+        self.cluster, self.name = cluster, name
+        self.state, self.disk = cluster.folder / name, cluster.folder / "disk"
+        self.disk.mkdir(exist_ok=True)
+        setup = (
+            f"mount -t tmpfs tmpfs {self.disk} && echo ready && exec {sys.executable} -c 'input()'"
+        )
+        self.holder = cluster.start("unshare", "--net", "--mount", "sh", "-c", setup)
+        assert self.holder.stdout.readline() == "ready\n"
+        # Each test process has a subnet of its own.
+        worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+        self.wire, subnet = f"wire{self.holder.pid}", f"10.{worker}.{number}"
+        self.gateway = f"{subnet}.1"
+        here = f"""ip link add {self.wire} type veth peer name eth0 netns {self.holder.pid}
+            ip address add {self.gateway}/24 dev {self.wire}; ip link set {self.wire} up"""
+        subprocess.run(["sh", "-ec", here], check=True)
+        self.run(
+            "sh",
+            "-ec",
+            f"""ip address add {subnet}.2/24 dev eth0; ip link set eth0 up
+            ip route add default via {self.gateway}""",
+        )
+
+    def run(self, *words, user=None, **options):
+        enter = ["nsenter", "-t", self.holder.pid, "--net", "--mount", f"--wd={self.cluster.work}"]
+        become = ["setpriv", "--reuid", user, "--regid", user, "--init-groups"] if user else []
+        env = {"BERTH_STATE": str(self.state)} | options.pop("env", {})
+        return self.cluster.run(*enter, *become, *words, env=env, **options)
+
+    def join(self, *invite_options):
+        line = self.cluster.berth("node", "invite", *invite_options)
+        self.run("sh", "-c", f"{line.strip()} --name {self.name}")
+        return line
+
+    def set_wire(self, state):
+        subprocess.run(["ip", "link", "set", self.wire, state], check=True)
+
+
+@pytest.fixture
+def machines(cluster):
+    """A controller whose own node is drained, and two machines that have not joined."""
+    both = Machine(cluster, "far1", 1), Machine(cluster, "far2", 2)
+    cluster.up(None, "--listen", f"{both[0].gateway}:0")
+    cluster.berth("node", "drain", cluster.json("nodes")[0]["name"])
+    yield both
+    for machine in both:
+        subprocess.run(["ip", "link", "delete", machine.wire], check=True)
+
+
+def test_two_nodes_join_over_tls_and_run_the_jobs_of_two_users(cluster, machines):
+    for machine in machines:
+        machine.join()
+    line = "id -un; id -Gn; readlink /proc/self/ns/net"
+    for user, groups in (("first", "first vision"), ("second", "second")):
+        for machine in machines:
+            job = cluster.submit(line, "--on", machine.name, "--folder", machine.disk, user=user)
+            network = os.readlink(f"/proc/{machine.holder.pid}/ns/net")
+            assert cluster.berth("logs", "-f", job, user=user).splitlines() == [
+                user,
+                groups,
+                network,
+            ]
+    assert not list(machines[0].disk.iterdir())
+
+
+def test_an_invitation_works_once_and_only_with_its_own_controller(cluster, machines):
+    used = machines[0].join().split()
+    assert "has been used" in machines[1].run(*used, "--name", "far2", status=1).stderr
+    fresh = cluster.berth("node", "invite").split()
+    wrong_pin = fresh[2].rpartition(".")[0] + "." + "A" * 43
+    assert "not the controller" in machines[1].run(*fresh[:2], wrong_pin, status=1).stderr
+    assert "already has a node" in machines[1].run(*fresh, "--name", "far1", status=1).stderr
+    machines[1].run(*fresh, "--name", "far2")
+
+
+def test_a_removed_node_cannot_come_back(cluster, machines):
+    machines[0].join()
+    cluster.berth("node", "remove", "far1")
+    log = machines[0].state / "nodes/far1/berth-node.log"
+    eventually(lambda: "join it again" in log.read_text())
+    assert "far1" not in cluster.berth("nodes")
+
+
+def test_a_plain_node_speaks_only_for_running_jobs_and_never_as_an_admin(cluster, machines):
+    machines[0].join()
+    assert "job running on it" in machines[0].run("berth", "jobs", user="first", status=1).stderr
+    line = "berth submit --hold -- true; berth token create; berth node drain far1"
+    done = cluster.run("berth", "run", "--", "sh", "-c", line, status=1)
+    assert done.stdout == "2\n"
+    assert "a job may not" in done.stderr and "only an admin" in done.stderr
+
+
+def test_an_access_node_vouches_for_its_users(cluster, machines):
+    machines[0].join("--access")
+    assert machines[0].run("berth", "run", "--", "id", "-un", user="second").stdout == "second\n"
+
+
+def test_a_job_and_its_result_outlast_a_cut_wire_and_a_restart_of_the_node(cluster, machines):
+    cluster.configure("[cluster]\nnode_timeout = 1s\n")
+    machine = machines[0]
+    machine.join()
+    job = cluster.submit(f"touch began; {GATE}; exit 9")
+    eventually((cluster.work / "began").exists)
+    machine.set_wire("down")
+    cluster.becomes(job, state="lost")
+    cluster.open_gate()
+    machine.run("berth-node", "stop")
+    assert not daemon_pid(machine.state / "nodes/far1/berth-node.pid")
+    machine.set_wire("up")
+    machine.run("berth-node", "start")
+    assert cluster.ended(job)["exit_code"] == 9
+
+
+def test_a_laptop_logs_in_with_a_link_and_runs_jobs_over_tls(cluster, machines):
+    machines[0].join()
+    laptop, away = (
+        machines[1],
+        {"BERTH_STATE": None, "XDG_CONFIG_HOME": str(cluster.work / "config")},
+    )
+    link = cluster.berth("login", user="first").strip()
+    assert (
+        "Logged in as first" in laptop.run("berth", "login", link, user="second", env=away).stdout
+    )
+    assert (
+        laptop.run(
+            "berth", "run", "--", "sh", "-c", "id -un; cat", input="typed", user="second", env=away
+        ).stdout
+        == "first\ntyped"
+    )
+    assert "has been used" in laptop.run("berth", "login", link, env=away, status=1).stderr

@@ -1,0 +1,157 @@
+"""sbatch, squeue and scancel."""
+
+import pytest
+from harness import GATE, ME
+
+
+def sbatch(cluster, *words, **options):
+    return int(cluster.run("sbatch", "--parsable", *words, **options).stdout)
+
+
+def squeue(cluster, *words):
+    return cluster.run("squeue", "--noheader", *words).stdout.splitlines()
+
+
+def test_an_everyday_script_runs_unchanged(lab):
+    lab.write(
+        "train.sh",
+        """
+        #!/bin/bash
+        #SBATCH --job-name="fit one"   # a comment
+        #SBATCH -p short -t 0:30:00 -c4
+        #SBATCH --mem=2gb --gres=gpu:a100:2
+        #SBATCH --out=%j.log
+         #SBATCH --time=indented-so-ignored
+        echo $SLURM_JOB_ID $SLURM_JOB_NAME $SLURM_JOB_PARTITION $SLURM_NODELIST $SLURM_CLUSTER_NAME
+        echo $SLURM_CPUS_PER_TASK $SLURM_MEM_PER_NODE $CUDA_VISIBLE_DEVICES ${SLURM_NTASKS-unset}
+        echo $SLURM_SUBMIT_DIR $SLURM_JOB_USER "$@"
+        #SBATCH --no-such-option
+        """,
+    )
+    assert lab.run("sbatch", "train.sh", "-J", "x").stdout == "Submitted batch job 1\n"
+    assert lab.ended(1)["time_limit_s"] == 1800
+    assert lab.read("1.log").splitlines() == [
+        "1 fit one short n1 lab",
+        "4 2048 0,1 unset",
+        f"{lab.work} {ME} -J x",
+    ]
+
+
+def test_berth_submit_reads_sbatch_lines_too(lab):
+    lab.write(
+        "a.sh",
+        "#!/bin/sh\n#SBATCH -c 2 -t 5\n#BERTH --gpus 0.5\necho $SLURM_CPUS_ON_NODE $BERTH_GPUS\n",
+    )
+    job = lab.ended(int(lab.berth("submit", "--time", "9m", "a.sh")))
+    assert (job["time_limit_s"], lab.read("slurm-1.out")) == (540, "2 0.5\n")
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("-t 90", {"time_limit_s": 5400}),
+        ("-t 5:01", {"time_limit_s": 360}),
+        ("-t 1-12", {"time_limit_s": 129600}),
+        ("--mem=1500K", {"memory_bytes": 2 << 20}),
+        ("--mem=0", {"all_memory": True}),
+        ("--gres=gpu", {"gpus": 1}),
+        ("--gres=gpu:v100", {"gpus": 1, "gpu_type": "v100"}),
+        ("-G 3", {"total_gpus": 3}),
+        ("-G 2 --cpus-per-gpu=3 --mem-per-gpu=1G", {"cpus": 6, "memory_bytes": 2 << 30}),
+        ("-N 2-3 --ntasks-per-node=2", {"nodes": 2, "max_nodes": 3, "processes_per_node": 2}),
+        ("-C fast", {"features": ["fast"]}),
+        ("--signal=B:USR1@90", {"warn_signal": 10, "warn_before_s": 90}),
+    ],
+)
+def test_options_mean_what_they_do_in_slurm(lab, words, expected):
+    request = lab.job(sbatch(lab, "-H", *words.split(), "--wrap", "true"))["request"]
+    assert expected.items() <= request.items()
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("-t 1h", "not a time limit"),
+        ("--mem=1.5G", "not an amount of memory"),
+        ("--cpus=2", "could mean"),
+        ("--time=5 stray", "'stray' is not an option"),
+        ("--no-such-option", "unknown option"),
+        ("-d singleton", "cannot wait for"),
+    ],
+)
+def test_a_bad_directive_refuses_the_script(lab, line, cause):
+    lab.write("a.sh", f"#!/bin/sh\n#SBATCH {line}\n")
+    said = lab.refusal("sbatch", "a.sh")
+    assert "a.sh:2" in said and cause in said
+    assert squeue(lab) == []
+
+
+def test_an_option_without_effect_is_named(lab):
+    assert "--hint is ignored" in lab.run("sbatch", "--hint=nomultithread", "--wrap", "true").stderr
+
+
+def test_the_command_line_beats_the_environment_which_beats_the_script(lab):
+    lab.write("a.sh", "#!/bin/sh\n#SBATCH -J script -t 1 -A script --mem=1G\n")
+    env = {"SBATCH_JOB_NAME": "variable", "SBATCH_TIMELIMIT": "2"}
+    job = lab.job(sbatch(lab, "-H", "-t", 3, "--mem-per-cpu=2G", "a.sh", env=env))
+    assert (job["account"], job["name"], job["time_limit_s"], job["memory_bytes"]) == (
+        "script",
+        "variable",
+        180,
+        2 << 30,
+    )
+
+
+def test_wait_returns_the_exit_status_and_the_script_may_come_on_stdin(lab):
+    lab.run("sbatch", "--wait", input="#!/bin/sh\necho $SLURM_JOB_NAME\nexit 3\n", status=3)
+    assert lab.read("slurm-1.out") == "sbatch\n"
+
+
+def test_export_chooses_the_environment(lab):
+    line = "echo ${ONE-unset} ${TWO-unset} ${NEW-unset} $USER"
+    lab.run("sbatch", "-W", "--export=TWO,NEW=a=b", "--wrap", line, env={"ONE": "1", "TWO": "2"})
+    assert lab.read("slurm-1.out") == f"unset 2 a=b {ME}\n"
+
+
+def test_array_tasks_know_their_array(lab):
+    line = "echo $SLURM_ARRAY_JOB_ID $SLURM_ARRAY_TASK_ID $SLURM_ARRAY_TASK_COUNT"
+    line += " $SLURM_ARRAY_TASK_STEP"
+    lab.run("sbatch", "-W", "--array=2-8:3", "--wrap", line)
+    assert [lab.read(f"slurm-1_{index}.out") for index in (2, 8)] == ["1 2 3 3\n", "1 8 3 3\n"]
+
+
+def test_a_dependency_that_can_never_be_met_stays_pending(lab):
+    job = sbatch(lab, "-d", f"afterok:{sbatch(lab, '--wrap', 'false')}", "--wrap", "true")
+    lab.becomes(job, reason="dependency_failed")
+    assert squeue(lab, "-o", "%t %r") == ["PD DependencyNeverSatisfied"]
+
+
+def test_squeue_prints_slurms_columns(lab):
+    running = sbatch(lab, "-J", "a-long-job-name", "-N", 2, "-t", 90, "--wrap", GATE)
+    held = sbatch(lab, "-H", "-a", "1-3,9%2", "-p", "short", "--wrap", "true")
+    lab.started(running)
+    heading = lab.run("squeue").stdout.splitlines()[0]
+    assert (
+        heading
+        == "             JOBID PARTITION     NAME     USER ST       TIME  NODES NODELIST(REASON)"
+    )
+    assert squeue(lab, "-o", "%i|%.4j|%6P|%T|%l|%D|%R") == [
+        f"{running}|a-lo|main  |RUNNING|1:30:00|2|n[1,3]",
+        f"{held}_[1-3,9%2]|wrap|short |PENDING|1:00:00|1|(JobHeldUser)",
+    ]
+    assert squeue(lab, "-r", "-j", held, "-o", "%K", "-S", "-K") == ["9", "3", "2", "1"]
+    assert squeue(lab, "--me", "-t", "R", "-o", "%i") == [str(running)]
+    assert "Invalid job id specified" in lab.refusal("squeue", "-j", 999)
+
+
+def test_scancel_takes_ids_tasks_and_filters(lab):
+    array = sbatch(lab, "-H", "-a", "1-6", "--wrap", "true")
+    named, running = sbatch(lab, "-H", "-J", "x", "--wrap", "true"), sbatch(lab, "--wrap", GATE)
+    lab.started(running)
+    lab.run("scancel", f"{array}_2", f"{array}_[4-6]", 999)
+    lab.run("scancel", "--name=x")
+    assert "every job" in lab.refusal("scancel", "--name=")
+    assert squeue(lab, "-o", "%i") == [f"{array}_[1,3]", str(running)]
+    lab.run("scancel", "-u", ME, "--state=pending")
+    assert squeue(lab, "-o", "%i") == [str(running)]
+    assert squeue(lab, "-t", "all", "-j", named, "-o", "%t") == ["CA"]
