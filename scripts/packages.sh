@@ -4,7 +4,8 @@
 # shellcheck disable=SC2034
 {
     build_packages=(build-essential cmake ninja-build pkg-config libevent-dev libssl-dev
-        libjansson-dev libsqlite3-dev libpcre2-dev liblua5.4-dev uthash-dev
+        libjansson-dev libsqlite3-dev libpcre2-dev liblua5.4-dev uthash-dev libarchive-dev
+        libhwloc-dev libpam0g-dev
         'libllhttp-dev|node-llhttp')
     test_packages=(libcmocka-dev python3-pytest python3-pytest-xdist python3-jsonschema iproute2
         strace)

@@ -33,6 +33,9 @@ target_link_libraries(berth-simulate PRIVATE berth_cli berth_sched)
 set_target_properties(berth-tls berth-simulate PROPERTIES PREFIX "")
 set_target_properties(berth-supervisor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
 
+include(node/linux/cage.cmake)
+include(node/linux/gpus.cmake)
+
 file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/compat)
 foreach(command IN ITEMS sbatch scancel squeue)
     file(CREATE_LINK ../bin/berth ${CMAKE_BINARY_DIR}/compat/${command} SYMBOLIC)

@@ -23,6 +23,8 @@ bool file_exists(const char *path);
 
 /* Makes a folder and its parents. The folder itself gets `mode`, whatever the umask. */
 int folder_make(const char *path, mode_t mode, struct error *err);
+/* With all that is in it, however deep. It follows no link, and enters no other file system. */
+int folder_remove(const char *path, struct error *err);
 /* Adds the names in a folder, in natural order. A missing folder is empty. */
 void folder_list(const char *path, struct strv *names);
 

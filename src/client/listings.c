@@ -160,10 +160,20 @@ static void add_node(struct table *table, const struct node_view *node)
               node->gpus);
     table_add_text(table, node->gpu_types, PLAIN);
     table_add(table, "%s%s%s", node->system ?: "", node->arch ? " " : "", node->arch ?: "");
+    add_list(table, node->confines.count || !node->arch
+                        ? &node->confines
+                        : &(struct strv){ (char *[]){ "nothing" }, 1 });
+    add_list(table, &node->runtimes);
     add_list(table, &node->features);
     add_list(table, &node->queues);
     AUTO(buf) struct buf note = { 0 };
     buf_puts(&note, node->reason ?: "");
+    VEC_EACH(gpu, &node->devices) {
+        if (!gpu->problem)
+            continue;
+        buf_separate(&note, "; ");
+        buf_printf(&note, "GPU %" PRId64 " is withdrawn: %s", gpu->index, gpu->problem);
+    }
     if (node->rehearsed) {
         buf_separate(&note, "; ");
         buf_puts(&note, "rehearsed");
@@ -182,9 +192,8 @@ static int run_nodes(const struct cli_args *args, struct error *err)
     if (rc)
         return MIN(rc, 0);
     AUTO(table)
-    struct table table = {
-        "NODE|STATE|>CPUS|>MEMORY|>GPUS?|GPU TYPES?|SYSTEM?|FEATURES?|QUEUES|NOTE?"
-    };
+    struct table table = { "NODE|STATE|>CPUS|>MEMORY|>GPUS?|GPU TYPES?|SYSTEM?|ENFORCES|RUNS "
+                           "IMAGES?|FEATURES?|QUEUES|NOTE?" };
     JSON_EACH(json, nodes) {
         AUTO(node_view) struct node_view node = { 0 };
         TRY(record_read(&node_view_type, &node, json, err));

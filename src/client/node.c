@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/system.h"
 #include "client/commands.h"
 
 static const struct cli_option invite_options[] = {
@@ -222,4 +223,26 @@ const struct command reserve_command = {
     "Reserve nodes for a time",
     .examples = "berth reserve add upgrade --from 18:00 --for 2h",
     .subcommands = (const struct command *const[]){ &add, &list, &end, NULL },
+};
+
+/* The checks are the node's own, with libraries that this program does without. */
+static int run_doctor(const struct cli_args *args, struct error *err)
+{
+    AUTO(free) char *node = system_installed_path("bin/berth-node");
+    execl(node, node, "doctor", cli_flag(args, "json") ? "--json" : NULL, NULL);
+    return fail_errno(err, "cannot run %s", node);
+}
+
+static const struct cli_option doctor_options[] = {
+    { "json", .help = "Print the findings as JSON" }, { 0 }
+};
+
+const struct command doctor_command = {
+    "doctor",
+    "Check this machine as a node, and say how to mend what is wrong",
+    .details = "It looks at cgroups, GPUs, container runtimes, accounts, the clock and the disk. "
+               "Run it as the user who runs the node.",
+    .examples = "sudo berth doctor",
+    .options = { doctor_options },
+    .run = run_doctor,
 };

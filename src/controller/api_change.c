@@ -247,7 +247,7 @@ static void on_hooked(void *call, int rc, const json_t *changes, const json_t *m
 
 static int patch_job(struct call *call, struct error *err)
 {
-    static const char *const fixed[] = { "after", "after_any", "notify" };
+    static const char *const fixed[] = { "after", "after_any", "notify", "runtime", "portable" };
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
         if (json_object_get(call->json, fixed[i]))
             return fail(err, -EINVAL, "'%s' is fixed when a job is submitted", fixed[i]);

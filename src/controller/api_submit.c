@@ -130,6 +130,23 @@ static void payload_cleanup(struct payload *payload)
     record_clear(&payload_type, payload);
 }
 
+static int settle_runtime(struct request *request, const struct program *program, struct error *err)
+{
+    static char *known[] = { "any", "podman", "docker", "apptainer" };
+    request->portable = program->bundle || program_has_image(program);
+    if (!request->runtime && program_has_image(program))
+        request->runtime = xstrdup(program->build ? "podman" : "any");
+    if (request->runtime && !program_has_image(program))
+        return fail(err, -EINVAL, "a runtime is given, but no image");
+    if (request->runtime &&
+        !strv_contains(&(struct strv){ known, COUNT_OF(known) }, request->runtime))
+        return fail(err, -EINVAL, "the runtime '%s' is not podman, docker, apptainer or any",
+                    request->runtime);
+    if (program->build && !str_equal(request->runtime, "podman"))
+        return fail(err, -EINVAL, "only Podman builds a Dockerfile");
+    return 0;
+}
+
 static int read_submission(const struct call *call, const json_t *body,
                            struct submission *submission, struct payload *payload,
                            struct error *err)
@@ -143,9 +160,10 @@ static int read_submission(const struct call *call, const json_t *body,
     TRY(record_read(&submission_type, submission, body, err));
     TRY(record_read(&extras_type, &extras, body, err));
     TRY(program_check(program, payload, err));
+    TRY(settle_runtime(request, program, err));
     if (!request->name) {
         const char *path =
-            payload->script ? program->script_path ?: "script" : program->command.items[0];
+            payload->script ? program->script_path ?: "script" : program->command.count ? program->command.items[0] : program->image ?: "build";
         request->name = xstrndup(path_name(path), strnlen(path_name(path), 255));
     }
     submission->id = jobs_next_id(call->ctl);

@@ -17,10 +17,18 @@ static struct bookends bookends_of(const struct controller *ctl, const struct jo
     return own && (own->prolog || own->epilog) ? *own : controller_config(ctl)->bookends;
 }
 
+static struct idle_rule idle_rule_of(const struct controller *ctl, const struct job *job)
+{
+    const struct queue *queue = cluster_queue(ctl->cluster, job->attempt->queue);
+    const struct idle_rule *own = queue ? &queue->config->idle : NULL;
+    return own && (own->warning_s || own->limit_s) ? *own : controller_config(ctl)->idle;
+}
+
 static void send_launch(struct controller *ctl, const struct job *job)
 {
     const struct submission *submission = job->submission;
     struct node *node = contact_node_of(ctl, job);
+    const struct cluster_config *config = controller_config(ctl);
     AUTO(free) char *input = job_expand_path(job, submission->program.input);
     AUTO(free) char *output = job_output_path(job), *error = job_error_path(job);
     struct launch launch = {
@@ -28,14 +36,22 @@ static void send_launch(struct controller *ctl, const struct job *job)
         .array_id = job->indices.count ? submission->id : 0,
         .index = MAX(job_index(job), 0),
         .array = submission->indices,
-        .cluster = controller_config(ctl)->name,
+        .cluster = config->name,
         .user = submission->user,
         .input = input,
         .output = output,
         .error = error,
-        .kill_grace_s = controller_config(ctl)->kill_grace_s,
+        .kill_grace_s = config->kill_grace_s,
         .node_has_gpus = node->gpus.count || node->hardware.gpus.count,
         .bookends = bookends_of(ctl, job),
+        .scratch = node->config->scratch ?: config->scratch,
+        .pam_service = config->pam_service,
+        .throwaway_ids = node->config->throwaway_ids,
+        .max_processes =
+            MIN(config->max_processes_per_cpu * job->attempt->shares.items[0].cpus, 4000000),
+        .max_unpacked_bytes = config->max_unpacked_bytes,
+        .sample_interval_s = config->sample_interval_s,
+        .idle = idle_rule_of(ctl, job),
     };
     struct buf message = { 0 };
     link_begin(&message, "launch");
@@ -77,6 +93,26 @@ static void send_orders(struct controller *ctl, const struct job *job)
     };
     if (order.stop || order.time_limit_s)
         attempt_order(ctl, job, &order);
+}
+
+void attempts_check_gpus(struct controller *ctl, const struct node *node)
+{
+    HASH_EACH(job, jobs_running(ctl)) {
+        VEC_EACH(share, &job->attempt->shares) {
+            for (size_t i = 0; str_equal(share->node, node->name) && i < share->gpus.count; i++) {
+                size_t index = share->gpus.items[i].index;
+                const char *problem =
+                    index < node->gpus.count ? node->gpus.items[index].problem : NULL;
+                AUTO(free)
+                char *why =
+                    xasprintf("GPU %zu of %s was withdrawn: %s", index, node->name, problem ?: "");
+                if (problem)
+                    attempt_order(ctl, job,
+                                  &(struct order){ true, controller_config(ctl)->kill_grace_s,
+                                                   .fault = why });
+            }
+        }
+    }
 }
 
 void attempt_preempt(struct controller *ctl, struct job *job)

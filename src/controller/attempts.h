@@ -6,6 +6,8 @@
 
 void attempt_start(struct controller *ctl, struct start *start);
 void attempt_preempt(struct controller *ctl, struct job *job);
+/* Stops the jobs that hold a GPU of this node which has a problem. */
+void attempts_check_gpus(struct controller *ctl, const struct node *node);
 /* For any job that has not ended. */
 void attempt_cancel(struct controller *ctl, struct job *job, const char *by);
 void attempt_order(struct controller *ctl, const struct job *job, const struct order *order);

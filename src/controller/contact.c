@@ -192,6 +192,8 @@ static void send_settings(struct contact *contact)
     link_begin(&message, "settings");
     json_put_int(&message, "heartbeat_ms", heartbeat_ms);
     json_put_int(&message, "timeout_ms", timeout_ms);
+    json_put_text(&message, "confine", config->confine);
+    json_put_int(&message, "sample_interval_s", config->sample_interval_s);
     json_put_text(&message, "health_check", config->health_check);
     json_put_int(&message, "health_check_interval_s", config->health_check_interval_s);
     link_send(contact->link, &message);
@@ -259,6 +261,23 @@ static int take_hardware(struct contact *contact, const json_t *json, struct err
     return rc;
 }
 
+static void check_gpus(struct contact *contact)
+{
+    bool any = false;
+    cluster_refresh(contact->ctl->cluster);
+    VEC_EACH(gpu, &contact->node->gpus)
+        any = any || gpu->problem;
+    if (any)
+        attempts_check_gpus(contact->ctl, contact->node);
+}
+
+static int on_hardware(void *context, const struct link_message *message, struct error *err)
+{
+    TRY(take_hardware(context, json_object_get(message->json, "hardware"), err));
+    check_gpus(context);
+    return 0;
+}
+
 /* NULL unless that very attempt is this node's to run. */
 static struct job *find_attempt(const struct contact *contact, const char *name)
 {
@@ -309,6 +328,7 @@ static int on_hello(void *context, const struct link_message *message, struct er
     on_ping(contact, message, err);
     send_settings(contact);
     reconcile(contact, json_object_get(json, "attempts"));
+    check_gpus(contact);
     return on_health(contact, message, err);
 }
 
@@ -351,11 +371,8 @@ void contact_connect(struct node *node, struct bufferevent *stream)
 {
     /* All that a node may send. */
     static const struct link_route routes[] = {
-        { "ended", on_ended },
-        { "ping", on_ping },
-        { "hello", on_hello },
-        { "health", on_health },
-        { 0 },
+        { "ended", on_ended },   { "ping", on_ping },         { "hello", on_hello },
+        { "health", on_health }, { "hardware", on_hardware }, { 0 },
     };
     struct contact *contact = node->contact;
     if (contact->link)

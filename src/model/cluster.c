@@ -11,6 +11,7 @@ static const struct member gpu_members[] = {
     { MEMBER("type", NAME, type), "The type that jobs ask for" },
     { MEMBER("name", TEXT, name), "Its maker's name for it", .max = 256 },
     { MEMBER("memory_bytes", SIZE, memory_bytes), "Its memory" },
+    { MEMBER("problem", TEXT, problem), "Why it is withdrawn", .max = 256 },
     { 0 },
 };
 const struct record_type gpu_type = { sizeof(RECORD), gpu_members };
@@ -25,6 +26,8 @@ static const struct member hardware_members[] = {
     { MEMBER("gpus", RECORDS, gpus), .of = &gpu_type },
     { MEMBER("only_user", TEXT, only_user), .max = 256 },
     { MEMBER("version", NAME, version) },
+    { MEMBER("confines", NAMES, confines), .max = 256 },
+    { MEMBER("runtimes", NAMES, runtimes), .max = 256 },
     { MEMBER("rehearsed", FLAG, rehearsed) },
     { 0 },
 };

@@ -7,6 +7,7 @@
 struct gpu {
     char *uuid, *type, *name;
     int64_t memory_bytes;
+    char *problem; /* while it has one, it keeps its place and is given to no job */
 };
 
 typedef VEC(struct gpu) gpu_list;
@@ -15,8 +16,10 @@ typedef VEC(struct gpu) gpu_list;
 struct hardware {
     int64_t cpus, memory_bytes;
     char *arch, *system;
-    gpu_list gpus;   /* in the order that CUDA_VISIBLE_DEVICES counts them */
-    char *only_user; /* a node without root runs just its own user's jobs */
+    gpu_list gpus;        /* in the order that CUDA_VISIBLE_DEVICES counts them */
+    char *only_user;      /* a node without root runs just its own user's jobs */
+    struct strv confines; /* any of cores, memory, processes and devices */
+    struct strv runtimes; /* any of podman, docker and apptainer */
     char *version;
     bool rehearsed;
 };

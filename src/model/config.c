@@ -26,6 +26,12 @@ static const char defaults[] = "[cluster]\n"
                                "node_timeout = 5m\n"
                                "lease = 15m\n"
                                "health_check_interval = 5m\n"
+                               "scratch = /tmp\n"
+                               "max_processes_per_cpu = 4096\n"
+                               "sample_interval = 10s\n"
+                               "file_quota = 20G\n"
+                               "file_retention = 30d\n"
+                               "max_unpacked = 50G\n"
                                "mail_program = /usr/sbin/sendmail\n";
 
 /* Each key is set once for every name in its heading; this keeps the work of a file quick. */
@@ -146,6 +152,10 @@ static int check_value(struct parser *parser, const struct member *member, void 
     if (str_equal(key, "prolog") || str_equal(key, "epilog") || str_equal(key, "health_check") ||
         str_equal(key, "mail_program"))
         return check_command(text, err);
+    if (str_equal(key, "scratch") && *text != '/')
+        return fail(err, -EINVAL, "'%.200s' is not a full path", text);
+    if (str_equal(key, "throwaway_ids") && ranges_at(value, 0) < 1000)
+        return fail(err, -ERANGE, "ids below 1000 belong to the system");
     if (str_equal(key, "webhook") && !str_after(text, "http://") && !str_after(text, "https://"))
         return fail(err, -EINVAL, "the value is not an http:// or https:// URL");
     if (str_equal(key, "order") && !str_equal(str_lower(text), "fair") &&
@@ -156,8 +166,7 @@ static int check_value(struct parser *parser, const struct member *member, void 
     bool wanted;
     if (parse_flag(text, &wanted, err) < 0)
         return fail(err, -EINVAL, "'%s' is not auto, yes or no", text);
-    if (wanted)
-        return fail(err, -ENOTSUP, "this version cannot confine jobs; write auto or no");
+    str_set(value, wanted ? "yes" : "no");
     return 0;
 }
 

@@ -3,6 +3,7 @@
 
 #include <uthash.h>
 
+#include "base/ranges.h"
 #include "base/record.h"
 #include "base/units.h"
 
@@ -17,6 +18,11 @@ struct limits {
 /* Programs that run on a job's first node, before and after it. */
 struct bookends {
     char *prolog, *epilog, *user;
+};
+
+/* For a job whose GPUs stay idle. 0 where it is not set. */
+struct idle_rule {
+    int64_t warning_s, limit_s;
 };
 
 struct cluster_config {
@@ -34,6 +40,11 @@ struct cluster_config {
     char *submit_hook, *health_check, *mail_program, *webhook;
     int64_t health_check_interval_s;
     struct bookends bookends;
+
+    char *scratch, *pam_service;
+    int64_t max_processes_per_cpu, sample_interval_s;
+    struct idle_rule idle;
+    int64_t file_quota_bytes, file_retention_s, max_unpacked_bytes;
 };
 
 /* Each kind of named section starts with this. */
@@ -47,6 +58,8 @@ struct node_config {
     struct section section;
     int64_t cpus, memory_bytes, reserved_memory_bytes, weight;
     struct strv gpus, features, consumables;
+    char *scratch;
+    struct ranges throwaway_ids;
 };
 
 struct queue_config {
@@ -57,6 +70,7 @@ struct queue_config {
     struct strv groups;
     struct limits total, per_user;
     struct bookends bookends;
+    struct idle_rule idle;
 };
 
 /* A user or an account. */

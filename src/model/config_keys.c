@@ -14,13 +14,19 @@
     { MEMBER("epilog", TEXT, bookends.epilog), "A program to run after each job", .max = KIB },    \
     { MEMBER("prolog_user", TEXT, bookends.user),                                                  \
       "Who runs those two; the job's owner if not set", .max = 256 }
+#define IDLE_MEMBERS                                                                               \
+    { MEMBER("gpu_idle_warning", DURATION, idle.warning_s),                                        \
+      "Warn a job whose GPUs have been idle this long", .min = 1, .max = MAX_TIME_LIMIT_S },       \
+    { MEMBER("gpu_idle_limit", DURATION, idle.limit_s),                                            \
+      "End it after this long", .min = 1, .max = MAX_TIME_LIMIT_S }
 /* clang-format on */
 
 #define RECORD struct cluster_config
 static const struct member cluster_members[] = {
     { MEMBER("name", NAME, name), "The cluster's name" },
     { MEMBER("admins", TEXTS, admins), "Users with admin rights, beside the cluster's owner" },
-    { MEMBER("confine", NAME, confine), "`auto` or `no`; jobs are not confined under either" },
+    { MEMBER("confine", NAME, confine),
+      "`auto` (with cgroups, where they can be had), `yes` or `no`" },
     { MEMBER("default_memory_per_cpu", SIZE, default_memory_per_cpu_bytes),
       "For jobs that name no memory; each CPU's share of its node if not set", .min = MIB,
       .max = 16 * TIB },
@@ -59,6 +65,21 @@ static const struct member cluster_members[] = {
       .max = KIB },
     { MEMBER("webhook", TEXT, webhook), "A URL that is told of each job that asks for notices",
       .max = 4 * KIB },
+    { MEMBER("scratch", TEXT, scratch), "Where jobs get their private folders", .max = KIB },
+    { MEMBER("pam_service", NAME, pam_service),
+      "Open a session of this PAM service around each job" },
+    { MEMBER("max_processes_per_cpu", INT, max_processes_per_cpu),
+      "Processes and threads that a confined job may have, for each of its CPUs", .min = 16,
+      .max = 1000000 },
+    { MEMBER("sample_interval", DURATION, sample_interval_s),
+      "How often nodes measure jobs and look at GPUs", .min = 1, .max = HOUR_S },
+    IDLE_MEMBERS,
+    { MEMBER("file_quota", SIZE, file_quota_bytes),
+      "Each user's bundles, images and results on the controller", .max = 1024 * TIB },
+    { MEMBER("file_retention", DURATION, file_retention_s),
+      "How long those are kept after their last use", .min = 1, .max = MAX_TIME_LIMIT_S },
+    { MEMBER("max_unpacked", SIZE, max_unpacked_bytes), "The most that a bundle may unpack to",
+      .min = 1, .max = 1024 * TIB },
     { 0 },
 };
 static const struct record_type cluster_type = { sizeof(RECORD), cluster_members };
@@ -76,6 +97,9 @@ static const struct member node_members[] = {
     { MEMBER("consumables", TEXTS, consumables), "What this node has of each, as `scratch:2`" },
     { MEMBER("weight", INT, weight), "Nodes of lower weight are used first; 1 if not set",
       .max = UINT32_MAX, .nullable = true },
+    { MEMBER("scratch", TEXT, scratch), "In place of the cluster's", .max = KIB },
+    { MEMBER("throwaway_ids", RANGES, throwaway_ids),
+      "Unused user ids, as `200000-200999`: the node runs only bundles and images, under these" },
     { 0 },
 };
 static const struct record_type node_type = { sizeof(RECORD), node_members };
@@ -97,6 +121,7 @@ static const struct member queue_members[] = {
       "Processes that its jobs run at once on one node; a plain job is one", LIMIT },
     LIMIT_MEMBERS("", total, "in this queue"),
     LIMIT_MEMBERS("_per_user", per_user, "by each user in this queue"),
+    IDLE_MEMBERS,
     BOOKEND_MEMBERS,
     { 0 },
 };

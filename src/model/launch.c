@@ -18,6 +18,14 @@ static const struct member launch_members[] = {
     { MEMBER("prolog", TEXT, bookends.prolog) },
     { MEMBER("epilog", TEXT, bookends.epilog) },
     { MEMBER("prolog_user", TEXT, bookends.user) },
+    { MEMBER("scratch", TEXT, scratch) },
+    { MEMBER("pam_service", NAME, pam_service) },
+    { MEMBER("throwaway_ids", RANGES, throwaway_ids) },
+    { MEMBER("max_processes", INT, max_processes) },
+    { MEMBER("max_unpacked_bytes", SIZE, max_unpacked_bytes) },
+    { MEMBER("sample_interval_s", DURATION, sample_interval_s) },
+    { MEMBER("idle_warning_s", DURATION, idle.warning_s) },
+    { MEMBER("idle_limit_s", DURATION, idle.limit_s) },
     { 0 },
 };
 const struct record_type launch_type = { sizeof(RECORD), launch_members };
@@ -43,6 +51,7 @@ static const struct member order_members[] = {
     { MEMBER("grace_s", DURATION, grace_s), .max = DAY_S },
     { MEMBER("time_limit_s", DURATION, time_limit_s), .max = MAX_TIME_LIMIT_S },
     { MEMBER("signal", INT, signal), .max = 64 },
+    { MEMBER("fault", TEXT, fault), .max = KIB },
     { 0 },
 };
 const struct record_type order_type = { sizeof(RECORD), order_members };

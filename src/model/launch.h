@@ -17,6 +17,10 @@ struct launch {
     int64_t kill_grace_s;
     bool node_has_gpus;
     struct bookends bookends;
+    char *scratch, *pam_service;
+    struct ranges throwaway_ids;
+    int64_t max_processes, max_unpacked_bytes, sample_interval_s;
+    struct idle_rule idle;
 
     struct attempt attempt;
     struct request request;
@@ -35,7 +39,9 @@ int launch_read(struct launch *launch, const json_t *message, struct error *err)
 #define OUTCOME_STOPPED "stopped" /* on the controller's order */
 #define OUTCOME_TIMEOUT "timeout"
 #define OUTCOME_NOT_LAUNCHED "not_launched"
-#define OUTCOME_LOST "lost" /* the node, its supervisor or its lease gave out */
+#define OUTCOME_OUT_OF_MEMORY "out_of_memory"
+#define OUTCOME_NO_RESULTS "no_results" /* it exited, and its files could not be sent back */
+#define OUTCOME_LOST "lost"             /* the node, its supervisor or its lease gave out */
 
 struct result {
     char *outcome, *message;
@@ -53,6 +59,7 @@ struct order {
     int64_t grace_s;
     int64_t time_limit_s; /* in place of the one that it was launched with */
     int64_t signal;
+    char *fault; /* with `stop`: the job is lost, for this reason */
 };
 
 extern const struct record_type order_type;

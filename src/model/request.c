@@ -43,6 +43,9 @@ static const struct member request_members[] = {
     { MEMBER("require", TEXT, require), "An expression that each node must meet", .max = 8 * KIB },
     { MEMBER("rank", TEXT, rank), "An expression; nodes with a higher value are preferred",
       .max = 8 * KIB },
+    { MEMBER("runtime", NAME, runtime), "What runs its image: podman, docker, apptainer or any" },
+    { MEMBER("portable", FLAG, portable),
+      "Set by the controller if it has a bundle or an image, and so needs no account on its node" },
     { MEMBER("time_limit_s", DURATION, time_limit_s), "When to stop it; the queue's if absent",
       .min = 1, .max = MAX_TIME_LIMIT_S },
     { MEMBER("nice", INT, nice), "Lowers its priority; only admins may go below 0",
@@ -85,6 +88,13 @@ static const struct member program_members[] = {
       .nullable = true },
     { MEMBER("append", FLAG, append), "Add to the output files instead of emptying them" },
     { MEMBER("attach", FLAG, attach), "Streams that have no file go to a client that attaches" },
+    { MEMBER("pty", FLAG, pty), "Those streams are a terminal" },
+    { MEMBER("image", TEXT, image), "An image to run in; with `image_file`, only a label",
+      .max = KIB },
+    { MEMBER("image_file", NAME, image_file), "The hash of an uploaded image archive or SIF" },
+    { MEMBER("bundle", NAME, bundle),
+      "The hash of an uploaded archive, in whose contents it starts" },
+    { MEMBER("build", FLAG, build), "Run in an image built from the bundle's Dockerfile" },
     { MEMBER("login_environment", FLAG, login_environment),
       "Add HOME, USER, LOGNAME and SHELL from the user's account" },
     { MEMBER("dialect", NAME, dialect), "Whose rules the job keeps; berth's own if absent" },
@@ -219,9 +229,18 @@ int64_t request_min_gpus_milli(const struct request *request)
     return MAX(for_nodes, MAX(for_processes, request->total_gpus) * WHOLE_GPU);
 }
 
+bool program_has_image(const struct program *program)
+{
+    return program->image || program->image_file || program->build;
+}
+
 int program_check(const struct program *program, const struct payload *payload, struct error *err)
 {
-    if (!payload->script && !program->command.count)
+    if (program->image && (!*program->image || *program->image == '-'))
+        return fail(err, -EINVAL, "'%.80s' is not the name of an image", program->image);
+    if (program->build && (!program->bundle || program->image || program->image_file))
+        return fail(err, -EINVAL, "a build needs a bundle, and no other image");
+    if (!payload->script && !program->command.count && !program_has_image(program))
         return fail(err, -EINVAL, "the job has neither a script nor a command");
     if (program->folder && program->folder[0] != '/')
         return fail(err, -EINVAL, "the folder '%.200s' is not an absolute path", program->folder);

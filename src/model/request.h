@@ -26,6 +26,8 @@ struct request {
     /* Which nodes. */
     struct strv features;
     char *required_nodes, *excluded_nodes, *require, *rank;
+    char *runtime;
+    bool portable;
 
     /* When, and for how long. */
     int64_t time_limit_s, nice, array_limit, begin_ms;
@@ -68,7 +70,10 @@ struct program {
     char *folder, *group, *submit_host;
     char *input, *output, *error; /* patterns; see job_expand_path() */
     int64_t umask;
-    bool append, attach, login_environment;
+    bool append, attach, pty, login_environment;
+    char *image;               /* a name in a registry; or, for an uploaded one, its file's name */
+    char *image_file, *bundle; /* the hashes of uploaded files */
+    bool build;                /* the image is built from the bundle's Dockerfile */
     char *dialect, *dialect_data; /* what only the dialect's own commands and launcher read */
 };
 
@@ -82,4 +87,5 @@ struct payload {
 
 extern const struct record_type payload_type;
 
+bool program_has_image(const struct program *program);
 int program_check(const struct program *program, const struct payload *payload, struct error *err);

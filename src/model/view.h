@@ -85,6 +85,7 @@ struct gpu_view {
     int64_t index;
     char *uuid, *type, *name;
     int64_t memory_bytes, used_milli;
+    char *problem;
 };
 
 struct node_view {
@@ -93,7 +94,7 @@ struct node_view {
     int64_t cpus, cpus_used, memory_bytes, memory_used_bytes, gpus, gpus_used_milli, jobs, weight;
     char *gpu_types;
     VEC(struct gpu_view) devices;
-    struct strv features, queues, consumables;
+    struct strv features, queues, consumables, confines, runtimes;
 };
 
 extern const struct record_type node_view_type;

@@ -10,6 +10,7 @@ static const struct member gpu_members[] = {
     { MEMBER("name", TEXT, name), "Its maker's name for it; null if it is only declared" },
     { MEMBER("memory_bytes", SIZE, memory_bytes), "Its memory", .nullable = true },
     { MEMBER("used", MILLI, used_milli), "How much of it jobs hold, up to 1" },
+    { MEMBER("problem", TEXT, problem), "Why it is withdrawn" },
     { 0 },
 };
 static const struct record_type gpu_view_type = { sizeof(RECORD), gpu_members };
@@ -40,6 +41,9 @@ static const struct member node_members[] = {
     { MEMBER("features", TEXTS, features), "Labels that jobs can ask for" },
     { MEMBER("consumables", TEXTS, consumables), "Its own consumables" },
     { MEMBER("queues", TEXTS, queues), "The queues that it is in" },
+    { MEMBER("confines", TEXTS, confines),
+      "What it holds jobs to: cores, memory, processes, devices" },
+    { MEMBER("runtimes", TEXTS, runtimes), "What it can run images with" },
     { 0 },
 };
 const struct record_type node_view_type = { sizeof(RECORD), node_members };
@@ -99,7 +103,10 @@ void node_view_fill(struct node_view *view, const struct cluster *cluster, const
     VEC_EACH(gpu, &node->gpus)
         VEC_PUSH(&view->devices,
                  (struct gpu_view){ gpu - node->gpus.items, xstrdup(gpu->uuid), xstrdup(gpu->type),
-                                    xstrdup(gpu->name), gpu->memory_bytes ?: NONE });
+                                    xstrdup(gpu->name), gpu->memory_bytes ?: NONE,
+                                    .problem = xstrdup(gpu->problem) });
+    strv_add_all(&view->confines, node->hardware.confines.items, node->hardware.confines.count);
+    strv_add_all(&view->runtimes, node->hardware.runtimes.items, node->hardware.runtimes.count);
     strv_add_all(&view->features, config->features.items, config->features.count);
     strv_add_all(&view->consumables, config->consumables.items, config->consumables.count);
     VEC_EACH(queue, &cluster->queues)

@@ -25,8 +25,11 @@ struct agent {
     struct held *attempts;
     struct trigger *sync;
 
+    /* gpus.c */
+    struct gpu_watch *gpu_watch;
+
     /* health.c */
-    char *health_check, *unhealthy;
+    char *health_check, *unhealthy, *unfit;
     int64_t health_interval_s;
     struct trigger *health_due;
     struct child *health_child;
@@ -37,6 +40,8 @@ void uplink_open(struct agent *agent);
 void uplink_close(struct agent *agent);
 /* Dropped if there is no link. Hello makes up for it. */
 void uplink_send(struct agent *agent, const struct buf *message);
+/* Call after changing `hardware`. */
+void uplink_send_hardware(struct agent *agent);
 
 /* attempts.c: each attempt from its launch until the controller has committed its result. */
 void attempts_recover(struct agent *agent);
@@ -56,3 +61,12 @@ void streams_relay(void *agent, int fd);
 /* health.c. `check` may be NULL. */
 void health_configure(struct agent *agent, const char *check, int64_t interval_s);
 void health_close(struct agent *agent);
+/* A reason to take no jobs other than the health check, or NULL. */
+void health_set_unfit(struct agent *agent, const char *problem);
+
+/* gpus.c: keeps `hardware.gpus` up to date, and the spool's record of each card and its readings.
+ */
+/* Returns with the first look done, or given up on. A rehearsal has none to find. */
+void gpus_open(struct agent *agent);
+void gpus_set_interval(struct agent *agent, int64_t interval_s);
+void gpus_close(struct agent *agent);

@@ -15,7 +15,7 @@ struct held {
     struct trigger *gone;
     char *result;     /* afterwards, as JSON */
     int64_t ended_ms; /* on the steady clock, or 0 if that is not known */
-    bool synced;
+    bool synced, swept;
     UT_hash_handle hh;
 };
 
@@ -74,16 +74,38 @@ static void finish_without_supervisor(struct held *held, const char *outcome, co
     finish(held, buf_take(&json), clock_steady_ms());
 }
 
+static void on_gone(void *context);
+
+static void watch(struct held *held, int control)
+{
+    trigger_free(held->gone);
+    fd_cleanup(&held->control);
+    held->control = control;
+    held->gone =
+        control < 0 ? NULL : trigger_on_readable(held->agent->loop, control, on_gone, held);
+}
+
+/* Another supervisor removes what the job has left, and its resources are held until then. */
+static void sweep(struct held *held)
+{
+    struct error err;
+    int control =
+        held->swept ? -1 : launcher_supervise(held->agent->launcher, held->name.text, false, &err);
+    held->swept = true;
+    if (control < 0)
+        finish_without_supervisor(held, OUTCOME_LOST, "its supervisor was killed");
+    else
+        watch(held, control);
+}
+
 static void on_gone(void *context)
 {
     struct held *held = context;
     AUTO(progress) struct progress progress = spool_progress(held->name.text);
     if (progress.result)
         return finish(held, TAKE(progress.result), clock_steady_ms());
-    if (progress.pid)
-        system_kill_job(progress.pid);
     if (progress.started)
-        finish_without_supervisor(held, OUTCOME_LOST, "its supervisor was killed");
+        sweep(held);
     else
         finish_without_supervisor(held, OUTCOME_NOT_LAUNCHED,
                                   "the node could not start a supervisor for it");
@@ -92,10 +114,9 @@ static void on_gone(void *context)
 static struct held *hold(struct agent *agent, const char *name, int control)
 {
     struct held *held = NEW(struct held);
-    *held = (struct held){ agent, format_label("%s", name), control };
+    *held = (struct held){ agent, format_label("%s", name), -1 };
     HASH_ADD_STR(agent->attempts, name.text, held);
-    if (control >= 0)
-        held->gone = trigger_on_readable(agent->loop, control, on_gone, held);
+    watch(held, control);
     return held;
 }
 
@@ -119,8 +140,7 @@ static void recover(struct agent *agent, const char *name)
     if (progress.result && record_parse(&result_type, &result, progress.result, &err) == 0)
         finish(held, TAKE(progress.result), same_boot ? result.ended_ms : 0);
     else
-        finish_without_supervisor(held, OUTCOME_LOST,
-                                  same_boot ? "its supervisor was killed" : "its node restarted");
+        sweep(held);
 }
 
 void attempts_recover(struct agent *agent)

@@ -26,8 +26,7 @@ static int find_controller(struct dialler *dialler, const char *folder, struct e
 static int serve(struct agent *agent, const char *folder, bool rehearse, struct error *err)
 {
     AUTO(free)
-    char *spool = path_join(folder, "spool"),
-         *socket_path = path_join(folder, STATE_SOCKET);
+    char *spool = path_join(folder, "spool"), *socket_path = path_join(folder, STATE_SOCKET);
     TRY(daemon_claim(folder, "berth-node", err));
     TRY(find_controller(&agent->dialler, folder, err));
     TRY(state_folder_make(spool, err));
@@ -39,8 +38,8 @@ static int serve(struct agent *agent, const char *folder, bool rehearse, struct 
 
     hardware_probe(&agent->hardware);
     agent->hardware.rehearsed = rehearse;
-    if (!rehearse)
-        gpus_probe(&agent->hardware.gpus);
+    runtimes_probe(&agent->hardware.runtimes);
+    gpus_open(agent);
     agent->launcher = launcher_new(agent->name, folder);
     struct listener *listener = listener_new(agent->loop, fd, streams_relay, agent);
     attempts_recover(agent);
@@ -59,6 +58,8 @@ int daemon_run(const char *name, const char *folder, bool rehearse, struct error
     int rc = serve(&agent, folder, rehearse, err);
     uplink_close(&agent);
     health_close(&agent);
+    gpus_close(&agent);
+    confinement_close();
     attempts_close(&agent);
     launcher_free(agent.launcher);
     record_clear(&hardware_type, &agent.hardware);

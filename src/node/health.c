@@ -4,15 +4,25 @@
 
 static const int64_t patience_ms = 60000;
 
-static void set_health(struct agent *agent, const char *problem)
+static void set_problem(struct agent *agent, char **kind, const char *problem)
 {
-    if (str_equal(problem, agent->unhealthy))
+    if (str_equal(problem, *kind))
         return;
-    str_set(&agent->unhealthy, problem);
+    str_set(kind, problem);
     AUTO(buf) struct buf message = { 0 };
     link_begin(&message, "health");
-    json_put_text(&message, "problem", problem);
+    json_put_text(&message, "problem", agent->unfit ?: agent->unhealthy);
     uplink_send(agent, &message);
+}
+
+static void set_health(struct agent *agent, const char *problem)
+{
+    set_problem(agent, &agent->unhealthy, problem);
+}
+
+void health_set_unfit(struct agent *agent, const char *problem)
+{
+    set_problem(agent, &agent->unfit, problem);
 }
 
 static void on_checked(void *context, const struct child_result *result)
@@ -65,4 +75,5 @@ void health_close(struct agent *agent)
     trigger_free(agent->health_due);
     free(agent->health_check);
     free(agent->unhealthy);
+    free(agent->unfit);
 }

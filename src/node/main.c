@@ -9,6 +9,7 @@
 #include "cli/command.h"
 #include "node/daemon.h"
 #include "node/membership.h"
+#include "node/system.h"
 
 static const int64_t connect_patience_ms = 30000;
 
@@ -175,11 +176,28 @@ static const struct command stop_command = {
     .run = run_stop,
 };
 
+static int run_doctor(const struct cli_args *args, struct error *err)
+{
+    return doctor_run(cli_flag(args, "json"), err);
+}
+
+static const struct cli_option doctor_options[] = {
+    { "json", .help = "Print the findings as JSON" }, { 0 }
+};
+
+static const struct command doctor_command = {
+    "doctor",
+    "Check this machine, and say how to mend what is wrong",
+    .examples = "sudo berth-node doctor",
+    .options = { doctor_options },
+    .run = run_doctor,
+};
+
 static const struct command berth_node = {
     "berth-node",
     "Runs a berth cluster's jobs on this machine",
-    .subcommands =
-        (const struct command *const[]){ &join_command, &start_command, &stop_command, NULL },
+    .subcommands = (const struct command *const[]){ &join_command, &start_command, &stop_command,
+                                                    &doctor_command, NULL },
 };
 
 int main(int argc, char **argv)

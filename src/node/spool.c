@@ -13,6 +13,7 @@ static const int64_t max_record_size = 49 * MIB;
 void progress_cleanup(struct progress *progress)
 {
     free(progress->result);
+    json_decref(progress->notes);
 }
 
 struct label spool_file(const char *name, const char *suffix)
@@ -39,13 +40,14 @@ int spool_read_launch(const char *name, struct launch *launch, struct error *err
 
 struct progress spool_progress(const char *name)
 {
-    struct progress progress = { 0 };
+    struct progress progress = { .notes = json_object() };
     AUTO(buf) struct buf text = { 0 };
     file_read(name, max_record_size, &text, &(struct error){ 0 });
     for (const char *line = strchr(buf_text(&text), '\n'); line; line = strchr(line, '\n')) {
         line++;
         AUTO(json) json_t *note = json_loadb(line, strcspn(line, "\n"), 0, NULL);
         progress.started = true;
+        json_object_update(progress.notes, note);
         progress.pid = json_get_int(note, "pid") ?: progress.pid;
         if (json_has(note, "result") && !progress.result)
             progress.result = json_dumps(json_object_get(note, "result"), JSON_COMPACT);

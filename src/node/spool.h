@@ -19,8 +19,9 @@
 
 struct progress {
     bool started;
-    int64_t pid;  /* once the job's own program is running */
-    char *result; /* as JSON, once it has ended */
+    int64_t pid;   /* once the job's own program is running */
+    char *result;  /* as JSON, once it has ended */
+    json_t *notes; /* all of them, as one object */
 };
 
 void progress_cleanup(struct progress *progress);

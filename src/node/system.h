@@ -5,18 +5,28 @@
 
 /* `hardware` must be zeroed. */
 void hardware_probe(struct hardware *hardware);
-void gpus_probe(gpu_list *gpus);
+/* Adds those of podman, docker and apptainer that this node can use, the most preferred first. */
+void runtimes_probe(struct strv *runtimes);
+
+/* Decides how supervisors that start from now on confine their jobs, and adds what is then enforced
+ * to `confines`. Fails if confinement is wanted and cannot be had at all. Jobs then run without it,
+ * unless it is `required`. */
+int confinement_configure(const char *node, bool wanted, bool required, struct strv *confines,
+                          struct error *err);
+/* Removes what was made for it, as far as no running job needs it. */
+void confinement_close(void);
+
+/* Prints what is right and wrong with this machine as a node, and returns the exit status. */
+int doctor_run(bool json, struct error *err);
 
 /* Starts the processes that act for users: supervisors, and readers of logs. They outlive it. */
 struct launcher;
 
 struct launcher *launcher_new(const char *node, const char *folder);
 void launcher_free(struct launcher *launcher);
-/* For an attempt that is in the spool. Returns what spool_open_control() would. */
+/* For an attempt that is in the spool; one that has started before is only cleaned up after.
+ * Returns what spool_open_control() would. */
 int launcher_supervise(struct launcher *launcher, const char *name, bool attach, struct error *err);
 /* `request` is the controller's message. Returns a socket from which the log comes, in frames. */
 int launcher_read_log(struct launcher *launcher, const char *request, size_t length,
                       struct error *err);
-
-/* Kills what is left of a job whose supervisor has died. */
-void system_kill_job(int64_t pid);

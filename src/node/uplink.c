@@ -50,6 +50,31 @@ static int on_pong(void *context, const struct link_message *message, struct err
     return 0;
 }
 
+void uplink_send_hardware(struct agent *agent)
+{
+    AUTO(buf) struct buf message = { 0 };
+    link_begin(&message, "hardware");
+    record_put(&message, "hardware", &hardware_type, &agent->hardware);
+    uplink_send(agent, &message);
+}
+
+static void confine_as_told(struct agent *agent, const char *mode)
+{
+    /* A rehearsal's jobs could not be given the cores and memory that it only declares. */
+    bool required = str_equal(mode, "yes");
+    bool wanted = required || (str_equal(mode, "auto") && !agent->hardware.rehearsed);
+    struct error err;
+    strv_cleanup(&agent->hardware.confines);
+    int rc = confinement_configure(agent->name, wanted, required, &agent->hardware.confines, &err);
+    if (rc < 0)
+        log_line("jobs cannot be confined: %s", err.message);
+    AUTO(free)
+    char *problem =
+        rc < 0 && required ? xasprintf("it cannot confine jobs: %s", err.message) : NULL;
+    health_set_unfit(agent, problem);
+    uplink_send_hardware(agent);
+}
+
 static int on_settings(void *context, const struct link_message *message, struct error *err)
 {
     struct agent *agent = context;
@@ -62,6 +87,8 @@ static int on_settings(void *context, const struct link_message *message, struct
     agent->heartbeat_ms = MAX(json_get_int(json, "heartbeat_ms"), 100);
     trigger_after(agent->heartbeat, 0);
     link_set_timeout(agent->link, json_get_int(json, "timeout_ms"));
+    gpus_set_interval(agent, json_get_int(json, "sample_interval_s"));
+    confine_as_told(agent, json_get_string(json, "confine") ?: "auto");
     health_configure(agent, json_get_string(json, "health_check"),
                      json_get_int(json, "health_check_interval_s"));
     return 0;
@@ -86,7 +113,7 @@ static void on_dialled(void *context, struct bufferevent *stream, const struct e
     json_put_int(&hello, "protocol", LINK_PROTOCOL);
     json_put_int(&hello, "sent_ms", clock_steady_ms());
     json_put_text(&hello, "incarnation", agent->incarnation);
-    json_put_text(&hello, "problem", agent->unhealthy);
+    json_put_text(&hello, "problem", agent->unfit ?: agent->unhealthy);
     record_put(&hello, "hardware", &hardware_type, &agent->hardware);
     attempts_put_names(&hello, agent);
     uplink_send(agent, &hello);

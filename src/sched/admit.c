@@ -97,6 +97,14 @@ static int explain_filter(const struct sched *sched, const struct shape *shape,
         return fail(err, -ERANGE, "the job excludes every node of queue '%s'", queue);
     case FILTER_USER:
         return fail(err, -ERANGE, "the nodes of queue '%s' run only their own user's jobs", queue);
+    case FILTER_ACCOUNTS:
+        error_set(err, "users have no accounts on the nodes of queue '%s'", queue);
+        return fail_hint(err, -ERANGE, "they run only jobs that bring a bundle or an image");
+    case FILTER_RUNTIME:
+        error_set(err, "no node of queue '%s' has %s", queue,
+                  str_equal(shape->request.runtime, "any") ? "Podman, Docker or Apptainer"
+                                                           : shape->request.runtime);
+        return fail_hint(err, -ERANGE, "`berth doctor` on a node says what it lacks");
     case FILTER_FEATURES:
         error_set(err, "no node of queue '%s' has the feature '%s'", queue, buf_text(&features));
         return fail_hint(err, -ERANGE, "`berth nodes` lists the features");

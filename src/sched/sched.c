@@ -63,6 +63,17 @@ static void derive_windows(struct sched *sched)
     }
 }
 
+/* As if a job held each for ever: requests that count on it wait, and are not refused. */
+static void withdraw_failed_gpus(struct sched *sched)
+{
+    VEC_EACH(entry, &sched->cluster->order) {
+        const struct node *node = *entry;
+        int64_t *left = sched->free + sched->layout.node_at[node->position] + sched->layout.gpus_at;
+        for (size_t i = 0; i < node->gpus.count; i++)
+            left[i] -= node->gpus.items[i].problem ? WHOLE_GPU : 0;
+    }
+}
+
 void sched_refresh(struct sched *sched)
 {
     struct cluster *cluster = sched->cluster;
@@ -78,6 +89,7 @@ void sched_refresh(struct sched *sched)
     layout_build(&sched->layout, cluster);
     free(sched->free);
     sched->free = rooms_copy(sched, sched->layout.capacity);
+    withdraw_failed_gpus(sched);
     derive_windows(sched);
     ledger_reset_holdings(sched);
     while (sched->unused)

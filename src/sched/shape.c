@@ -53,6 +53,13 @@ static enum filter filter_node(const struct sched *sched, const struct shape *sh
 {
     if (node->hardware.only_user && !str_equal(node->hardware.only_user, shape->user))
         return FILTER_USER;
+    const char *runtime = shape->request.runtime;
+    const struct strv *runtimes = &node->hardware.runtimes;
+    if (node->config->throwaway_ids.count && !shape->request.portable)
+        return FILTER_ACCOUNTS;
+    if (runtime &&
+        (str_equal(runtime, "any") ? !runtimes->count : !strv_contains(runtimes, runtime)))
+        return FILTER_RUNTIME;
     VEC_EACH(feature, &shape->request.features)
         if (!strv_contains_nocase(&node->config->features, *feature))
             return FILTER_FEATURES;

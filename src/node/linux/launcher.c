@@ -94,8 +94,9 @@ int launcher_supervise(struct launcher *launcher, const char *name, bool attach,
      * early. */
     struct label fifo = spool_file(name, SPOOL_CONTROL);
     AUTO(fd)
-    int theirs =
-        mkfifo(fifo.text, 0600) < 0 ? -1 : open(fifo.text, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+    int theirs = mkfifo(fifo.text, 0600) < 0 && errno != EEXIST
+                     ? -1
+                     : open(fifo.text, O_RDWR | O_NONBLOCK | O_CLOEXEC);
     AUTO(fd) int ours = theirs < 0 ? -1 : spool_open_control(name), door = -1;
     if (ours < 0)
         return fail_errno(err, "the node cannot write its spool");
@@ -114,10 +115,4 @@ int launcher_read_log(struct launcher *launcher, const char *request, size_t len
     AUTO(fd) int ours = ends[0], theirs = ends[1];
     TRY(send_request(launcher, request, length, (int[]){ theirs, -1 }, err));
     return fd_take(&ours);
-}
-
-void system_kill_job(int64_t pid)
-{
-    if (pid > 1)
-        kill((pid_t)-pid, SIGKILL);
 }

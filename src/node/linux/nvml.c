@@ -48,6 +48,7 @@ static int describe(const struct nvml *nvml, unsigned index, struct gpu *gpu)
     return NVML_SUCCESS;
 }
 
+void gpus_probe(gpu_list *gpus);
 void gpus_probe(gpu_list *gpus)
 {
     struct nvml nvml;
@@ -67,4 +68,8 @@ void gpus_probe(gpu_list *gpus)
     if (rc != NVML_SUCCESS)
         log_line("NVML error %d: GPU %zu and any after it are not offered", rc, gpus->count);
     nvml.shutdown();
+}
+#include "node/linux/doctor.h"
+void gpus_examine(struct doctor *doctor)
+{
 }

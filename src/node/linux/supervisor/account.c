@@ -35,7 +35,8 @@ int account_become(const struct account *account, const char *group, struct erro
 {
     if (geteuid() != 0)
         return 0;
-    if (initgroups(account->name, account->gid) < 0 || setgid(account->gid) < 0)
+    if ((account->throwaway ? setgroups(0, NULL) : initgroups(account->name, account->gid)) < 0 ||
+        setgid(account->gid) < 0)
         return fail_errno(err, "cannot take the groups of '%s'", account->name);
     const struct group *wanted = group ? getgrnam(group) : NULL;
     gid_t gid = wanted && (account->uid == 0 || group_member(wanted->gr_gid)) ? wanted->gr_gid

@@ -3,6 +3,7 @@
 
 #include "base/state.h"
 #include "dialect/slurm/launch.h"
+#include "node/linux/supervisor/job_gpus.h"
 #include "node/linux/supervisor/supervisor.h"
 
 static const struct {
@@ -14,25 +15,11 @@ static const struct {
     { "slurm", slurm_forget_job, slurm_describe_job },
 };
 
-static void describe_gpus(struct strv *env, const struct launch *launch)
+void environment_describe(struct strv *env, const struct supervisor *self, bool confined)
 {
-    AUTO(buf) struct buf indices = { 0 };
-    VEC_EACH(gpu, &launch->attempt.shares.items[0].gpus) {
-        buf_separate(&indices, ",");
-        buf_put_int(&indices, gpu->index);
-    }
-    env_unset(env, "CUDA_VISIBLE_DEVICES");
-    /* Where there are cards, CUDA would read the lack of the variable as leave to use them all. */
-    if (launch->node_has_gpus)
-        env_set(env, "CUDA_VISIBLE_DEVICES", "%s", buf_text(&indices));
-    /* Its own order puts the fastest card first. */
-    if (indices.length)
-        env_set(env, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
-}
-
-void environment_describe(struct strv *env, const struct place *place, const struct launch *launch,
-                          const struct account *owner)
-{
+    const struct place *place = self->place;
+    const struct launch *launch = &self->launch;
+    const struct account *owner = &self->owner;
     const struct attempt *attempt = &launch->attempt;
     const struct share *share = attempt->shares.items;
     AUTO(buf) struct buf nodes = { 0 };
@@ -55,7 +42,10 @@ void environment_describe(struct strv *env, const struct place *place, const str
         env_set(env, "BERTH_ARRAY_ID", "%" PRId64, launch->array_id);
         env_set(env, "BERTH_ARRAY_INDEX", "%" PRId64, launch->index);
     }
-    describe_gpus(env, launch);
+    if (self->scratch)
+        env_set(env, "TMPDIR", "%s", self->scratch);
+    if (self->gpus)
+        job_gpus_describe(self->gpus, env, confined);
     if (!env_get(env, "PATH"))
         env_set(env, "PATH",
                 "%s/bin:%s/compat:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
@@ -71,18 +61,35 @@ static void set_default(struct strv *env, const char *name, const char *value)
         env_set(env, name, "%s", value);
 }
 
-void environment_for_job(struct strv *env, const struct place *place, const struct launch *launch,
-                         const struct account *owner)
+static void set_all(struct strv *env, const struct strv *settings)
 {
+    VEC_EACH(setting, settings) {
+        AUTO(free) char *name = xstrndup(*setting, strcspn(*setting, "="));
+        env_set(env, name, "%s", str_after(*setting + strlen(name), "=") ?: "");
+    }
+}
+
+void environment_for_job(struct strv *env, const struct supervisor *self)
+{
+    const struct launch *launch = &self->launch;
+    const struct account *owner = &self->owner;
     strv_add_all(env, launch->payload.environment.items, launch->payload.environment.count);
     for (size_t i = 0; i < COUNT_OF(dialects); i++)
         if (env_get(env, "BERTH_JOB_ID") || str_equal(dialects[i].name, launch->program.dialect))
             dialects[i].forget(env);
+    if (owner->throwaway)
+        env_set(env, "HOME", "%s", owner->home);
     if (launch->program.login_environment) {
         set_default(env, "HOME", owner->home);
         set_default(env, "USER", owner->name);
         set_default(env, "LOGNAME", owner->name);
         set_default(env, "SHELL", owner->shell);
     }
-    environment_describe(env, place, launch, owner);
+    bool confined = cage_holds_devices(self->cage);
+    set_all(env, &self->session_settings);
+    environment_describe(env, self, confined);
+    set_all(env, &self->exports);
+    /* A prolog knows the host's numbers for GPUs, which mean something else inside. */
+    if (confined)
+        job_gpus_describe(self->gpus, env, confined);
 }

@@ -2,11 +2,15 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
+#include "base/state.h"
 #include "node/linux/supervisor/supervisor.h"
 
 /* As shells have them. */
@@ -29,11 +33,12 @@ static int open_stream(const struct process_plan *plan, int stream, struct error
                   : fd;
 }
 
-/* In the child. Returns only on failure, with the exit status. */
+/* In the child. Unless it runs the program, it returns the exit status. */
 static int become(const struct process_plan *plan, pid_t supervisor, struct error *err)
 {
     setsid();
-    if (account_become(plan->account, plan->group, err) < 0)
+    if (cage_enter(plan->cage, err) < 0 || (plan->before && plan->before(plan->context, err) < 0) ||
+        (plan->account && account_become(plan->account, plan->group, err) < 0))
         return EXIT_CANNOT_RUN;
     /* Nobody would enforce its limits or report its end. A change of user clears this. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -54,6 +59,10 @@ static int become(const struct process_plan *plan, pid_t supervisor, struct erro
         if (fd < 0 || dup2(fd, stream) < 0)
             return EXIT_CANNOT_RUN;
     }
+    if (plan->terminal)
+        ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+    if (plan->work)
+        return plan->work(plan->context, err) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
     environ = plan->environment->items;
     execvp(plan->command->items[0], plan->command->items);
     return error_set_errno(err, "cannot run %s", plan->command->items[0]) == ENOENT
@@ -73,7 +82,8 @@ pid_t process_start(const struct process_plan *plan, int *report, struct error *
     if (pid == 0) {
         error_set(err, "cannot set up its streams");
         int status = become(plan, supervisor, err);
-        fd_write_all(writing, err->message, strlen(err->message));
+        if (status)
+            fd_write_all(writing, err->message, strlen(err->message));
         _exit(status);
     }
     *report = fd_take(&reading);
@@ -107,7 +117,7 @@ static pid_t parent_of(const char *pid)
     return end && strlen(end) > 4 ? (pid_t)strtol(end + 4, NULL, 10) : 0;
 }
 
-void process_signal_all(int signal)
+void process_list_all(pid_list *pids)
 {
     AUTO(vec) VEC(struct kin) everyone = { 0 };
     DIR *proc = opendir("/proc");
@@ -123,8 +133,47 @@ void process_signal_all(int signal)
         VEC_EACH(each, &everyone) {
             if (each->parent != ours.items[i])
                 continue;
-            kill(each->pid, signal);
+            VEC_PUSH(pids, each->pid);
             VEC_PUSH(&ours, each->pid);
         }
+    }
+}
+
+void process_signal_all(int signal)
+{
+    AUTO(vec) pid_list pids = { 0 };
+    process_list_all(&pids);
+    VEC_EACH(pid, &pids)
+        kill(*pid, signal);
+}
+
+int process_exit_code(int status)
+{
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+static bool carries(const char *pid, const struct strv *marks)
+{
+    AUTO(buf) struct buf env = { 0 };
+    file_read(format_label("/proc/%s/environ", pid).text, 4 * MIB, &env, &(struct error){ 0 });
+    size_t found = 0;
+    for (size_t at = 0; at < env.length; at += strlen(env.data + at) + 1)
+        found += strv_contains(marks, env.data + at);
+    return found == marks->count;
+}
+
+void process_kill_orphans(const struct place *place, const char *name)
+{
+    AUTO(strv) struct strv marks = { 0 };
+    env_set(&marks, "BERTH_SOCKET", "%s/" STATE_SOCKET, place->folder);
+    env_set(&marks, "BERTH_JOB_ID", "%.*s", (int)strcspn(name, "."), name);
+    env_set(&marks, "BERTH_ATTEMPT", "%s", strchr(name, '.') + 1);
+    for (bool any = true; any; clock_sleep_ms(any ? 10 : 0)) {
+        AUTO(strv) struct strv entries = { 0 };
+        folder_list("/proc", &entries);
+        any = false;
+        VEC_EACH(entry, &entries)
+            if (**entry >= '1' && **entry <= '9' && carries(*entry, &marks))
+                any = kill((pid_t)strtol(*entry, NULL, 10), SIGKILL) == 0 || any;
     }
 }

@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "base/channel.h"
+#include "node/linux/cage.h"
 #include "node/spool.h"
 
 /* Where this runs. */
@@ -25,6 +26,7 @@ struct account {
     char *name, *home, *shell;
     uid_t uid;
     gid_t gid;
+    bool throwaway; /* the ids are in no account database, and `home` is the job's own folder */
 };
 
 void account_cleanup(struct account *account);
@@ -33,31 +35,37 @@ int account_find(const char *name, struct account *account, struct error *err);
 /* For good. `group` may be NULL. */
 int account_become(const struct account *account, const char *group, struct error *err);
 
-/* environment.c */
-/* Adds what a job is told about itself. */
-void environment_describe(struct strv *env, const struct place *place, const struct launch *launch,
-                          const struct account *owner);
-/* The submitter's, with that added. */
-void environment_for_job(struct strv *env, const struct place *place, const struct launch *launch,
-                         const struct account *owner);
-
 /* process.c */
 struct process_plan {
-    const struct account *account;
+    const struct account *account; /* NULL to stay the node's own user */
     const char *group, *folder;
     mode_t umask;
     const struct strv *command, *environment;
     const char *paths[3]; /* for stdin, stdout and stderr; where one is NULL: */
     int fds[3];           /* and where that is -1, /dev/null */
-    bool append;
+    bool append, terminal;
+    const struct cage *cage; /* may be NULL */
+    /* Each may be NULL. In the child: as the node's user, inside the cage; and in place of
+     * `command`. */
+    int (*before)(void *context, struct error *err);
+    int (*work)(void *context, struct error *err);
+    void *context;
 };
+
+typedef VEC(pid_t) pid_list;
 
 /* Returns its pid. `*report` is a pipe that closes when the program runs, or else says why not. */
 pid_t process_start(const struct process_plan *plan, int *report, struct error *err);
 /* The words that run a script: its interpreter's, then its path. */
 void process_script_command(struct strv *command, const char *script, const char *path);
-/* To every descendant of this process, which adopts their orphans. */
+/* Every descendant of this process, which adopts their orphans. */
+void process_list_all(pid_list *pids);
 void process_signal_all(int signal);
+/* For a dead supervisor's descendants, which are known by the job's variables if they have kept
+ * them. */
+void process_kill_orphans(const struct place *place, const char *name);
+/* From a status of wait(): 128 plus N after signal N. */
+int process_exit_code(int status);
 
 /* attach.c: a job's streams, to and from a client that may come and go. */
 struct attachment {
@@ -78,3 +86,61 @@ void attachment_prepare_poll(const struct attachment *attachment, struct pollfd 
 void attachment_handle_poll(struct attachment *attachment, const struct pollfd *fds);
 /* After the job: whether the client has taken everything. */
 bool attachment_finish(struct attachment *attachment);
+
+/* One attempt. It lasts as long as its process, so nothing in it is freed. */
+struct supervisor {
+    const struct place *place;
+    const char *name;
+    struct launch launch;
+    struct account owner;
+    struct result result;
+
+    /* What the job is given; each is NULL until it is made, and where there is none. */
+    char *scratch;    /* its private temporary folder */
+    char *folder;     /* where it starts */
+    char *script;     /* the path of its script */
+    char *image_path; /* of an uploaded image, which the owner can read */
+    struct job_gpus *gpus;
+    struct cage *cage;
+    struct container *container;
+    struct strv session_settings, exports; /* NAME=VALUE, from PAM and from the prolog */
+
+    /* watch.c */
+    struct attachment attachment;
+    int control, signals;
+    struct buf orders; /* read, and not yet a whole line */
+    pid_t pid;         /* that is being waited for */
+    int status, report;
+    bool is_job, has_children;
+    struct buf complaint; /* why it could not be run */
+    /* On the steady clock; UNLIMITED for never. */
+    int64_t began_ms, limit_ms, warn_ms, lease_ms, kill_ms, give_up_ms, sample_ms;
+    bool finishing; /* the job is over, and nothing can change its result */
+    struct meter *meter;
+};
+
+/* watch.c: waiting for processes, while orders and deadlines are attended to. */
+int watch_init(struct supervisor *self, int control, int door, struct error *err);
+/* Once the launch has been read. */
+void watch_set_deadlines(struct supervisor *self);
+/* The first outcome stands. */
+void watch_set_outcome(struct supervisor *self, const char *outcome, const char *why);
+void watch_stop(struct supervisor *self, const char *outcome, const char *why, int64_t grace_s);
+/* Closes the plan's descriptors, and returns the exit status once the process itself has ended.
+ * Unless the supervisor is `finishing`, it fails with -ECANCELED if the job has been stopped. */
+int watch_run(struct supervisor *self, struct process_plan *plan, struct error *err);
+/* The same for a tool, whose output is collected (into `output`, unless that is NULL) where the
+ * plan gives it no other place. Any status but 0 is an error, which starts with `what` and quotes
+ * it. While the supervisor is `finishing`, a tool gets ten minutes. */
+int watch_run_tool(struct supervisor *self, struct process_plan *plan, const char *what,
+                   struct buf *output, struct error *err);
+void watch_pause(struct supervisor *self, int64_t duration_ms);
+/* Returns once no process of the job is left. */
+void watch_end_stragglers(struct supervisor *self);
+void watch_await_client(struct supervisor *self);
+
+/* environment.c */
+/* Adds what a job is told about itself. `confined` if it can open only its own GPUs. */
+void environment_describe(struct strv *env, const struct supervisor *self, bool confined);
+/* The submitter's, with that added. */
+void environment_for_job(struct strv *env, const struct supervisor *self);

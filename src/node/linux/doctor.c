@@ -1,0 +1,146 @@
+#include "node/linux/doctor.h"
+
+#include <pwd.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/timex.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/state.h"
+#include "base/system.h"
+#include "cli/table.h"
+#include "node/system.h"
+
+struct doctor {
+    struct table table;
+    struct buf json;
+    bool any_bad;
+};
+
+void doctor_report(struct doctor *doctor, const char *topic, enum verdict verdict,
+                   const char *remedy, const char *format, ...)
+{
+    static const struct cell words[] = { { "good", GREEN }, { "lacking", YELLOW }, { "bad", RED } };
+    AUTO(buf) struct buf finding = { 0 };
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&finding, format, args);
+    va_end(args);
+    doctor->any_bad = doctor->any_bad || verdict == VERDICT_BAD;
+    json_open(&doctor->json, NULL, '{');
+    json_put_text(&doctor->json, "topic", topic);
+    json_put_text(&doctor->json, "verdict", words[verdict].text);
+    json_put_text(&doctor->json, "finding", buf_text(&finding));
+    json_put_text(&doctor->json, "remedy", remedy);
+    json_close(&doctor->json, '}');
+    table_add_text(&doctor->table, topic, PLAIN);
+    table_add_text(&doctor->table, words[verdict].text, words[verdict].colour);
+    table_add_text(&doctor->table, finding.data, PLAIN);
+    if (!remedy)
+        return;
+    table_add_text(&doctor->table, NULL, PLAIN);
+    table_add_text(&doctor->table, NULL, PLAIN);
+    table_add(&doctor->table, "To mend: %s", remedy);
+}
+
+/* The nearest folder on the way to `path` that other users cannot pass through, or NULL. */
+static char *closed_folder(const char *path)
+{
+    for (char *folder = xstrdup(path);;) {
+        struct stat info;
+        if (stat(folder, &info) == 0 && !(info.st_mode & S_IXOTH))
+            return folder;
+        AUTO(free) char *child = folder;
+        if (str_equal(child, "/"))
+            return NULL;
+        folder = path_parent(child);
+    }
+}
+
+static void examine_users(struct doctor *doctor, const char *state)
+{
+    AUTO(free) char *me = system_user_name(geteuid());
+    if (geteuid() != 0)
+        return doctor_report(doctor, "users", VERDICT_LACKING,
+                             "start it with sudo, if it is to run everyone's",
+                             "a node started by %s runs only that user's jobs", me);
+    size_t people = 0, homeless = 0;
+    for (const struct passwd *account; (account = getpwent());) {
+        bool person = account->pw_uid >= 1000 && account->pw_uid < 60000;
+        people += person;
+        homeless += person && access(account->pw_dir, F_OK) < 0 && errno == ENOENT;
+    }
+    endpwent();
+    if (!people)
+        doctor_report(
+            doctor, "users", VERDICT_LACKING,
+            "add the cluster's users under the same names, or set throwaway_ids for this node",
+            "no ordinary account is listed here");
+    else if (homeless)
+        doctor_report(doctor, "users", VERDICT_LACKING,
+                      "mount the homes, or have those users submit with --bundle",
+                      "%zu of %zu accounts have no home folder here", homeless, people);
+    else
+        doctor_report(doctor, "users", VERDICT_GOOD, NULL, "%zu account%s", people,
+                      plural((int64_t)people));
+    AUTO(free) char *closed = closed_folder(state);
+    if (closed)
+        doctor_report(
+            doctor, "users", VERDICT_BAD,
+            "set BERTH_STATE to a folder that everyone can reach, such as " STATE_OF_MACHINE,
+            "other users cannot pass through %s to the node's state", closed);
+}
+
+static void examine_clock(struct doctor *doctor)
+{
+    if (adjtimex(&(struct timex){ 0 }) != TIME_ERROR)
+        return doctor_report(doctor, "clock", VERDICT_GOOD, NULL, "synchronised");
+    doctor_report(
+        doctor, "clock", VERDICT_LACKING, "run `timedatectl set-ntp true`, or install chrony",
+        "not synchronised; jobs run all the same, but the times of their files may mislead");
+}
+
+static void examine_disk(struct doctor *doctor, const char *purpose, const char *path,
+                         const char *remedy)
+{
+    struct statvfs disk;
+    AUTO(free) char *folder = xstrdup(path);
+    while (statvfs(folder, &disk) < 0 && !str_equal(folder, "/")) {
+        AUTO(free) char *child = folder;
+        folder = path_parent(child);
+    }
+    int64_t free_bytes = (int64_t)(disk.f_bavail * disk.f_frsize);
+    enum verdict verdict = free_bytes < 100 * MIB ? VERDICT_BAD
+                           : free_bytes < 2 * GIB ? VERDICT_LACKING
+                                                  : VERDICT_GOOD;
+    if (access(folder, W_OK) < 0)
+        doctor_report(doctor, "disk", VERDICT_BAD, remedy, "%s, for %s, cannot be written: %s",
+                      path, purpose, strerror(errno));
+    else
+        doctor_report(doctor, "disk", verdict, verdict ? remedy : NULL, "%s is free in %s, for %s",
+                      format_size(free_bytes).text, path, purpose);
+}
+
+int doctor_run(bool json, struct error *err)
+{
+    struct doctor doctor = { { "CHECK|RESULT|FINDING" } };
+    AUTO(free) char *state = state_folder();
+    json_open(&doctor.json, NULL, '[');
+    confinement_examine(&doctor);
+    gpus_examine(&doctor);
+    runtimes_examine(&doctor);
+    examine_users(&doctor, state);
+    examine_clock(&doctor);
+    examine_disk(&doctor, "berth's state", state,
+                 "make room there, or set BERTH_STATE to a folder on another disk");
+    examine_disk(&doctor, "jobs' scratch unless configured otherwise", "/tmp",
+                 "make room there, or set `scratch` for this node");
+    json_close(&doctor.json, ']');
+    AUTO(json) json_t *findings = json_loads(doctor.json.data, 0, NULL);
+    json ? print_json(findings) : table_print(&doctor.table);
+    table_cleanup(&doctor.table);
+    buf_cleanup(&doctor.json);
+    return doctor.any_bad;
+}

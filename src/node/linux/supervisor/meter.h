@@ -1,0 +1,13 @@
+/* What a job uses: samples as it runs, the totals at its end, and the rules that depend on them. */
+#pragma once
+
+#include "node/linux/supervisor/supervisor.h"
+
+/* As the job's own program starts. */
+void meter_start(struct supervisor *self);
+/* When `sample_ms` has come. */
+void meter_sample(struct supervisor *self);
+/* Ends a job that has reached its memory limit. */
+void meter_check_memory(struct supervisor *self);
+/* Once its processes have gone: fills in the result. */
+void meter_finish(struct supervisor *self);

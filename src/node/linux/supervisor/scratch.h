@@ -1,0 +1,15 @@
+/* A job's private folders, and the id that it runs under where its owner has no account. */
+#pragma once
+
+#include "node/linux/supervisor/supervisor.h"
+
+/* Whether it starts in a folder of its own, from which what it makes is sent back. */
+bool scratch_is_home(const struct launch *launch);
+/* Sets `owner`, `scratch` and `folder`, and notes them in the spool. */
+int scratch_make(struct supervisor *self, struct error *err);
+/* Sets the same from those notes, as far as they go. */
+int scratch_recall(struct supervisor *self, const json_t *notes, struct error *err);
+/* No process of the job may be left. */
+void scratch_remove(struct supervisor *self);
+/* Where a path of the launch's leads for this job. NULL stays NULL. */
+const char *scratch_path(const struct supervisor *self, const char *path);

@@ -1,0 +1,281 @@
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "node/linux/supervisor/container.h"
+#include "node/linux/supervisor/meter.h"
+
+/* Outlasts a restart of the daemons. After it, `berth run` is taken to be dead. */
+static const int64_t client_patience_ms = 2 * MINUTE_S * 1000;
+static const int64_t tool_patience_ms = 10 * MINUTE_S * 1000;
+/* What a job leaves behind gets this long between SIGTERM and SIGKILL. */
+static const int64_t straggler_grace_s = 1;
+/* A process can fork while its family is being killed, so the killing is repeated. */
+static const int64_t kill_every_ms = 100;
+
+int watch_init(struct supervisor *self, int control, int door, struct error *err)
+{
+    self->control = control;
+    self->report = -1;
+    self->began_ms = clock_steady_ms();
+    self->limit_ms = self->warn_ms = self->lease_ms = self->kill_ms = self->give_up_ms =
+        self->sample_ms = UNLIMITED;
+    result_cleanup(&self->result);
+    attachment_init(&self->attachment, door);
+    sigset_t watched;
+    sigemptyset(&watched);
+    sigaddset(&watched, SIGCHLD);
+    sigaddset(&watched, SIGTERM);
+    sigprocmask(SIG_BLOCK, &watched, NULL);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    self->signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
+    return self->signals < 0 ? fail_errno(err, "cannot watch for signals") : 0;
+}
+
+void watch_set_outcome(struct supervisor *self, const char *outcome, const char *why)
+{
+    if (self->result.outcome)
+        return;
+    self->result.outcome = xstrdup(outcome);
+    self->result.message = xstrdup(why);
+}
+
+/* Each process gets it once, and one that has left the cage is still a descendant. */
+static void signal_job(struct supervisor *self, int signal)
+{
+    cage_signal(self->cage, signal);
+    if (signal == SIGKILL || cage_is_empty(self->cage))
+        process_signal_all(signal);
+    container_signal(self, signal);
+}
+
+static void terminate(struct supervisor *self, int64_t grace_s)
+{
+    if (self->kill_ms == UNLIMITED) {
+        signal_job(self, SIGTERM);
+        signal_job(self, SIGCONT);
+    }
+    self->kill_ms = MIN(self->kill_ms, clock_steady_ms() + grace_s * 1000);
+}
+
+void watch_stop(struct supervisor *self, const char *outcome, const char *why, int64_t grace_s)
+{
+    watch_set_outcome(self, outcome, why);
+    if (!self->finishing)
+        terminate(self, grace_s);
+}
+
+static void set_time_limit(struct supervisor *self, int64_t limit_s)
+{
+    const struct request *request = &self->launch.request;
+    int64_t limit_ms = limit_s == NONE ? UNLIMITED : self->began_ms + limit_s * 1000;
+    if (limit_ms != self->limit_ms && limit_s != NONE && request->warn_signal)
+        self->warn_ms = limit_ms - request->warn_before_s * 1000;
+    self->limit_ms = limit_ms;
+}
+
+void watch_set_deadlines(struct supervisor *self)
+{
+    set_time_limit(self, self->launch.attempt.time_limit_s);
+    self->lease_ms = self->launch.attempt.lease_s ? 0 : UNLIMITED;
+}
+
+static void obey(struct supervisor *self, const char *line)
+{
+    struct order order = { 0 };
+    record_parse(&order_type, &order, line, &(struct error){ 0 });
+    if (order.time_limit_s)
+        set_time_limit(self, order.time_limit_s);
+    if (order.signal && !self->finishing)
+        signal_job(self, (int)order.signal);
+    if (order.stop) {
+        watch_stop(self, order.fault ? OUTCOME_LOST : OUTCOME_STOPPED, order.fault, order.grace_s);
+        /* Nor is a client waited for any longer than that. */
+        self->give_up_ms = MIN(self->give_up_ms, clock_steady_ms() + (order.grace_s + 1) * 1000);
+    }
+    record_clear(&order_type, &order);
+}
+
+static void read_orders(struct supervisor *self)
+{
+    struct buf *orders = &self->orders;
+    ssize_t got = read(self->control, buf_reserve(orders, KIB), KIB);
+    buf_truncate(orders, orders->length + MAX(got, 0));
+    for (char *end; (end = memchr(orders->data, '\n', orders->length));) {
+        *end = '\0';
+        obey(self, orders->data);
+        buf_drop_front(orders, end + 1 - orders->data);
+    }
+}
+
+static void read_report(struct supervisor *self)
+{
+    if (self->report < 0)
+        return;
+    ssize_t got = read(self->report, buf_reserve(&self->complaint, KIB), KIB);
+    buf_truncate(&self->complaint, MAX(got, 0));
+    fd_cleanup(&self->report);
+    if (got == 0 && self->is_job && self->pid)
+        spool_note(self->name, "pid", format_label("%d", self->pid).text, &(struct error){ 0 });
+}
+
+static void reap(struct supervisor *self)
+{
+    struct signalfd_siginfo info;
+    if (read(self->signals, &info, sizeof info) > 0 && info.ssi_signo == SIGTERM)
+        watch_stop(self, OUTCOME_LOST, "its supervisor was told to end, as at a shutdown",
+                   self->launch.kill_grace_s);
+    int status;
+    pid_t pid;
+    while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+        if (pid != self->pid)
+            continue;
+        self->pid = 0;
+        self->status = status;
+        read_report(self);
+    }
+    self->has_children = pid == 0;
+}
+
+static int64_t client_deadline_ms(const struct supervisor *self)
+{
+    const struct attachment *attachment = &self->attachment;
+    return attachment->door >= 0 && attachment->client < 0
+               ? attachment->alone_since_ms + client_patience_ms
+               : UNLIMITED;
+}
+
+/* Acts on the deadlines that have passed, and returns the next. */
+static int64_t keep_time(struct supervisor *self)
+{
+    const struct launch *launch = &self->launch;
+    int64_t now_ms = clock_steady_ms();
+    if (now_ms >= self->kill_ms) {
+        signal_job(self, SIGKILL);
+        self->kill_ms = now_ms + kill_every_ms;
+    }
+    if (self->result.outcome)
+        return self->kill_ms;
+    if (now_ms >= self->warn_ms && self->is_job && self->pid && self->report < 0) {
+        kill(self->pid, (int)launch->request.warn_signal);
+        self->warn_ms = UNLIMITED;
+    }
+    if (now_ms >= self->sample_ms)
+        meter_sample(self);
+    if (now_ms >= self->lease_ms)
+        self->lease_ms = spool_heard_ms() + launch->attempt.lease_s * 1000;
+    if (now_ms >= self->limit_ms)
+        watch_stop(self, OUTCOME_TIMEOUT, "it reached its time limit", launch->kill_grace_s);
+    else if (now_ms >= self->lease_ms)
+        watch_stop(self, OUTCOME_LOST, "its node was out of reach for longer than its lease",
+                   launch->kill_grace_s);
+    else if (now_ms >= client_deadline_ms(self))
+        watch_stop(self, OUTCOME_LOST, "the command that ran it has gone", launch->kill_grace_s);
+    int64_t next_ms =
+        MIN(MIN(self->limit_ms, self->lease_ms), MIN(self->sample_ms, client_deadline_ms(self)));
+    next_ms = self->warn_ms > now_ms ? MIN(next_ms, self->warn_ms) : next_ms;
+    return self->result.outcome ? self->kill_ms : next_ms;
+}
+
+/* Waits for one thing to happen, but not past `until_ms`. */
+static void step(struct supervisor *self, int64_t until_ms)
+{
+    enum { SIGNALS = ATTACHMENT_POLL_COUNT, CONTROL, REPORT, ALARM, COUNT };
+    int64_t next_ms = keep_time(self);
+    int64_t left_ms = MIN(next_ms, until_ms) - clock_steady_ms();
+    struct pollfd fds[COUNT] = {
+        [SIGNALS] = { self->signals, POLLIN },
+        [CONTROL] = { self->control, POLLIN },
+        [REPORT] = { self->report, POLLIN },
+    };
+    fds[ALARM].fd = self->result.outcome ? -1 : cage_alarm(self->cage, &fds[ALARM].events);
+    attachment_prepare_poll(&self->attachment, fds);
+    poll(fds, COUNT, (int)MAX(MIN(left_ms, INT32_MAX), 0));
+    if (fds[ALARM].revents)
+        meter_check_memory(self);
+    if (fds[REPORT].revents)
+        read_report(self);
+    if (fds[SIGNALS].revents)
+        reap(self);
+    if (fds[CONTROL].revents)
+        read_orders(self);
+    attachment_handle_poll(&self->attachment, fds);
+}
+
+int watch_run(struct supervisor *self, struct process_plan *plan, struct error *err)
+{
+    buf_truncate(&self->complaint, 0);
+    pid_t pid = self->result.outcome && !self->finishing ? fail(err, -ECANCELED, "it was stopped")
+                                                         : process_start(plan, &self->report, err);
+    for (int stream = 0; stream < 3; stream++)
+        fd_cleanup(&plan->fds[stream]);
+    TRY(pid);
+    for (self->pid = pid; self->pid;)
+        step(self, UNLIMITED);
+    return self->complaint.length ? fail(err, -ENOEXEC, "%s", self->complaint.data)
+                                  : process_exit_code(self->status);
+}
+
+int watch_run_tool(struct supervisor *self, struct process_plan *plan, const char *what,
+                   struct buf *output, struct error *err)
+{
+    AUTO(fd) int collected = memfd_create("output", MFD_CLOEXEC);
+    for (int stream = 1; stream < 3; stream++)
+        if (plan->fds[stream] < 0)
+            plan->fds[stream] = fcntl(collected, F_DUPFD_CLOEXEC, 0);
+    int64_t kill_ms = self->kill_ms;
+    if (self->finishing)
+        self->kill_ms = clock_steady_ms() + tool_patience_ms;
+    int status = watch_run(self, plan, err);
+    if (self->finishing)
+        self->kill_ms = kill_ms;
+    if (status < 0)
+        return fail_wrap(err, status, "%s", what);
+    AUTO(buf) struct buf text = { 0 };
+    lseek(collected, MAX(lseek(collected, 0, SEEK_END) - MIB, 0), SEEK_SET);
+    fd_read_all(collected, 2 * MIB, &text, err);
+    if (output)
+        buf_put(output, text.data, text.length);
+    const char *last = "";
+    for (char *rest = text.data, *line; rest && (line = text_next_line(&rest));)
+        last = *line && !str_after(line, "export ") ? line : last;
+    return status == 0 ? 0
+                       : fail(err, -ECHILD, "%s failed with status %d%s%.400s", what, status,
+                              *last ? ": " : "", last);
+}
+
+void watch_pause(struct supervisor *self, int64_t duration_ms)
+{
+    for (int64_t until_ms = clock_steady_ms() + duration_ms; clock_steady_ms() < until_ms;)
+        step(self, until_ms);
+}
+
+void watch_end_stragglers(struct supervisor *self)
+{
+    /* Those in the cage that are not our descendants end without our being told. */
+    for (int64_t pause_ms = 1; self->has_children || !cage_is_empty(self->cage);
+         pause_ms = MIN(2 * pause_ms, kill_every_ms)) {
+        /* A job that is being stopped keeps its whole grace, even if its script has gone at once.
+         */
+        if (self->kill_ms == UNLIMITED)
+            terminate(self, MIN(straggler_grace_s, self->launch.kill_grace_s));
+        step(self, clock_steady_ms() + pause_ms);
+    }
+    self->kill_ms = UNLIMITED;
+}
+
+void watch_await_client(struct supervisor *self)
+{
+    for (int64_t until_ms; !attachment_finish(&self->attachment); step(self, until_ms)) {
+        until_ms = MIN(client_deadline_ms(self), self->give_up_ms);
+        if (clock_steady_ms() >= until_ms)
+            return;
+    }
+}
