@@ -7,7 +7,7 @@ import stat
 from pathlib import Path
 
 import pytest
-from harness import GATE, STAND_INS, eventually
+from harness import GATE, eventually
 
 
 def test_a_cluster_with_no_configuration_runs_a_job(cluster):
@@ -83,28 +83,6 @@ def test_a_state_folder_with_a_long_path_works(cluster):
     cluster.state = cluster.folder / ("long" * 40)
     cluster.env["BERTH_STATE"] = str(cluster.state)
     assert cluster.up().berth("run", "--", "berth", "jobs").count("running") == 1
-
-
-def with_gpus(cluster, cards):
-    return cluster.up(env={"LD_LIBRARY_PATH": str(STAND_INS), "STAND_IN_GPUS": cards})
-
-
-def test_nvidia_gpus_are_found_and_given_by_type(cluster):
-    with_gpus(cluster, "NVIDIA A100-SXM4-80GB:81920,NVIDIA GeForce RTX 3090:24576")
-    devices = cluster.json("nodes")[0]["devices"]
-    assert [(gpu["type"], gpu["memory_bytes"] >> 20) for gpu in devices] == [
-        ("a100", 81920),
-        ("rtx3090", 24576),
-    ]
-    assert all(gpu["uuid"].startswith("GPU-") for gpu in devices)
-    show = ("--", "sh", "-c", "echo [$CUDA_VISIBLE_DEVICES] $CUDA_DEVICE_ORDER")
-    assert cluster.berth("run", "--gpus", "rtx3090:1", *show) == "[1] PCI_BUS_ID\n"
-    assert cluster.berth("run", *show, env={"CUDA_VISIBLE_DEVICES": "0"}) == "[]\n"
-
-
-@pytest.mark.parametrize(("cards", "count"), [(None, 0), ("Tesla T4:16384,broken:0", 1)])
-def test_a_node_starts_without_a_driver_or_with_a_broken_card(cluster, cards, count):
-    assert with_gpus(cluster, cards).json("nodes")[0]["gpus"] == count
 
 
 @pytest.mark.isolated

@@ -1,46 +1,252 @@
+/* docs/gpus.md lists these variables. */
 #include "node/linux/supervisor/job_gpus.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "node/linux/gpu_host.h"
+
+/* An OpenCL loader that is sent here for its drivers finds none. */
+static const char no_opencl_drivers[] = "/nonexistent/berth";
 
 struct job_gpus {
     const struct launch *launch;
+    const struct share *share;
+    struct cards cards;           /* all of the node's, as they were at the launch */
+    VEC(const struct card *) own; /* those of its GPUs that are more than declared */
 };
-static void describe_gpus(struct strv *env, const struct launch *launch)
+
+static bool is_declared(const struct gpu_share *gpu)
 {
-    AUTO(buf) struct buf indices = { 0 };
-    VEC_EACH(gpu, &launch->attempt.shares.items[0].gpus) {
-        buf_separate(&indices, ",");
-        buf_put_int(&indices, gpu->index);
+    return str_after(gpu->uuid ?: "declared-", "declared-");
+}
+
+/* One that was only declared when it was given is the card that has since come in its place. */
+static const struct card *card_of(const struct cards *cards, const struct gpu_share *gpu)
+{
+    if (!is_declared(gpu))
+        return cards_find(cards, gpu->uuid);
+    return (size_t)gpu->index < cards->list.count ? &cards->list.items[gpu->index] : NULL;
+}
+
+static int find_own(struct job_gpus *gpus, struct error *err)
+{
+    TRY(cards_load(&gpus->cards, err));
+    VEC_EACH(gpu, &gpus->share->gpus) {
+        const struct card *card = card_of(&gpus->cards, gpu);
+        if (card ? card->gpu.problem != NULL : !is_declared(gpu))
+            return fail(err, -ENODEV, "GPU %d of %s was withdrawn: %s", (int)gpu->index,
+                        gpus->share->node, card ? card->gpu.problem : "the node no longer has it");
+        if (card)
+            VEC_PUSH(&gpus->own, card);
     }
-    env_unset(env, "CUDA_VISIBLE_DEVICES");
-    /* Where there are cards, CUDA would read the lack of the variable as leave to use them all. */
-    if (launch->node_has_gpus)
-        env_set(env, "CUDA_VISIBLE_DEVICES", "%s", buf_text(&indices));
-    /* Its own order puts the fastest card first. */
-    if (indices.length)
-        env_set(env, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+    return 0;
 }
 
 int job_gpus_open(const struct launch *launch, struct job_gpus **ret, struct error *err)
 {
-    *ret = NEW(struct job_gpus);
-    (*ret)->launch = launch;
+    AUTO(free) struct job_gpus *gpus = NEW(struct job_gpus);
+    *gpus = (struct job_gpus){ launch, launch->attempt.shares.items };
+    int rc = find_own(gpus, err);
+    if (rc < 0) {
+        cards_cleanup(&gpus->cards);
+        free(gpus->own.items);
+        return rc;
+    }
+    *ret = TAKE(gpus);
     return 0;
 }
-void job_gpus_describe(const struct job_gpus *gpus, struct strv *env, bool confined)
+
+static bool node_has(const struct job_gpus *gpus, enum gpu_kind kind)
 {
-    describe_gpus(env, gpus->launch);
-}
-void job_gpus_files(const struct job_gpus *gpus, struct strv *own, struct strv *others)
-{
-}
-int64_t job_gpus_numa_node(const struct job_gpus *gpus)
-{
-    return NONE;
-}
-bool job_gpus_are_nvidia(const struct job_gpus *gpus)
-{
+    VEC_EACH(card, &gpus->cards.list)
+        if (card->kind == kind)
+            return true;
     return false;
 }
+
+static bool job_has(const struct job_gpus *gpus, enum gpu_kind kind)
+{
+    VEC_EACH(card, &gpus->own)
+        if ((*card)->kind == kind)
+            return true;
+    return false;
+}
+
+/* Whether denying device files leaves the job just its own cards of this kind to count. */
+static bool sees_only_own(const struct job_gpus *gpus, enum gpu_kind kind, bool confined)
+{
+    VEC_EACH(card, &gpus->cards.list)
+        if (card->kind == kind && !card->gpu.problem)
+            confined = confined && card->files.count && file_exists(card->files.items[0]);
+    return confined;
+}
+
+/* Its cards of one kind: counted among themselves, or else among the host's. A runtime takes either
+ * numbers or UUIDs, so one card that has no number makes it UUIDs for all. */
+static void put_own(struct buf *out, const struct job_gpus *gpus, enum gpu_kind kind, bool alone)
+{
+    bool by_uuid = false;
+    VEC_EACH(card, &gpus->own)
+        if ((*card)->kind == kind)
+            by_uuid = by_uuid || (*card)->slice || (!alone && !(*card)->number);
+    int64_t count = 0;
+    VEC_EACH(card, &gpus->own) {
+        if ((*card)->kind != kind)
+            continue;
+        buf_separate(out, ",");
+        if (alone && !by_uuid)
+            buf_put_int(out, count++);
+        else
+            buf_puts(out, by_uuid ? (*card)->gpu.uuid : (*card)->number);
+    }
+}
+
+static void describe_nvidia(const struct job_gpus *gpus, struct strv *env, bool confined)
+{
+    AUTO(buf) struct buf list = { 0 };
+    put_own(&list, gpus, GPU_NVIDIA, sees_only_own(gpus, GPU_NVIDIA, confined));
+    VEC_EACH(gpu, &gpus->share->gpus) {
+        if (card_of(&gpus->cards, gpu))
+            continue;
+        buf_separate(&list, ",");
+        buf_put_int(&list, gpu->index);
+    }
+    /* Where there are cards, CUDA would read the lack of the variable as leave to use them all. */
+    if (gpus->launch->node_has_gpus || gpus->cards.list.count)
+        env_set(env, "CUDA_VISIBLE_DEVICES", "%s", buf_text(&list));
+    /* Its own order puts the fastest card first. */
+    if (list.length)
+        env_set(env, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+}
+
+static void describe_amd(const struct job_gpus *gpus, struct strv *env, bool confined)
+{
+    if (!node_has(gpus, GPU_AMD))
+        return;
+    AUTO(buf) struct buf list = { 0 }, within = { 0 };
+    put_own(&list, gpus, GPU_AMD, sees_only_own(gpus, GPU_AMD, confined));
+    env_set(env, "ROCR_VISIBLE_DEVICES", "%s", buf_text(&list));
+    if (!list.length)
+        return;
+    /* HIP picks again from what ROCR leaves, by its own variable or else by CUDA's. */
+    put_own(&within, gpus, GPU_AMD, true);
+    env_set(env, "HIP_VISIBLE_DEVICES", "%s", buf_text(&within));
+    if (!node_has(gpus, GPU_NVIDIA))
+        env_set(env, "CUDA_VISIBLE_DEVICES", "%s", buf_text(&within));
+}
+
+/* OpenCL has no variable that picks devices, so there is only telling the job, or hiding them all.
+ */
+static void describe_opencl(const struct job_gpus *gpus, struct strv *env, bool confined)
+{
+    if (!node_has(gpus, GPU_OPENCL) || sees_only_own(gpus, GPU_OPENCL, confined))
+        return;
+    AUTO(buf) struct buf list = { 0 };
+    put_own(&list, gpus, GPU_OPENCL, false);
+    env_set(env, "BERTH_OPENCL_DEVICES", "%s", buf_text(&list));
+    if (!gpus->share->gpus.count)
+        env_set(env, "OCL_ICD_VENDORS", "%s", no_opencl_drivers);
+}
+
+void job_gpus_describe(const struct job_gpus *gpus, struct strv *env, bool confined)
+{
+    /* The submitter's are about other cards. */
+    static const char *const stale[] = {
+        "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER",    "NVIDIA_VISIBLE_DEVICES",
+        "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",  "GPU_DEVICE_ORDINAL",
+        "ZE_AFFINITY_MASK",     "BERTH_OPENCL_DEVICES", "BERTH_GPU_UUIDS",
+    };
+    for (size_t i = 0; i < COUNT_OF(stale); i++)
+        env_unset(env, stale[i]);
+    if (str_equal(env_get(env, "OCL_ICD_VENDORS"), no_opencl_drivers))
+        env_unset(env, "OCL_ICD_VENDORS");
+    describe_nvidia(gpus, env, confined);
+    describe_amd(gpus, env, confined);
+    describe_opencl(gpus, env, confined);
+    AUTO(buf) struct buf uuids = { 0 };
+    VEC_EACH(card, &gpus->own) {
+        buf_separate(&uuids, ",");
+        buf_puts(&uuids, (*card)->gpu.uuid);
+    }
+    if (uuids.length)
+        env_set(env, "BERTH_GPU_UUIDS", "%s", uuids.data);
+}
+
+static void add_files(struct strv *to, const struct strv *files, const struct strv *except)
+{
+    VEC_EACH(file, files)
+        if (!strv_contains(to, *file) && !strv_contains(except, *file) && file_exists(*file))
+            strv_add(to, *file);
+}
+
+/* A card that has failed from the start is in no record, and CUDA would count it if it recovered.
+ */
+static void list_nvidia_files(struct strv *files)
+{
+    AUTO(free) char *folder = gpu_path("/dev");
+    AUTO(strv) struct strv names = { 0 };
+    folder_list(folder, &names);
+    VEC_EACH(name, &names) {
+        const char *rest = str_after(*name, "nvidia");
+        if (rest && scan_digits(&rest, &(int64_t){ 0 }) && !*rest)
+            strv_adopt(files, path_join(folder, *name));
+    }
+}
+
+void job_gpus_files(const struct job_gpus *gpus, struct strv *own, struct strv *others)
+{
+    VEC_EACH(card, &gpus->own) {
+        add_files(own, &(*card)->files, own);
+        add_files(own, &(*card)->control_files, own);
+    }
+    VEC_EACH(card, &gpus->cards.list)
+        add_files(others, &card->files, own);
+    AUTO(strv) struct strv unrecorded = { 0 };
+    if (node_has(gpus, GPU_NVIDIA) && gpus->own.count == gpus->share->gpus.count)
+        list_nvidia_files(&unrecorded);
+    add_files(others, &unrecorded, own);
+}
+
+int64_t job_gpus_numa_node(const struct job_gpus *gpus)
+{
+    int64_t best = NONE, most = 0;
+    VEC_EACH(card, &gpus->own) {
+        int64_t count = 0;
+        VEC_EACH(other, &gpus->own)
+            count += (*other)->numa_node == (*card)->numa_node;
+        if ((*card)->numa_node != NONE && count > most) {
+            best = (*card)->numa_node;
+            most = count;
+        }
+    }
+    return best;
+}
+
+bool job_gpus_are_nvidia(const struct job_gpus *gpus)
+{
+    return job_has(gpus, GPU_NVIDIA);
+}
+
 struct gpu_reading job_gpus_read(const struct job_gpus *gpus)
 {
-    return (struct gpu_reading){ NONE, NONE };
+    const struct gpu_reading unknown = { NONE, NONE };
+    AUTO(cards) struct cards now = { 0 };
+    if (!gpus->own.count || cards_load(&now, &(struct error){ 0 }) < 0)
+        return unknown;
+    int64_t busy_sum = 0, most_bytes = 0;
+    bool has_busy = true, has_memory = true;
+    VEC_EACH(gpu, &gpus->share->gpus) {
+        const struct card *card = card_of(&now, gpu);
+        if (!card || card->gpu.problem || gpu->milli < WHOLE_GPU ||
+            clock_steady_ms() > card->stale_ms)
+            return unknown;
+        has_busy = has_busy && card->busy_percent != NONE;
+        has_memory = has_memory && card->used_bytes != NONE;
+        busy_sum += card->busy_percent;
+        most_bytes = MAX(most_bytes, card->used_bytes);
+    }
+    /* Rounded up, so that one card at work among many is not taken for none. */
+    int64_t count = (int64_t)gpus->own.count;
+    return (struct gpu_reading){ has_busy ? (busy_sum + count - 1) / count : NONE,
+                                 has_memory ? most_bytes : NONE };
 }

@@ -1,0 +1,122 @@
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "node/linux/doctor.h"
+#include "node/linux/gpu_drivers.h"
+
+/* As long as a person will wait. */
+static const int64_t patience_ms = 20000;
+
+static const struct {
+    const char *vendor; /* on the PCI bus */
+    const char *to_install, *to_repair, *to_make_files;
+} advice[GPU_KIND_COUNT] = {
+    [GPU_NVIDIA] = { "0x10de", "install NVIDIA's driver, with its libnvidia-ml.so.1",
+                     "see what `nvidia-smi` and `dmesg` say; after an upgrade of the driver, "
+                     "reboot",
+                     "run `nvidia-modprobe -u -c 0` and `nvidia-smi -L` as root at every boot" },
+    [GPU_AMD] = { "0x1002", "load the amdgpu driver, in a kernel that has CONFIG_HSA_AMD",
+                  "see what `dmesg` says of amdgpu", "see that udev runs" },
+    [GPU_OPENCL] = { NULL, NULL,
+                     "see what `clinfo` says, and remove broken drivers from /etc/OpenCL/vendors",
+                     "see that udev runs" },
+};
+
+static bool bus_has_gpu_of(const char *vendor)
+{
+    AUTO(free) char *bus = gpu_path("/sys/bus/pci/devices");
+    AUTO(strv) struct strv slots = { 0 };
+    folder_list(bus, &slots);
+    VEC_EACH(slot, &slots) {
+        AUTO(free) char *device = path_join(bus, *slot);
+        AUTO(free) char *maker = gpu_read_text(device, "vendor");
+        AUTO(free) char *class = gpu_read_text(device, "class");
+        /* Display controllers, and processing accelerators. */
+        if (class && str_equal(maker, vendor) &&
+            (str_after(class, "0x03") || str_after(class, "0x12")))
+            return true;
+    }
+    return false;
+}
+
+static void examine_file(struct doctor *doctor, enum gpu_kind kind, const char *file)
+{
+    struct stat info;
+    if (stat(file, &info) < 0)
+        doctor_report(doctor, "gpus", VERDICT_LACKING, advice[kind].to_make_files,
+                      "%s is missing, so it cannot be denied to a job or put in a container", file);
+    else if ((info.st_mode & 0006) != 0006 && !str_after(path_name(file), "card") &&
+             !str_after(path_name(file), "nvidia-cap"))
+        doctor_report(doctor, "gpus", VERDICT_LACKING,
+                      "add the cluster's users to its group, or give it mode 0666 by a udev rule",
+                      "not every user may open %s", file);
+}
+
+static void examine_cards(struct doctor *doctor, enum gpu_kind kind, const struct cards *found)
+{
+    AUTO(vec) gpu_list gpus = { 0 };
+    AUTO(strv) struct strv files = { 0 };
+    bool reachable = true;
+    VEC_EACH(card, &found->list) {
+        VEC_PUSH(&gpus, card->gpu);
+        strv_add_all(&files, card->files.items, card->files.count);
+        strv_add_all(&files, card->control_files.items, card->control_files.count);
+        reachable = reachable && card->files.count;
+    }
+    AUTO(buf) struct buf types = { 0 };
+    gpus_describe(&types, &gpus);
+    doctor_report(doctor, "gpus", VERDICT_GOOD, NULL, "%s: %s", gpu_drivers[kind]->name,
+                  buf_text(&types));
+    if (!reachable)
+        doctor_report(doctor, "gpus", VERDICT_LACKING,
+                      "see that programs use only the GPUs that their job's variables name",
+                      "%s: no device file is known, so jobs are not kept from each other's",
+                      gpu_drivers[kind]->name);
+    strv_sort_natural(&files);
+    for (size_t i = 0; i < files.count; i++)
+        if (i == 0 || !str_equal(files.items[i], files.items[i - 1]))
+            examine_file(doctor, kind, files.items[i]);
+}
+
+static int look_once(const struct gpu_driver *driver, struct cards *found, struct error *err)
+{
+    AUTO(buf) struct buf signs = { 0 };
+    if (!driver->glance(&signs))
+        return 0;
+    struct lookout lookout = { driver, -1 };
+    int rc = lookout_ask(&lookout, err);
+    rc = rc ?: lookout_hear(&lookout, clock_steady_ms() + patience_ms, found, err);
+    lookout_dismiss(&lookout);
+    return rc;
+}
+
+/* False if there was nothing to say. */
+static bool examine_kind(struct doctor *doctor, enum gpu_kind kind)
+{
+    const char *name = gpu_drivers[kind]->name;
+    AUTO(cards) struct cards found = { 0 };
+    struct error err;
+    const char *trouble = look_once(gpu_drivers[kind], &found, &err) < 0 ? err.message : NULL;
+    trouble = trouble ?: found.trouble;
+    bool on_bus = advice[kind].vendor && bus_has_gpu_of(advice[kind].vendor);
+    if (found.list.count)
+        examine_cards(doctor, kind, &found);
+    if (trouble)
+        doctor_report(doctor, "gpus", on_bus || found.list.count ? VERDICT_BAD : VERDICT_LACKING,
+                      advice[kind].to_repair, "%s: %s%s", name,
+                      found.list.count ? "a card is not offered: " : "", trouble);
+    else if (on_bus && !found.list.count)
+        doctor_report(doctor, "gpus", VERDICT_LACKING, advice[kind].to_install,
+                      "%s: there is a card on the PCI bus, but no driver offers it", name);
+    return found.list.count || trouble || on_bus;
+}
+
+void gpus_examine(struct doctor *doctor)
+{
+    bool any = false;
+    for (size_t kind = 0; kind < GPU_KIND_COUNT; kind++)
+        any = examine_kind(doctor, kind) || any;
+    if (!any)
+        doctor_report(doctor, "gpus", VERDICT_GOOD, NULL, "none");
+}

@@ -1,0 +1,19 @@
+/* The ways to find GPUs on Linux. */
+#pragma once
+
+#include "node/gpus_lookout.h"
+#include "node/linux/gpu_host.h"
+
+extern const struct gpu_driver nvml_driver, amd_driver, opencl_driver;
+
+/* A function of a library, and where its address goes in a struct of such. */
+struct gpu_symbol {
+    const char *name;
+    size_t offset;
+    bool optional; /* older versions lack it */
+};
+
+/* `symbols` ends with an empty row. -ENOENT if there is no such library. It is never unloaded, as
+ * its threads may live on. */
+int gpu_load_library(const char *name, const struct gpu_symbol *symbols, void *functions,
+                     struct error *err);

@@ -1,0 +1,26 @@
+/* What the kernel shows of GPUs in /dev, /sys and /proc. BERTH_GPU_ROOT names a folder that stands
+ * for / in all of these paths. */
+#pragma once
+
+#include "node/gpus_record.h"
+
+PRINTF(1, 2) char *gpu_path(const char *format, ...) __attribute__((returns_nonnull));
+
+/* Each of these takes a folder from gpu_path(). */
+
+/* A file's text without the blanks around it; NULL if there is none. */
+char *gpu_read_text(const char *folder, const char *name);
+/* The number that a file holds or, given a `key`, that follows it at the start of a line; or NONE.
+ */
+int64_t gpu_read_number(const char *folder, const char *name, const char *key);
+/* The same for text that has been read, and for any number that fits 64 bits. */
+bool gpu_scan_number(const char *text, const char *key, uint64_t *ret);
+/* Adds the names in a folder to `signs`, and returns whether there are any. */
+bool gpu_glance_at(const char *folder, struct buf *signs);
+/* Adds the files under /dev of the device that has this folder in /sys, and its NUMA node. */
+void gpu_place_card(struct card *card, const char *device);
+
+/* The folder in /sys of a PCI device. */
+char *gpu_pci_path(unsigned domain, unsigned bus, unsigned device, unsigned function);
+/* Sets its name, and its type from that. */
+void gpu_name_card(struct card *card, const char *name);
