@@ -22,13 +22,15 @@ struct cage *cage_find(const char *name);
 /* It must be empty. Also removes any cgroups that were made beneath it. */
 void cage_remove(struct cage *cage);
 
-/* Moves the calling process in. */
+/* Moves the calling process in. It must have only one thread. */
 int cage_enter(const struct cage *cage, struct error *err);
 /* To every process in it, or beneath it, whoever started that. */
 void cage_signal(const struct cage *cage, int signal);
 bool cage_is_empty(const struct cage *cage);
 bool cage_holds_devices(const struct cage *cage);
-/* What Docker's --cgroup-parent must be for a container to lie beneath it, or NULL. */
+/* What Docker's --cgroup-parent must be for a container to lie beneath it, or NULL. Where v1's
+ * hierarchies disagree on its path, this is relative, and holds for a daemon in the node's cgroups.
+ */
 const char *cage_as_parent(const struct cage *cage);
 
 /* Each is NONE where it is not measured. Memory leaves out the file cache that can be dropped. */

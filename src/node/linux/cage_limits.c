@@ -1,0 +1,107 @@
+/* What each control is told when a cage is made. */
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/units.h"
+#include "node/linux/cage_site.h"
+#include "node/linux/cores.h"
+
+/* A CPU that one of this node's jobs has is busier than any that only other nodes' jobs have. */
+static const int64_t own_load = 1 << 20;
+
+/* The cages themselves are the record of who has what, so no crash can leave a CPU taken. */
+static void count_load(topology *cpus, const struct site *site)
+{
+    AUTO(strv) struct strv cages = { 0 };
+    VEC_EACH(home, &site->core_homes)
+        cgroup_list_children(*home, &cages);
+    VEC_EACH(cage, &cages) {
+        if (!str_after(path_name(*cage), CAGE_PREFIX))
+            continue;
+        AUTO(free) char *list = cgroup_read(*cage, "cpuset.cpus");
+        cores_add_load(cpus, list, str_after(path_name(*cage), site->tag) ? own_load : 1);
+    }
+}
+
+/* Memory may come from any NUMA node. The kernel prefers the nearest, and a job held to that one
+ * could be killed short of its limit. */
+static int limit_cores(const char *folder, const struct site *site, const struct cage_plan *plan,
+                       struct error *err)
+{
+    AUTO(vec) topology cpus = { 0 };
+    AUTO(buf) struct buf chosen = { 0 };
+    cores_parse(site->cpus ?: "", &cpus);
+    count_load(&cpus, site);
+    cores_choose(&cpus, plan->cpus, plan->numa_node, &chosen);
+    if (!site->home.unified)
+        TRY(cgroup_write(folder, "cpuset.mems", err, "%s", site->mems ?: ""));
+    return cgroup_write(folder, "cpuset.cpus", err, "%s", buf_text(&chosen));
+}
+
+static int limit_memory(const char *folder, const struct site *site, const struct cage_plan *plan,
+                        struct error *err)
+{
+    static const struct {
+        bool unified;
+        const char *file, *value; /* NULL for the limit */
+        bool optional;            /* some kernels lack it */
+    } settings[] = {
+        { true, "memory.max" },
+        { true, "memory.swap.max", "0", true },
+        { true, "memory.oom.group", "1", true },
+        { false, "memory.limit_in_bytes" },
+        { false, "memory.memsw.limit_in_bytes", NULL, true },
+        { false, "memory.swappiness", "0", true },
+    };
+    struct label limit = format_label("%" PRId64, plan->memory_bytes);
+    for (size_t i = 0; i < COUNT_OF(settings) && plan->memory_bytes > 0; i++) {
+        if (settings[i].unified != site->home.unified)
+            continue;
+        int rc = cgroup_write(folder, settings[i].file, err, "%s", settings[i].value ?: limit.text);
+        TRY(rc == -ENOENT && settings[i].optional ? 0 : rc);
+    }
+    return 0;
+}
+
+static int limit_processes(const char *folder, const struct site *site,
+                           const struct cage_plan *plan, struct error *err)
+{
+    return plan->max_processes > 0
+               ? cgroup_write(folder, "pids.max", err, "%" PRId64, plan->max_processes)
+               : 0;
+}
+
+static int limit_devices(const char *folder, const struct site *site, const struct cage_plan *plan,
+                         struct error *err)
+{
+    return cgroup_deny_devices(folder, site->home.unified, plan->denied_files, err);
+}
+
+static int make_folder(const char *folder, struct error *err)
+{
+    /* One of this name can be left from a spool that was lost. */
+    if (mkdir(folder, 0755) < 0 &&
+        (errno != EEXIST || !cgroup_remove(folder) || mkdir(folder, 0755) < 0))
+        return fail_errno(err, "cannot make the cgroup %s", folder);
+    return 0;
+}
+
+int cage_build(const struct cgroups *cgroups, const struct site *site, const struct cage_plan *plan,
+               struct error *err)
+{
+    static __typeof__(limit_cores) *const limits[CONTROL_COUNT] = {
+        [CONTROL_CORES] = limit_cores,
+        [CONTROL_MEMORY] = limit_memory,
+        [CONTROL_PROCESSES] = limit_processes,
+        [CONTROL_DEVICES] = limit_devices,
+    };
+    for (enum control control = 0; control < CONTROL_COUNT; control++) {
+        const char *folder = cgroups->folders[control];
+        if (cgroups_distinct(cgroups, control))
+            TRY(make_folder(folder, err));
+        if (folder && limits[control])
+            TRY(limits[control](folder, site, plan, err));
+    }
+    return 0;
+}

@@ -1,0 +1,235 @@
+/* berth-node's side of confinement. It finds out what can be enforced by trying it. */
+#include <sched.h>
+#include <sys/stat.h>
+#include <sys/sysinfo.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "node/linux/cage_site.h"
+#include "node/linux/cores.h"
+#include "node/linux/doctor.h"
+#include "node/spool.h"
+#include "node/system.h"
+
+/* Only of a node that has opened it. */
+static struct cgroups opened_home;
+
+/* Those of the home's CPUs that this process may use, or else all of them. */
+static void find_cpus(struct site *site)
+{
+    const char *folder = site->home.folders[CONTROL_CORES];
+    bool unified = site->home.unified;
+    AUTO(free)
+    char *list = cgroup_read(folder, unified ? "cpuset.cpus.effective" : "cpuset.effective_cpus");
+    AUTO(ranges) struct ranges offered = { 0 };
+    if (ranges_parse(list, &offered, &(struct error){ 0 }) < 0)
+        return cgroups_drop(&site->home, CONTROL_CORES);
+    AUTO(vec) topology all = { 0 }, usable = { 0 };
+    cores_probe(&all, &offered);
+    cpu_set_t affinity[8] = { 0 }; /* room for 8,192 */
+    sched_getaffinity(0, sizeof affinity, affinity);
+    VEC_EACH(cpu, &all)
+        if (CPU_ISSET_S(cpu->id, sizeof affinity, affinity))
+            VEC_PUSH(&usable, *cpu);
+    AUTO(buf) struct buf text = { 0 };
+    cores_format(&text, usable.count ? &usable : &all);
+    site->cpus = buf_take(&text);
+    site->mems = unified ? NULL : cgroup_read(folder, "cpuset.effective_mems");
+}
+
+static int try_entering(const struct cage *cage, struct error *err)
+{
+    pid_t pid = fork();
+    if (pid == 0)
+        _exit(-cage_enter(cage, err));
+    int status;
+    if (pid < 0 || waitpid(pid, &status, 0) < 0)
+        return fail_errno(err, "cannot start a process");
+    if (status == 0)
+        return 0;
+    error_set(err, "no process can be moved into the cgroup %s: %s", cage->cgroups.path,
+              strerror(WEXITSTATUS(status)));
+    return fail_hint(err, -EPERM, "start the node inside the cgroup that is delegated to it");
+}
+
+/* Makes a cage with one control, or with all and a process in it for CONTROL_COUNT. */
+static int try_cage(const struct site *site, enum control only, struct error *err)
+{
+    struct strv denied = { (char *[]){ "/dev/full" }, 1 };
+    struct cage_plan plan = { NULL, NULL, 1, GIB, 16, NONE, &denied };
+    AUTO(free) char *name = xasprintf("%strial", site->tag);
+    struct cage *cage = NEW(struct cage);
+    *cage = (struct cage){ cgroups_beneath(&site->home, name), .alarm = -1 };
+    for (enum control control = 0; only < CONTROL_COUNT && control < CONTROL_COUNT; control++)
+        if (control != only)
+            cgroups_drop(&cage->cgroups, control);
+    int rc = cage_build(&cage->cgroups, site, &plan, err);
+    if (rc == 0 && only == CONTROL_COUNT)
+        rc = try_entering(cage, err);
+    cage_remove(cage);
+    return rc;
+}
+
+static void list_limits(const struct cgroups *home, bool enforced, struct strv *words)
+{
+    for (enum control control = 0; control < CONTROL_CPU_TIME; control++)
+        if ((home->folders[control] != NULL) == enforced)
+            strv_add(words, control_names[control].word);
+}
+
+/* Drops the controls that do not work. Fails if no limit is left. */
+static int try_controls(struct site *site, struct error *err)
+{
+    error_set(err, "the cgroup %s has none of the controllers cpuset, memory and pids",
+              site->home.path);
+    bool any = false;
+    for (enum control control = 0; control < CONTROL_CPU_TIME; control++) {
+        if (site->home.folders[control] && try_cage(site, control, err) < 0)
+            cgroups_drop(&site->home, control);
+        any = any || site->home.folders[control];
+    }
+    return any ? try_cage(site, CONTROL_COUNT, err)
+               : fail_hint(err, -ENOTSUP, "delegate the controllers cpuset, memory and pids to it");
+}
+
+static int survey(struct site *site, struct error *err)
+{
+    TRY(cgroup_home_find(&site->home, err));
+    TRY(cgroup_home_check(&site->home, err));
+    find_cpus(site);
+    return 0;
+}
+
+/* Nodes of one name can share a machine, but not a folder, and that outlasts its spool. */
+static char *tag_of(const char *node)
+{
+    struct stat folder = { 0 };
+    stat("..", &folder);
+    return xasprintf(CAGE_PREFIX "%s-%jx.%jx-", node, (uintmax_t)folder.st_dev,
+                     (uintmax_t)folder.st_ino);
+}
+
+/* Removes this node's empty cages that no attempt knows of. Returns whether it has any others. */
+static bool tidy(const char *home, const char *tag)
+{
+    AUTO(strv) struct strv children = { 0 };
+    cgroup_list_children(home, &children);
+    bool any = false;
+    VEC_EACH(child, &children) {
+        const char *attempt = str_after(path_name(*child), tag);
+        any = (attempt && (file_exists(attempt) || !cgroup_remove(*child))) || any;
+    }
+    return any;
+}
+
+/* A node that was restarted in another cgroup must not hand out the cores of its earlier jobs. */
+static void recall_cages(struct site *site)
+{
+    AUTO(site) struct site former = { 0 };
+    site_load(&former, &(struct error){ 0 });
+    for (enum control control = 0; control < CONTROL_COUNT; control++)
+        if (cgroups_distinct(&site->home, control))
+            tidy(site->home.folders[control], site->tag);
+    if (site->home.folders[CONTROL_CORES])
+        strv_add(&site->core_homes, site->home.folders[CONTROL_CORES]);
+    VEC_EACH(home, &former.core_homes)
+        if (!strv_contains(&site->core_homes, *home) && tidy(*home, site->tag))
+            strv_add(&site->core_homes, *home);
+}
+
+static int open_site(struct site *site, struct error *err)
+{
+    TRY(survey(site, err));
+    cgroups_cleanup(&opened_home);
+    record_copy(&cgroups_type, &opened_home, &site->home);
+    TRY(cgroup_home_open(&site->home, err));
+    TRY(try_controls(site, err));
+    recall_cages(site);
+    return site_save(site, err);
+}
+
+int confinement_configure(const char *node, bool wanted, bool required, struct strv *confines,
+                          struct error *err)
+{
+    AUTO(site) struct site site = { .tag = tag_of(node) };
+    int rc = wanted ? open_site(&site, err) : 0;
+    if (wanted && rc == 0)
+        list_limits(&site.home, true, confines);
+    else if (required)
+        site_save(&(struct site){ .problem = err->message }, &(struct error){ 0 });
+    else
+        unlink(SITE_FILE);
+    return rc;
+}
+
+static bool any_attempt_runs(void)
+{
+    AUTO(strv) struct strv names = { 0 };
+    folder_list(".", &names);
+    VEC_EACH(name, &names) {
+        AUTO(fd) int control = spool_open_control(*name);
+        if (control < 0)
+            continue;
+        AUTO(progress) struct progress progress = spool_progress(*name);
+        if (!progress.result)
+            return true;
+    }
+    return false;
+}
+
+void confinement_close(void)
+{
+    /* One that has only just been started has no cage yet to show for it. */
+    if (opened_home.unified && !any_attempt_runs())
+        cgroup_home_close(&opened_home);
+    cgroups_cleanup(&opened_home);
+}
+
+/* On v2 a trial would have to move processes, so what is offered is taken on trust. */
+static int examine_site(struct site *site, struct error *err)
+{
+    TRY(survey(site, err));
+    if (!site->home.unified)
+        return try_controls(site, err);
+    if (try_cage(site, CONTROL_DEVICES, err) < 0)
+        cgroups_drop(&site->home, CONTROL_DEVICES);
+    return 0;
+}
+
+/* v1 keeps a job out of swap without counting it. */
+static void examine_swap(struct doctor *doctor, const struct cgroups *home)
+{
+    struct sysinfo machine;
+    AUTO(free) char *limit = cgroup_read(home->folders[CONTROL_MEMORY], "memory.max");
+    AUTO(free) char *swap = cgroup_read(home->folders[CONTROL_MEMORY], "memory.swap.max");
+    if (*limit && !*swap && sysinfo(&machine) == 0 && machine.totalswap)
+        doctor_report(doctor, "cgroups", VERDICT_LACKING,
+                      "boot with swapaccount=1, or turn swap off",
+                      "the kernel does not count swap, so a job can grow past its memory limit");
+}
+
+void confinement_examine(struct doctor *doctor)
+{
+    AUTO(site) struct site site = { .tag = xasprintf(CAGE_PREFIX "doctor-%d-", getpid()) };
+    struct error err = { 0 };
+    if (examine_site(&site, &err) < 0)
+        return doctor_report(doctor, "cgroups", VERDICT_LACKING,
+                             *err.hint ? err.hint : "start the node as root",
+                             "a node started from here cannot confine jobs: %s", err.message);
+    for (int enforced = 1; enforced >= 0; enforced--) {
+        AUTO(strv) struct strv words = { 0 };
+        AUTO(buf) struct buf list = { 0 };
+        list_limits(&site.home, enforced, &words);
+        strv_join(&list, &words, ", ");
+        if (words.count && enforced)
+            doctor_report(doctor, "cgroups", VERDICT_GOOD, NULL, "v%d confines %s",
+                          site.home.unified ? 2 : 1, list.data);
+        else if (words.count)
+            doctor_report(doctor, "cgroups", VERDICT_LACKING,
+                          "start the node as root, in a cgroup with the controllers cpuset, memory "
+                          "and pids (Delegate=yes in its unit)",
+                          "not confined: %s", list.data);
+    }
+    examine_swap(doctor, &site.home);
+}
