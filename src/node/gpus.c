@@ -24,14 +24,15 @@ struct post {
     struct lookout lookout;
     struct trigger *answered; /* NULL unless a look is under way */
     int64_t asked_ms, give_up_ms;
-    char *signs; /* as they were at the last look, unless that one failed */
+    bool postponed; /* a look is due once the last lookout has ended */
+    char *signs;    /* as they were at the last look, unless that one met trouble */
     char *complaint;
 };
 
 struct gpu_watch {
     struct agent *agent;
     struct cards cards;
-    struct post posts[GPU_KIND_COUNT];
+    VEC(struct post) posts; /* complete before any is attended to, so they do not move */
     struct trigger *due, *reap;
     int64_t interval_ms;
     char *complaint;
@@ -105,9 +106,9 @@ static void take_findings(struct post *post, const struct cards *found)
 static void dismiss(struct post *post)
 {
     trigger_free(TAKE(post->answered));
-    lookout_dismiss(&post->lookout);
-    if (post->lookout.pid)
+    if (post->lookout.socket >= 0)
         trigger_after(post->watch->reap, reap_after_ms);
+    lookout_dismiss(&post->lookout);
 }
 
 static void give_up(struct post *post, const char *why)
@@ -130,6 +131,8 @@ static void hear(struct post *post, int64_t deadline_ms)
     /* A driver may not notice that a card is back until it is started afresh. */
     if (!post->lookout.driver->has_readings || !found.list.count || found.trouble)
         dismiss(post);
+    if (found.trouble)
+        str_set(&post->signs, NULL);
     take_findings(post, &found);
 }
 
@@ -164,12 +167,13 @@ static void attend(struct post *post)
     bool changed = !str_equal(buf_text(&signs), post->signs);
     if (changed || !possible)
         dismiss(post);
+    /* More lookouts would only get stuck behind one that cannot be killed. */
+    post->postponed = !lookout_reap(&post->lookout);
     if (!possible) {
         str_set(&post->signs, NULL);
         return take_findings(post, &(struct cards){ 0 });
     }
-    /* More lookouts would only get stuck behind one that cannot be killed. */
-    if (!lookout_reap(&post->lookout) || !(changed || driver->has_readings))
+    if (post->postponed || !(changed || driver->has_readings))
         return;
     str_set(&post->signs, buf_text(&signs));
     ask(post);
@@ -178,16 +182,17 @@ static void attend(struct post *post)
 static void on_due(void *context)
 {
     struct gpu_watch *watch = context;
-    for (size_t kind = 0; kind < GPU_KIND_COUNT; kind++)
-        attend(&watch->posts[kind]);
+    VEC_EACH(post, &watch->posts)
+        attend(post);
     trigger_after(watch->due, watch->interval_ms);
 }
 
 static void on_reap(void *context)
 {
     struct gpu_watch *watch = context;
-    for (size_t kind = 0; kind < GPU_KIND_COUNT; kind++)
-        lookout_reap(&watch->posts[kind].lookout);
+    VEC_EACH(post, &watch->posts)
+        if (lookout_reap(&post->lookout) && post->postponed)
+            attend(post);
 }
 
 static void recall(struct gpu_watch *watch)
@@ -208,16 +213,16 @@ void gpus_open(struct agent *agent)
     watch->due = trigger_new(agent->loop, on_due, watch);
     watch->reap = trigger_new(agent->loop, on_reap, watch);
     for (size_t kind = 0; kind < GPU_KIND_COUNT; kind++)
-        watch->posts[kind] = (struct post){ watch, kind, { gpu_drivers[kind], -1 } };
+        VEC_PUSH(&watch->posts, (struct post){ watch, kind, { gpu_drivers[kind], -1 } });
     recall(watch);
     if (agent->hardware.rehearsed)
         return;
     on_due(watch);
     /* They are heard in turn, so that the list has the same order at every boot. */
     int64_t deadline_ms = clock_steady_ms() + open_patience_ms;
-    for (size_t kind = 0; kind < GPU_KIND_COUNT; kind++)
-        if (watch->posts[kind].answered)
-            hear(&watch->posts[kind], deadline_ms);
+    VEC_EACH(post, &watch->posts)
+        if (post->answered)
+            hear(post, deadline_ms);
 }
 
 void gpus_set_interval(struct agent *agent, int64_t interval_s)
@@ -234,11 +239,12 @@ void gpus_close(struct agent *agent)
     AUTO(free) struct gpu_watch *watch = TAKE(agent->gpu_watch);
     if (!watch)
         return;
-    for (struct post *post = watch->posts; post < watch->posts + GPU_KIND_COUNT; post++) {
+    VEC_EACH(post, &watch->posts) {
         dismiss(post);
         free(post->signs);
         free(post->complaint);
     }
+    free(watch->posts.items);
     trigger_free(watch->due);
     trigger_free(watch->reap);
     cards_cleanup(&watch->cards);

@@ -135,6 +135,12 @@ class GpuRig:
                 for part in card.slices
             ]
         self.write("nvml", "\n".join(lines) + "\n")
+        for card in self.cards:
+            folder = self.root / f"proc/driver/nvidia/gpus/0000:{card.bus:02x}:00.0"
+            if card.present:
+                folder.mkdir(parents=True, exist_ok=True)
+            elif folder.exists():
+                folder.rmdir()
 
     def calls(self):
         """What NVML has been asked so far: ("start" or "count", the caller's pid)."""
@@ -179,3 +185,11 @@ class GpuRig:
 
     def remove_amd(self, node):
         shutil.rmtree(self.root / f"sys/class/kfd/kfd/topology/nodes/{node}")
+
+    # OpenCL
+
+    def set_opencl(self, *devices):
+        """Puts tests/stand-ins/opencl.c, which says what a device is, in the loader's place."""
+        self.env["LD_LIBRARY_PATH"] = f"{STAND_INS}:{STAND_INS}/opencl"
+        self.write("opencl", "".join(f"{device}\n" for device in devices))
+        self.write("etc/OpenCL/vendors/stand-in.icd", "")

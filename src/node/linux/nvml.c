@@ -194,6 +194,9 @@ static int add_slice(struct cards *found, const struct board *board, void *slice
         return status;
     card->slice = true;
     name_slice(card, name);
+    /* One such as 1c.3g.20gb has its memory in common with others. */
+    if (strstr(name, "c."))
+        card->used_bytes = NONE;
     add_capability(card, board, format_label("gi%u", outer).text);
     add_capability(card, board, format_label("gi%u/ci%u", outer, inner).text);
     return NVML_SUCCESS;
