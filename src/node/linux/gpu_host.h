@@ -10,8 +10,7 @@ PRINTF(1, 2) char *gpu_path(const char *format, ...) __attribute__((returns_nonn
 
 /* A file's text without the blanks around it; NULL if there is none. */
 char *gpu_read_text(const char *folder, const char *name);
-/* The number that a file holds or, given a `key`, that follows it at the start of a line; or NONE.
- */
+/* The number that a file holds, or that follows `key` at the start of a line; or NONE. */
 int64_t gpu_read_number(const char *folder, const char *name, const char *key);
 /* The same for text that has been read, and for any number that fits 64 bits. */
 bool gpu_scan_number(const char *text, const char *key, uint64_t *ret);

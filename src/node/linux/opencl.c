@@ -1,5 +1,4 @@
-/* Any other maker's GPUs and accelerators, through the OpenCL loader. It has no readings to give.
- */
+/* Any other maker's GPUs and accelerators, through the OpenCL loader. It gives no readings. */
 #include "base/file.h"
 #include "node/linux/gpu_drivers.h"
 

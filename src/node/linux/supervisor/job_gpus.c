@@ -135,8 +135,7 @@ static void describe_amd(const struct job_gpus *gpus, struct strv *env, bool con
         env_set(env, "CUDA_VISIBLE_DEVICES", "%s", buf_text(&within));
 }
 
-/* OpenCL has no variable that picks devices, so there is only telling the job, or hiding them all.
- */
+/* OpenCL has no variable that picks devices, so a job is told its own, or shown none. */
 static void describe_opencl(const struct job_gpus *gpus, struct strv *env, bool confined)
 {
     if (!node_has(gpus, GPU_OPENCL) || sees_only_own(gpus, GPU_OPENCL, confined))
@@ -179,8 +178,7 @@ static void add_files(struct strv *to, const struct strv *files, const struct st
             strv_add(to, *file);
 }
 
-/* A card that has failed from the start is in no record, and CUDA would count it if it recovered.
- */
+/* A card that failed from the start is in no record, and CUDA would count it if it recovered. */
 static void list_nvidia_files(struct strv *files)
 {
     AUTO(free) char *folder = gpu_path("/dev");
