@@ -5,6 +5,7 @@ pkg_check_modules(event REQUIRED IMPORTED_TARGET libevent_core)
 pkg_check_modules(openssl REQUIRED IMPORTED_TARGET openssl>=3)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
+pkg_check_modules(archive REQUIRED IMPORTED_TARGET libarchive)
 pkg_search_module(lua REQUIRED IMPORTED_TARGET lua5.4 lua-5.4 lua>=5.4)
 # Its pkg-config file would also bring in libevent's HTTP and DNS code, which berth does not use.
 find_library(EVENT_OPENSSL event_openssl REQUIRED)

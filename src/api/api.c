@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 #include <llhttp.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/encoding.h"
@@ -35,7 +37,11 @@ static int connect_anywhere(struct api *api, struct error *err)
     int rc = api->socket_path ? wire_open_local(&api->wire, api->socket_path, err) : -ENOENT;
     if (api->socket_path && (rc == -ENOENT || rc == -ECONNREFUSED)) {
         error_set(err, "berth is not running: nothing answers at %s", api->socket_path);
-        return fail_hint(err, -ECONNREFUSED, "start it with `berth up --detach`");
+        struct stat info;
+        bool others = stat(api->socket_path, &info) == 0 && info.st_uid != geteuid();
+        return fail_hint(err, -ECONNREFUSED,
+                         others ? "its admin must start it again"
+                                : "start it with `berth up --detach`");
     }
     for (size_t i = 0; i < api->addresses.count && rc < 0; i++)
         rc = wire_open_remote(&api->wire, api->addresses.items[i], secret_pin(api->token), err);
@@ -53,11 +59,12 @@ static int send_request(struct api *api, const struct api_call *call, struct err
         buf_printf(&request, "Idempotency-Key: %s\r\n", call->retry_key);
     if (call->upgrade)
         buf_puts(&request, "Connection: Upgrade\r\nUpgrade: berth\r\n");
+    size_t length = call->raw ? call->length : strlen(call->body ?: "");
     if (call->body)
-        buf_printf(&request, "Content-Type: application/json\r\nContent-Length: %zu\r\n",
-                   strlen(call->body));
+        buf_printf(&request, "Content-Type: application/%s\r\nContent-Length: %zu\r\n",
+                   call->raw ? "octet-stream" : "json", length);
     buf_puts(&request, "\r\n");
-    buf_puts(&request, call->body ?: "");
+    buf_put(&request, call->body, length);
     return wire_write(&api->wire, request.data, request.length, err);
 }
 

@@ -31,6 +31,8 @@ struct api_call {
     const char *method, *path; /* the path is under /api/v1 */
     const char *body;
     const char *retry_key;
+    bool raw; /* the body is not JSON, and has this many bytes: */
+    size_t length;
     bool once; /* it could take effect twice, so it is not sent again */
     /* If set, gets the body of a success as it arrives, and the call is not sent again after that.
      */

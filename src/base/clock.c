@@ -16,7 +16,7 @@ int64_t clock_wall_ms(void)
 
 int64_t clock_steady_ms(void)
 {
-    return read_ms(CLOCK_MONOTONIC);
+    return read_ms(CLOCK_BOOTTIME);
 }
 
 void clock_sleep_ms(int64_t duration_ms)

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "cli/uploads.h"
 
 int draft_init(struct draft *draft, struct error *err)
 {
@@ -35,6 +36,7 @@ void draft_cleanup(struct draft *draft)
     record_clear(&program_type, &draft->program);
     record_clear(&payload_type, &draft->payload);
     ranges_cleanup(&draft->array);
+    free(draft->bundle_path);
     strv_cleanup(&draft->touched);
 }
 
@@ -166,17 +168,19 @@ static void print_messages(const json_t *reply)
         cli_note("%s", *message);
 }
 
-int draft_submit(const struct draft *draft, struct api *api, int64_t *id, struct error *err)
+int draft_submit(struct draft *draft, struct api *api, int64_t *id, struct error *err)
 {
     AUTO(json) json_t *receipt = NULL;
+    TRY(uploads_settle(draft, api, err));
     TRY(send_draft(draft, api, "/jobs", &receipt, err));
     print_messages(receipt);
     *id = json_get_int(receipt, "id");
     return 0;
 }
 
-int draft_dry_run(const struct draft *draft, struct api *api, json_t **why, struct error *err)
+int draft_dry_run(struct draft *draft, struct api *api, json_t **why, struct error *err)
 {
+    TRY(uploads_settle(draft, NULL, err));
     return send_draft(draft, api, "/dry-runs", why, err);
 }
 

@@ -11,6 +11,7 @@ struct draft {
     struct program program;
     struct payload payload;
     struct ranges array;
+    char *bundle_path;
     bool hold;
     struct strv touched; /* the members of the request that draft_set() has set or unset */
 };
@@ -37,8 +38,8 @@ int draft_read_script(struct draft *draft, const char *path, struct error *err);
 int draft_read_directives(const struct draft *draft, const char *marker,
                           const struct command *command, void *target, struct error *err);
 
-/* Prints what the controller has to say to stderr. */
-int draft_submit(const struct draft *draft, struct api *api, int64_t *id, struct error *err);
-int draft_dry_run(const struct draft *draft, struct api *api, json_t **why, struct error *err);
+/* Uploads its files first. Prints what the controller has to say to stderr. */
+int draft_submit(struct draft *draft, struct api *api, int64_t *id, struct error *err);
+int draft_dry_run(struct draft *draft, struct api *api, json_t **why, struct error *err);
 /* Sends the touched members as a change to a job. */
 int draft_update(const struct draft *draft, struct api *api, const char *job, struct error *err);

@@ -3,12 +3,13 @@
 
 #include "cli/draft.h"
 #include "cli/table.h"
+#include "model/launch.h"
 
 extern const struct command cancel_command, config_command, doctor_command, down_command,
-    hold_command, jobs_command, login_command, logs_command, node_command, nodes_command,
-    queues_command, release_command, reserve_command, run_command, show_command, simulate_command,
-    submit_command, token_command, top_command, up_command, update_command, usage_command,
-    wait_command, why_command;
+    fetch_command, shell_command, hold_command, jobs_command, login_command, logs_command,
+    node_command, nodes_command, queues_command, release_command, reserve_command, run_command,
+    show_command, simulate_command, submit_command, token_command, top_command, up_command,
+    update_command, usage_command, wait_command, why_command;
 
 /* job_options.c: for a draft. The first table is what `berth update` can change. */
 extern const struct cli_option request_options[], launch_options[];
@@ -22,6 +23,9 @@ struct label format_gpus(int64_t milli, const char *type);
 const char *reason_phrase(const struct job_view *job);
 /* Prints a `why` object. `job` is NULL for one that has not been submitted. */
 void print_why(const json_t *why, const char *job);
+
+/* efficiency.c: adds rows to a list of labels and values. */
+void efficiency_add(struct table *table, const struct job_view *job, const struct result *use);
 
 /* listings.c */
 #define JOB_TABLE_HEADINGS "ID|NAME|USER|QUEUE|STATE|>TIME|>LIMIT?|>CPUS|GPUS?|NODES?|NOTE?"

@@ -21,6 +21,12 @@ static int read_text(struct config_file *file, const char *path, struct error *e
 {
     AUTO(buf) struct buf text = { 0 };
     TRY(file_read_text(path, MAX_CONFIG_BYTES, &text, err));
+    /* That is what a command that failed leaves in a pipe. */
+    if (!buf_text(&text)[strspn(buf_text(&text), " \t\n")]) {
+        error_set(err, "%s is empty", str_equal(path, "-") ? "the input" : path);
+        return fail_hint(err, -EINVAL,
+                         "to have no configuration, give one that holds only a comment");
+    }
     file->source = xstrdup(path);
     file->text = buf_take(&text);
     return config_parse(file->text, path, &file->config, err);

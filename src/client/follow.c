@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/jobs.h"
+#include "cli/uploads.h"
 #include "client/commands.h"
 
 enum { EXIT_TIMED_OUT = 124 }; /* as timeout(1) has it */
@@ -23,23 +24,56 @@ static int print_piece(void *offset, const char *data, size_t length, struct err
                : 0;
 }
 
+static int print_from_results(struct api *api, const struct job_view *job, bool errors,
+                              struct error *err)
+{
+    const char *path = (errors ? job->error : job->output) ?: "";
+    AUTO(fd) int fd = results_download(api, job, err);
+    TRY(fd);
+    return archive_run("cat", *path == '/' ? path_name(path) : path, ".", fd, -1, err);
+}
+
+/* Returns once the log has been read to its end, or the job's attempt has ended. */
+static int print_from_node(struct api *api, const struct cli_args *args, int64_t *offset,
+                           struct error *err)
+{
+    AUTO(free) char *base = api_path("jobs", args->words.items[0], "logs");
+    bool follow = cli_flag(args, "follow");
+    for (;; clock_sleep_ms(100)) {
+        AUTO(free)
+        char *path = xasprintf("%s?follow=%d&stderr=%d&offset=%" PRId64, base, follow,
+                               cli_flag(args, "stderr"), *offset);
+        int rc =
+            api_call(api, &(struct api_call){ "GET", path, .sink = print_piece, .context = offset },
+                     NULL, err);
+        if (!follow || (rc != -ECONNRESET && !(rc == -EAGAIN && *offset)))
+            return rc;
+    }
+}
+
 static int run_logs(const struct cli_args *args, struct error *err)
 {
     AUTO(api) struct api api = API_CLOSED;
-    AUTO(free) char *base = api_path("jobs", args->words.items[0], "logs");
     TRY(api_discover(&api, err));
-    bool follow = cli_flag(args, "follow"), begun = false;
+    bool follow = cli_flag(args, "follow");
     api.patience_ms = follow ? UNLIMITED : api.patience_ms;
-    for (int64_t offset = 0;; clock_sleep_ms(100)) {
-        AUTO(free)
-        char *path = xasprintf("%s?follow=%d&stderr=%d&offset=%" PRId64, base, follow,
-                               cli_flag(args, "stderr"), offset);
-        int rc = api_call(
-            &api, &(struct api_call){ "GET", path, .sink = print_piece, .context = &offset }, NULL,
-            err);
-        begun = begun || offset;
-        if (!follow || (rc != -ECONNRESET && !(rc == -EAGAIN && begun)))
+    for (int64_t offset = 0, attempts = 0;; clock_sleep_ms(20)) {
+        AUTO(job_view) struct job_view job = { 0 };
+        struct error problem;
+        int rc = print_from_node(&api, args, &offset, err);
+        if ((rc < 0 && rc != -EBUSY) || (rc == 0 && !follow) ||
+            job_fetch(&api, args->words.items[0], NULL, &job, NULL, &problem) < 0)
             return rc;
+        if (job.results_bytes != NONE && job.ended_ms != NONE)
+            return offset ? 0 : print_from_results(&api, &job, cli_flag(args, "stderr"), err);
+        /* A job that is tried again adds to the same file. A bundle's leaves the node as it ends.
+         */
+        bool may_move =
+            strstr(job.request ?: "", "\"portable\"") && job.ended_ms == NONE && job.output;
+        if (!follow || (rc < 0 && !may_move) ||
+            (job.ended_ms != NONE && job.attempts == MAX(attempts, 1)))
+            return rc;
+        attempts = job.attempts;
     }
 }
 

@@ -85,6 +85,15 @@ SETTER(set_hold)
     return parse_flag(value, &((struct draft *)draft)->hold, err);
 }
 
+SETTER(set_bundle)
+{
+    size_t length = strlen(value);
+    free(((struct draft *)draft)->bundle_path);
+    ((struct draft *)draft)->bundle_path =
+        xstrndup(value, length - (length > 1 && value[length - 1] == '/'));
+    return 0;
+}
+
 SETTER(set_folder)
 {
     draft_set_folder(draft, value);
@@ -147,6 +156,8 @@ const struct cli_option launch_options[] = {
     { "image", 0, "NAME|FILE",
       "Run in a container: an image's name, or an archive or SIF to upload", draft_option,
       "image" },
+    { "bundle", 0, "ZIP|FOLDER",
+      "Send these files along, start among them, and send back what it makes", set_bundle },
     { "runtime", 0, "NAME", "With podman, docker or apptainer; whichever the node has if not given",
       draft_option, "runtime" },
     { "array", 'a', "INDICES",

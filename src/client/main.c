@@ -12,11 +12,15 @@ static const struct command berth = {
                 "berth jobs --help                 every command has its own help",
     .subcommands =
         (const struct command *const[]){
-            &run_command,    &submit_command,  &jobs_command,   &show_command,     &logs_command,
-            &wait_command,   &why_command,     &cancel_command, &hold_command,     &release_command,
-            &update_command, &nodes_command,   &queues_command, &top_command,      &usage_command,
-            &login_command,  &token_command,   &up_command,     &down_command,     &config_command,
-            &node_command,   &reserve_command, &doctor_command, &simulate_command, NULL,
+            &run_command,    &submit_command,   &jobs_command,
+            &show_command,   &logs_command,     &wait_command,
+            &fetch_command,  &shell_command,    &why_command,
+            &cancel_command, &hold_command,     &release_command,
+            &update_command, &nodes_command,    &queues_command,
+            &top_command,    &usage_command,    &login_command,
+            &token_command,  &up_command,       &down_command,
+            &config_command, &node_command,     &reserve_command,
+            &doctor_command, &simulate_command, NULL,
         },
 };
 

@@ -1,14 +1,13 @@
 /* berth run: a job whose streams are this process's. */
 #include <inttypes.h>
-#include <poll.h>
 #include <signal.h>
 #include <unistd.h>
 
-#include "base/channel.h"
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/system.h"
 #include "cli/jobs.h"
 #include "client/commands.h"
+#include "client/terminal.h"
 
 /* A wait shorter than this needs no explanation. */
 static const int64_t quiet_wait_ms = 2000;
@@ -16,17 +15,16 @@ static const int64_t quiet_wait_ms = 2000;
 struct session {
     struct api stream, control;
     struct label job;
-    struct channel channel;
-    bool reads_input, attached, ended;
+    struct terminal terminal;
+    bool attached;
     int interrupts;
 };
 
-static volatile sig_atomic_t caught;
 static volatile int64_t *waiting_until_ms;
 
 static void on_signal(int number)
 {
-    caught = number;
+    terminal_signal = number;
     *waiting_until_ms = 0;
 }
 
@@ -40,8 +38,8 @@ static int act(struct session *session, const char *action, const char *body, st
 /* The first Ctrl-C goes to a running job, as it would to a local program. Anything else cancels. */
 static int pass_on_signal(struct session *session, struct error *err)
 {
-    int number = caught;
-    caught = 0;
+    int number = terminal_signal;
+    terminal_signal = 0;
     session->stream.deadline_ms = UNLIMITED;
     if (!number)
         return 0;
@@ -49,8 +47,10 @@ static int pass_on_signal(struct session *session, struct error *err)
         return act(session, "signal", format_label("{\"signal\":%d}", SIGINT).text, err);
     int rc = act(session, "cancel", NULL, err);
     /* With the controller away there is nobody to tell. The node ends a job that has no client. */
-    if (rc < 0 || number != SIGINT)
+    if (rc < 0 || number != SIGINT) {
+        terminal_restore(&session->terminal);
         _exit(128 + number);
+    }
     return 0;
 }
 
@@ -70,7 +70,7 @@ static int attach(struct session *session, struct error *err)
     for (bool explained = session->attached;; explained = true) {
         TRY(pass_on_signal(session, err));
         wire_close(&session->stream.wire);
-        if (!explained && !caught)
+        if (!explained && !terminal_signal)
             session->stream.deadline_ms = clock_steady_ms() + quiet_wait_ms;
         int rc = api_call(&session->stream, &(struct api_call){ "GET", path, .upgrade = true },
                           NULL, err);
@@ -80,66 +80,21 @@ static int attach(struct session *session, struct error *err)
             clock_sleep_ms(100);
         else if (rc != -ETIME)
             return rc;
-        else if (!explained && !caught)
+        else if (!explained && !terminal_signal)
             explain_wait(session);
     }
-}
-
-static void read_input(struct session *session)
-{
-    char data[FRAME_MAX_SIZE];
-    ssize_t got = read(STDIN_FILENO, data, sizeof data);
-    if (got < 0 && (errno == EINTR || errno == EAGAIN))
-        return;
-    session->reads_input = got > 0;
-    channel_send(&session->channel, FRAME_STDIN, data, MAX(got, 0));
-}
-
-static void write_output(struct session *session)
-{
-    for (struct frame frame; channel_peek(&session->channel, &frame);
-         channel_consume(&session->channel)) {
-        session->ended = session->ended || frame.type == FRAME_END;
-        /* Whoever read our output has gone, as after `| head`. */
-        if (fd_write_all(frame.type == FRAME_STDERR ? STDERR_FILENO : STDOUT_FILENO, frame.data,
-                         frame.length) < 0)
-            caught = SIGPIPE;
-    }
-}
-
-/* Reading a terminal from the background would stop this process. */
-static bool may_read_input(const struct session *session)
-{
-    pid_t foreground = tcgetpgrp(STDIN_FILENO);
-    return session->reads_input && channel_has_room(&session->channel) &&
-           (foreground < 0 || foreground == getpgrp());
 }
 
 /* Until the job's output ends, or the connection does. */
 static int pump(struct session *session, struct error *err)
 {
-    struct api *api = &session->stream;
-    struct channel *channel = &session->channel;
     session->attached = true;
-    channel_connect(channel);
-    for (;;) {
-        if (!channel_receive(channel, api->input.data, api->input.length))
-            return fail(err, -EPROTO, "another client has attached to the job");
-        buf_truncate(&api->input, 0);
-        write_output(session);
-        if (wire_write(&api->wire, channel->wire.data, channel->wire.length, err) < 0 ||
-            session->ended)
-            return 0;
-        buf_truncate(&channel->wire, 0);
+    terminal_connect(&session->terminal);
+    int rc;
+    while ((rc = terminal_pump(&session->terminal, &session->stream, err)) > 0)
         TRY(pass_on_signal(session, err));
-        struct pollfd fds[] = { { api->wire.fd, POLLIN },
-                                { may_read_input(session) ? STDIN_FILENO : -1, POLLIN } };
-        poll(fds, COUNT_OF(fds), 200);
-        if (fds[1].revents)
-            read_input(session);
-        if (fds[0].revents && wire_read(&api->wire, &api->input, 0, err) == -ECONNRESET)
-            return 0;
-    }
+    terminal_restore(&session->terminal);
+    return rc;
 }
 
 static int follow(struct session *session, struct error *err)
@@ -156,8 +111,9 @@ static int follow(struct session *session, struct error *err)
     signal(SIGPIPE, SIG_IGN);
     session->stream.patience_ms = UNLIMITED;
     int rc = 0;
-    while (!session->ended && (rc = attach(session, err)) > 0 && (rc = pump(session, err)) == 0)
-        clock_sleep_ms(session->ended ? 0 : 10);
+    while (!session->terminal.ended && (rc = attach(session, err)) > 0 &&
+           (rc = pump(session, err)) == 0)
+        clock_sleep_ms(session->terminal.ended ? 0 : 10);
     for (size_t i = 0; i < COUNT_OF(signals); i++)
         signal(signals[i], SIG_DFL);
     wire_close(&session->control.wire);
@@ -168,7 +124,7 @@ static void session_cleanup(struct session *session)
 {
     api_cleanup(&session->stream);
     api_cleanup(&session->control);
-    channel_cleanup(&session->channel);
+    terminal_cleanup(&session->terminal);
 }
 
 static int run(const struct cli_args *args, struct error *err)
@@ -182,9 +138,16 @@ static int run(const struct cli_args *args, struct error *err)
             "--array and --retries need `berth submit`: a terminal can follow only one launch");
     strv_add_all(&draft.program.command, args->words.items, args->words.count);
     draft.program.attach = true;
+    draft.program.pty = cli_flag(args, "pty");
+    if (draft.program.pty && (draft.program.input || draft.program.output || draft.program.error))
+        return fail(err, -EINVAL, "with --pty, all three streams are the terminal");
+    if (!args->words.count && !draft.bundle_path && !draft.program.image)
+        return fail(err, -EINVAL, "it needs a command");
 
     AUTO(session)
-    struct session session = { API_CLOSED, API_CLOSED, .reads_input = !draft.program.input };
+    struct session session = { API_CLOSED, API_CLOSED,
+                               .terminal = { .pty = draft.program.pty,
+                                             .reads_input = !draft.program.input } };
     int64_t id;
     TRY(api_discover(&session.stream, err));
     TRY(api_discover(&session.control, err));
@@ -199,8 +162,16 @@ static int run(const struct cli_args *args, struct error *err)
         cli_note("job %s was cancelled by %s", session.job.text, job.cancelled_by);
     else if (job.message)
         cli_note("job %s: %s", session.job.text, job.message);
+    else if (job.signal != NONE && job.signal != SIGINT)
+        cli_note("job %s was killed by %s", session.job.text, signal_name(job.signal).text);
+    if (job.results_bytes != NONE)
+        cli_note("`berth fetch %s` downloads the files that it made", session.job.text);
     return job_exit_status(&job);
 }
+
+static const struct cli_option options[] = {
+    { "pty", .help = "Give it a terminal, for a shell or an editor" }, { 0 }
+};
 
 const struct command run_command = {
     "run",
@@ -209,9 +180,9 @@ const struct command run_command = {
     "Its input, output and exit status are this command's. Ctrl-C is passed on; a second one "
     "cancels the job.",
     "berth run --gpus 1 -- nvidia-smi\nberth run --cpus 16 --memory 32G -- make -j16\n"
-    "zcat reads.gz | berth run -- wc -l",
-    { request_options, launch_options },
-    1,
+    "zcat reads.gz | berth run -- wc -l\nberth run --gpus 1 --pty -- bash",
+    { request_options, launch_options, options },
+    0,
     CLI_ANY,
     .options_end_at_word = true,
     .run = run,

@@ -25,10 +25,12 @@ static void put_outcome(struct buf *out, const struct job_view *job)
     case JOB_LOST:
         return buf_printf(out, "is lost: its node is silent, and it may still be running");
     case JOB_FAILED:
+        if (str_equal(job->outcome, OUTCOME_OUT_OF_MEMORY))
+            return buf_printf(out, "ran out of memory after %s", took.text);
         if (job->signal != NONE)
             return buf_printf(out, "was killed by %s after %s", signal_name(job->signal).text,
                               took.text);
-        if (job->exit_code != NONE)
+        if (job->exit_code > 0)
             return buf_printf(out, "failed with exit code %" PRId64 " after %s", job->exit_code,
                               took.text);
         return buf_puts(out, "failed");
@@ -76,11 +78,6 @@ static void add_resources(struct table *table, const struct job_view *job)
     add_built(table, "Nodes", &text);
     add_row(table, "Time limit",
             job->time_limit_s == NONE ? "none" : format_duration(job->time_limit_s).text);
-    if (job->cpu_ms != NONE && job->peak_memory_bytes != NONE)
-        buf_printf(&text, "%s of CPU time; %s of memory in its largest process",
-                   format_duration_roughly(job->cpu_ms / 1000).text,
-                   format_size(job->peak_memory_bytes).text);
-    add_built(table, "Used", &text);
 }
 
 /* What it asked for that the other rows leave out. */
@@ -113,9 +110,14 @@ static void add_program(struct table *table, const struct job_view *job)
     }
     add_built(table, "Command", &text);
     add_row(table, "Folder", job->folder);
+    add_row(table, "Image", job->image);
     add_row(table, "Output", job->output);
     add_row(table, "Errors", str_equal(job->error, job->output) ? NULL : job->error);
     add_row(table, "Comment", job->comment);
+    if (job->results_bytes != NONE)
+        buf_printf(&text, "%s, for `berth fetch %s`", format_size(job->results_bytes).text,
+                   job->ref);
+    add_built(table, "Results", &text);
 }
 
 static void add_counts(struct table *table, const struct job_view *job)
@@ -153,12 +155,25 @@ static int add_attempts(struct table *table, struct api *api, const struct job_v
     return 0;
 }
 
+/* A running job's figures are on its node, and the rest is worth showing even if that is away. */
+static void add_use(struct table *table, struct api *api, const struct job_view *job)
+{
+    AUTO(free) char *path = api_path("jobs", job->ref, "use");
+    AUTO(json) json_t *reply = NULL;
+    AUTO(result) struct result use = result_bare(NULL, NULL);
+    struct error err;
+    if (job->nodes && api_get(api, path, &reply, &err) == 0 &&
+        record_read(&use_type, &use, reply, &err) == 0)
+        efficiency_add(table, job, &use);
+}
+
 static int print_job(struct api *api, const struct job_view *job, struct error *err)
 {
     AUTO(table) struct table table = { 0 };
     AUTO(buf) struct buf outcome = { 0 };
     put_outcome(&outcome, job);
-    add_row(&table, "Cause", str_equal(job->state, "timeout") ? NULL : job->message);
+    add_row(&table, job->ended_ms == NONE && !job->outcome && job->nodes ? "Warning" : "Cause",
+            str_equal(job->state, "timeout") ? NULL : job->message);
     add_counts(&table, job);
     add_row(&table, "User", job->user);
     add_row(&table, "Account", job->account);
@@ -170,6 +185,7 @@ static int print_job(struct api *api, const struct job_view *job, struct error *
     add_row(&table, "Ended", format_moment(job->ended_ms).text);
     TRY(add_attempts(&table, api, job, err));
     add_program(&table, job);
+    add_use(&table, api, job);
     cli_say("Job %s (%s) %s.", job->ref, job->name, outcome.data);
     putchar('\n');
     table_print(&table);

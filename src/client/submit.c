@@ -27,6 +27,16 @@ static int refuse_other_dialects(const struct draft *draft, struct error *err)
     return 0;
 }
 
+static void warn_of_late_options(const struct strv *arguments)
+{
+    VEC_EACH(word, arguments) {
+        AUTO(free) char *name = xstrndup(*word, strcspn(*word, "="));
+        if (str_after(name, "--") && cli_option_named(&submit_command, name + 2))
+            return cli_warn("%s comes after the script, so it goes to the script and not to berth",
+                            name);
+    }
+}
+
 static int read_file(struct slurm_request *job, const struct cli_args *args, bool *is_slurm,
                      struct error *err)
 {
@@ -42,7 +52,15 @@ static int read_file(struct slurm_request *job, const struct cli_args *args, boo
     if (*is_slurm)
         TRY(slurm_request_read_script(job, err));
     int own = draft_read_directives(draft, "#BERTH", &submit_command, draft, err);
-    return own || *is_slurm ? MIN(own, 0) : refuse_other_dialects(draft, err);
+    TRY(own || *is_slurm ? own : refuse_other_dialects(draft, err));
+    if (!own && !*is_slurm && !str_after(draft->payload.script, "#!") &&
+        !str_equal(strrchr(path, '.') ?: ".sh", ".sh")) {
+        error_set(err, "%s does not start with #!, so only a shell would read it", path);
+        return fail_hint(err, -EINVAL,
+                         "add that line, or name its interpreter: `berth submit -- python3 FILE`");
+    }
+    warn_of_late_options(&draft->program.command);
+    return 0;
 }
 
 static int run_submit(const struct cli_args *args, struct error *err)
@@ -52,11 +70,13 @@ static int run_submit(const struct cli_args *args, struct error *err)
     struct draft *draft = &job.draft;
     bool is_slurm = false;
     TRY(draft_init(draft, err));
-    if (args->dashes)
+    if (args->dashes || !args->words.count)
         strv_add_all(&draft->program.command, args->words.items, args->words.count);
     else
         TRY(read_file(&job, args, &is_slurm, err));
     TRY(cli_apply(args, draft, err));
+    if (!args->words.count && !draft->bundle_path && !draft->program.image)
+        return fail(err, -EINVAL, "it needs a script, or -- and a command");
     if (is_slurm)
         TRY(slurm_request_finish(&job, err));
     TRY(api_discover(&api, err));
@@ -83,7 +103,7 @@ const struct command submit_command = {
     "berth submit --array 1-1000%8 -- sh -c 'align sample$BERTH_ARRAY_INDEX'\n"
     "berth submit --after \"$(berth submit first.sh)\" second.sh",
     { request_options, launch_options, own_options },
-    1,
+    0,
     CLI_ANY,
     .options_end_at_word = true,
     .run = run_submit,

@@ -56,14 +56,9 @@ static bool listens_at(struct machine *machine, const struct address *wanted)
            str_equal(present.host, wanted->host) && (!wanted->port || wanted->port == present.port);
 }
 
-static int start_controller(struct machine *machine, const char *listen, json_t **cluster,
+static int await_controller(struct machine *machine, const char *listen, json_t **cluster,
                             struct error *err)
 {
-    struct address address;
-    if (listen)
-        TRY(address_parse(listen, DEFAULT_PORT, &address, err));
-    if (listen && !listens_at(machine, &address))
-        TRY(daemon_stop(machine->state, "berthd", err));
     pid_t pid = 0;
     for (int64_t began_ms = clock_steady_ms();; clock_sleep_ms(2)) {
         if (!pid && !daemon_find(machine->state, "berthd")) {
@@ -78,6 +73,22 @@ static int start_controller(struct machine *machine, const char *listen, json_t 
         if (pid)
             TRY(daemon_check(machine->state, "berthd", pid, err));
     }
+}
+
+static int start_controller(struct machine *machine, const char *listen, json_t **cluster,
+                            struct error *err)
+{
+    struct address address;
+    if (listen)
+        TRY(address_parse(listen, DEFAULT_PORT, &address, err));
+    int stopped =
+        listen && !listens_at(machine, &address) ? daemon_stop(machine->state, "berthd", err) : 0;
+    TRY(stopped);
+    int rc = await_controller(machine, listen, cluster, err);
+    /* A cluster that was working goes back to the address that it had. */
+    if (rc < 0 && stopped)
+        await_controller(machine, NULL, cluster, &(struct error){ 0 });
+    return rc;
 }
 
 static int remember_rehearsal(struct machine *machine, const struct cli_args *args,
@@ -124,8 +135,7 @@ static int retire_others(struct machine *machine, struct error *err)
     JSON_EACH(node, json_object_get(reply, "nodes")) {
         const char *name = json_get_string(node, "name") ?: "";
         AUTO(free)
-        char *folder = path_join(machine->nodes, name),
-             *path = api_path("nodes", name, NULL);
+        char *folder = path_join(machine->nodes, name), *path = api_path("nodes", name, NULL);
         if (!file_exists(folder) || has_joined_elsewhere(folder) ||
             str_equal(json_get_string(node, "state"), "absent"))
             continue;
@@ -228,7 +238,8 @@ static int stop_all(struct machine *machine, struct error *err)
             "berth is down. %zu running job%s will go on, and be reported at the next `berth up`.",
             count, plural((int64_t)count));
     else
-        cli_say(stopped + rc ? "berth is down." : "berth was not running in %s.", machine->state);
+        cli_say(stopped + rc ? "berth is down." : "No cluster of yours was running in %s.",
+                machine->state);
     return 0;
 }
 
@@ -267,6 +278,7 @@ static int run_up(const struct cli_args *args, struct error *err)
         TRY(config_file_read(&file, cli_text(args, "config"), err));
     TRY(state_folder_make(machine.state, err));
     setenv("BERTH_STATE", machine.state, true);
+    bool was_up = daemon_find(machine.state, "berthd");
     TRY(start_controller(&machine, cli_text(args, "listen"), &cluster, err));
     if (file.config)
         TRY(config_file_send(&file, &machine.api, NONE, false, &(int64_t){ 0 }, err));
@@ -280,7 +292,8 @@ static int run_up(const struct cli_args *args, struct error *err)
     if (machine.rehearse)
         cli_say("It is a rehearsal of %zu node%s, until `berth up --rehearse=no`.",
                 machine.wanted.count, plural((int64_t)machine.wanted.count));
-    return cli_flag(args, "detach") ? 0 : stay_up(&machine, err);
+    /* A cluster that someone else started must not end with this terminal. */
+    return cli_flag(args, "detach") || was_up ? 0 : stay_up(&machine, err);
 }
 
 static const struct cli_option up_options[] = {

@@ -61,6 +61,12 @@ static int identify_node(struct controller *ctl, const struct http_request *requ
                          struct caller *caller, struct error *err)
 {
     const char *name = env_get(&request->headers, "berth-node"), *key = access_secret(request);
+    /* A relay that names no user carries the node's own calls. */
+    if (request->peer->relay_node && !request->peer->relay_user &&
+        cluster_node(ctl->cluster, request->peer->relay_node)) {
+        caller->node = xstrdup(request->peer->relay_node);
+        return 0;
+    }
     if (!name || !str_is_name(name) || request->peer->relay_node)
         return fail(err, -EACCES, "only a node may call this");
     const struct node *node = cluster_node(ctl->cluster, name);
@@ -103,7 +109,7 @@ static int identify_user(struct controller *ctl, const struct http_request *requ
         const struct credential *token;
         TRY(credential_check(ctl, access_secret(request), CREDENTIAL_TOKEN, &token, err));
         *caller = (struct caller){ xstrdup(token->user), .person = true };
-    } else if (peer->relay_node) {
+    } else if (peer->relay_user) {
         TRY(identify_relayed(ctl, peer, caller, err));
     } else if (peer->local) {
         *caller = (struct caller){ xstrdup(user_name(ctl, peer->uid)), .person = true };

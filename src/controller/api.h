@@ -4,9 +4,9 @@
 #include "controller/call.h"
 #include "controller/inquiry.h"
 
-extern const struct route access_routes[], change_routes[], config_routes[], list_routes[],
-    node_routes[], reservation_routes[], show_routes[], stream_routes[], submit_routes[],
-    usage_routes[], why_routes[];
+extern const struct route access_routes[], change_routes[], config_routes[], file_routes[],
+    list_routes[], node_routes[], reservation_routes[], show_routes[], stream_routes[],
+    submit_routes[], usage_routes[], why_routes[];
 
 /* api_submit.c */
 int retry_keys_load(struct controller *ctl, struct error *err);
@@ -26,6 +26,15 @@ void finding_view(struct job_view *view, struct controller *ctl, const struct fi
 int call_inquire(struct call *call, enum until until,
                  int (*then)(struct call *call, const struct finding *finding, struct error *err),
                  struct error *err);
+
+/* Refuses another's job, a whole array, and a job that has never started. */
+int finding_check_own_task(const struct call *call, const struct finding *finding,
+                           struct error *err);
+/* The running job whose attempt is in the call's path, if it is on the calling node. */
+int call_find_attempt(const struct call *call, struct job **ret, struct error *err);
+
+/* api_files.c: refuses a submission that names a file which its owner has not uploaded. */
+int uploads_check(struct controller *ctl, const struct submission *submission, struct error *err);
 
 /* api_why.c: answers the call with why a pending job waits. One that is not queued is tried out. */
 int why_reply(struct call *call, struct job *job, bool queued, struct error *err);

@@ -57,6 +57,8 @@ static int find_own(struct call *call, const char *text, struct ref *ref, struct
 /* Returns how many tasks it changed. */
 typedef int64_t action(struct call *call, struct job *job, const struct ref *ref);
 
+static action release;
+
 static int64_t act_on(struct call *call, const struct submission *submission, const struct ref *ref,
                       action *act)
 {
@@ -71,18 +73,43 @@ static int64_t act_on(struct call *call, const struct submission *submission, co
     return changed;
 }
 
+typedef VEC(struct ref) ref_list;
+
+static void ref_list_cleanup(ref_list *refs)
+{
+    VEC_EACH(ref, refs)
+        ref_cleanup(ref);
+    free(refs->items);
+}
+
+static int by_id(const void *a, const void *b)
+{
+    return COMPARE(((const struct ref *)a)->id, ((const struct ref *)b)->id);
+}
+
 static int act_on_all(struct call *call, action *act, struct error *err)
 {
     AUTO(strv) struct strv texts = { 0 };
+    AUTO(ref_list) ref_list refs = { 0 };
     ref_split_list(call->argument, &texts);
+    VEC_EACH(text, &texts) {
+        struct submission *submission;
+        VEC_PUSH(&refs, (struct ref){ 0 });
+        struct ref *ref = &refs.items[refs.count - 1];
+        TRY(find_own(call, *text, ref, &submission, err));
+        LIST_EACH(job,
+                  submission && act == release && !call->caller.admin ? submission->jobs : NULL,
+                  next_sibling)
+            if (job->held_by_admin && ref_touches(ref, job))
+                return fail(err, -EPERM, "job %.80s was held by an admin, who must release it",
+                            *text);
+    }
+    /* Each split of a block takes a walk over it, so the tasks of one array are taken together. */
+    VEC_SORT(&refs, by_id);
     int64_t changed = 0;
-    for (int checked = 0; checked < 2; checked++) {
-        VEC_EACH(text, &texts) {
-            AUTO(ref) struct ref ref = { 0 };
-            struct submission *submission;
-            TRY(find_own(call, *text, &ref, &submission, err));
-            changed += checked ? act_on(call, submission, &ref, act) : 0;
-        }
+    for (size_t at = 0, same; at < refs.count; at += same) {
+        AUTO(ref) struct ref merged = ref_merge(&refs.items[at], refs.count - at, &same);
+        changed += act_on(call, jobs_submission(call->ctl, merged.id), &merged, act);
     }
     return reply_with_outcome(call, changed, NULL);
 }
@@ -102,6 +129,8 @@ static int64_t set_hold(struct call *call, struct job *job, const struct ref *re
     if (job->held && !held)
         job->queued_ms = controller_now_ms(call->ctl);
     job->held = held;
+    job->held_by_admin =
+        held && (job->held_by_admin || !str_equal(call->caller.user, job->submission->user));
     job_end_change(call->ctl, job);
     return job_task_count(job);
 }
@@ -167,8 +196,15 @@ static int revise(struct call *call, const struct job *job, const json_t *change
     TRY(record_read(&request_type, request, changes, err));
     if (!request->name)
         request->name = xstrdup(job_request(job)->name);
+    if (request->nice < job_request(job)->nice && !call->caller.admin)
+        return fail(err, -EPERM, "only an admin may lower a job's nice value");
     if (job->state == JOB_PENDING)
         return request_admit(call->ctl, job->submission->user, request, err);
+    const struct program *program = &job->submission->program;
+    if (!str_equal(request->name, job_request(job)->name) &&
+        (strstr(program->output ?: "", "%x") || strstr(program->error ?: "", "%x")))
+        return fail(err, -EBUSY,
+                    "a running job whose output file is named after it cannot be renamed");
     /* Others' jobs have been planned around the limit that it started with. */
     int64_t limit_s = job->attempt->time_limit_s;
     if (json_object_get(changes, "time_limit_s") && !request->time_limit_s)
@@ -245,19 +281,39 @@ static void on_hooked(void *call, int rc, const json_t *changes, const json_t *m
         call_fail(call, rc, &err);
 }
 
+/* The hook sees one request, so it must stand for them all. */
+static int check_alike(const struct call *call, const job_list *jobs, struct error *err)
+{
+    AUTO(buf) struct buf first = { 0 };
+    record_put(&first, NULL, &request_type, job_request(jobs->items[0]));
+    VEC_EACH(job, jobs) {
+        AUTO(buf) struct buf other = { 0 };
+        record_put(&other, NULL, &request_type, job_request(*job));
+        if (str_equal(first.data, other.data) ||
+            ((*job)->state != JOB_PENDING && too_late(call->json)))
+            continue;
+        error_set(
+            err,
+            "the tasks of job %.80s ask for different things, and the submit hook must see each",
+            call->argument);
+        return fail_hint(err, -EBUSY, "update them one line of `berth jobs` at a time");
+    }
+    return 0;
+}
+
 static int patch_job(struct call *call, struct error *err)
 {
     static const char *const fixed[] = { "after", "after_any", "notify", "runtime", "portable" };
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
         if (json_object_get(call->json, fixed[i]))
             return fail(err, -EINVAL, "'%s' is fixed when a job is submitted", fixed[i]);
-    if (json_get_int(call->json, "nice") < 0 && !call->caller.admin)
-        return fail(err, -EPERM, "only an admin may give a job a nice value below 0");
+
     if (!hooks_are_set(call->ctl))
         return update_all(call, call->json, NULL, err);
     AUTO(ref) struct ref ref = { 0 };
     AUTO(vec) job_list jobs = { 0 };
     TRY(find_updatable(call, &ref, &jobs, err));
+    TRY(check_alike(call, &jobs, err));
     hooks_call(call->ctl, &call->caller, jobs.items[0], call->json, on_hooked, call);
     return 0;
 }

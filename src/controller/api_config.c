@@ -140,11 +140,6 @@ static void on_hook_checked(void *context, const struct child_result *result)
         call_fail(call, rc, &err);
 }
 
-static void on_abandoned(void *call)
-{
-    call_reply(call);
-}
-
 static int put_config(struct call *call, struct error *err)
 {
     const struct proposal *proposal = call->body;
@@ -160,8 +155,7 @@ static int put_config(struct call *call, struct error *err)
     struct child_task task = { check_hook, .timeout_ms = 2000, .done = on_hook_checked,
                                .context = call };
     change->check = child_start(call->ctl->loop, &task, err);
-    call->request->abandoned = on_abandoned;
-    call->request->context = call;
+    call_end_if_abandoned(call);
     return change->check ? 0 : -EAGAIN;
 }
 

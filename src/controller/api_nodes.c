@@ -36,7 +36,8 @@ struct relaying {
 
 #define RECORD struct relaying
 static const struct member relaying_members[] = {
-    { MEMBER("user", TEXT, user), "Who the kernel says is at the other end", .max = 256 },
+    { MEMBER("user", TEXT, user),
+      "Who the kernel says is at the other end; if absent, the node itself", .max = 256 },
     { 0 },
 };
 static const struct record_type relaying_type = { sizeof(RECORD), relaying_members };
@@ -117,15 +118,16 @@ static int find_nodes(const struct call *call, node_list *nodes, struct error *e
 {
     AUTO(strv) struct strv names = { 0 };
     TRY(hostlist_expand(call->argument, &names, err));
+    strv_sort_natural(&names);
     VEC_EACH(name, &names) {
         struct node *node = cluster_node(call->ctl->cluster, *name);
         if (node && !node->joined)
             return fail(err, -EBUSY,
                         "node '%s' is only named in the configuration, and has not joined", *name);
-        if (node) {
+        if (node && (name == names.items || !str_equal(name[-1], *name)))
             VEC_PUSH(nodes, node);
+        if (node)
             continue;
-        }
         struct suggestion meant = { .word = *name };
         VEC_EACH(other, &call->ctl->cluster->order)
             suggest(&meant, (*other)->name);
@@ -141,6 +143,8 @@ static int set_drain(struct call *call, const char *reason, struct error *err)
     TRY(find_nodes(call, &nodes, err));
     VEC_EACH(node, &nodes) {
         str_set(&(*node)->drain_reason, reason);
+        if (!reason)
+            contact_note_launch(*node, NULL, 0);
         contact_save(call->ctl, *node);
     }
     log_line("%s %s %.200s", call->caller.user, reason ? "drained" : "resumed", call->argument);
@@ -158,12 +162,27 @@ static int post_resume(struct call *call, struct error *err)
     return set_drain(call, NULL, err);
 }
 
+static bool has_jobs(const struct controller *ctl, const struct node *node)
+{
+    HASH_EACH(job, jobs_running(ctl))
+        VEC_EACH(share, &job->attempt->shares)
+            if (str_equal(share->node, node->name))
+                return true;
+    return false;
+}
+
 static int delete_nodes(struct call *call, struct error *err)
 {
     AUTO(vec) node_list nodes = { 0 };
     TRY(find_nodes(call, &nodes, err));
     VEC_EACH(node, &nodes) {
-        if (!contact_jobs(*node) || ((struct removal *)call->query)->force)
+        if ((*node)->connected && !(*node)->key_hash) {
+            error_set(err,
+                      "node '%s' runs on the controller's machine, and would come straight back",
+                      (*node)->name);
+            return fail_hint(err, -EBUSY, "drain it instead");
+        }
+        if (!has_jobs(call->ctl, *node) || ((struct removal *)call->query)->force)
             continue;
         error_set(err, "node '%s' still has jobs", (*node)->name);
         return fail_hint(err, -EBUSY, "drain it and wait, or force its removal and lose them");
@@ -176,6 +195,8 @@ static int delete_nodes(struct call *call, struct error *err)
 
 static int get_link(struct call *call, struct error *err)
 {
+    if (call->request->peer->relay_node)
+        return fail(err, -EPERM, "a link cannot be relayed");
     struct node *node = contact_join(call->ctl, call->caller.node);
     /* One without a key runs on this machine, as the cluster's owner. */
     node->access = node->access || !node->key_hash;
@@ -189,8 +210,7 @@ static int get_link(struct call *call, struct error *err)
 static int get_relay(struct call *call, struct error *err)
 {
     const char *user = ((struct relaying *)call->query)->user;
-    if (!user)
-        return fail(err, -EINVAL, "no user is given");
+
     struct bufferevent *stream = http_upgrade(call->request);
     if (stream)
         http_server_adopt(call->ctl->http, stream, call->caller.node, user);

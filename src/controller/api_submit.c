@@ -201,6 +201,7 @@ static int accept_job(struct call *call, const json_t *body, const json_t *messa
     if (is_dry_run(call))
         return why_reply(call, submission->jobs, false, err);
 
+    TRY(uploads_check(ctl, submission, err));
     struct receipt receipt = { submission->id };
     json_read_list(messages, &receipt.messages);
     if (submission->request.notify.count && !notices_are_possible(ctl))

@@ -70,11 +70,6 @@ static void release(void *context)
     DL_DELETE(state->call->ctl->why_calls, state);
 }
 
-static void on_abandoned(void *call)
-{
-    call_reply(call);
-}
-
 int why_reply(struct call *call, struct job *job, bool queued, struct error *err)
 {
     struct controller *ctl = call->ctl;
@@ -89,8 +84,7 @@ int why_reply(struct call *call, struct job *job, bool queued, struct error *err
     struct child_task task = { explain, .timeout_ms = patience_ms, .done = on_explained,
                                .context = state };
     state->child = child_start(ctl->loop, &task, err);
-    call->request->abandoned = on_abandoned;
-    call->request->context = call;
+    call_end_if_abandoned(call);
     return state->child ? 0 : -EAGAIN;
 }
 

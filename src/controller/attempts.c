@@ -5,6 +5,10 @@
 #include "controller/notices.h"
 #include "net/link.h"
 
+/* A job that never ran, through its node's fault, waits again; but not for ever. */
+static const int64_t most_blameless_attempts = 3;
+static const int prolog_patience = 3;
+
 static bool has_retries(const struct job *job)
 {
     return job->failures < job_request(job)->retries;
@@ -127,24 +131,25 @@ static void record_result(struct controller *ctl, struct job *job, const struct 
                           int64_t ago_ms)
 {
     struct attempt *attempt = job->attempt;
+    str_set(&job->message, NULL); /* any warning is out of date */
     str_set(&attempt->outcome, result->outcome ?: OUTCOME_LOST);
     str_set(&attempt->message, result->message);
     attempt->exit_code = result->exit_code;
     attempt->signal = result->signal;
+    attempt->results_bytes = result->results_bytes;
     attempt->cpu_ms = result->cpu_ms;
     attempt->peak_memory_bytes = result->peak_memory_bytes;
+    attempt->gpu_percent = result->gpu_percent;
+    attempt->peak_gpu_memory_bytes = result->peak_gpu_memory_bytes;
+    for (size_t i = 0; i < MIN(result->samples.count, MAX_SAMPLES); i++)
+        VEC_PUSH(&attempt->samples, result->samples.items[i]);
     attempt->ended_ms = MAX(controller_now_ms(ctl) - MAX(ago_ms, 0), attempt->started_ms);
-}
-
-static struct result no_result(const char *outcome, const char *why)
-{
-    return (struct result){ (char *)outcome, (char *)why, NONE, NONE, NONE, NONE };
 }
 
 static void record_silence(struct controller *ctl, struct job *job)
 {
     struct result result =
-        no_result(OUTCOME_LOST, "its node was silent, and stops it on its return");
+        result_bare(OUTCOME_LOST, "its node was silent, and stops it on its return");
     record_result(ctl, job, &result, 0);
 }
 
@@ -168,7 +173,7 @@ void attempt_silence(struct controller *ctl, struct job *job)
 }
 
 /* The retry rule. */
-static enum job_event judge(struct job *job)
+static enum job_event judge(struct job *job, bool node_at_fault)
 {
     const struct attempt *attempt = job->attempt;
     bool cut_short =
@@ -177,15 +182,31 @@ static enum job_event judge(struct job *job)
         return ON_TIMEOUT;
     if (str_equal(attempt->outcome, OUTCOME_EXITED) && attempt->exit_code == 0)
         return ON_SUCCESS;
-    /* Its client would not follow it to another attempt. */
-    if (job->submission->program.attach)
+    /* A client would not follow it to another attempt, and an idle job would idle again. */
+    if (job->submission->program.attach || str_equal(attempt->outcome, OUTCOME_IDLE))
         return ON_FAILURE;
+    if (node_at_fault && attempt->number <= most_blameless_attempts)
+        return ON_REQUEUE;
     if (cut_short && (job->state == JOB_YIELDING || job_request(job)->preemptible))
         return ON_REQUEUE;
     if (job->state == JOB_STOPPING || !has_retries(job))
         return ON_FAILURE;
     job->failures++;
     return ON_REQUEUE;
+}
+
+static bool blame_node(struct controller *ctl, const struct job *job)
+{
+    const struct attempt *attempt = job->attempt;
+    struct node *node = contact_node_of(ctl, job);
+    if (str_equal(attempt->outcome, OUTCOME_NODE_FAULT))
+        return contact_note_launch(node, attempt->message ?: "", 1);
+    /* A prolog may refuse one job for reasons of that job's own. What it says is private to its
+     * owner. */
+    if (str_equal(attempt->outcome, OUTCOME_PROLOG_FAILED))
+        return contact_note_launch(node, "its prolog keeps failing", prolog_patience);
+    return str_equal(attempt->outcome, OUTCOME_EXITED) && !node->unhealthy &&
+           contact_note_launch(node, NULL, 0);
 }
 
 void attempt_finish(struct controller *ctl, struct job *job, const struct result *result,
@@ -195,7 +216,7 @@ void attempt_finish(struct controller *ctl, struct job *job, const struct result
     record_result(ctl, job, result, ago_ms);
     if (job->state == JOB_YIELDING && str_equal(attempt->outcome, OUTCOME_STOPPED))
         str_set(&attempt->message, "it gave way to a job that is not preemptible");
-    enum job_event event = judge(job);
+    enum job_event event = judge(job, blame_node(ctl, job));
     if (event == ON_SUCCESS || event == ON_TIMEOUT)
         sched_learn_run_time(ctl->sched, job->submission->user,
                              attempt->ended_ms - attempt->started_ms);
@@ -204,8 +225,15 @@ void attempt_finish(struct controller *ctl, struct job *job, const struct result
 
 void attempt_lose(struct controller *ctl, struct job *job, const char *why)
 {
-    struct result result = no_result(OUTCOME_LOST, why);
+    struct result result = result_bare(OUTCOME_LOST, why);
     attempt_finish(ctl, job, &result, 0);
+}
+
+void attempt_abandon(struct controller *ctl, struct job *job, const char *why)
+{
+    struct result result = result_bare(OUTCOME_LOST, why);
+    record_result(ctl, job, &result, 0);
+    job_happen(ctl, job, ON_FAILURE);
 }
 
 void attempt_resume(struct controller *ctl, struct job *job, bool known, const char *incarnation)
@@ -217,7 +245,7 @@ void attempt_resume(struct controller *ctl, struct job *job, bool known, const c
     /* A node does not sync a launch, so after a reboot it may have forgotten one that it ran. */
     if (!str_equal(job->attempt->incarnation, incarnation))
         return attempt_lose(ctl, job, "its node restarted, and has no record of it");
-    struct result unstarted = no_result(OUTCOME_STOPPED, NULL);
+    struct result unstarted = result_bare(OUTCOME_STOPPED, NULL);
     if (job->state != JOB_RUNNING)
         return attempt_finish(ctl, job, &unstarted, 0);
     job_begin_change(ctl, job);

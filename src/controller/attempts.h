@@ -16,6 +16,8 @@ void attempt_finish(struct controller *ctl, struct job *job, const struct result
                     int64_t ago_ms);
 /* It is known to run no more, and there is no result. */
 void attempt_lose(struct controller *ctl, struct job *job, const char *why);
+/* Nothing more will be heard of it. It may still be running, so it is not tried again. */
+void attempt_abandon(struct controller *ctl, struct job *job, const char *why);
 /* Its node has been out of reach for too long. */
 void attempt_silence(struct controller *ctl, struct job *job);
 /* Its node is back, and says whether it has heard of the attempt. */

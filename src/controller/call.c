@@ -64,6 +64,17 @@ void call_fail(struct call *call, int rc, const struct error *err)
     send_json(call, status_from_errno(rc));
 }
 
+static void on_abandoned(void *call)
+{
+    call_reply(call);
+}
+
+void call_end_if_abandoned(struct call *call)
+{
+    call->request->abandoned = on_abandoned;
+    call->request->context = call;
+}
+
 void call_open_list(struct call *call)
 {
     json_open(&call->reply, NULL, '{');

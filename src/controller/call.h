@@ -31,6 +31,7 @@ struct route {
     const struct record_type *reply;
     const char *list; /* if set, the reply holds a list of those under this name */
     size_t body_limit;
+    bool raw;     /* the body is bytes, and not JSON */
     bool creates; /* it answers 201 */
 };
 
@@ -43,6 +44,9 @@ int call_reply_after_commit(struct call *call);
 void call_fail(struct call *call, int rc, const struct error *err);
 /* For a handler that has answered the request by other means. */
 void call_free(struct call *call);
+
+/* For a call whose `release` stops the work that it waits for. */
+void call_end_if_abandoned(struct call *call);
 
 /* Around the items of a reply that is a list. */
 void call_open_list(struct call *call);

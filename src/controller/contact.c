@@ -12,6 +12,8 @@
 
 /* Ten thousand idle nodes cost a few per cent of a core at this rate. */
 static const int64_t slowest_heartbeat_ms = 15000;
+/* A node that cannot launch jobs is tried again after this, for each fault in a row. */
+static const int64_t rest_ms = 10000, longest_rest_ms = 600000;
 
 struct contact {
     struct controller *ctl;
@@ -23,6 +25,10 @@ struct contact {
     struct strv strays; /* attempts that it still has, and that we have given up on */
     int64_t heard_ms;   /* on the steady clock */
     struct trigger *silence;
+
+    char *reported, *fault; /* why it is unhealthy: in its own words, and by our count */
+    int faults;
+    struct trigger *rested;
 };
 
 /* When a lease has run out on the node too, whose clock may be slow, and the job has been killed.
@@ -72,6 +78,9 @@ static void contact_free(struct contact *contact)
         return;
     link_free(contact->link);
     trigger_free(contact->silence);
+    trigger_free(contact->rested);
+    free(contact->reported);
+    free(contact->fault);
     strv_cleanup(&contact->strays);
     free(contact->incarnation);
     free(contact);
@@ -114,7 +123,7 @@ void contacts_close(struct controller *ctl)
 void contact_remove(struct controller *ctl, struct node *node)
 {
     while (contact_jobs(node))
-        attempt_lose(ctl, contact_jobs(node), "its node was removed");
+        attempt_abandon(ctl, contact_jobs(node), "its node was removed");
     contact_free(TAKE(node->contact));
     store_put_object(ctl->store, "node", node->name, NULL);
     cluster_forget(ctl->cluster, node);
@@ -187,6 +196,9 @@ static void send_settings(struct contact *contact)
     const struct cluster_config *config = controller_config(contact->ctl);
     int64_t heartbeat_ms = MIN(config->lease_s * 1000 / 4, config->node_timeout_s * 1000 / 3);
     heartbeat_ms = MIN(heartbeat_ms, slowest_heartbeat_ms);
+    LIST_EACH(job, contact->jobs, next_on_node)
+        if (job->attempt->lease_s)
+            heartbeat_ms = MIN(heartbeat_ms, job->attempt->lease_s * 1000 / 4);
     int64_t timeout_ms = MAX(3 * heartbeat_ms, 3000);
     AUTO(buf) struct buf message = { 0 };
     link_begin(&message, "settings");
@@ -212,9 +224,38 @@ void contacts_configure(struct controller *ctl)
 
 static void note_change(struct contact *contact)
 {
-    contact->node->settling = contact->strays.count;
+    struct node *node = contact->node;
+    const char *problem = contact->reported ?: contact->fault;
+    if (!problem != !node->unhealthy)
+        log_line("node %s %s%s", node->name, problem ? "is unhealthy: " : "is healthy",
+                 problem ?: "");
+    str_set(&node->unhealthy, problem);
+    node->settling = contact->strays.count;
     sched_nodes_changed(contact->ctl->sched);
     controller_reschedule(contact->ctl);
+}
+
+static void on_rested(void *context)
+{
+    struct contact *contact = context;
+    str_set(&contact->fault, NULL);
+    note_change(contact);
+}
+
+bool contact_note_launch(struct node *node, const char *fault, int patience)
+{
+    struct contact *contact = node->contact;
+    contact->faults = fault ? contact->faults + 1 : 0;
+    if (!fault && contact->fault)
+        on_rested(contact);
+    if (!fault || contact->faults < patience)
+        return false;
+    free(contact->fault);
+    contact->fault = xasprintf("it could not launch a job: %.200s", fault);
+    contact->rested = contact->rested ?: trigger_new(contact->ctl->loop, on_rested, contact);
+    trigger_after(contact->rested, MIN(contact->faults * rest_ms, longest_rest_ms));
+    note_change(contact);
+    return true;
 }
 
 /* The node's own time comes back to it, as proof of how late we heard it. Leases count from that.
@@ -233,13 +274,12 @@ static int on_ping(void *context, const struct link_message *message, struct err
 static int on_health(void *context, const struct link_message *message, struct error *err)
 {
     struct contact *contact = context;
-    struct node *node = contact->node;
     AUTO(free) char *problem = json_dup_text(message->json, "problem");
-    if (!problem != !node->unhealthy)
-        log_line("node %s %s%.200s", node->name, problem ? "is unhealthy: " : "is healthy",
-                 problem ?: "");
-    free(node->unhealthy);
-    node->unhealthy = problem ? xstrndup(problem, strnlen(problem, 200)) : NULL;
+    if (!problem && controller_config(contact->ctl)->health_check &&
+        json_get_bool(message->json, "unchecked"))
+        problem = xstrdup("its first health check has not ended");
+    free(contact->reported);
+    contact->reported = problem ? xstrndup(problem, strnlen(problem, 200)) : NULL;
     note_change(contact);
     return 0;
 }
@@ -278,15 +318,15 @@ static int on_hardware(void *context, const struct link_message *message, struct
     return 0;
 }
 
-/* NULL unless that very attempt is this node's to run. */
-static struct job *find_attempt(const struct contact *contact, const char *name)
+struct job *contact_find_attempt(const struct controller *ctl, const char *node,
+                                 const char *attempt)
 {
-    struct job *job = NULL, *running = jobs_running(contact->ctl);
+    struct job *job = NULL, *running = jobs_running(ctl);
     int64_t id, number = 0;
-    if (attempt_name_parse(name, &id, &number))
+    if (attempt_name_parse(attempt, &id, &number))
         HASH_FIND(hh, running, &id, sizeof id, job);
     bool ours = job && job->attempt->number == number &&
-                str_equal(job->attempt->shares.items[0].node, contact->node->name);
+                str_equal(job->attempt->shares.items[0].node, node);
     return ours ? job : NULL;
 }
 
@@ -297,7 +337,7 @@ static void reconcile(struct contact *contact, const json_t *attempts)
     for (void *at = json_object_iter((json_t *)attempts); at;
          at = json_object_iter_next((json_t *)attempts, at)) {
         const char *name = json_object_iter_key(at);
-        if (find_attempt(contact, name))
+        if (contact_find_attempt(contact->ctl, contact->node->name, name))
             continue;
         strv_add(&contact->strays, name);
         contact_order(
@@ -341,7 +381,7 @@ static int on_ended(void *context, const struct link_message *message, struct er
     if (!name || !contact->node->connected)
         return fail(err, -EPROTO, "it sent a result out of turn");
     TRY(record_read(&result_type, &result, json_object_get(message->json, "result"), err));
-    struct job *job = find_attempt(contact, name);
+    struct job *job = contact_find_attempt(contact->ctl, contact->node->name, name);
     if (job)
         attempt_finish(contact->ctl, job, &result, json_get_int(message->json, "ago_ms"));
     for (size_t i = contact->strays.count; i-- > 0;) {

@@ -22,6 +22,12 @@ void contacts_configure(struct controller *ctl);
 struct node *contact_node_of(struct controller *ctl, const struct job *job);
 void contact_add_job(struct controller *ctl, struct job *job);
 void contact_remove_job(struct controller *ctl, struct job *job);
+/* NULL unless that very attempt is the named node's to run. */
+struct job *contact_find_attempt(const struct controller *ctl, const char *node,
+                                 const char *attempt);
+/* Call after each attempt, with what kept it from launching there, or NULL. After `patience` such
+ * faults in a row the node is rested, or it would fail every job in the queue. True if it is. */
+bool contact_note_launch(struct node *node, const char *fault, int patience);
 /* Linked by next_on_node. */
 struct job *contact_jobs(const struct node *node);
 const char *contact_incarnation(const struct node *node);

@@ -7,6 +7,7 @@
 #include "controller/attempts.h"
 #include "controller/contact.h"
 #include "controller/credentials.h"
+#include "controller/files.h"
 #include "controller/hooks.h"
 #include "controller/inquiry.h"
 #include "controller/jobs.h"
@@ -117,6 +118,7 @@ int controller_open(struct controller *ctl, struct error *err)
     TRY(retry_keys_load(ctl, err));
     TRY(jobs_load(ctl, err));
     TRY(usage_teach_scheduler(ctl, err));
+    files_open(ctl);
     controller_reschedule(ctl);
     return 0;
 }
@@ -132,6 +134,7 @@ void controller_close(struct controller *ctl)
     }
     store_close(ctl->store);
     streams_close(ctl);
+    files_close(ctl);
     notices_close(ctl);
     contacts_close(ctl);
     sched_free(ctl->sched);

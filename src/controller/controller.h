@@ -33,6 +33,7 @@ struct controller {
     struct revision *revision;
     struct credential *credentials;
     struct hooks *hooks;
+    struct files *files;
     struct notices *notices;
     struct retry_key *retry_keys;
     struct known_user *known_users;

@@ -195,6 +195,8 @@ struct job *job_start(struct controller *ctl, struct start *start)
 
 struct job *job_isolate(struct controller *ctl, struct job *job, const struct ref *ref)
 {
+    if (!ref->indices.count)
+        return job;
     AUTO(ranges) struct ranges others = ranges_copy(&job->indices);
     AUTO(ranges) struct ranges named = ranges_extract(&others, &ref->indices);
     if (!named.count || !others.count)

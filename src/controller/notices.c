@@ -109,6 +109,7 @@ static void put_headline(struct buf *out, const struct job_view *view, const cha
     text_put_visible(out, view->name);
     buf_truncate(out, start + text_fit(out->data + start, 60));
     const char *verb = str_equal(event, "start")             ? "started"
+                       : str_equal(event, "warning")         ? "needs your attention"
                        : str_equal(view->state, "timeout")   ? "reached its time limit"
                        : str_equal(view->state, "cancelled") ? "was cancelled"
                                                              : view->state;
@@ -211,6 +212,12 @@ void notices_started(struct controller *ctl, const struct job *job)
     if (first && strv_contains(&job_request(job)->notify, "start"))
         notify(ctl, &(struct finding){ &(struct ref){ job->submission->id, job->indices }, job },
                "start");
+}
+
+void notices_warn(struct controller *ctl, const struct job *job)
+{
+    notify(ctl, &(struct finding){ &(struct ref){ job->submission->id, job->indices }, job },
+           "warning");
 }
 
 void notices_close(struct controller *ctl)

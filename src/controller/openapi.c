@@ -80,6 +80,8 @@ static void put_operation(struct buf *out, const struct route *route)
     json_put_text(out, "x-audience", audiences[route->audience]);
     json_put_raw(out, "security", route->audience == FOR_ANYONE ? "[]" : "[{\"token\":[]}]");
     put_parameters(out, route);
+    if (route->raw)
+        json_put_raw(out, "requestBody", "{\"content\":{\"application/octet-stream\":{}}}");
     if (route->body[0]) {
         json_open(out, "requestBody", '{');
         put_content(out, route->body, NULL);

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "controller/contact.h"
+#include "controller/files.h"
 #include "controller/hooks.h"
 #include "store/read.h"
 
@@ -60,6 +61,7 @@ void revision_apply(struct controller *ctl, struct config *config, const char *t
     log_line("%s applied revision %" PRId64 " of the configuration", user, revision->number);
     cluster_configure(ctl->cluster, config);
     hooks_reload(ctl);
+    files_open(ctl);
     contacts_configure(ctl);
     controller_reschedule(ctl);
 }

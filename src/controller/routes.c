@@ -30,9 +30,9 @@ static const struct route own_routes[] = {
 };
 
 const struct route *const route_tables[] = {
-    submit_routes, list_routes, show_routes,   why_routes,         change_routes,
-    stream_routes, node_routes, config_routes, reservation_routes, usage_routes,
-    access_routes, own_routes,  NULL,
+    submit_routes, list_routes,   show_routes,        why_routes,   change_routes, stream_routes,
+    node_routes,   config_routes, reservation_routes, usage_routes, access_routes, file_routes,
+    own_routes,    NULL,
 };
 
 /* On a match, `*argument` is what stands for the pattern's {part}, still escaped. */
@@ -106,6 +106,8 @@ static int read_body(struct call *call, struct error *err)
     if (call->request->too_large)
         return fail(err, -E2BIG, "the request is larger than %s",
                     format_size((int64_t)MAX(route->body_limit, HTTP_SMALL_BODY)).text);
+    if (route->raw)
+        return 0;
     TRY(json_parse_object(text->length ? text->data : "{}", text->length ?: 2, &call->json, err));
     TRY(record_check_keys(route->body, call->json, err));
     if (!route->body[0] || route->body[1])

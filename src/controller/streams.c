@@ -24,6 +24,19 @@ static const struct member log_members[] = {
     { 0 },
 };
 static const struct record_type log_type = { sizeof(RECORD), log_members };
+#undef RECORD
+
+struct shell_query {
+    char *command, *terminal;
+};
+
+#define RECORD struct shell_query
+static const struct member shell_members[] = {
+    { MEMBER("command", TEXT, command), "A line for the user's shell to run", .max = 8 * KIB },
+    { MEMBER("terminal", TEXT, terminal), "Give it a terminal, of this type", .max = 64 },
+    { 0 },
+};
+static const struct record_type shell_type = { sizeof(RECORD), shell_members };
 
 struct dial_back {
     struct controller *ctl;
@@ -78,7 +91,9 @@ static void ignore_input(struct bufferevent *client, void *back)
 static void begin_reply(struct dial_back *back)
 {
     trigger_cancel(back->deadline);
-    back->client = http_begin_chunks(back->call->request, "application/octet-stream");
+    back->client = http_begin_chunks(back->call->request, back->call->route->reply
+                                                              ? "application/json"
+                                                              : "application/octet-stream");
     call_free(TAKE(back->call));
     if (back->client)
         bufferevent_setcb(back->client, ignore_input, on_client_drained, on_broken, back);
@@ -142,7 +157,7 @@ static int ask_node(struct call *call, const struct job *job, struct buf *messag
     const char *name = job->attempt->shares.items[0].node;
     const struct node *node = cluster_node(ctl->cluster, name);
     if (!node || !node->connected)
-        return fail(err, -EAGAIN, "the job's output is on node %s, which is down", name);
+        return fail(err, -EAGAIN, "the job's node, %s, is down", name);
     struct dial_back *back = NEW(struct dial_back);
     *back = (struct dial_back){ ctl, system_random_id(), xstrdup(name), attach, call };
     back->deadline = trigger_new(ctl->loop, give_up, back);
@@ -156,33 +171,18 @@ static int ask_node(struct call *call, const struct job *job, struct buf *messag
     return 0;
 }
 
-static int check_target(const struct call *call, const struct finding *finding, struct error *err)
-{
-    const struct submission *submission = finding->job->submission;
-    if (!caller_may_manage(&call->caller, submission))
-        return fail(err, -EPERM, "job %.80s belongs to %s", call->argument, submission->user);
-    if (ref_is_plural(finding->ref, submission)) {
-        error_set(err, "job %.80s is an array, and each task has its own output", call->argument);
-        return fail_hint(err, -EINVAL, "name one, as in %lld_%lld", (long long)submission->id,
-                         (long long)ranges_at(&submission->indices, 0));
-    }
-    if (!finding->job->attempt)
-        return fail(err, -EBUSY, "job %.80s %s", call->argument,
-                    finding->job->state == JOB_PENDING ? "has not started"
-                                                       : "was cancelled before it started");
-    return 0;
-}
-
 static int open_log(struct call *call, const struct finding *finding, struct error *err)
 {
     const struct log_query *query = call->query;
     const struct job *job = finding->job;
-    TRY(check_target(call, finding, err));
+    TRY(finding_check_own_task(call, finding, err));
     AUTO(free) char *path = query->errors ? job_error_path(job) : job_output_path(job);
     if (!path)
         return fail(err, -EBUSY, "the output of job %.80s went to the terminal that ran it",
                     call->argument);
-    if (str_equal(job->attempt->outcome, OUTCOME_NOT_LAUNCHED))
+    if (job->attempt->results_bytes != NONE)
+        return fail(err, -EBUSY, "the output of job %.80s is among its results", call->argument);
+    if (outcome_is_unlaunched(job->attempt->outcome))
         return fail(err, -EBUSY, "job %.80s could not be launched: %s", call->argument,
                     job->attempt->message ?: "");
     AUTO(buf) struct buf message = { 0 };
@@ -203,7 +203,7 @@ static int get_logs(struct call *call, struct error *err)
 static int open_attachment(struct call *call, const struct finding *finding, struct error *err)
 {
     const struct job *job = finding->job;
-    TRY(check_target(call, finding, err));
+    TRY(finding_check_own_task(call, finding, err));
     if (!str_equal(call->caller.user, job->submission->user))
         return fail(err, -EPERM, "only its owner may attach to a job");
     if (!job->submission->program.attach || !job_state_holds_resources(job->state))
@@ -218,6 +218,50 @@ static int get_attach(struct call *call, struct error *err)
     return call_inquire(call, UNTIL_STARTED, open_attachment, err);
 }
 
+static int open_shell(struct call *call, const struct finding *finding, struct error *err)
+{
+    const struct job *job = finding->job;
+    TRY(finding_check_own_task(call, finding, err));
+    if (!str_equal(call->caller.user, job->submission->user))
+        return fail(err, -EPERM, "only its owner may open a shell in a job");
+    if (!job_state_holds_resources(job->state))
+        return fail(err, -EBUSY, "job %.80s is not running", call->argument);
+    AUTO(buf) struct buf message = { 0 };
+    link_begin(&message, "shell");
+    record_put_members(&message, &shell_type, call->query);
+    return ask_node(call, job, &message, true, err);
+}
+
+static int get_shell(struct call *call, struct error *err)
+{
+    return call_inquire(call, UNTIL_NOW, open_shell, err);
+}
+
+/* A running job's figures stay on its node until someone asks. */
+static int reply_with_use(struct call *call, const struct finding *finding, struct error *err)
+{
+    const struct job *job = finding->job;
+    AUTO(result) struct result use = result_bare(NULL, NULL);
+    AUTO(buf) struct buf text = { 0 };
+    if (ref_is_plural(finding->ref, job->submission))
+        return fail(err, -EINVAL, "use is measured for each task; name one, as in 12_3");
+    if (job_state_holds_resources(job->state)) {
+        link_begin(&text, "use");
+        return ask_node(call, job, &text, false, err);
+    }
+    if (job->attempt) {
+        record_put(&text, NULL, &attempt_type, job->attempt);
+        TRY(record_parse(&use_type, &use, text.data, err));
+    }
+    record_put_chosen(&call->reply, NULL, &use_type, &use, RECORD_ALL);
+    return call_reply(call);
+}
+
+static int get_use(struct call *call, struct error *err)
+{
+    return call_inquire(call, UNTIL_NOW, reply_with_use, err);
+}
+
 void streams_close(struct controller *ctl)
 {
     while (ctl->dial_backs)
@@ -229,6 +273,10 @@ const struct route stream_routes[] = {
       .query = &log_type },
     { "GET", "/api/v1/jobs/{job}/attach", FOR_USERS, get_attach,
       "Upgrade to the input and output of a job that was submitted with `attach`" },
+    { "GET", "/api/v1/jobs/{job}/shell", FOR_USERS, get_shell,
+      "Upgrade to a new shell inside a running job", .query = &shell_type },
+    { "GET", "/api/v1/jobs/{job}/use", FOR_USERS, get_use,
+      "What a job has used, in all and over time", .reply = &use_type },
     { "GET", "/api/v1/streams/{id}", FOR_NODES, get_stream,
       "Upgrade to a stream that was asked for" },
     { 0 },

@@ -85,6 +85,19 @@ static const struct member share_members[] = {
 const struct record_type share_type = { sizeof(RECORD), share_members };
 #undef RECORD
 
+#define RECORD struct sample
+static const struct member sample_members[] = {
+    { MEMBER("at_s", DURATION, at_s), "The end of the stretch, from the job's start" },
+    { MEMBER("cpus", MILLI, cpus_milli), "CPUs kept busy, on average", .nullable = true },
+    { MEMBER("memory_bytes", SIZE, memory_bytes), "The most memory in use", .nullable = true },
+    { MEMBER("gpu_percent", INT, gpu_percent), "How busy its GPUs were", .nullable = true },
+    { MEMBER("gpu_memory_bytes", SIZE, gpu_memory_bytes), "The most in use on one",
+      .nullable = true },
+    { 0 },
+};
+const struct record_type sample_type = { sizeof(RECORD), sample_members };
+#undef RECORD
+
 #define RECORD struct attempt
 static const struct member attempt_members[] = {
     { MEMBER("number", INT, number), "1 for the first launch" },
@@ -96,13 +109,14 @@ static const struct member attempt_members[] = {
     { MEMBER("started_ms", INT, started_ms), "When it started" },
     { MEMBER("ended_ms", INT, ended_ms), "When it ended", .nullable = true },
     { MEMBER("outcome", TEXT, outcome),
-      "exited, stopped, timeout, out_of_memory, not_launched, no_results or lost" },
+      "exited, stopped, timeout, out_of_memory, idle, no_results, not_launched, prolog_failed, "
+      "node_fault or lost" },
     { MEMBER("message", TEXT, message), "What went wrong" },
     { MEMBER("exit_code", INT, exit_code), "Its exit status", .nullable = true },
     { MEMBER("signal", INT, signal), "The signal that ended it", .nullable = true },
-    { MEMBER("cpu_ms", INT, cpu_ms), "CPU time used", .nullable = true },
-    { MEMBER("peak_memory_bytes", SIZE, peak_memory_bytes), "The peak of its largest process",
+    { MEMBER("results_bytes", SIZE, results_bytes), "The size of the files that it sent back",
       .nullable = true },
+    USE_MEMBERS,
     { 0 },
 };
 const struct record_type attempt_type = { sizeof(RECORD), attempt_members };
@@ -118,10 +132,15 @@ const struct record_type submission_type = { sizeof(RECORD), submission_members 
 
 #define RECORD struct job
 static const struct member job_members[] = {
-    { MEMBER("indices", RANGES, indices) }, { MEMBER("held", FLAG, held) },
-    { MEMBER("failures", INT, failures) },  { MEMBER("queued_ms", INT, queued_ms) },
-    { MEMBER("ended_ms", INT, ended_ms) },  { MEMBER("cancelled_by", TEXT, cancelled_by) },
-    { MEMBER("message", TEXT, message) },   { 0 },
+    { MEMBER("indices", RANGES, indices) },
+    { MEMBER("held", FLAG, held) },
+    { MEMBER("held_by_admin", FLAG, held_by_admin) },
+    { MEMBER("failures", INT, failures) },
+    { MEMBER("queued_ms", INT, queued_ms) },
+    { MEMBER("ended_ms", INT, ended_ms) },
+    { MEMBER("cancelled_by", TEXT, cancelled_by) },
+    { MEMBER("message", TEXT, message) },
+    { 0 },
 };
 const struct record_type job_type = { sizeof(RECORD), job_members };
 
@@ -252,6 +271,7 @@ static struct job *split_off(struct job *block, struct ranges indices)
     renumber(block);
     struct job *part = job_of(block->submission, indices);
     part->held = block->held;
+    part->held_by_admin = block->held_by_admin;
     part->queued_ms = block->queued_ms;
     part->dependencies = block->dependencies;
     if (block->updated)

@@ -61,6 +61,29 @@ struct share {
 
 typedef VEC(struct share) allocation;
 
+/* What a job used over a stretch of its run. Each is NONE if it was not measured. */
+struct sample {
+    int64_t at_s, cpus_milli, memory_bytes, gpu_percent, gpu_memory_bytes;
+};
+
+/* At this many, neighbours are merged, so that a job of any length keeps a series of one size. */
+enum { MAX_SAMPLES = 64 };
+typedef VEC(struct sample) sample_list;
+
+extern const struct record_type sample_type;
+
+/* The rows for what was measured, which an attempt and its result both have. */
+/* clang-format off */
+#define USE_MEMBERS                                                                                \
+    { MEMBER("cpu_ms", INT, cpu_ms), "CPU time used", .nullable = true },                          \
+    { MEMBER("peak_memory_bytes", SIZE, peak_memory_bytes), "Its peak memory", .nullable = true }, \
+    { MEMBER("gpu_percent", INT, gpu_percent), "How busy its GPUs were", .nullable = true },       \
+    { MEMBER("peak_gpu_memory_bytes", SIZE, peak_gpu_memory_bytes),                                \
+      "The most memory in use on one of them", .nullable = true },                                 \
+    { MEMBER("samples", RECORDS, samples), "The same over time, in up to 64 equal stretches",      \
+      .of = &sample_type }
+/* clang-format on */
+
 struct attempt {
     int64_t number; /* from 1 */
     char *queue;
@@ -73,6 +96,8 @@ struct attempt {
     /* How it ended. */
     char *outcome, *message;
     int64_t exit_code, signal, cpu_ms, peak_memory_bytes;
+    int64_t gpu_percent, peak_gpu_memory_bytes, results_bytes;
+    sample_list samples;
 };
 
 extern const struct record_type share_type, attempt_type;
@@ -114,7 +139,7 @@ struct job {
     struct request *updated; /* replaces the submission's request */
     struct ranges indices;   /* empty unless it is part of an array */
     enum job_state state;
-    bool held;
+    bool held, held_by_admin;
     int64_t failures;  /* attempts that count against its retries */
     int64_t queued_ms; /* when its present wait began */
     int64_t ended_ms;

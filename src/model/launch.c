@@ -37,12 +37,14 @@ static const struct member result_members[] = {
     { MEMBER("message", TEXT, message), .max = 4 * KIB },
     { MEMBER("exit_code", INT, exit_code), .nullable = true },
     { MEMBER("signal", INT, signal), .nullable = true },
-    { MEMBER("cpu_ms", INT, cpu_ms), .nullable = true },
-    { MEMBER("peak_memory_bytes", SIZE, peak_memory_bytes), .nullable = true },
+    { MEMBER("results_bytes", SIZE, results_bytes), .nullable = true },
+    USE_MEMBERS,
     { MEMBER("ended_ms", INT, ended_ms) },
     { 0 },
 };
 const struct record_type result_type = { sizeof(RECORD), result_members };
+static const struct member use_members[] = { USE_MEMBERS, { 0 } };
+const struct record_type use_type = { sizeof(RECORD), use_members };
 #undef RECORD
 
 #define RECORD struct order
@@ -85,9 +87,24 @@ int launch_read(struct launch *launch, const json_t *message, struct error *err)
     return program_check(&launch->program, &launch->payload, err);
 }
 
+struct result result_bare(const char *outcome, const char *message)
+{
+    struct result result = { 0 };
+    result_cleanup(&result);
+    result.outcome = (char *)outcome;
+    result.message = (char *)message;
+    return result;
+}
+
 void result_cleanup(struct result *result)
 {
     record_clear(&result_type, result);
+}
+
+bool outcome_is_unlaunched(const char *outcome)
+{
+    return str_equal(outcome, OUTCOME_NOT_LAUNCHED) || str_equal(outcome, OUTCOME_PROLOG_FAILED) ||
+           str_equal(outcome, OUTCOME_NODE_FAULT);
 }
 
 struct label attempt_name(int64_t job, int64_t number)

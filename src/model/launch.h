@@ -39,6 +39,10 @@ int launch_read(struct launch *launch, const json_t *message, struct error *err)
 #define OUTCOME_STOPPED "stopped" /* on the controller's order */
 #define OUTCOME_TIMEOUT "timeout"
 #define OUTCOME_NOT_LAUNCHED "not_launched"
+#define OUTCOME_PROLOG_FAILED "prolog_failed"
+#define OUTCOME_NODE_FAULT "node_fault" /* it was not launched, and no other job could have been   \
+                                         */
+#define OUTCOME_IDLE "idle"
 #define OUTCOME_OUT_OF_MEMORY "out_of_memory"
 #define OUTCOME_NO_RESULTS "no_results" /* it exited, and its files could not be sent back */
 #define OUTCOME_LOST "lost"             /* the node, its supervisor or its lease gave out */
@@ -46,12 +50,20 @@ int launch_read(struct launch *launch, const json_t *message, struct error *err)
 struct result {
     char *outcome, *message;
     int64_t exit_code, signal, cpu_ms, peak_memory_bytes;
+    int64_t gpu_percent, peak_gpu_memory_bytes, results_bytes;
+    sample_list samples;
     int64_t ended_ms; /* on the node's steady clock */
 };
 
-extern const struct record_type result_type;
+/* The second has only what was measured. */
+extern const struct record_type result_type, use_type;
+
+/* One with nothing measured. It borrows the text. */
+struct result result_bare(const char *outcome, const char *message);
 
 void result_cleanup(struct result *result);
+/* Whether the job's own program never ran. */
+bool outcome_is_unlaunched(const char *outcome);
 
 /* Something for a running attempt's supervisor to do. */
 struct order {

@@ -8,6 +8,8 @@
 #define WHOLE_GPU INT64_C(1000)
 
 #define MAX_SCRIPT_BYTES (4 * MIB)
+/* Bundles, images and results travel in pieces of this size. */
+#define FILE_PIECE_BYTES (4 * MIB)
 #define MAX_TIME_LIMIT_S (3650 * DAY_S)
 
 struct request {

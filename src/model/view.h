@@ -40,7 +40,8 @@ struct job_view {
     int64_t node_count, cpus, gpus_milli, memory_bytes, memory_per_cpu_bytes;
     char *gpu_type, *nodes;
     allocation shares;
-    int64_t cpu_ms, peak_memory_bytes;
+    int64_t cpu_ms, peak_memory_bytes, gpu_percent, results_bytes;
+    char *outcome, *image;
     struct strv features;
     char *comment, *cancelled_by, *folder, *output, *error, *script_path, *dialect;
     char *request, *dialect_data;

@@ -70,8 +70,12 @@ static const struct member members[] = {
     { MEMBER("nodes", TEXT, nodes), "Its nodes, as a host list" },
     { MEMBER("allocation", RECORDS, shares), "What it holds on each", .of = &share_type },
     { MEMBER("cpu_ms", INT, cpu_ms), "CPU time used", NULLABLE },
-    { MEMBER("peak_memory_bytes", SIZE, peak_memory_bytes), "The peak of its largest process",
+    { MEMBER("peak_memory_bytes", SIZE, peak_memory_bytes), "Its peak memory", NULLABLE },
+    { MEMBER("gpu_percent", INT, gpu_percent), "How busy its GPUs were", NULLABLE },
+    { MEMBER("outcome", TEXT, outcome), "How its latest attempt ended" },
+    { MEMBER("results_bytes", SIZE, results_bytes), "The size of the files that it sent back",
       NULLABLE },
+    { MEMBER("image", TEXT, image), "The image that it runs in" },
     { MEMBER("features", TEXTS, features), "Features asked for" },
     { MEMBER("comment", TEXT, comment), "Free text" },
     { MEMBER("cancelled_by", TEXT, cancelled_by), "Who cancelled it" },
@@ -136,6 +140,9 @@ static void fill_attempt(struct job_view *view, const struct attempt *attempt,
     view->signal = attempt->signal;
     view->cpu_ms = attempt->cpu_ms;
     view->peak_memory_bytes = attempt->peak_memory_bytes;
+    view->gpu_percent = attempt->gpu_percent;
+    view->results_bytes = attempt->results_bytes;
+    view->outcome = xstrdup(attempt->outcome);
     view->node_count = (int64_t)attempt->shares.count;
     view->cpus = allocation_cpus(&attempt->shares);
     view->gpus_milli = allocation_gpus_milli(&attempt->shares);
@@ -156,6 +163,7 @@ static void fill_program(struct job_view *view, const struct job *job,
 {
     const struct program *program = &job->submission->program;
     view->folder = xstrdup(program->folder);
+    view->image = xstrdup(program->build ? "built from its bundle" : program->image);
     view->script_path = xstrdup(program->script_path);
     view->dialect = xstrdup(program->dialect);
     view->dialect_data = xstrdup(program->dialect_data);
@@ -165,7 +173,9 @@ static void fill_program(struct job_view *view, const struct job *job,
     }
     if (WANTS(context, request)) {
         AUTO(buf) struct buf request = { 0 };
-        record_put(&request, NULL, &request_type, job_request(job));
+        struct request shown = *job_request(job);
+        shown.notify_to = context->privileged ? shown.notify_to : NULL;
+        record_put(&request, NULL, &request_type, &shown);
         view->request = buf_take(&request);
     }
     if (context->privileged) {
@@ -270,6 +280,7 @@ void job_view_summarise(struct job_view *view, const struct submission *submissi
     str_set(&view->state, job_state_name(state));
     view->id = submission->id;
     view->index = view->signal = view->cpu_ms = view->peak_memory_bytes = NONE;
+    view->gpu_percent = view->results_bytes = NONE;
     view->exit_code = ended ? summary->exit_code : NONE;
     view->started_ms = summary->started_ms;
     view->ended_ms = ended ? summary->ended_ms : NONE;

@@ -127,6 +127,15 @@ void child_cancel(struct child *child)
     if (!child)
         return;
     kill(-child->pid, SIGKILL);
-    waitpid(child->pid, NULL, WNOHANG);
+    /* One that is stuck in a driver does not die at once, so each is looked for at the next chance.
+     */
+    static pid_t dying[64];
+    pid_t unplaced = child->pid;
+    for (size_t i = 0; i < COUNT_OF(dying); i++) {
+        if (dying[i] && waitpid(dying[i], NULL, WNOHANG) == 0)
+            continue;
+        dying[i] = unplaced;
+        unplaced = 0;
+    }
     child_free(child);
 }

@@ -28,6 +28,7 @@ struct event_base *loop_new(void)
 
 void loop_free(struct event_base *loop)
 {
+    streams_free_all();
     /* Streams are freed by callbacks that are still due. */
     event_base_loop(loop, EVLOOP_NONBLOCK);
     event_base_free(loop);

@@ -50,3 +50,5 @@ enum { STREAM_HIGH_WATER = 256 * 1024 };
 
 /* Adopts both, and copies each to the other until either ends. */
 void stream_splice(struct bufferevent *a, struct bufferevent *b);
+/* For loop_free(): those that are still being finished or spliced. */
+void streams_free_all(void);

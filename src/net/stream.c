@@ -4,11 +4,45 @@
 #include <openssl/ssl.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <uthash.h>
 
 #include "net/loop.h"
 
 /* How long a peer gets to take its last bytes, and then to hang up. */
 static const int64_t drain_ms = 60000, linger_ms = 2000;
+
+/* A stream that is being finished or spliced has no owner but this table. */
+static struct ward {
+    struct bufferevent *stream;
+    struct trigger *deadline;
+    UT_hash_handle hh;
+} * wards;
+
+static struct ward *ward_of(struct bufferevent *stream)
+{
+    struct ward *ward;
+    HASH_FIND_PTR(wards, &stream, ward);
+    if (ward)
+        return ward;
+    ward = NEW(struct ward);
+    ward->stream = stream;
+    HASH_ADD_PTR(wards, stream, ward);
+    return ward;
+}
+
+static void ward_free(void *context)
+{
+    AUTO(free) struct ward *ward = context;
+    HASH_DEL(wards, ward);
+    trigger_free(ward->deadline);
+    bufferevent_free(ward->stream);
+}
+
+void streams_free_all(void)
+{
+    while (wards)
+        ward_free(wards);
+}
 
 struct bufferevent *stream_new(struct event_base *loop, int fd)
 {
@@ -61,35 +95,28 @@ static void discard_input(struct bufferevent *stream, void *context)
     evbuffer_drain(bufferevent_get_input(stream), SIZE_MAX);
 }
 
-static void free_now(struct bufferevent *stream, short what, void *deadline)
+static void free_now(struct bufferevent *stream, short what, void *ward)
 {
-    trigger_free(deadline);
-    bufferevent_free(stream);
-}
-
-static void on_lingered(void *stream)
-{
-    void *deadline;
-    bufferevent_getcb(stream, NULL, NULL, NULL, &deadline);
-    free_now(stream, 0, deadline);
+    ward_free(ward);
 }
 
 /* Closing with input unread resets the connection, and the peer could lose our last bytes. */
-static void linger(struct bufferevent *stream, void *deadline)
+static void linger(struct bufferevent *stream, void *ward)
 {
     shutdown(bufferevent_getfd(stream), SHUT_WR);
-    trigger_after(deadline, linger_ms);
+    trigger_after(((struct ward *)ward)->deadline, linger_ms);
 }
 
 void stream_finish(struct bufferevent *stream)
 {
-    struct trigger *deadline = trigger_new(bufferevent_get_base(stream), on_lingered, stream);
-    bufferevent_setcb(stream, discard_input, linger, free_now, deadline);
+    struct ward *ward = ward_of(stream);
+    ward->deadline = trigger_new(bufferevent_get_base(stream), ward_free, ward);
+    bufferevent_setcb(stream, discard_input, linger, free_now, ward);
     bufferevent_setwatermark(stream, EV_READ | EV_WRITE, 0, 0);
     stream_set_timeouts(stream, 0, drain_ms);
     bufferevent_enable(stream, EV_READ | EV_WRITE);
     if (!stream_queued(stream))
-        linger(stream, deadline);
+        linger(stream, ward);
 }
 
 static void splice_forward(struct bufferevent *from, void *to)
@@ -109,7 +136,7 @@ static void splice_ended(struct bufferevent *ended, short what, void *other)
     if (what & BEV_EVENT_CONNECTED)
         return;
     bufferevent_write_buffer(other, bufferevent_get_input(ended));
-    bufferevent_free(ended);
+    ward_free(ward_of(ended));
     stream_finish(other);
 }
 
@@ -117,6 +144,7 @@ void stream_splice(struct bufferevent *a, struct bufferevent *b)
 {
     struct bufferevent *ends[] = { a, b };
     for (size_t i = 0; i < 2; i++) {
+        ward_of(ends[i]);
         bufferevent_setcb(ends[i], splice_forward, splice_drained, splice_ended, ends[1 - i]);
         bufferevent_setwatermark(ends[i], EV_READ, 0, 0);
         stream_set_timeouts(ends[i], 0, 0);

@@ -31,6 +31,7 @@ struct agent {
     /* health.c */
     char *health_check, *unhealthy, *unfit;
     int64_t health_interval_s;
+    bool health_checked;
     struct trigger *health_due;
     struct child *health_child;
 };
@@ -53,10 +54,12 @@ int attempts_on_order(void *agent, const struct link_message *message, struct er
 int attempts_on_forget(void *agent, const struct link_message *message, struct error *err);
 
 /* streams.c: connections of their own to the controller, for logs, attached clients and the API. */
-int streams_on_log(void *agent, const struct link_message *message, struct error *err);
+int streams_on_errand(void *agent, const struct link_message *message, struct error *err);
 int streams_on_attach(void *agent, const struct link_message *message, struct error *err);
 /* Adopts a connection to the node's socket. */
 void streams_relay(void *agent, int fd);
+/* The same for the spool's socket, where the caller is a supervisor. */
+void streams_relay_own(void *agent, int fd);
 
 /* health.c. `check` may be NULL. */
 void health_configure(struct agent *agent, const char *check, int64_t interval_s);

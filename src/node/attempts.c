@@ -67,9 +67,9 @@ static void finish(struct held *held, char *result, int64_t ended_ms)
 static void finish_without_supervisor(struct held *held, const char *outcome, const char *why)
 {
     AUTO(buf) struct buf json = { 0 };
+    struct result result = result_bare(outcome, why);
     log_line("attempt %s: %s", held->name.text, why);
-    record_put(&json, NULL, &result_type,
-               &(struct result){ (char *)outcome, (char *)why, NONE, NONE, NONE, NONE });
+    record_put(&json, NULL, &result_type, &result);
     spool_note(held->name.text, "result", json.data, &(struct error){ 0 });
     finish(held, buf_take(&json), clock_steady_ms());
 }
@@ -107,7 +107,7 @@ static void on_gone(void *context)
     if (progress.started)
         sweep(held);
     else
-        finish_without_supervisor(held, OUTCOME_NOT_LAUNCHED,
+        finish_without_supervisor(held, OUTCOME_NODE_FAULT,
                                   "the node could not start a supervisor for it");
 }
 
@@ -199,7 +199,7 @@ int attempts_on_launch(void *context, const struct link_message *message, struct
                       ?: launcher_supervise(agent->launcher, name, attach, err);
     struct held *held = hold(agent, name, MAX(control, -1));
     if (control < 0)
-        finish_without_supervisor(held, OUTCOME_NOT_LAUNCHED, err->message);
+        finish_without_supervisor(held, OUTCOME_NODE_FAULT, err->message);
     return 0;
 }
 

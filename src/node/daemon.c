@@ -33,6 +33,8 @@ static int serve(struct agent *agent, const char *folder, bool rehearse, struct 
     if (chdir(spool) < 0)
         return fail_errno(err, "cannot enter %s", spool);
     TRY(spool_incarnation(&agent->incarnation, err));
+    AUTO(fd) int own = unix_listen(SPOOL_SOCKET, 0600, err);
+    TRY(own);
     int fd = unix_listen(socket_path, geteuid() == 0 ? 0666 : 0600, err);
     TRY(fd);
 
@@ -42,12 +44,15 @@ static int serve(struct agent *agent, const char *folder, bool rehearse, struct 
     gpus_open(agent);
     agent->launcher = launcher_new(agent->name, folder);
     struct listener *listener = listener_new(agent->loop, fd, streams_relay, agent);
+    struct listener *own_listener =
+        listener_new(agent->loop, fd_take(&own), streams_relay_own, agent);
     attempts_recover(agent);
     log_line("berth " BERTH_VERSION " is node %s", agent->name);
     uplink_open(agent);
     loop_run(agent->loop);
     log_line("stopping; any jobs keep running");
     listener_free(listener);
+    listener_free(own_listener);
     return 0;
 }
 

@@ -4,25 +4,30 @@
 
 static const int64_t patience_ms = 60000;
 
-static void set_problem(struct agent *agent, char **kind, const char *problem)
+static void report(struct agent *agent)
 {
-    if (str_equal(problem, *kind))
-        return;
-    str_set(kind, problem);
     AUTO(buf) struct buf message = { 0 };
     link_begin(&message, "health");
     json_put_text(&message, "problem", agent->unfit ?: agent->unhealthy);
+    json_put_bool(&message, "unchecked", !agent->health_checked);
     uplink_send(agent, &message);
 }
 
 static void set_health(struct agent *agent, const char *problem)
 {
-    set_problem(agent, &agent->unhealthy, problem);
+    bool news = !str_equal(problem, agent->unhealthy) || !agent->health_checked;
+    str_set(&agent->unhealthy, problem);
+    agent->health_checked = true;
+    if (news)
+        report(agent);
 }
 
 void health_set_unfit(struct agent *agent, const char *problem)
 {
-    set_problem(agent, &agent->unfit, problem);
+    bool news = !str_equal(problem, agent->unfit);
+    str_set(&agent->unfit, problem);
+    if (news)
+        report(agent);
 }
 
 static void on_checked(void *context, const struct child_result *result)

@@ -1,6 +1,7 @@
 #include "node/spool.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -65,6 +66,15 @@ int spool_note(const char *name, const char *key, const char *json, struct error
     return 0;
 }
 
+void spool_replace(const char *name, const char *suffix, const char *text)
+{
+    struct label draft = format_label("%s%s.new", name, suffix);
+    AUTO(fd) int fd = open(draft.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (fd_write_all(fd, text, strlen(text)) < 0 ||
+        rename(draft.text, spool_file(name, suffix).text) < 0)
+        unlink(draft.text);
+}
+
 void spool_sync(const char *name)
 {
     AUTO(fd) int file = open(name, O_RDONLY | O_CLOEXEC), folder = open(".", O_RDONLY | O_CLOEXEC);
@@ -74,7 +84,8 @@ void spool_sync(const char *name)
 
 void spool_remove(const char *name)
 {
-    static const char *const suffixes[] = { SPOOL_ATTACH, SPOOL_SCRIPT, SPOOL_CONTROL, "" };
+    static const char *const suffixes[] = { SPOOL_ATTACH, SPOOL_SCRIPT, SPOOL_USE, SPOOL_CONTROL,
+                                            "" };
     for (size_t i = 0; i < COUNT_OF(suffixes); i++)
         unlink(spool_file(name, suffixes[i]).text);
 }

@@ -5,6 +5,8 @@
  *   12.1.ctl  a FIFO that the supervisor holds open for as long as it lives, and reads orders from
  *   12.1.sh   its script
  *   12.1.io   where a client attaches
+ *   12.1.use  what it has used so far
+ *   12.1.d    a folder that holds its uploaded image
  *
  * "started" is noted before anything of the job runs, so an attempt starts at most once. Nothing is
  * synced at launch: after a reboot the node has a new incarnation, and the controller assumes the
@@ -16,6 +18,10 @@
 #define SPOOL_CONTROL ".ctl"
 #define SPOOL_SCRIPT ".sh"
 #define SPOOL_ATTACH ".io"
+#define SPOOL_USE ".use"
+#define SPOOL_LOAN ".d"
+/* Where supervisors reach the API, as the node. */
+#define SPOOL_SOCKET "node.sock"
 
 struct progress {
     bool started;
@@ -32,6 +38,8 @@ int spool_read_launch(const char *name, struct launch *launch, struct error *err
 /* What is torn or missing reads as not noted. */
 struct progress spool_progress(const char *name);
 int spool_note(const char *name, const char *key, const char *json, struct error *err);
+/* Atomic, but not durable. */
+void spool_replace(const char *name, const char *suffix, const char *text);
 void spool_sync(const char *name);
 void spool_remove(const char *name);
 /* The FIFO's writing end, which polls as an error once the supervisor has gone; or -1 if it has. */

@@ -63,11 +63,11 @@ static int answer(struct agent *agent, const struct link_message *message, int f
     return 0;
 }
 
-int streams_on_log(void *context, const struct link_message *message, struct error *err)
+int streams_on_errand(void *context, const struct link_message *message, struct error *err)
 {
     struct agent *agent = context;
     return answer(agent, message,
-                  launcher_read_log(agent->launcher, message->text, message->length, err), err);
+                  launcher_run_errand(agent->launcher, message->text, message->length, err), err);
 }
 
 int streams_on_attach(void *agent, const struct link_message *message, struct error *err)
@@ -93,4 +93,9 @@ void streams_relay(void *context, int fd)
         return refuse_client(agent, fd, agent->link_problem ?: "it is not connected yet");
     AUTO(free) char *user = system_user_name(uid);
     connect_half((struct half){ agent, fd, true }, "/api/v1/relay?user=", user);
+}
+
+void streams_relay_own(void *agent, int fd)
+{
+    connect_half((struct half){ agent, fd, true }, "/api/v1/relay", NULL);
 }

@@ -19,7 +19,8 @@ void confinement_close(void);
 /* Prints what is right and wrong with this machine as a node, and returns the exit status. */
 int doctor_run(bool json, struct error *err);
 
-/* Starts the processes that act for users: supervisors, and readers of logs. They outlive it. */
+/* Starts the processes that act for users: supervisors, readers of logs, and shells. They outlive
+ * it. */
 struct launcher;
 
 struct launcher *launcher_new(const char *node, const char *folder);
@@ -27,6 +28,7 @@ void launcher_free(struct launcher *launcher);
 /* For an attempt that is in the spool; one that has started before is only cleaned up after.
  * Returns what spool_open_control() would. */
 int launcher_supervise(struct launcher *launcher, const char *name, bool attach, struct error *err);
-/* `request` is the controller's message. Returns a socket from which the log comes, in frames. */
-int launcher_read_log(struct launcher *launcher, const char *request, size_t length,
-                      struct error *err);
+/* `request` is the controller's message for a log, a job's use or a shell. Returns a socket that
+ * carries it, in frames. */
+int launcher_run_errand(struct launcher *launcher, const char *request, size_t length,
+                        struct error *err);

@@ -99,7 +99,8 @@ static void on_dialled(void *context, struct bufferevent *stream, const struct e
     /* All that the controller may send. */
     static const struct link_route routes[] = {
         { "launch", attempts_on_launch }, { "forget", attempts_on_forget },
-        { "order", attempts_on_order },   { "log", streams_on_log },
+        { "order", attempts_on_order },   { "log", streams_on_errand },
+        { "use", streams_on_errand },     { "shell", streams_on_errand },
         { "attach", streams_on_attach },  { "pong", on_pong },
         { "settings", on_settings },      { 0 },
     };
@@ -114,6 +115,7 @@ static void on_dialled(void *context, struct bufferevent *stream, const struct e
     json_put_int(&hello, "sent_ms", clock_steady_ms());
     json_put_text(&hello, "incarnation", agent->incarnation);
     json_put_text(&hello, "problem", agent->unfit ?: agent->unhealthy);
+    json_put_bool(&hello, "unchecked", !agent->health_checked);
     record_put(&hello, "hardware", &hardware_type, &agent->hardware);
     attempts_put_names(&hello, agent);
     uplink_send(agent, &hello);

@@ -68,9 +68,7 @@ static int set_gpu_count(struct draft *draft, const char *member, const char *te
     const char *colon = strrchr(text, ':');
     bool counted = colon || (*text && !text[strspn(text, "0123456789")]);
     AUTO(free)
-    char *type = colon               ? xstrndup(text, colon - text)
-                 : counted || !*text ? NULL
-                                     : xstrdup(text);
+    char *type = colon ? xstrndup(text, colon - text) : counted || !*text ? NULL : xstrdup(text);
     int64_t count = 1;
     if (counted)
         TRY(parse_int(colon ? colon + 1 : text, 0, INT32_MAX, &count, err));
@@ -356,7 +354,8 @@ const struct cli_option slurm_job_options[] = {
     { "no-requeue", .set = pass_over },
     { "no-kill", 'k', .set = pass_over },
     { "wait-all-nodes", 0, "0|1", .set = pass_over },
-    { "requeue", .set = pass_over, .data = "a job runs again only with `#BERTH --retries N`" },
+    { "requeue", .set = pass_over,
+      .data = "a job runs again only under `berth submit --retries N`" },
     { "get-user-env", 0, "[MODE]", .set = pass_over, .data = "berth runs no login shell first" },
     { "hint", 0, "HINT", NO_BINDING },
     { "distribution", 'm', "ORDER", NO_BINDING },

@@ -41,6 +41,8 @@ static int build(struct slurm_request *request, const struct cli_args *args, str
     TRY(draft_init(draft, err));
     TRY(read_script(draft, args, err));
     TRY(slurm_request_read_script(request, err));
+    if (draft->payload.script && draft_read_directives(draft, "#BERTH", NULL, NULL, err) > 0)
+        cli_warn("the script's #BERTH lines are read only by `berth submit`");
     yield_memory(request, args);
     TRY(cli_apply(args, request, err));
     if (request->wrap && draft->payload.script)
@@ -52,7 +54,7 @@ static int build(struct slurm_request *request, const struct cli_args *args, str
     return slurm_request_finish(request, err);
 }
 
-static int test_only(const struct draft *draft, struct api *api, struct error *err)
+static int test_only(struct draft *draft, struct api *api, struct error *err)
 {
     AUTO(json) json_t *why = NULL;
     TRY(draft_dry_run(draft, api, &why, err));

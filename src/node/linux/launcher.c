@@ -106,8 +106,8 @@ int launcher_supervise(struct launcher *launcher, const char *name, bool attach,
     return fd_take(&ours);
 }
 
-int launcher_read_log(struct launcher *launcher, const char *request, size_t length,
-                      struct error *err)
+int launcher_run_errand(struct launcher *launcher, const char *request, size_t length,
+                        struct error *err)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)

@@ -1,4 +1,6 @@
+#include <arpa/inet.h>
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -8,15 +10,50 @@
 
 enum { POLL_DOOR = 3, POLL_CLIENT };
 
+/* A client is waiting as its job starts. Later, it gets long enough to outlast a restart of the
+ * daemons. */
+static const int64_t first_patience_ms = 30 * INT64_C(1000), patience_ms = 2 * MINUTE_S * 1000;
+
 void attachment_init(struct attachment *attachment, int door)
 {
-    *attachment =
-        (struct attachment){ door, -1, { -1, -1, -1 }, .alone_since_ms = clock_steady_ms() };
+    *attachment = (struct attachment){ door, -1, { -1, -1, -1 }, .wanted = door >= 0 };
+    attachment->give_up_ms = door < 0 ? UNLIMITED : clock_steady_ms() + first_patience_ms;
+}
+
+void attachment_adopt(struct attachment *attachment, int client)
+{
+    fcntl(client, F_SETFL, O_NONBLOCK);
+    attachment->client = client;
+    attachment->wanted = true;
+    attachment->give_up_ms = UNLIMITED;
+    channel_connect(&attachment->channel);
+}
+
+static void feed_stdin(struct attachment *attachment);
+
+static int plumb_terminal(struct attachment *attachment, struct process_plan *plan,
+                          struct error *err)
+{
+    AUTO(fd) int ours = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
+    AUTO(fd)
+    int theirs =
+        ours < 0 || unlockpt(ours) < 0 ? -1 : open(ptsname(ours), O_RDWR | O_NOCTTY | O_CLOEXEC);
+    if (theirs < 0 || fchown(theirs, plan->account->uid, (gid_t)-1) < 0)
+        return fail_errno(err, "cannot make a terminal");
+    for (int stream = 0; stream < 3; stream++)
+        plan->fds[stream] = fcntl(theirs, F_DUPFD_CLOEXEC, 0);
+    attachment->pipes[STDIN_FILENO] = fcntl(ours, F_DUPFD_CLOEXEC, 0);
+    attachment->pipes[STDOUT_FILENO] = fd_take(&ours);
+    attachment->terminal = attachment->plumbed = true;
+    feed_stdin(attachment); /* for its size */
+    return 0;
 }
 
 int attachment_plumb(struct attachment *attachment, struct process_plan *plan, struct error *err)
 {
-    for (int stream = 0; stream < 3 && attachment->door >= 0; stream++) {
+    if (attachment->wanted && plan->terminal)
+        return plumb_terminal(attachment, plan, err);
+    for (int stream = 0; stream < 3 && attachment->wanted; stream++) {
         int ends[2];
         if (plan->paths[stream])
             continue;
@@ -48,7 +85,7 @@ static void drop_client(struct attachment *attachment)
 {
     fd_cleanup(&attachment->client);
     channel_disconnect(&attachment->channel);
-    attachment->alone_since_ms = clock_steady_ms();
+    attachment->give_up_ms = clock_steady_ms() + (attachment->door < 0 ? 0 : patience_ms);
 }
 
 static void talk_to_client(struct attachment *attachment)
@@ -65,11 +102,28 @@ static void talk_to_client(struct attachment *attachment)
     buf_drop_front(&channel->wire, MAX(sent, 0));
 }
 
+static void resize(const struct attachment *attachment, const struct frame *frame)
+{
+    uint16_t size[2];
+    if (frame->type != FRAME_SIZE || frame->length != sizeof size)
+        return;
+    memcpy(size, frame->data, sizeof size);
+    ioctl(attachment->pipes[STDOUT_FILENO], TIOCSWINSZ,
+          &(struct winsize){ ntohs(size[0]), ntohs(size[1]) });
+}
+
 /* Input for a job that has stopped reading is thrown away, so that the client is not held up. */
 static void feed_stdin(struct attachment *attachment)
 {
     int *pipe = &attachment->pipes[STDIN_FILENO];
     for (struct frame frame; channel_peek(&attachment->channel, &frame);) {
+        if (frame.type != FRAME_STDIN) {
+            resize(attachment, &frame);
+            channel_consume(&attachment->channel);
+            continue;
+        }
+        if (attachment->terminal && !frame.length)
+            frame = (struct frame){ FRAME_STDIN, "\004", 1 };
         ssize_t sent = *pipe >= 0 && frame.length
                            ? write(*pipe, frame.data + attachment->stdin_done,
                                    frame.length - attachment->stdin_done)
@@ -105,8 +159,7 @@ void attachment_handle_poll(struct attachment *attachment, const struct pollfd *
                        : -1;
     if (newcomer >= 0) {
         drop_client(attachment);
-        attachment->client = newcomer;
-        channel_connect(&attachment->channel);
+        attachment_adopt(attachment, newcomer);
     }
     /* Until the job has its pipes, input waits. */
     if (attachment->plumbed)
@@ -124,8 +177,8 @@ bool attachment_finish(struct attachment *attachment)
         while (attachment->pipes[stream] >= 0 && channel_has_room(channel))
             pass_output(attachment, stream);
     if (attachment->pipes[1] < 0 && attachment->pipes[2] < 0 && !attachment->ended) {
-        channel_send(channel, FRAME_END, "", 0);
+        channel_send(channel, FRAME_END, &attachment->status, 1);
         attachment->ended = true;
     }
-    return attachment->door < 0 || (attachment->ended && !channel->unacked.length);
+    return !attachment->wanted || (attachment->ended && !channel->unacked.length);
 }

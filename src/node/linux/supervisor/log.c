@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "node/linux/supervisor/supervisor.h"
+#include "node/linux/supervisor/scratch.h"
 
 /* Writes from other machines raise no event, so the file is looked at this often. */
 static const int look_every_ms = 100;
@@ -40,11 +40,16 @@ static bool has_opened_its_files(const char *name)
 
 static int open_as_owner(const json_t *request, struct error *err)
 {
-    AUTO(account) struct account account = { 0 };
     AUTO(free) char *user = json_dup_text(request, "user"), *path = json_dup_text(request, "path");
-    TRY(account_find(user ?: "", &account, err));
-    TRY(account_become(&account, NULL, err));
-    AUTO(free) char *whole = path_join(account.home, path ?: "");
+    struct supervisor job = { .name = json_get_string(request, "name") };
+    AUTO(progress) struct progress progress = spool_progress(job.name);
+    /* Once the attempt has left the spool, there is only the owner's own account to go by. */
+    if (spool_read_launch(job.name, &job.launch, err) == 0)
+        TRY(scratch_recall(&job, progress.notes, err));
+    else
+        TRY(account_find(user ?: "", &job.owner, err));
+    TRY(account_become(&job.owner, NULL, err));
+    AUTO(free) char *whole = path_join(job.folder ?: job.owner.home ?: "/", scratch_path(&job, path ?: ""));
     AUTO(fd) int fd = open(whole, O_RDONLY | O_NONBLOCK | O_NOCTTY);
     struct stat info;
     if (fd < 0 || fstat(fd, &info) < 0)
@@ -54,11 +59,21 @@ static int open_as_owner(const json_t *request, struct error *err)
     return fd_take(&fd);
 }
 
-void log_send(const json_t *request, int out)
+void use_send(const struct place *place, const json_t *request, int out)
+{
+    AUTO(buf) struct buf json = { 0 };
+    struct reader reader = { out };
+    struct result nothing = result_bare(NULL, NULL);
+    if (file_read(spool_file(json_get_string(request, "name"), SPOOL_USE).text, FRAME_MAX_SIZE,
+                  &json, &(struct error){ 0 }) < 0)
+        record_put_chosen(&json, NULL, &use_type, &nothing, RECORD_ALL);
+    send_frame(&reader, FRAME_STDOUT, json.data, json.length);
+    send_frame(&reader, FRAME_END, "", 0);
+}
+
+void log_send(const struct place *place, const json_t *request, int out)
 {
     const char *name = json_get_string(request, "name");
-    if (!attempt_name_parse(name, &(int64_t){ 0 }, &(int64_t){ 0 }))
-        return;
     struct reader reader = { out, spool_open_control(name) };
     bool follow = json_get_bool(request, "follow");
     if (reader.control >= 0 && !has_opened_its_files(name)) {

@@ -17,7 +17,7 @@
  */
 static const rlim_t open_files_for_jobs = 65536;
 
-/* A request is an attempt's name, or the JSON that asks for a log. */
+/* A request is an attempt's name, or the JSON of an errand. */
 static bool receive(char *text, size_t size, int fds[2])
 {
     _Alignas(struct cmsghdr) char space[CMSG_SPACE(2 * sizeof(int))];
@@ -42,10 +42,14 @@ static _Noreturn void serve(const struct place *place, const char *request, cons
     signal(SIGCHLD, SIG_DFL);
     /* While anyone holds this open, berth-node cannot tell that its launcher has died. */
     dup2(STDERR_FILENO, STDIN_FILENO);
-    if (request[0] == '{')
-        log_send(json_loads(request, 0, NULL), fds[0]);
-    else
+    const json_t *errand = request[0] == '{' ? json_loads(request, 0, NULL) : NULL;
+    const char *type = json_get_string(errand, "type");
+    if (request[0] != '{')
         supervise(place, request, fds[0], fds[1]);
+    else if (attempt_name_parse(json_get_string(errand, "name"), &(int64_t){ 0 }, &(int64_t){ 0 }))
+        (str_equal(type, "shell") ? shell_serve
+         : str_equal(type, "use") ? use_send
+                                  : log_send)(place, errand, fds[0]);
     _exit(0);
 }
 

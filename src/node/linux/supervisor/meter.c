@@ -1,12 +1,190 @@
 #include "node/linux/supervisor/meter.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "node/linux/supervisor/job_gpus.h"
+
+struct meter {
+    int64_t began_ms, cpu_ms, sampled_ms;
+    int64_t stride, filled; /* readings to a sample, and how many the last sample has */
+    int64_t gpu_readings, gpu_percent_sum;
+    int64_t idle_since_ms;
+    bool warned;
+};
 
 void meter_start(struct supervisor *self)
 {
+    int64_t now_ms = clock_steady_ms();
+    self->meter = NEW(struct meter);
+    *self->meter = (struct meter){ now_ms, 0, now_ms, 1, 1, .idle_since_ms = now_ms };
+    self->sample_ms = now_ms + MAX(self->launch.sample_interval_s, 1) * 1000;
 }
+
+static int64_t reaped_cpu_ms(int64_t *peak_memory_bytes)
+{
+    struct rusage use;
+    getrusage(RUSAGE_CHILDREN, &use);
+    *peak_memory_bytes = use.ru_maxrss * KIB;
+    return (use.ru_utime.tv_sec + use.ru_stime.tv_sec) * 1000 +
+           (use.ru_utime.tv_usec + use.ru_stime.tv_usec) / 1000;
+}
+
+/* With no cgroup to ask. Memory that processes share is counted for each. */
+static struct cage_reading read_processes(void)
+{
+    enum {
+        FIRST_TIME = 11,
+        LAST_TIME = 14,
+        RESIDENT = 21
+    }; /* fields of /proc/PID/stat, after the name */
+    struct cage_reading reading = { 0 };
+    reading.cpu_ms = reaped_cpu_ms(&reading.peak_memory_bytes);
+    AUTO(vec) pid_list pids = { 0 };
+    process_list_all(&pids);
+    VEC_EACH(pid, &pids) {
+        AUTO(buf) struct buf text = { 0 };
+        AUTO(strv) struct strv fields = { 0 };
+        file_read(format_label("/proc/%d/stat", *pid).text, 4 * KIB, &text, &(struct error){ 0 });
+        strv_split(&fields, strrchr(buf_text(&text), ')') ?: "", ") ");
+        for (size_t i = FIRST_TIME; i <= LAST_TIME && fields.count > RESIDENT; i++)
+            reading.cpu_ms += strtoll(fields.items[i], NULL, 10) * 1000 / sysconf(_SC_CLK_TCK);
+        if (fields.count > RESIDENT)
+            reading.memory_bytes +=
+                strtoll(fields.items[RESIDENT], NULL, 10) * sysconf(_SC_PAGESIZE);
+    }
+    return reading;
+}
+
+static struct cage_reading read_job(const struct supervisor *self, bool running)
+{
+    struct cage_reading reading = cage_read(self->cage), own = { .memory_bytes = 0 };
+    if (reading.cpu_ms != NONE && reading.memory_bytes != NONE &&
+        (running || reading.peak_memory_bytes != NONE))
+        return reading;
+    if (running)
+        own = read_processes();
+    else
+        own.cpu_ms = reaped_cpu_ms(&own.peak_memory_bytes);
+    return (struct cage_reading){
+        reading.cpu_ms == NONE ? own.cpu_ms : reading.cpu_ms,
+        reading.memory_bytes == NONE ? own.memory_bytes : reading.memory_bytes,
+        reading.peak_memory_bytes == NONE ? own.peak_memory_bytes : reading.peak_memory_bytes
+    };
+}
+
+static int64_t mean_of(int64_t earlier, int64_t weight, int64_t later)
+{
+    return earlier == NONE || later == NONE ? MAX(earlier, later)
+                                            : (earlier * weight + later) / (weight + 1);
+}
+
+/* Rates are averaged, and memory keeps its peak. `into` counts `weight` times. */
+static void merge(struct sample *into, int64_t weight, const struct sample *later)
+{
+    *into = (struct sample){ later->at_s, mean_of(into->cpus_milli, weight, later->cpus_milli),
+                             MAX(into->memory_bytes, later->memory_bytes),
+                             mean_of(into->gpu_percent, weight, later->gpu_percent),
+                             MAX(into->gpu_memory_bytes, later->gpu_memory_bytes) };
+}
+
+static void add_reading(struct meter *meter, sample_list *samples, struct sample reading)
+{
+    if (meter->filled < meter->stride)
+        return merge(&samples->items[samples->count - 1], meter->filled++, &reading);
+    if (samples->count == MAX_SAMPLES) {
+        for (size_t i = 0; i < MAX_SAMPLES / 2; i++) {
+            samples->items[i] = samples->items[2 * i];
+            merge(&samples->items[i], 1, &samples->items[2 * i + 1]);
+        }
+        samples->count /= 2;
+        meter->stride *= 2;
+    }
+    VEC_PUSH(samples, reading);
+    meter->filled = 1;
+}
+
+/* NULL takes a warning back. Nothing waits for this to arrive. */
+static void send_warning(const struct supervisor *self, const char *text)
+{
+    if (fork() != 0)
+        return;
+    AUTO(buf) struct buf body = { 0 };
+    struct api api = API_CLOSED;
+    closefrom(STDERR_FILENO + 1);
+    supervisor_api(&api);
+    api.patience_ms = MINUTE_S * 1000;
+    json_open(&body, NULL, '{');
+    json_put_text(&body, "text", text);
+    json_close(&body, '}');
+    api_call(&api,
+             &(struct api_call){ "PUT", format_label("/attempts/%s/warning", self->name).text,
+                                 body.data },
+             NULL, &(struct error){ 0 });
+    _exit(0);
+}
+
+/* A reading that is missing counts as use. */
+static void apply_idle_rule(struct supervisor *self, int64_t gpu_percent, int64_t now_ms)
+{
+    struct meter *meter = self->meter;
+    struct idle_rule rule = self->launch.idle;
+    if (rule.limit_s && (!rule.warning_s || rule.warning_s >= rule.limit_s))
+        rule.warning_s = MAX(rule.limit_s / 2, 1);
+    if (gpu_percent != 0) {
+        if (meter->warned)
+            send_warning(self, NULL);
+        meter->idle_since_ms = now_ms;
+        meter->warned = false;
+    }
+    int64_t idle_s = (now_ms - meter->idle_since_ms) / 1000;
+    AUTO(buf) struct buf text = { 0 };
+    if (meter->warned && rule.limit_s && idle_s >= rule.limit_s) {
+        buf_printf(&text, "it was ended because its GPUs were idle for %s",
+                   format_duration(rule.limit_s).text);
+        watch_stop(self, OUTCOME_IDLE, text.data, self->launch.kill_grace_s);
+    } else if (!meter->warned && rule.warning_s && idle_s >= rule.warning_s) {
+        buf_printf(&text, "its GPUs have been idle for %s", format_duration(rule.warning_s).text);
+        if (rule.limit_s)
+            buf_printf(&text, ", and it will be ended once that is %s",
+                       format_duration(rule.limit_s).text);
+        send_warning(self, text.data);
+        meter->warned = true;
+    }
+}
+
+static void publish(const struct supervisor *self)
+{
+    AUTO(buf) struct buf json = { 0 };
+    record_put_chosen(&json, NULL, &use_type, &self->result, RECORD_ALL);
+    spool_replace(self->name, SPOOL_USE, json.data);
+}
+
 void meter_sample(struct supervisor *self)
 {
+    struct meter *meter = self->meter;
+    struct result *result = &self->result;
+    struct cage_reading reading = read_job(self, true);
+    struct gpu_reading gpus = job_gpus_read(self->gpus);
+    int64_t now_ms = clock_steady_ms();
+    add_reading(meter, &result->samples,
+                (struct sample){ (now_ms - meter->began_ms) / 1000,
+                                 MAX(reading.cpu_ms - meter->cpu_ms, 0) * 1000 /
+                                     MAX(now_ms - meter->sampled_ms, 1),
+                                 reading.memory_bytes, gpus.busy_percent, gpus.memory_bytes });
+    result->cpu_ms = meter->cpu_ms = MAX(reading.cpu_ms, meter->cpu_ms);
+    result->peak_memory_bytes = MAX(result->peak_memory_bytes, reading.memory_bytes);
+    result->peak_gpu_memory_bytes = MAX(result->peak_gpu_memory_bytes, gpus.memory_bytes);
+    if (gpus.busy_percent != NONE)
+        result->gpu_percent = (meter->gpu_percent_sum += gpus.busy_percent) / ++meter->gpu_readings;
+    meter->sampled_ms = now_ms;
+    self->sample_ms = now_ms + MAX(self->launch.sample_interval_s, 1) * 1000;
+    publish(self);
+    apply_idle_rule(self, gpus.busy_percent, now_ms);
 }
 
 void meter_check_memory(struct supervisor *self)
@@ -28,13 +206,13 @@ void meter_check_memory(struct supervisor *self)
 void meter_finish(struct supervisor *self)
 {
     struct result *result = &self->result;
-    struct cage_reading reading = cage_read(self->cage);
-    struct rusage use;
-    getrusage(RUSAGE_CHILDREN, &use);
-    result->cpu_ms = reading.cpu_ms != NONE
-                         ? reading.cpu_ms
-                         : (use.ru_utime.tv_sec + use.ru_stime.tv_sec) * 1000 +
-                               (use.ru_utime.tv_usec + use.ru_stime.tv_usec) / 1000;
+    struct cage_reading reading = read_job(self, false);
+    result->cpu_ms = MAX(result->cpu_ms, reading.cpu_ms);
+    /* The kernel's peak counts file cache, which a job that reads a lot fills up to any limit. So
+     * samples are believed first, beside the peak of its largest process. */
+    int64_t largest_bytes;
+    reaped_cpu_ms(&largest_bytes);
+    bool trust_kernel = !result->samples.count || str_equal(result->outcome, OUTCOME_OUT_OF_MEMORY);
     result->peak_memory_bytes =
-        reading.peak_memory_bytes != NONE ? reading.peak_memory_bytes : use.ru_maxrss * KIB;
+        trust_kernel ? reading.peak_memory_bytes : MAX(result->peak_memory_bytes, largest_bytes);
 }

@@ -66,11 +66,15 @@ static int make_owned(const struct account *owner, const char *path)
     return mkdir(path, 0700) < 0 ? -1 : chown(path, owner->uid, owner->gid);
 }
 
+int scratch_find_owner(struct supervisor *self, struct error *err)
+{
+    return self->launch.throwaway_ids.count ? claim_id(self, err)
+                                            : account_find(self->launch.user, &self->owner, err);
+}
+
 int scratch_make(struct supervisor *self, struct error *err)
 {
     const struct launch *launch = &self->launch;
-    TRY(launch->throwaway_ids.count ? claim_id(self, err)
-                                    : account_find(launch->user, &self->owner, err));
     /* The name is short, since the path of a socket in it can be only 107 bytes. */
     AUTO(free)
     char *root = xasprintf("%s/berth-%s-%.8s", launch->scratch ?: "/tmp", self->name,
@@ -109,6 +113,8 @@ void scratch_remove(struct supervisor *self)
     /* Most jobs leave it empty. */
     if (root && (rmdir(self->scratch) < 0 || rmdir(root) < 0) && folder_remove(root, &err) < 0)
         log_line("attempt %s: %s", self->name, err.message);
+    if (self->launch.program.image_file)
+        folder_remove(spool_file(self->name, SPOOL_LOAN).text, &err);
     if (self->owner.throwaway)
         unlink(claim_path(self->owner.uid).text);
 }

@@ -5,7 +5,8 @@
 
 /* Whether it starts in a folder of its own, from which what it makes is sent back. */
 bool scratch_is_home(const struct launch *launch);
-/* Sets `owner`, `scratch` and `folder`, and notes them in the spool. */
+/* These set `owner`, and then `scratch` and `folder`, and note them in the spool. */
+int scratch_find_owner(struct supervisor *self, struct error *err);
 int scratch_make(struct supervisor *self, struct error *err);
 /* Sets the same from those notes, as far as they go. */
 int scratch_recall(struct supervisor *self, const json_t *notes, struct error *err);

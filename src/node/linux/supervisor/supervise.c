@@ -17,6 +17,13 @@
 #include "node/linux/supervisor/meter.h"
 #include "node/linux/supervisor/scratch.h"
 
+void supervisor_api(struct api *api)
+{
+    api->socket_path = xstrdup(SPOOL_SOCKET);
+    api->reached = true;
+    api->patience_ms = UNLIMITED - 1;
+}
+
 /* It runs outside the cage, and gets none of the user's environment, since it may run as root. */
 static int run_bookend(struct supervisor *self, const char *what, const char *line,
                        struct error *err)
@@ -97,6 +104,7 @@ static int run_job(struct supervisor *self, struct error *err)
     };
     if (program_has_image(program))
         TRY(container_prepare(self, &plan, err));
+    watch_await_attach(self, plan.terminal);
     TRY(attachment_plumb(&self->attachment, &plan, err));
     meter_start(self);
     self->is_job = true;
@@ -128,20 +136,38 @@ static void take_back(struct supervisor *self)
     scratch_remove(self);
 }
 
+static int failed_as(struct supervisor *self, const char *outcome, int rc, const struct error *err)
+{
+    if (rc < 0) {
+        meter_check_memory(self);
+        watch_set_outcome(self, outcome, err->message);
+    }
+    return rc;
+}
+
+static int prepare(struct supervisor *self, struct error *err)
+{
+    TRY(failed_as(self, OUTCOME_NOT_LAUNCHED, spool_read_launch(self->name, &self->launch, err),
+                  err));
+    watch_set_deadlines(self);
+    TRY(failed_as(self, OUTCOME_NOT_LAUNCHED, scratch_find_owner(self, err), err));
+    TRY(failed_as(self, OUTCOME_NODE_FAULT, scratch_make(self, err), err));
+    int rc = login_open(self, err) ?: make_cage(self, err) ?: bundle_receive(self, err);
+    return failed_as(self, OUTCOME_NOT_LAUNCHED, rc, err);
+}
+
 static void run_all(struct supervisor *self)
 {
     const struct bookends *bookends = &self->launch.bookends;
     struct error err;
-    int rc = spool_read_launch(self->name, &self->launch, &err);
-    watch_set_deadlines(self);
-    rc = rc ?: scratch_make(self, &err) ?: login_open(self, &err) ?: make_cage(self, &err) ?: bundle_receive(self, &err);
+    int rc = prepare(self, &err);
     bool prepared = rc == 0;
     if (prepared && bookends->prolog)
-        rc = run_bookend(self, "the prolog", bookends->prolog, &err);
-    rc = rc ?: run_job(self, &err);
+        rc = failed_as(self, OUTCOME_PROLOG_FAILED,
+                       run_bookend(self, "the prolog", bookends->prolog, &err), &err);
+    rc = rc ?: failed_as(self, OUTCOME_NOT_LAUNCHED, run_job(self, &err), &err);
     meter_check_memory(self);
-    watch_set_outcome(self, rc < 0 ? OUTCOME_NOT_LAUNCHED : OUTCOME_EXITED,
-                      rc < 0 ? err.message : NULL);
+    watch_set_outcome(self, OUTCOME_EXITED, NULL);
     watch_end_stragglers(self);
     if (rc == 0)
         meter_finish(self);

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sys/types.h>
 
+#include "api/api.h"
 #include "base/channel.h"
 #include "node/linux/cage.h"
 #include "node/spool.h"
@@ -18,8 +19,13 @@ struct place {
 /* supervise.c: sees an attempt through, and notes its result. `door` is -1 unless a client
  * attaches. */
 void supervise(const struct place *place, const char *name, int control, int door);
-/* log.c: sends a job's output file, as its owner. */
-void log_send(const json_t *request, int out);
+/* Points a client at the controller, as the node, with no end to its patience. */
+void supervisor_api(struct api *api);
+/* log.c: send a job's output file, as its owner, or what it has used so far. */
+void log_send(const struct place *place, const json_t *request, int out);
+void use_send(const struct place *place, const json_t *request, int out);
+/* shell.c */
+void shell_serve(const struct place *place, const json_t *request, int client);
 
 /* account.c */
 struct account {
@@ -44,6 +50,7 @@ struct process_plan {
     const char *paths[3]; /* for stdin, stdout and stderr; where one is NULL: */
     int fds[3];           /* and where that is -1, /dev/null */
     bool append, terminal;
+    bool unhurried;          /* a tool that may take any time */
     const struct cage *cage; /* may be NULL */
     /* Each may be NULL. In the child: as the node's user, inside the cage; and in place of
      * `command`. */
@@ -73,13 +80,17 @@ struct attachment {
     int pipes[3];      /* our ends; -1 once closed */
     size_t stdin_done; /* of the frame that is being written */
     struct channel channel;
-    int64_t alone_since_ms;
-    bool plumbed, ending, ended;
+    int64_t
+        give_up_ms; /* on a client that is away; UNLIMITED while it is there, or if there is none */
+    bool wanted, terminal, plumbed, ending, ended;
+    unsigned char status; /* to send with the end */
 };
 
 enum { ATTACHMENT_POLL_COUNT = 5 };
 
 void attachment_init(struct attachment *attachment, int door);
+/* For a client that is already connected, and cannot come back. */
+void attachment_adopt(struct attachment *attachment, int client);
 /* Makes pipes for the streams of `plan` that have no file. The caller closes the plan's ends. */
 int attachment_plumb(struct attachment *attachment, struct process_plan *plan, struct error *err);
 void attachment_prepare_poll(const struct attachment *attachment, struct pollfd *fds);
@@ -117,6 +128,7 @@ struct supervisor {
     int64_t began_ms, limit_ms, warn_ms, lease_ms, kill_ms, give_up_ms, sample_ms;
     bool finishing; /* the job is over, and nothing can change its result */
     struct meter *meter;
+    int64_t unpacked_ns; /* files that have changed since are its results */
 };
 
 /* watch.c: waiting for processes, while orders and deadlines are attended to. */
@@ -137,6 +149,9 @@ int watch_run_tool(struct supervisor *self, struct process_plan *plan, const cha
 void watch_pause(struct supervisor *self, int64_t duration_ms);
 /* Returns once no process of the job is left. */
 void watch_end_stragglers(struct supervisor *self);
+/* Until any client has attached and, for a `terminal`, has said what size that is. */
+void watch_await_attach(struct supervisor *self, bool terminal);
+/* Until it has taken the last of the output. */
 void watch_await_client(struct supervisor *self);
 
 /* environment.c */

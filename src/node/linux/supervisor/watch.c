@@ -12,9 +12,7 @@
 #include "node/linux/supervisor/container.h"
 #include "node/linux/supervisor/meter.h"
 
-/* Outlasts a restart of the daemons. After it, `berth run` is taken to be dead. */
-static const int64_t client_patience_ms = 2 * MINUTE_S * 1000;
-static const int64_t tool_patience_ms = 10 * MINUTE_S * 1000;
+static const int64_t tool_patience_ms = 10 * MINUTE_S * 1000, slow_client_ms = 2000;
 /* What a job leaves behind gets this long between SIGTERM and SIGKILL. */
 static const int64_t straggler_grace_s = 1;
 /* A process can fork while its family is being killed, so the killing is repeated. */
@@ -84,6 +82,9 @@ static void set_time_limit(struct supervisor *self, int64_t limit_s)
 void watch_set_deadlines(struct supervisor *self)
 {
     set_time_limit(self, self->launch.attempt.time_limit_s);
+    /* A signal that came as the job started would kill it before it could catch one. */
+    if (self->warn_ms <= self->began_ms)
+        self->warn_ms = self->began_ms + (self->limit_ms - self->began_ms) / 2;
     self->lease_ms = self->launch.attempt.lease_s ? 0 : UNLIMITED;
 }
 
@@ -108,6 +109,11 @@ static void read_orders(struct supervisor *self)
     struct buf *orders = &self->orders;
     ssize_t got = read(self->control, buf_reserve(orders, KIB), KIB);
     buf_truncate(orders, orders->length + MAX(got, 0));
+    /* A shell's watcher holds the other end, which tells only that the job is over. */
+    if (got < 0 && errno == EBADF) {
+        fd_cleanup(&self->control);
+        watch_stop(self, OUTCOME_STOPPED, NULL, 0);
+    }
     for (char *end; (end = memchr(orders->data, '\n', orders->length));) {
         *end = '\0';
         obey(self, orders->data);
@@ -144,14 +150,6 @@ static void reap(struct supervisor *self)
     self->has_children = pid == 0;
 }
 
-static int64_t client_deadline_ms(const struct supervisor *self)
-{
-    const struct attachment *attachment = &self->attachment;
-    return attachment->door >= 0 && attachment->client < 0
-               ? attachment->alone_since_ms + client_patience_ms
-               : UNLIMITED;
-}
-
 /* Acts on the deadlines that have passed, and returns the next. */
 static int64_t keep_time(struct supervisor *self)
 {
@@ -176,10 +174,10 @@ static int64_t keep_time(struct supervisor *self)
     else if (now_ms >= self->lease_ms)
         watch_stop(self, OUTCOME_LOST, "its node was out of reach for longer than its lease",
                    launch->kill_grace_s);
-    else if (now_ms >= client_deadline_ms(self))
+    else if (now_ms >= self->attachment.give_up_ms)
         watch_stop(self, OUTCOME_LOST, "the command that ran it has gone", launch->kill_grace_s);
     int64_t next_ms =
-        MIN(MIN(self->limit_ms, self->lease_ms), MIN(self->sample_ms, client_deadline_ms(self)));
+        MIN(MIN(self->limit_ms, self->lease_ms), MIN(self->sample_ms, self->attachment.give_up_ms));
     next_ms = self->warn_ms > now_ms ? MIN(next_ms, self->warn_ms) : next_ms;
     return self->result.outcome ? self->kill_ms : next_ms;
 }
@@ -188,8 +186,11 @@ static int64_t keep_time(struct supervisor *self)
 static void step(struct supervisor *self, int64_t until_ms)
 {
     enum { SIGNALS = ATTACHMENT_POLL_COUNT, CONTROL, REPORT, ALARM, COUNT };
+    bool was_stopped = self->result.outcome;
     int64_t next_ms = keep_time(self);
-    int64_t left_ms = MIN(next_ms, until_ms) - clock_steady_ms();
+    /* The caller may be waiting for just that. */
+    int64_t left_ms =
+        !was_stopped && self->result.outcome ? 0 : MIN(next_ms, until_ms) - clock_steady_ms();
     struct pollfd fds[COUNT] = {
         [SIGNALS] = { self->signals, POLLIN },
         [CONTROL] = { self->control, POLLIN },
@@ -231,7 +232,7 @@ int watch_run_tool(struct supervisor *self, struct process_plan *plan, const cha
         if (plan->fds[stream] < 0)
             plan->fds[stream] = fcntl(collected, F_DUPFD_CLOEXEC, 0);
     int64_t kill_ms = self->kill_ms;
-    if (self->finishing)
+    if (self->finishing && !plan->unhurried)
         self->kill_ms = clock_steady_ms() + tool_patience_ms;
     int status = watch_run(self, plan, err);
     if (self->finishing)
@@ -271,11 +272,30 @@ void watch_end_stragglers(struct supervisor *self)
     self->kill_ms = UNLIMITED;
 }
 
+void watch_await_attach(struct supervisor *self, bool terminal)
+{
+    const struct attachment *attachment = &self->attachment;
+    while (attachment->wanted && !self->result.outcome &&
+           (terminal ? !channel_peek(&attachment->channel, &(struct frame){ 0 })
+                     : attachment->client < 0))
+        step(self, UNLIMITED);
+}
+
 void watch_await_client(struct supervisor *self)
 {
-    for (int64_t until_ms; !attachment_finish(&self->attachment); step(self, until_ms)) {
-        until_ms = MIN(client_deadline_ms(self), self->give_up_ms);
-        if (clock_steady_ms() >= until_ms)
+    struct attachment *attachment = &self->attachment;
+    /* The job's resources are held for a client that may come back, but not for one that is slow.
+     */
+    int64_t release_ms = clock_steady_ms() + slow_client_ms;
+    for (int64_t until_ms; !attachment_finish(attachment); step(self, until_ms)) {
+        int64_t now_ms = clock_steady_ms();
+        until_ms = MIN(attachment->give_up_ms, self->give_up_ms);
+        if (now_ms >= until_ms)
             return;
+        release_ms = attachment->client < 0 ? now_ms + slow_client_ms : release_ms;
+        if (now_ms >= release_ms)
+            fd_cleanup(&self->control);
+        else
+            until_ms = MIN(until_ms, release_ms);
     }
 }

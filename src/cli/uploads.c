@@ -1,0 +1,162 @@
+#include "cli/uploads.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "api/transfer.h"
+#include "base/file.h"
+#include "base/system.h"
+#include "base/text.h"
+
+static int read_back(int fd, struct buf *out, struct error *err)
+{
+    lseek(fd, 0, SEEK_SET);
+    return fd_read_all(fd, MIB, out, err);
+}
+
+int archive_run(const char *action, const char *argument, const char *folder, int in, int out,
+                struct error *err)
+{
+    AUTO(free) char *program = system_installed_path("lib/berth-archive");
+    AUTO(fd) int complaints = memfd_create("stderr", MFD_CLOEXEC);
+    const int streams[] = { in, out, complaints };
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    for (int stream = 0; stream < 3; stream++)
+        if (streams[stream] >= 0)
+            posix_spawn_file_actions_adddup2(&files, streams[stream], stream);
+    posix_spawn_file_actions_addchdir_np(&files, folder);
+    lseek(in, 0, SEEK_SET);
+    pid_t pid;
+    int status = 0;
+    errno = posix_spawn(&pid, program, &files, NULL,
+                        (char *[]){ program, (char *)action, (char *)argument, NULL }, environ);
+    int rc = errno || waitpid(pid, &status, 0) < 0
+                 ? fail_errno(err, "cannot run %s in %s", program, folder)
+                 : 0;
+    posix_spawn_file_actions_destroy(&files);
+    AUTO(buf) struct buf said = { 0 };
+    TRY(rc ?: read_back(complaints, &said, err));
+    if (!WIFEXITED(status) || WEXITSTATUS(status) > 1)
+        return fail(err, -EINVAL, "%s", said.length ? str_trim(said.data) : "it was killed");
+    fputs(buf_text(&said), stderr);
+    return WEXITSTATUS(status);
+}
+
+static int open_nameless(struct error *err)
+{
+    AUTO(free) char *path = xasprintf("%s/berth-XXXXXX", getenv("TMPDIR") ?: "/tmp");
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd < 0)
+        return fail_errno(err, "cannot write %s", path);
+    unlink(path);
+    return fd;
+}
+
+static void show_progress(int64_t done, int64_t total)
+{
+    static const char bar[] = "##############################";
+    int width = sizeof bar - 1, filled = (int)(MIN(done, total) * width / MAX(total, 1));
+    if (isatty(STDERR_FILENO) && total > FILE_PIECE_BYTES)
+        fprintf(stderr, "\r[%-*.*s] %s of %s\033[K%s", width, filled, bar, format_size(done).text,
+                format_size(total).text, done >= total ? "\n" : "");
+}
+
+static int upload(int fd, struct api *api, char **ret_hash, struct error *err)
+{
+    AUTO(fd) int printed = memfd_create("hash", MFD_CLOEXEC);
+    AUTO(buf) struct buf hash = { 0 };
+    AUTO(json) json_t *standing = NULL;
+    TRY(archive_run("hash", NULL, ".", fd, printed, err));
+    TRY(read_back(printed, &hash, err));
+    str_set(ret_hash, buf_text(&hash));
+    AUTO(free) char *path = api_path("files", buf_text(&hash), NULL);
+    if (!api)
+        return 0;
+    TRY(api_get(api, path, &standing, err));
+    return json_get_bool(standing, "complete")
+               ? 0
+               : api_upload(api, path, fd, json_get_int(standing, "size_bytes"), show_progress,
+                            err);
+}
+
+static int open_input(const char *path, struct stat *info, struct error *err)
+{
+    AUTO(fd) int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0 || fstat(fd, info) < 0)
+        return fail_errno(err, "cannot read it");
+    return S_ISREG(info->st_mode) || S_ISDIR(info->st_mode)
+               ? fd_take(&fd)
+               : fail(err, -EINVAL, "it is neither a file nor a folder");
+}
+
+static int settle_bundle(struct draft *draft, struct api *api, struct error *err)
+{
+    struct program *program = &draft->program;
+    struct stat info;
+    AUTO(fd) int fd = open_input(draft->bundle_path, &info, err);
+    TRY(fd);
+    if (S_ISDIR(info.st_mode)) {
+        close(fd);
+        TRY(fd = open_nameless(err));
+        TRY(archive_run("pack", "0", draft->bundle_path, -1, fd, err));
+    }
+    int lacks = archive_run("has", "Dockerfile", ".", fd, -1, err);
+    TRY(lacks);
+    bool says_what_to_run = draft->payload.script || program->command.count || program->image;
+    program->build = !lacks && !program->image && (!says_what_to_run || draft->request.runtime);
+    if (!says_what_to_run && lacks) {
+        error_set(err, "it has no Dockerfile at its top, and no command is given");
+        return fail_hint(err, -EINVAL, "say what to run in it, as in `-- ./run.sh`");
+    }
+    if (!draft->request.name && !says_what_to_run)
+        draft->request.name = xstrdup(path_name(draft->bundle_path));
+    str_set(&program->folder, NULL);
+    return upload(fd, api, &program->bundle, err);
+}
+
+/* A name in a registry ends in none of these, and starts with neither '.' nor '/'. */
+static bool names_a_file(const char *image)
+{
+    static char *suffixes[] = { ".sif", ".tar", ".gz", ".tgz" };
+    return *image == '.' || *image == '/' ||
+           strv_contains_nocase(&(struct strv){ suffixes, COUNT_OF(suffixes) },
+                                strrchr(image, '.') ?: "");
+}
+
+static int settle_image(struct draft *draft, struct api *api, struct error *err)
+{
+    struct stat info;
+    char head[64] = "";
+    AUTO(fd) int fd = open_input(draft->program.image, &info, err);
+    TRY(fd);
+    if (pread(fd, head, sizeof head, 0) < 0)
+        return fail_errno(err, "cannot read it");
+    if (memmem(head, sizeof head, "SIF_MAGIC", strlen("SIF_MAGIC")) && !draft->request.runtime)
+        draft->request.runtime = xstrdup("apptainer");
+    return upload(fd, api, &draft->program.image_file, err);
+}
+
+int uploads_settle(struct draft *draft, struct api *api, struct error *err)
+{
+    const char *image = draft->program.image;
+    int rc = draft->bundle_path ? settle_bundle(draft, api, err) : 0;
+    if (rc < 0)
+        return fail_wrap(err, rc, "the bundle %s", draft->bundle_path);
+    rc = image && names_a_file(image) ? settle_image(draft, api, err) : 0;
+    return rc < 0 ? fail_wrap(err, rc, "the image %s", image) : 0;
+}
+
+int results_download(struct api *api, const struct job_view *job, struct error *err)
+{
+    AUTO(free) char *path = api_path("jobs", job->ref, "results");
+    AUTO(fd) int fd = open_nameless(err);
+    TRY(fd);
+    TRY(api_download(api, path, fd, job->results_bytes, show_progress, err));
+    return fd_take(&fd);
+}

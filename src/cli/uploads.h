@@ -1,0 +1,13 @@
+/* A job's files, from the client's side. */
+#pragma once
+
+#include "cli/draft.h"
+
+/* Names the draft's bundle, and its image if that is a file, by their hashes; and, unless `api` is
+ * NULL, uploads what the controller does not have yet. */
+int uploads_settle(struct draft *draft, struct api *api, struct error *err);
+/* Returns a file that has no name, and holds the .tar.gz of a job's results. */
+int results_download(struct api *api, const struct job_view *job, struct error *err);
+/* Runs berth-archive in `folder`, and returns its exit status. `in` and `out` may be -1. */
+int archive_run(const char *action, const char *argument, const char *folder, int in, int out,
+                struct error *err);

@@ -1,0 +1,85 @@
+/* berth fetch. */
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "cli/jobs.h"
+#include "cli/uploads.h"
+#include "client/commands.h"
+
+static const struct cli_option options[] = {
+    { "into", 0, "FOLDER", "Where to put them; berth-ID if not given" },
+    { "remove", .help = "Then remove them from the controller, which frees your quota" },
+    { 0 },
+};
+
+static int make_folder(const char *path, struct error *err)
+{
+    return mkdir(path, 0777) < 0 && errno != EEXIST ? fail_errno(err, "cannot make %s", path) : 0;
+}
+
+static int fetch_task(struct api *api, const struct job_view *job, const char *folder, bool remove,
+                      struct error *err)
+{
+    AUTO(fd) int fd = results_download(api, job, err);
+    TRY(fd);
+    TRY(make_folder(folder, err));
+    TRY(archive_run("fetch", "0", folder, fd, -1, err));
+    AUTO(free) char *path = api_path("jobs", job->ref, "results");
+    return remove ? api_call(api, &(struct api_call){ "DELETE", path }, NULL, err) : 0;
+}
+
+/* Each into a folder that is named after its index. Those that have nothing yet are passed over. */
+static int fetch_tasks(struct api *api, const struct job_view *array, const char *folder,
+                       bool remove, struct error *err)
+{
+    AUTO(buf) struct buf query = { 0 };
+    AUTO(json) json_t *tasks = NULL;
+    buf_puts(&query, "/jobs?state=ended&fields=ref,index,results_bytes");
+    api_put_query(&query, "id", array->ref);
+    TRY(api_list_jobs(api, query.data, 0, &tasks, err));
+    int64_t fetched = 0;
+    JSON_EACH(json, tasks) {
+        AUTO(job_view) struct job_view task = { 0 };
+        TRY(job_view_read(&task, json, err));
+        if (task.results_bytes == NONE)
+            continue;
+        AUTO(free) char *own = xasprintf("%s/%" PRId64, folder, task.index);
+        int rc = make_folder(folder, err) ?: fetch_task(api, &task, own, remove, err);
+        TRY(rc == -ENOENT ? 0 : rc);
+        fetched += rc == 0;
+    }
+    if (!fetched)
+        return fail(err, -ENOENT, "the controller has no files of job %s", array->ref);
+    if (fetched < array->tasks)
+        cli_note("%" PRId64 " of the %" PRId64 " tasks have files to fetch", fetched, array->tasks);
+    return 0;
+}
+
+static int run(const struct cli_args *args, struct error *err)
+{
+    AUTO(api) struct api api = API_CLOSED;
+    AUTO(job_view) struct job_view job = { 0 };
+    TRY(api_discover(&api, err));
+    TRY(job_fetch(&api, args->words.items[0], NULL, &job, NULL, err));
+    AUTO(free)
+    char *folder = cli_text(args, "into") ? xstrdup(cli_text(args, "into"))
+                   : job.counts           ? xasprintf("berth-%" PRId64, job.id)
+                                          : xasprintf("berth-%s", job.ref);
+    TRY((job.counts ? fetch_tasks : fetch_task)(&api, &job, folder, cli_flag(args, "remove"), err));
+    cli_say("%s", folder);
+    return 0;
+}
+
+const struct command fetch_command = {
+    "fetch",
+    "Download the files that a bundle job made, and print their folder",
+    "JOB",
+    "They are on the controller, so the job's node may be off. Each task of an array gets a folder "
+    "of its own.",
+    "berth fetch 12\nberth fetch 12 --into results --remove",
+    { options },
+    1,
+    1,
+    .run = run,
+};

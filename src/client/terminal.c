@@ -1,0 +1,105 @@
+#include "client/terminal.h"
+
+#include <arpa/inet.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+volatile sig_atomic_t terminal_signal;
+
+void terminal_restore(struct terminal *terminal)
+{
+    if (terminal->raw)
+        tcsetattr(STDIN_FILENO, TCSADRAIN, &terminal->cooked);
+    terminal->raw = false;
+}
+
+void terminal_cleanup(struct terminal *terminal)
+{
+    terminal_restore(terminal);
+    channel_cleanup(&terminal->channel);
+}
+
+void terminal_connect(struct terminal *terminal)
+{
+    channel_connect(&terminal->channel);
+    if (!terminal->pty || terminal->raw || tcgetattr(STDIN_FILENO, &terminal->cooked) < 0)
+        return;
+    struct termios raw = terminal->cooked;
+    cfmakeraw(&raw);
+    terminal->raw = tcsetattr(STDIN_FILENO, TCSADRAIN, &raw) == 0;
+}
+
+/* The first is always sent, and the job waits for it. */
+static void send_size(struct terminal *terminal)
+{
+    struct winsize window = { 0 };
+    ioctl(STDIN_FILENO, TIOCGWINSZ, &window);
+    unsigned short size[] = { htons(window.ws_row ?: 24), htons(window.ws_col ?: 80) };
+    if (memcmp(size, terminal->size, sizeof size) != 0)
+        channel_send(&terminal->channel, FRAME_SIZE, memcpy(terminal->size, size, sizeof size),
+                     sizeof size);
+}
+
+static void read_input(struct terminal *terminal)
+{
+    char data[FRAME_MAX_SIZE];
+    ssize_t got = read(STDIN_FILENO, data, sizeof data);
+    if (got < 0 && (errno == EINTR || errno == EAGAIN))
+        return;
+    terminal->reads_input = got > 0;
+    channel_send(&terminal->channel, FRAME_STDIN, data, MAX(got, 0));
+}
+
+static int write_output(struct terminal *terminal, struct error *err)
+{
+    for (struct frame frame; channel_peek(&terminal->channel, &frame);
+         channel_consume(&terminal->channel)) {
+        if (frame.type == FRAME_ERROR)
+            return fail(err, -ECHILD, "%.*s", (int)frame.length, frame.data);
+        if (frame.type == FRAME_END) {
+            terminal->ended = true;
+            terminal->status = frame.length ? (unsigned char)frame.data[0] : 0;
+        } else if (fd_write_all(frame.type == FRAME_STDERR ? STDERR_FILENO : STDOUT_FILENO,
+                                frame.data, frame.length) < 0) {
+            terminal_signal = SIGPIPE;
+        }
+    }
+    return 0;
+}
+
+/* Reading a terminal from the background would stop this process. */
+static bool may_read_input(const struct terminal *terminal)
+{
+    pid_t foreground = tcgetpgrp(STDIN_FILENO);
+    return terminal->reads_input && channel_has_room(&terminal->channel) &&
+           (foreground < 0 || foreground == getpgrp());
+}
+
+int terminal_pump(struct terminal *terminal, struct api *api, struct error *err)
+{
+    struct channel *channel = &terminal->channel;
+    for (;;) {
+        if (!channel_receive(channel, api->input.data, api->input.length))
+            return fail(err, -EPROTO, "another client has attached to the job");
+        buf_truncate(&api->input, 0);
+        TRY(write_output(terminal, err));
+        if (terminal->pty)
+            send_size(terminal);
+        if (wire_write(&api->wire, channel->wire.data, channel->wire.length, err) < 0 ||
+            terminal->ended)
+            return 0;
+        buf_truncate(&channel->wire, 0);
+        if (terminal_signal)
+            return 1;
+        struct pollfd fds[] = { { api->wire.fd, POLLIN },
+                                { may_read_input(terminal) ? STDIN_FILENO : -1, POLLIN } };
+        poll(fds, COUNT_OF(fds), 200);
+        if (fds[1].revents)
+            read_input(terminal);
+        if (fds[0].revents && wire_read(&api->wire, &api->input, 0, err) == -ECONNRESET)
+            return 0;
+    }
+}

@@ -1,0 +1,30 @@
+/* This process's streams, joined to those of a process in a job. */
+#pragma once
+
+#include <signal.h>
+#include <termios.h>
+
+#include "api/api.h"
+#include "base/channel.h"
+
+struct terminal {
+    struct channel channel;
+    bool pty, reads_input;
+    bool ended;
+    int status; /* as the other end gave it */
+
+    bool raw;
+    struct termios cooked;
+    unsigned short size[2];
+};
+
+/* Set to the number of a signal that the pump should return for. SIGPIPE if stdout has closed. */
+extern volatile sig_atomic_t terminal_signal;
+
+void terminal_cleanup(struct terminal *terminal);
+/* Call after each upgrade. */
+void terminal_connect(struct terminal *terminal);
+/* Until the output ends or the connection does, when it returns 0; or 1 for a signal. */
+int terminal_pump(struct terminal *terminal, struct api *api, struct error *err);
+/* Puts the user's terminal back as it was. */
+void terminal_restore(struct terminal *terminal);

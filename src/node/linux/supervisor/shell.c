@@ -1,0 +1,64 @@
+/* `berth shell`: one more process in a running job, with a watcher of its own. */
+#include "node/linux/supervisor/job_gpus.h"
+#include "node/linux/supervisor/scratch.h"
+
+static int join_job(struct supervisor *self, struct error *err)
+{
+    AUTO(progress) struct progress progress = spool_progress(self->name);
+    for (; !progress.pid && !self->result.outcome; progress = spool_progress(self->name)) {
+        progress_cleanup(&progress);
+        watch_pause(self, 20);
+    }
+    if (self->result.outcome)
+        return fail(err, -ESRCH, "the job has ended");
+    TRY(spool_read_launch(self->name, &self->launch, err));
+    TRY(scratch_recall(self, progress.notes, err));
+    return job_gpus_open(&self->launch, &self->gpus, err);
+}
+
+static int run_shell(struct supervisor *self, const json_t *request, struct error *err)
+{
+    TRY(self->control < 0 ? fail(err, -ESRCH, "the job has ended") : join_job(self, err));
+    AUTO(free)
+    char *line = json_dup_text(request, "command"),
+         *terminal = json_dup_text(request, "terminal");
+    AUTO(strv) struct strv command = { 0 }, env = { 0 };
+    strv_add(&command, *self->owner.shell ? self->owner.shell : "/bin/sh");
+    if (line)
+        strv_add_all(&command, (char *[]){ "-c", line }, 2);
+    self->cage = cage_find(self->name);
+    environment_for_job(&env, self);
+    if (terminal)
+        env_set(&env, "TERM", "%s", terminal);
+    /* The cage is the job's: the end of this shell must not end what else is in it. */
+    struct process_plan plan = { &self->owner,
+                                 self->launch.program.group,
+                                 self->folder ?: self->owner.home,
+                                 022,
+                                 &command,
+                                 &env,
+                                 .fds = { -1, -1, -1 },
+                                 .terminal = terminal,
+                                 .cage = TAKE(self->cage) };
+    self->launch.kill_grace_s = 1;
+    watch_await_attach(self, plan.terminal);
+    TRY(attachment_plumb(&self->attachment, &plan, err));
+    return watch_run(self, &plan, err);
+}
+
+void shell_serve(const struct place *place, const json_t *request, int client)
+{
+    static struct supervisor self;
+    self = (struct supervisor){ place, json_get_string(request, "name") };
+    struct error err;
+    if (watch_init(&self, spool_open_control(self.name), -1, &err) < 0)
+        return;
+    attachment_adopt(&self.attachment, client);
+    int status = run_shell(&self, request, &err);
+    if (status < 0)
+        channel_send(&self.attachment.channel, FRAME_ERROR, err.message, strlen(err.message));
+    self.attachment.status = (unsigned char)(status < 0 ? 1 : status);
+    watch_set_outcome(&self, OUTCOME_EXITED, NULL);
+    watch_end_stragglers(&self);
+    watch_await_client(&self);
+}
