@@ -1,1 +1,405 @@
 #include "test.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "store/db.h"
+#include "store/read.h"
+
+/* A store in a folder of its own. */
+struct rig {
+    char *folder, *path;
+    struct store *store;
+};
+
+/* Commits what was put, and returns a reader that has only the file to go by. */
+static struct db *reopen(struct rig *rig)
+{
+    struct error err;
+    store_close(TAKE(rig->store));
+    CHECK_OK(store_open(rig->path, &rig->store, &err));
+    return store_reader(rig->store);
+}
+
+static struct rig rig_new(void)
+{
+    struct rig rig = { path_join(getenv("TMPDIR") ?: "/tmp", "berth-store-XXXXXX") };
+    CHECK(mkdtemp(rig.folder));
+    rig.path = path_join(rig.folder, "berth.db");
+    reopen(&rig);
+    return rig;
+}
+
+static void rig_cleanup(struct rig *rig)
+{
+    store_close(rig->store);
+    AUTO(strv) struct strv names = { 0 };
+    folder_list(rig->folder, &names);
+    VEC_EACH(name, &names) {
+        AUTO(free) char *path = path_join(rig->folder, *name);
+        unlink(path);
+    }
+    rmdir(rig->folder);
+    free(rig->folder);
+    free(rig->path);
+}
+
+/* Runs SQL behind the store's back. */
+static void tamper(const struct rig *rig, const char *sql)
+{
+    struct error err;
+    struct db *db = NULL;
+    CHECK_OK(db_open(rig->path, &db, &err));
+    CHECK_OK(db_script(db, sql, &err));
+    db_close(db);
+}
+
+static struct submission *submit(int64_t id, const char *user, const char *array)
+{
+    struct error err;
+    struct submission *submission = submission_new();
+    submission->id = id;
+    submission->user = xstrdup(user);
+    submission->submitted_ms = 500;
+    if (array)
+        CHECK_OK(ranges_parse(array, &submission->indices, &err));
+    job_new(submission);
+    return submission;
+}
+
+/* Gives the job an attempt that held 2 CPUs and half a GPU, from 1 s until `ended_ms`. */
+static void finish(struct job *job, int64_t exit_code, int64_t ended_ms)
+{
+    struct error err;
+    job->attempt = attempt_new();
+    CHECK_OK(record_parse(&attempt_type, job->attempt,
+                          "{\"number\":1,\"queue\":\"main\",\"started_ms\":1000,"
+                          "\"outcome\":\"exited\",\"allocation\":[{\"node\":\"n1\",\"cpus\":2,"
+                          "\"gpus\":[{\"uuid\":\"GPU-1\",\"index\":1,\"share\":0.5}]}]}",
+                          &err));
+    job->attempt->exit_code = exit_code;
+    job->ended_ms = job->attempt->ended_ms = ended_ms;
+    job->state = exit_code ? JOB_FAILED : JOB_COMPLETED;
+}
+
+static void put_all(struct rig *rig, const struct submission *submission, const char *retry_key)
+{
+    store_put_submission(rig->store, submission, retry_key);
+    LIST_EACH(job, submission->jobs, next_sibling)
+        store_put_job(rig->store, job);
+}
+
+static void check_same(const struct record_type *type, const void *actual, const void *expected)
+{
+    AUTO(buf) struct buf got = { 0 }, wanted = { 0 };
+    record_put(&got, NULL, type, actual);
+    record_put(&wanted, NULL, type, expected);
+    CHECK_STR(got.data, wanted.data);
+}
+
+static int note_object(void *notes, const char *name, const char *json, struct error *err)
+{
+    buf_printf(notes, "%s=%s ", name, json);
+    return 0;
+}
+
+TEST(objects_are_replaced_and_deleted_by_kind_and_name)
+{
+    struct error err;
+    AUTO(rig) struct rig rig = rig_new();
+    store_put_object(rig.store, "node", "b", "1");
+    store_put_object(rig.store, "node", "a", "2");
+    store_put_object(rig.store, "node", "c", "3");
+    store_put_object(rig.store, "node", "b", "4");
+    store_put_object(rig.store, "node", "c", NULL);
+    store_put_object(rig.store, "token", "a", NULL);
+    store_put_object(rig.store, "token", "b", "5");
+    AUTO(buf) struct buf notes = { 0 };
+    CHECK_OK(read_objects(reopen(&rig), "node", note_object, &notes, &err));
+    CHECK_STR(notes.data, "a=2 b=4 ");
+}
+
+TEST(revisions_come_back_newest_first)
+{
+    struct error err;
+    AUTO(rig) struct rig rig = rig_new();
+    for (int revision = 1; revision <= 4; revision++)
+        store_put_revision(rig.store, revision, format_label("%d", revision).text);
+    AUTO(strv) struct strv found = { 0 };
+    AUTO(buf) struct buf text = { 0 };
+    CHECK_OK(read_revisions(reopen(&rig), 3, 2, &found, &err));
+    strv_join(&text, &found, " ");
+    CHECK_STR(text.data, "3 2");
+}
+
+TEST(a_blob_can_be_put_twice_and_a_missing_one_is_an_error)
+{
+    struct error err;
+    AUTO(rig) struct rig rig = rig_new();
+    store_put_blob(rig.store, &(struct blob){ "hash", "\"true\"" });
+    store_put_blob(rig.store, &(struct blob){ "hash", "\"true\"" });
+    struct db *db = reopen(&rig);
+    AUTO(free) char *json = NULL;
+    CHECK_OK(read_blob(db, "hash", &json, &err));
+    CHECK_STR(json, "\"true\"");
+    CHECK_FAILS(read_blob(db, "other", &json, &err), "is missing");
+}
+
+static int adopt_only(void *ret, struct submission *submission, const char *script,
+                      const char *environment, struct error *err)
+{
+    CHECK(!*(struct submission **)ret);
+    CHECK_STR(script, "script-hash");
+    CHECK(!environment);
+    *(struct submission **)ret = submission;
+    return 0;
+}
+
+TEST(live_jobs_come_back_whole_and_ended_ones_stay_behind)
+{
+    struct error err;
+    AUTO(rig) struct rig rig = rig_new();
+    AUTO(submission) struct submission *ended = submit(1, "u1", NULL);
+    finish(ended->jobs, 0, 2000);
+    put_all(&rig, ended, NULL);
+
+    AUTO(submission) struct submission *array = submit(2, "u2", "1-9:2");
+    array->script = &(struct blob){ "script-hash" };
+    array->request = (struct request){ .name = xstrdup("caf\xe9"), .gpus_milli = 500 };
+    array->program.umask = 0;
+    strv_add(&array->program.command, "it's \"quoted\"\n");
+    struct job *block = array->jobs;
+    finish(job_split_first(block), 0, 2000);
+    struct job *running = job_split_first(block);
+    finish(running, NONE, NONE);
+    running->state = JOB_RUNNING;
+    running->ended_ms = 0;
+    running->failures = 1;
+    block->held = true;
+    job_set_request(block, &(struct request){ .cpus = 4 });
+    put_all(&rig, array, NULL);
+
+    AUTO(submission) struct submission *loaded = NULL;
+    CHECK_OK(read_live(reopen(&rig), adopt_only, &loaded, &err));
+    CHECK_INT(loaded->id, 2);
+    CHECK_INT(loaded->submitted_ms, 500);
+    CHECK_STR(loaded->user, "u2");
+    CHECK_STR(loaded->request.name, "caf\xe9");
+    CHECK_INT(loaded->program.umask, 0);
+    check_same(&submission_type, loaded, array);
+    check_same(&request_type, &loaded->request, &array->request);
+    check_same(&program_type, &loaded->program, &array->program);
+
+    const struct job *first = loaded->jobs, *second = first->next_sibling;
+    CHECK_INT(first->id, 4);
+    CHECK_INT(first->state, JOB_RUNNING);
+    check_same(&job_type, first, running);
+    check_same(&attempt_type, first->attempt, running->attempt);
+    CHECK_INT(second->id, 5);
+    CHECK_INT(second->state, JOB_PENDING);
+    CHECK_INT(job_request(second)->cpus, 4);
+    check_same(&job_type, second, block);
+    CHECK(!second->next_sibling);
+}
+
+static void note_key(void *notes, const char *key, int64_t id)
+{
+    buf_printf(notes, "%s=%" PRId64 " ", key, id);
+}
+
+TEST(the_next_id_and_the_latest_retry_keys_survive_a_restart)
+{
+    struct error err;
+    AUTO(rig) struct rig rig = rig_new();
+    int64_t next_id;
+    CHECK_OK(read_next_id(store_reader(rig.store), &next_id, &err));
+    CHECK_INT(next_id, 1);
+    static const char *const keys[] = { "old", "b", NULL, "a" };
+    for (int i = 0; i < 4; i++) {
+        AUTO(submission) struct submission *one = submit(i + 1, "u1", i == 3 ? "1-100" : NULL);
+        put_all(&rig, one, keys[i]);
+    }
+    struct db *db = reopen(&rig);
+    AUTO(buf) struct buf notes = { 0 };
+    CHECK_OK(read_next_id(db, &next_id, &err));
+    CHECK_INT(next_id, 105);
+    CHECK_OK(read_retry_keys(db, 3, note_key, &notes, &err));
+    CHECK_STR(notes.data, "b=2 a=4 ");
+}
+
+static void note_use(void *notes, const struct use *use)
+{
+    buf_printf(notes, "%s cpu=%" PRId64 " gpu=%" PRId64 " ", use->user, use->cpu_ms, use->gpu_ms);
+}
+
+TEST(an_attempt_counts_once_and_only_within_the_period)
+{
+    struct error err;
+    AUTO(rig) struct rig rig = rig_new();
+    AUTO(submission) struct submission *one = submit(1, "u1", NULL), *two = submit(2, "u2", NULL);
+    two->request.preemptible = true;
+    finish(one->jobs, 3, 9000);
+    finish(two->jobs, 0, 3000);
+    store_put_attempt(rig.store, one->jobs);
+    store_put_attempt(rig.store, one->jobs);
+    store_put_attempt(rig.store, two->jobs);
+    struct db *db = reopen(&rig);
+
+    AUTO(strv) struct strv attempts = { 0 };
+    AUTO(attempt) struct attempt *loaded = attempt_new();
+    CHECK_OK(read_attempts(db, 1, &attempts, &err));
+    CHECK_INT(attempts.count, 1);
+    CHECK_OK(record_parse(&attempt_type, loaded, attempts.items[0], &err));
+    check_same(&attempt_type, loaded, one->jobs->attempt);
+
+    AUTO(buf) struct buf period = { 0 }, share = { 0 };
+    CHECK_OK(read_use(db, 2000, 6000, note_use, &period, &err));
+    CHECK_STR(period.data, "u1 cpu=8000 gpu=2000 u2 cpu=2000 gpu=500 ");
+    CHECK_OK(read_use_by_hour(db, 0, note_use, &share, &err));
+    CHECK_STR(share.data, "u1 cpu=16000 gpu=4000 ");
+}
+
+static struct label look_up(struct db *db, const char *text)
+{
+    struct error err;
+    struct summary summary;
+    AUTO(ref) struct ref ref = { 0 };
+    AUTO(submission) struct submission *found = NULL;
+    CHECK_OK(ref_parse(text, &ref, &err));
+    if (read_ref(db, &ref, &found, &summary, &err) < 0)
+        return format_label("%.40s", err.message);
+    return format_label("job %" PRId64 "; %" PRId64 " pending, %" PRId64 " failed", found->jobs->id,
+                        summary.counts[JOB_PENDING], summary.counts[JOB_FAILED]);
+}
+
+TEST(a_reference_finds_its_tasks_in_rows_and_in_blocks)
+{
+    AUTO(rig) struct rig rig = rig_new();
+    AUTO(submission) struct submission *array = submit(10, "u1", "1-5");
+    finish(job_split_first(array->jobs), 0, 2000);
+    finish(job_split_first(array->jobs), 3, 2000);
+    put_all(&rig, array, NULL);
+    struct db *db = reopen(&rig);
+    CHECK_STR(look_up(db, "10").text, "job 12; 3 pending, 1 failed");
+    CHECK_STR(look_up(db, "10_1").text, "job 11; 0 pending, 0 failed");
+    CHECK_STR(look_up(db, "10_[2-4]").text, "job 12; 2 pending, 1 failed");
+    CHECK_STR(look_up(db, "15").text, "job 13; 1 pending, 0 failed");
+    CHECK_STR(look_up(db, "10_6").text, "there is no job 10_6");
+    CHECK_STR(look_up(db, "16").text, "there is no job 16");
+    CHECK_STR(look_up(db, "9").text, "there is no job 9");
+}
+
+/* A callback that notes its name, and the objects that another connection sees by then. */
+struct witness {
+    struct store *store;
+    struct buf *notes;
+    const char *name;
+};
+
+static void testify(void *context)
+{
+    struct error err;
+    const struct witness *witness = context;
+    buf_printf(witness->notes, "%s: ", witness->name);
+    CHECK_OK(read_objects(store_reader(witness->store), "x", note_object, witness->notes, &err));
+}
+
+TEST(callbacks_run_in_order_and_only_after_their_batch_is_committed)
+{
+    AUTO(rig) struct rig rig = rig_new();
+    AUTO(buf) struct buf notes = { 0 };
+    store_after_commit(rig.store, testify, &(struct witness){ rig.store, &notes, "first" });
+    store_put_object(rig.store, "x", "a", "1");
+    store_after_commit(rig.store, testify, &(struct witness){ rig.store, &notes, "second" });
+    store_collect(rig.store);
+    store_flush(rig.store);
+    store_put_object(rig.store, "x", "b", "2");
+    store_after_commit(rig.store, testify, &(struct witness){ rig.store, &notes, "third" });
+    CHECK_INT(notes.length, 0);
+    store_drain(rig.store);
+    CHECK_STR(notes.data, "first: a=1 second: a=1 third: a=1 b=2 ");
+}
+
+TEST(a_batch_that_fails_leaves_nothing_and_holds_back_all_that_follows)
+{
+    struct error err;
+    AUTO(rig) struct rig rig = rig_new();
+    AUTO(buf) struct buf notes = { 0 };
+    tamper(&rig, "CREATE TRIGGER fault BEFORE INSERT ON blobs "
+                 "BEGIN SELECT raise(ABORT, 'no room'); END");
+    store_put_object(rig.store, "x", "a", "1");
+    store_put_blob(rig.store, &(struct blob){ "hash", "1" });
+    store_after_commit(rig.store, testify, &(struct witness){ rig.store, &notes, "first" });
+    store_drain(rig.store);
+    store_after_commit(rig.store, testify, &(struct witness){ rig.store, &notes, "second" });
+    store_flush(rig.store);
+    store_drain(rig.store);
+    CHECK_STR(store_failure(rig.store), "no room");
+    CHECK_OK(read_objects(store_reader(rig.store), "x", note_object, &notes, &err));
+    CHECK_INT(notes.length, 0);
+
+    tamper(&rig, "DROP TRIGGER fault");
+    store_flush(rig.store);
+    store_drain(rig.store);
+    CHECK(!store_failure(rig.store));
+    CHECK_STR(notes.data, "first: a=1 second: a=1 ");
+}
+
+static bool is_not_id(const void *id, const struct job *job)
+{
+    return !id || job->id != *(const int64_t *)id;
+}
+
+/* The ids on every page, with a bar after each page that has a next. */
+static struct label pages(struct db *db, struct history query)
+{
+    struct error err;
+    AUTO(buf) struct buf ids = { 0 };
+    query.wanted = is_not_id;
+    for (query.below_id = INT64_MAX; query.below_id;) {
+        AUTO(history) struct history page = query;
+        CHECK_OK(read_history(db, &page, &err));
+        VEC_EACH(submission, &page.found)
+            LIST_EACH(job, (*submission)->jobs, next_sibling)
+                buf_printf(&ids, "%" PRId64 " ", job->id);
+        query.below_id = page.stopped_at_id;
+        buf_puts(&ids, query.below_id ? "| " : "");
+    }
+    return format_label("%s", buf_text(&ids));
+}
+
+TEST(history_pages_give_each_ended_job_once_newest_first)
+{
+    AUTO(rig) struct rig rig = rig_new();
+    AUTO(submission) struct submission *array = submit(1, "u1", "1-4");
+    for (int i = 0; i < 3; i++)
+        finish(job_split_first(array->jobs), 0, 2000 + i);
+    put_all(&rig, array, NULL);
+    for (int id = 6; id <= 7; id++) {
+        AUTO(submission) struct submission *lone = submit(id, "u2", NULL);
+        finish(lone->jobs, 1, 3000);
+        put_all(&rig, lone, NULL);
+    }
+    struct db *db = reopen(&rig);
+    CHECK_STR(pages(db, (struct history){ .limit = 9 }).text, "7 6 4 3 2 ");
+    CHECK_STR(pages(db, (struct history){ .limit = 2 }).text, "7 6 | 4 3 | 2 ");
+    CHECK_STR(pages(db, (struct history){ .limit = 3 }).text, "7 6 4 | 3 2 ");
+    CHECK_STR(pages(db, (struct history){ .limit = 2, .user = "u1" }).text, "4 3 | 2 ");
+    CHECK_STR(pages(db, (struct history){ .limit = 9, .from_id = 4 }).text, "7 6 4 ");
+    CHECK_STR(pages(db, (struct history){ .limit = 9, .ended_since_ms = 2001 }).text, "7 6 4 3 ");
+    CHECK_STR(pages(db, (struct history){ .limit = 3, .context = &(int64_t){ 6 } }).text,
+              "7 4 3 | 2 ");
+
+    tamper(&rig, "UPDATE jobs SET detail = '{' WHERE id = 4");
+    CHECK_STR(pages(db, (struct history){ .limit = 9 }).text, "7 6 3 2 ");
+}
+
+TEST(a_store_of_a_newer_format_is_refused)
+{
+    struct error err;
+    AUTO(rig) struct rig rig = rig_new();
+    store_close(TAKE(rig.store));
+    tamper(&rig, "INSERT INTO versions VALUES (1000)");
+    CHECK_FAILS(store_open(rig.path, &rig.store, &err), "it has format 1000");
+}
