@@ -120,3 +120,13 @@ print(s.recv(12).decode())
 """
     done = small.run("/usr/bin/python3", "-c", script, small.state / "berth.sock", user="first")
     assert done.stdout == "HTTP/1.1 401\n"
+
+
+@pytest.mark.isolated
+def test_an_owner_cannot_undo_an_admins_hold_or_nice(small):
+    job = small.submit("true", "--begin", "1d", "--notify-to", "me@example.org", user="first")
+    small.berth("hold", job)
+    small.berth("update", job, "--nice", 500)
+    assert "held by an admin" in small.refusal("berth", "release", job, user="first")
+    assert "only an admin" in small.refusal("berth", "update", job, "--nice", 0, user="first")
+    assert "example.org" not in small.berth("show", "--json", job, user="second")

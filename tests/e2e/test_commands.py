@@ -186,3 +186,16 @@ def test_the_manual_names_every_key_and_its_examples_are_valid(cluster):
 
 def test_submit_prints_json_when_asked(small):
     assert json.loads(small.berth("submit", "--json", "--", "true")) == {"id": 1}
+
+
+def test_empty_input_does_not_wipe_the_configuration(small):
+    assert "is empty" in small.refusal("berth", "config", "apply", "-", input="")
+    assert small.json("config", "show")["revision"] == 1
+
+
+def test_a_file_that_is_no_script_and_an_option_after_a_script_are_pointed_out(small):
+    small.write("a.py", "print(1)\n")
+    assert "does not start with #!" in small.refusal("berth", "submit", "a.py")
+    small.write("a.sh", "#!/bin/sh\n#BERTH --cpus 2\n")
+    assert "goes to the script" in small.run("berth", "submit", "a.sh", "--gpus=1").stderr
+    assert "#BERTH" in small.run("sbatch", "a.sh").stderr

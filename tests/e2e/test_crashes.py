@@ -233,3 +233,29 @@ def assert_holds(actual, expected, where):
             assert_holds(one, other, where)
     else:
         assert actual == expected, where
+
+
+def test_a_node_that_cannot_launch_anything_fails_no_job(lab):
+    lab.configure("[node n3]\nscratch = /no/such/folder\n")
+    assert lab.ended(lab.submit("true", "--array", "1-40"))["counts"] == {"completed": 40}
+    assert "/no/such/folder" in lab.node("n3")["reason"]
+
+
+def test_a_supervisor_that_dies_while_its_node_is_down_is_cleaned_up_after(small):
+    small.submit("setsid sleep 600 & echo $PPID $! $TMPDIR >pids; wait")
+    supervisor, orphan, scratch = eventually(lambda: small.read("pids")).split()
+    small.kill("n1")
+    os.kill(int(supervisor), signal.SIGKILL)
+    assert "supervisor was killed" in small.up().ended(1)["message"]
+    assert not is_alive(orphan) and not os.path.exists(scratch)
+
+
+def test_a_job_on_a_node_that_is_removed_by_force_is_not_run_again(lab):
+    job = lab.submit(f"touch began; {GATE}", "--retries", 1)
+    eventually((lab.work / "began").exists)
+    assert "come straight back" in lab.refusal("berth", "node", "remove", "--force", "n3")
+    lab.kill("n3")
+    eventually(lambda: lab.node("n3")["state"] == "down")
+    assert "still has jobs" in lab.refusal("berth", "node", "remove", "n3")
+    lab.berth("node", "remove", "--force", "n3", "n3")
+    assert (lab.job(job)["state"], lab.job(job)["attempts"]) == ("failed", 1)

@@ -251,3 +251,17 @@ def test_logs_follow_a_job_from_before_its_start_to_its_end(small):
 
 def test_wait_gives_up_at_its_timeout(small):
     small.berth("wait", "--timeout", "1s", small.submit("true", "--hold"), status=124)
+
+
+def test_logs_follow_a_job_through_its_retries(small):
+    job = small.submit(f"echo $BERTH_ATTEMPT; {GATE}; [ $BERTH_ATTEMPT = 3 ]", "--retries", 5)
+    follower = small.start("berth", "logs", "-f", job)
+    assert follower.stdout.readline() == "1\n"
+    small.open_gate()
+    assert (follower.stdout.read(), follower.wait()) == ("2\n3\n", 0)
+
+
+def test_scattered_tasks_are_cancelled_as_one_block(small):
+    array = small.submit("true", "--array", "1-100000", "--hold")
+    small.berth("cancel", *(f"{array}_{index * index}" for index in range(1, 301)))
+    assert [job["tasks"] for job in small.json("jobs", "--all")] == [300, 99700]

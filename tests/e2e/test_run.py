@@ -84,3 +84,9 @@ def test_no_byte_is_lost_or_repeated_when_both_daemons_are_killed(small):
     assert run.stdout.read().split() == [*map(str, range(1, 20001)), "last"]
     assert run.wait() == 5
     small.processes.remove(run)
+
+
+def test_a_slow_reader_does_not_keep_the_jobs_resources(small):
+    run = small.start("berth", "run", "--", "head", "-c", 200000, "/dev/zero")
+    eventually(lambda: small.json("jobs", "--state", "completed"))
+    assert (len(run.stdout.read()), run.wait()) == (200000, 0)

@@ -1,0 +1,228 @@
+"""Jobs that bring their files along, and the files that they send back."""
+
+import io
+import os
+import pty
+import random
+import subprocess
+import tarfile
+import zipfile
+
+import pytest
+from harness import GATE, eventually
+
+SCRIPT = "#!/bin/sh\nmkdir out; tr a-z A-Z <données/in.txt >out/result.txt; echo made in $PWD\n"
+
+
+def make_zip(cluster, name="task.zip", files=None):
+    """As Windows would: with no permissions."""
+    with zipfile.ZipFile(cluster.work / name, "w", zipfile.ZIP_DEFLATED) as archive:
+        for path, data in (files or {"run.sh": SCRIPT, "données/in.txt": "abc\n"}).items():
+            archive.writestr(path, data)
+    return name
+
+
+def make_tar(cluster, *entries):
+    """Each entry is a name, and what makes it other than an empty file."""
+    with tarfile.open(cluster.work / "task.tar.gz", "w:gz") as archive:
+        for name, members in entries:
+            entry = tarfile.TarInfo(name)
+            for key, value in members.items():
+                setattr(entry, key, value)
+            archive.addfile(entry, io.BytesIO())
+    return "task.tar.gz"
+
+
+def tree(folder):
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir())
+
+
+def stored(cluster):
+    return sorted(path.name for path in cluster.state.glob("private/files/*/*"))
+
+
+def test_only_what_a_job_made_comes_back_even_after_its_node_is_off(small):
+    job = int(small.berth("submit", "--bundle", make_zip(small), "--", "./run.sh"))
+    assert small.ended(job)["state"] == "completed"
+    small.kill("n1")
+    assert small.berth("fetch", job) == f"berth-{job}\n"
+    assert tree(small.work / f"berth-{job}") == [f"berth-{job}.out", "out/result.txt"]
+    assert small.read(f"berth-{job}/out/result.txt") == "ABC\n"
+    assert not os.path.exists(small.berth("logs", job).split()[-1])
+    assert f"berth fetch {job}" in small.berth("show", job)
+
+
+def test_a_folder_is_uploaded_once_and_each_task_has_its_own_results(small):
+    (small.work / "project").mkdir()
+    small.write("project/data", random.Random(1).randbytes(9 << 20))
+    small.write("project/kept", "1\n")
+    line = "cmp data link; echo $BERTH_ARRAY_INDEX >>kept; cp data copy"
+    (small.work / "project/link").symlink_to("data")
+    small.ended(small.submit("true", "--bundle", "project/"))
+    array = small.submit(line, "--bundle", "project", "--array", "2-3")
+    small.berth("wait", array)
+    assert len([name for name in stored(small) if not name.startswith("results")]) == 1
+    small.berth("fetch", array, "--into", "all", "--remove")
+    assert [small.read(f"all/{index}/kept") for index in (2, 3)] == ["1\n2\n", "1\n3\n"]
+    assert (small.work / "all/3/copy").read_bytes() == (small.work / "project/data").read_bytes()
+    assert "no files" in small.refusal("berth", "fetch", array)
+
+
+def test_a_large_upload_shows_its_progress_on_a_terminal(small):
+    make_zip(small, files={"data": random.Random(2).randbytes(9 << 20)})
+    terminal, its_end = pty.openpty()
+    small.berth("submit", "--bundle", "task.zip", "--", "true", stderr=its_end)
+    assert b"] 4M of 9.0M" in os.read(terminal, 1000)
+    os.close(terminal)
+    os.close(its_end)
+
+
+def test_the_log_of_a_bundle_job_can_be_followed(small):
+    job = small.submit(f"echo one; cd {small.work}; {GATE}; echo two", "--bundle", make_zip(small))
+    follower = small.start("berth", "logs", "-f", job)
+    assert follower.stdout.readline() == "one\n"
+    small.open_gate()
+    assert (follower.stdout.read(), follower.wait()) == ("two\n", 0)
+
+
+def test_results_wait_on_the_node_for_a_controller_that_is_away(small):
+    line = f"(cd {small.work}; touch began; {GATE}; touch done); echo late >result"
+    job = small.submit(line, "--bundle", make_zip(small))
+    eventually((small.work / "began").exists)
+    small.kill("berthd", "n1")
+    small.open_gate()
+    eventually((small.work / "done").exists)
+    assert small.up().ended(job)["state"] == "completed"
+    assert small.read(small.berth("fetch", job).strip() + "/result") == "late\n"
+
+
+def link(target, kind=tarfile.SYMTYPE):
+    return {"type": kind, "linkname": target}
+
+
+@pytest.mark.parametrize(
+    ("entries", "cause"),
+    [
+        ([("../escaped", {})], "'../escaped' would lie outside"),
+        ([("/tmp/escaped", {})], "'/tmp/escaped' would lie outside"),
+        ([("up", link("../tmp"))], "the link 'up' leads outside"),
+        ([("root", link("/etc"))], "the link 'root' leads outside"),
+        ([("a/up", link("..")), ("out", link("a/up/.."))], "the link 'out' leads outside"),
+        ([("here", link(".")), ("here/up", link(".."))], "cannot write 'here/up'"),
+        ([("shadow", link("/etc/shadow", tarfile.LNKTYPE))], "the link 'shadow' leads outside"),
+        ([("null", {"type": tarfile.CHRTYPE})], "not a file, a folder or a link"),
+    ],
+)
+def test_an_archive_that_reaches_outside_fails_its_own_job_alone(small, entries, cause):
+    bad = small.submit("true", "--bundle", make_tar(small, *entries))
+    assert small.ended(bad)["state"] == "failed"
+    assert cause in small.berth("show", bad)
+    assert small.ended(small.submit("true"))["state"] == "completed"
+
+
+def test_an_archive_that_expands_past_the_limit_fails_its_job(small):
+    small.configure("[cluster]\nmax_unpacked = 1M\n")
+    job = small.submit("true", "--bundle", make_zip(small, files={"zeros": bytes(2 << 20)}))
+    assert "more than the 1M allowed" in small.ended(job)["message"]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--bundle", "missing.zip", "--", "true"], "missing.zip: cannot read it"),
+        (["--bundle", "berth.conf", "--", "true"], "not a whole zip"),
+        (["--bundle", "task.zip"], "no Dockerfile"),
+        (["--image", "missing.sif"], "missing.sif: cannot read it"),
+    ],
+)
+def test_a_file_that_is_no_bundle_is_refused_before_anything_is_queued(small, words, cause):
+    make_zip(small)
+    assert cause in small.refusal("berth", "submit", *words)
+    assert (small.json("jobs", "--all"), stored(small)) == ([], [])
+
+
+def test_a_link_in_the_results_cannot_lead_a_fetch_astray(small):
+    job = small.submit("ln -s /etc away; touch kept", "--bundle", make_zip(small), "-o", "/dev/null")
+    small.ended(job)
+    assert "the link 'away' leads outside" in small.run("berth", "fetch", job).stderr
+    assert tree(small.work / f"berth-{job}") == ["kept"]
+
+
+def test_the_quota_refuses_uploads_and_fails_results_with_the_cause(small):
+    small.configure("[cluster]\nfile_quota = 1M\n")
+    make_zip(small, "big.zip", {"data": random.Random(3).randbytes(2 << 20)})
+    assert "past the quota of 1M" in small.refusal("berth", "submit", "--bundle", "big.zip", "--", "true")
+    ended = small.ended(small.submit("head -c 3M /dev/urandom >big", "--bundle", make_zip(small)))
+    assert (ended["state"], ended["exit_code"]) == ("failed", 0)
+    assert "could not be sent back" in ended["message"] and "quota" in ended["message"]
+
+
+def test_an_upload_must_match_its_hash_and_a_job_must_name_an_upload(small):
+    zeros = "0" * 64
+    status, reply = small.api("PUT", f"/api/v1/files/{zeros}?total=2", {})
+    assert status == 400 and "SHA-256" in reply["error"]["message"]
+    assert small.api("POST", "/api/v1/jobs", {"command": ["true"], "bundle": zeros})[0] == 422
+    assert small.api("GET", "/api/v1/files/..%2Fberth.db")[0] == 400
+
+
+def test_files_expire_unless_a_job_still_needs_them(small):
+    waiting = small.submit("./run.sh", "--bundle", make_zip(small), "--hold")
+    (needed,) = stored(small)
+    ended = small.submit("true", "--bundle", make_zip(small, "other.zip", {"a": "b"}))
+    small.ended(ended)
+    small.configure("[cluster]\nfile_retention = 2s\n")
+    eventually(lambda: stored(small) == [needed])
+    assert "file_retention" in small.refusal("berth", "fetch", ended)
+    small.berth("release", waiting)
+    assert small.ended(waiting)["state"] == "completed"
+
+
+def test_each_job_has_a_private_temporary_folder_that_goes_with_it(small):
+    deep = "mkdir -p $TMPDIR/$(printf 'd/%.0s' $(seq 200)); chmod 0 $TMPDIR/d"
+    line = f"ln -s {small.work} $TMPDIR/link; {deep}; stat -c '%a %n' $TMPDIR"
+    mode, path = small.berth("run", "--", "sh", "-c", line).split()
+    assert mode == "700" and not os.path.exists(os.path.dirname(path))
+    assert (small.work / "berth.conf").exists()
+
+
+@pytest.mark.isolated
+def test_a_full_scratch_disk_fails_that_job_alone(small):
+    disk = small.folder / "disk"
+    disk.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", disk], check=True)
+    try:
+        small.configure(f"[node n1]\nscratch = {disk}\n")
+        job = small.submit("true", "--bundle", make_zip(small, "big.zip", {"zeros": b"x" * (2 << 20)}))
+        assert "No space left" in small.ended(job)["message"]
+        assert small.ended(small.submit("./run.sh", "--bundle", make_zip(small)))["state"] == "completed"
+        assert not list(disk.iterdir())
+    finally:
+        subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+@pytest.mark.isolated
+def test_files_are_their_owners_alone(small):
+    job = small.submit("stat -c %U . run.sh", "--bundle", make_zip(small), user="first")
+    small.ended(job)
+    assert small.berth("logs", job, user="first") == "first\nfirst\n"
+    assert "belongs to first" in small.refusal("berth", "fetch", job, user="second")
+    body = {"command": ["true"], "bundle": min(stored(small))}
+    assert "uploaded no file" in small.api("POST", "/api/v1/jobs", body)[1]["error"]["message"]
+
+
+@pytest.mark.isolated
+def test_throwaway_ids_run_bundles_for_users_with_no_account_and_keep_them_apart(small):
+    small.configure("[node n1]\nthrowaway_ids = 200000-200009\n")
+    address = small.api("GET", "/api/v1/cluster")[1]["listen"]
+    token = small.berth("token", "create", "--user", "visitor").strip()
+    visitor = {"BERTH_URL": f"https://{address}", "BERTH_TOKEN": token}
+    assert "bundle or an image" in small.refusal("berth", "submit", "--", "true", env=visitor)
+    line = f"echo $(id -u) $(id -G) $PWD; cd {small.work}; {GATE}"
+    first = small.submit(line, "--bundle", make_zip(small), env=visitor)
+    uid, groups, folder = eventually(lambda: small.run("berth", "logs", first, status=None).stdout).split()
+    assert uid == groups and 200000 <= int(uid) <= 200009
+    done = small.run("berth", "run", "--bundle", "task.zip", "--", "sh", "-c", f"id -u; cat {folder}/run.sh", status=1, env=visitor)
+    assert done.stdout.strip() != uid and "Permission denied" in done.stderr
+    small.open_gate()
+    assert small.ended(first)["state"] == "completed"
+    assert not list(small.state.glob("nodes/n1/spool/id-*"))

@@ -1,0 +1,92 @@
+"""berth run --pty, and berth shell."""
+
+import fcntl
+import os
+import pty
+import select
+import struct
+import termios
+
+import pytest
+from harness import GATE, PATIENCE_S, eventually, is_alive
+
+
+class Terminal:
+    """A command on a terminal of its own."""
+
+    def __init__(self, cluster, *words):
+        self.fd, self.its_end = pty.openpty()
+        self.resize(30, 90)
+        self.before = termios.tcgetattr(self.its_end)
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), self.its_end)
+        self.process = cluster.start("setsid", "--ctty", *words, env={"TERM": "vt100"}, **streams)
+        self.seen = b""
+
+    def resize(self, rows, columns):
+        fcntl.ioctl(self.fd, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
+
+    def expect(self, text):
+        while text not in self.seen:
+            assert select.select([self.fd], [], [], PATIENCE_S)[0], self.seen
+            self.seen += os.read(self.fd, 1 << 16)
+        self.seen = self.seen.partition(text)[2]
+
+    def type(self, text):
+        os.write(self.fd, text)
+
+    def finish(self):
+        status = self.process.wait(PATIENCE_S)
+        assert termios.tcgetattr(self.its_end) == self.before
+        os.close(self.fd)
+        os.close(self.its_end)
+        return status
+
+
+def test_run_gives_a_job_a_terminal_with_its_size_and_keys(small):
+    script = """trap 'stty size' WINCH; trap 'exit 7' INT; stty size </dev/tty
+        read line; echo "got $line"; while :; do sleep 0.02; done"""
+    terminal = Terminal(small, "berth", "run", "--pty", "--", "sh", "-c", script)
+    terminal.expect(b"30 90")
+    terminal.type(b"hellp\x7fo\r")
+    terminal.expect(b"got hello")
+    terminal.resize(50, 120)
+    terminal.expect(b"50 120")
+    terminal.type(b"\x03")
+    assert terminal.finish() == 7
+
+
+def test_a_shell_is_inside_the_job_and_its_end_leaves_the_job_running(lab):
+    job = lab.submit(GATE, "--gpus", "v100:1", env={"MINE": "kept"})
+    lab.started(job)
+    terminal = Terminal(lab, "berth", "shell", job)
+    terminal.type(b"echo [$BERTH_JOB_ID $BERTH_NODE $CUDA_VISIBLE_DEVICES $MINE $TERM $PWD]; exit 3\r")
+    terminal.expect(f"[{job} n2 0 kept vt100 {lab.work}]".encode())
+    assert terminal.finish() == 3
+    assert lab.berth("shell", job, "--", "tr", "a b", "A_B", input="a b") == "A_B"
+    assert lab.job(job)["state"] == "running"
+
+
+@pytest.mark.parametrize("ending", ["job", "client"])
+def test_a_shell_ends_with_its_job_or_its_client(small, ending):
+    job = small.submit(GATE)
+    small.started(job)
+    shell = small.start("berth", "shell", job, "--", "sh", "-c", "trap '' TERM HUP; echo $$; exec sleep 600")
+    pid = int(shell.stdout.readline())
+    small.open_gate() if ending == "job" else shell.kill()
+    eventually(lambda: not is_alive(pid))
+    assert shell.wait(PATIENCE_S) != 0
+
+
+def test_there_is_no_shell_in_a_job_that_is_not_running(small):
+    ended = small.ended(small.submit("true"))["id"]
+    assert "is not running" in small.refusal("berth", "shell", ended)
+    assert "has not started" in small.refusal("berth", "shell", small.submit("true", "--hold"))
+
+
+@pytest.mark.isolated
+def test_a_shell_is_for_the_owner_alone(small):
+    job = small.submit(GATE, user="first")
+    small.started(job)
+    assert small.berth("shell", job, "--", "id", "-un", user="first") == "first\n"
+    assert "belongs to first" in small.refusal("berth", "shell", job, user="second")
+    assert "only its owner" in small.refusal("berth", "shell", job)
