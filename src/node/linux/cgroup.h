@@ -71,5 +71,8 @@ int cgroup_home_open(const struct cgroups *home, struct error *err);
 /* Undoes that, unless it is still in use. */
 void cgroup_home_close(const struct cgroups *home);
 
-/* cgroup_mounts.c: the folders of `path`, or of this process's own cgroups if that is NULL. */
+/* cgroup_mounts.c */
+/* Adds the folder of this process's cgroup in every hierarchy. */
+void cgroups_list_own(struct strv *folders);
+/* The folders of `path`, or of this process's own cgroups if that is NULL. */
 int cgroups_locate(const char *path, struct cgroups *cgroups, struct error *err);

@@ -121,14 +121,28 @@ static bool use_v2(const hierarchy_list *all, struct cgroups *cgroups)
     return false;
 }
 
-int cgroups_locate(const char *path, struct cgroups *cgroups, struct error *err)
+static void find_hierarchies(hierarchy_list *all, const char *path)
 {
-    AUTO(hierarchies) hierarchy_list all = { 0 };
-    list_hierarchies(&all, path);
+    list_hierarchies(all, path);
     AUTO(free) char *mounts = cgroup_read("/proc/self", "mountinfo");
     for (char *rest = mounts, *line; (line = text_next_line(&rest));)
         if (strstr(line, " - cgroup"))
-            note_mount(&all, line);
+            note_mount(all, line);
+}
+
+void cgroups_list_own(struct strv *folders)
+{
+    AUTO(hierarchies) hierarchy_list all = { 0 };
+    find_hierarchies(&all, NULL);
+    VEC_EACH(each, &all)
+        if (each->mount)
+            strv_adopt(folders, folder_of(each, each->path));
+}
+
+int cgroups_locate(const char *path, struct cgroups *cgroups, struct error *err)
+{
+    AUTO(hierarchies) hierarchy_list all = { 0 };
+    find_hierarchies(&all, path);
     if (use_v1(&all, cgroups) || use_v2(&all, cgroups))
         return 0;
     error_set(err, "no cgroup file system is mounted that holds %s", path ?: "this process");
