@@ -8,7 +8,7 @@
         libhwloc-dev libpam0g-dev
         'libllhttp-dev|node-llhttp')
     test_packages=(libcmocka-dev python3-pytest python3-pytest-xdist python3-jsonschema iproute2
-        strace)
+        strace pocl-opencl-icd ocl-icd-libopencl1)
     lint_packages=(clang-format clang-tidy shellcheck)
 }
 

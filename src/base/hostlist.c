@@ -57,6 +57,7 @@ static int expand_entry(const char **text, const char *whole, struct strv *names
         *text += length;
         if (**text == '[')
             TRY(multiply(&stems, text, whole, err));
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): there is always one stem */
         if (!str_is_name(stems.items[stems.count - 1]))
             return malformed(whole, err);
     }

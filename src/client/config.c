@@ -113,7 +113,7 @@ static int run_check(const struct cli_args *args, struct error *err)
         return rc;
     if (rc < 0)
         cli_warn("the submit hook was not checked, which takes an admin and a running controller");
-    cli_say("%s is valid.", file.source);
+    cli_say("%s is valid.", str_equal(file.source, "-") ? "It" : file.source);
     return 0;
 }
 

@@ -120,8 +120,11 @@ static int run_wait(const struct cli_args *args, struct error *err)
         if (cli_flag(args, "json"))
             print_json(json);
         else if (own)
-            cli_note("job %s: %s%s%s", job.ref, job.state, job.message ? ": " : "",
-                     job.message ?: "");
+            cli_note(
+                "job %s: %s%s%s", job.ref, job.state, job.message || job.exit_code > 0 ? ": " : "",
+                job.message
+                    ?: job.exit_code > 0 ? format_label("exit code %" PRId64, job.exit_code).text
+                                         : "");
         status = status ?: own;
     }
     return status;

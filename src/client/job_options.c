@@ -147,7 +147,7 @@ const struct cli_option request_options[] = {
 
 const struct cli_option launch_options[] = {
     { "output", 'o', "FILE",
-      "A file for its output; %j is the id, %a the index. berth-%j.out if not given", draft_option,
+      "A file for its output; %j is the id, %a the index. `submit` uses berth-%j.out", draft_option,
       "output" },
     { "error", 'e', "FILE", "A separate file for standard error", draft_option, "error" },
     { "input", 0, "FILE", "A file for standard input", draft_option, "input" },

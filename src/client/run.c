@@ -177,7 +177,8 @@ const struct command run_command = {
     "run",
     "Run a command on the cluster, and wait for it",
     "[--] COMMAND...",
-    "Its input, output and exit status are this command's. Ctrl-C is passed on; a second one "
+    "It takes the options of `berth submit`, but for --array and --retries. Unless you name files, "
+    "its streams and exit status are this command's. Ctrl-C is passed on; a second one "
     "cancels the job.",
     "berth run --gpus 1 -- nvidia-smi\nberth run --cpus 16 --memory 32G -- make -j16\n"
     "zcat reads.gz | berth run -- wc -l\nberth run --gpus 1 --pty -- bash",

@@ -34,8 +34,9 @@ int dependencies_check(struct controller *ctl, const struct request *request, bo
     return 0;
 }
 
-static void decide(struct wait *wait, bool met, const char *text)
+static void decide(const struct entry *entry, bool met)
 {
+    struct wait *wait = entry->wait;
     struct controller *ctl = wait->ctl;
     const struct submission *submission = jobs_submission(ctl, wait->id);
     wait->decided = true;
@@ -50,7 +51,9 @@ static void decide(struct wait *wait, bool met, const char *text)
         if (met || job_request(job)->wait_if_dependency_fails)
             continue;
         free(job->message);
-        job->message = xasprintf("it waited for job %.80s, which did not end that way", text);
+        job->message =
+            xasprintf("it waited for job %.80s, which %s", entry->text,
+                      entry->condition == IF_FAILED ? "did not fail" : "did not succeed");
         job_happen(ctl, job, ON_CANCEL);
     }
 }
@@ -77,7 +80,7 @@ static void on_answer(void *context, int rc, const struct finding *finding, cons
             MAX(wait->last_event_ms, MAX(finding->summary.started_ms, finding->summary.ended_ms));
     wait->open--;
     if (!wait->decided && (met == wait->any || !wait->open))
-        decide(wait, met, text);
+        decide(entry, met);
     if (!wait->open)
         free(wait);
 }
@@ -96,8 +99,9 @@ void dependencies_watch(struct controller *ctl, struct submission *submission)
         struct entry *entry = NEW(struct entry);
         dependency_parse(*text, &ref, &entry->condition, &(struct error){ 0 });
         entry->wait = wait;
-        entry->text =
-            xasprintf("%s%s", *text, strchr(strchr(*text, ']') ?: *text, ':') ? "" : ":succeeded");
+        AUTO(buf) struct buf name = { 0 };
+        ref_format(&name, ref.id, &ref.indices);
+        entry->text = buf_take(&name);
         inquire(ctl, &ref, entry->condition == IF_STARTED ? UNTIL_STARTED : UNTIL_ENDED, on_answer,
                 entry);
     }

@@ -22,6 +22,7 @@ struct watch {
 static void move(struct watch *watch, struct watch **list)
 {
     if (watch->list)
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is on that list */
         DL_DELETE(*watch->list, watch);
     watch->list = list;
     if (list)

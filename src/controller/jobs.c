@@ -52,6 +52,7 @@ static void blob_release(struct jobs *jobs, struct blob *blob)
 {
     if (!blob || --blob->users)
         return;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in the table */
     HASH_DEL(jobs->blobs, blob);
     free(blob->hash);
     free(blob->json);

@@ -16,7 +16,7 @@ typedef VEC(struct gpu) gpu_list;
 struct hardware {
     int64_t cpus, memory_bytes;
     char *arch, *system;
-    gpu_list gpus;        /* in the order that CUDA_VISIBLE_DEVICES counts them */
+    gpu_list gpus;        /* each keeps its place until the machine reboots */
     char *only_user;      /* a node without root runs just its own user's jobs */
     struct strv confines; /* any of cores, memory, processes and devices */
     struct strv runtimes; /* any of podman, docker and apptainer */

@@ -41,11 +41,11 @@ void ref_format(struct buf *out, int64_t id, const struct ranges *indices)
     buf_puts(out, several ? "]" : "");
 }
 
-int ref_unknown(const struct ref *ref, struct error *err)
+void ref_set_unknown(const struct ref *ref, struct error *err)
 {
     AUTO(buf) struct buf text = { 0 };
     ref_format(&text, ref->id, &ref->indices);
-    return fail(err, -ENOENT, "there is no job %.80s", buf_text(&text));
+    error_set(err, "there is no job %.80s", buf_text(&text));
 }
 
 void ref_split_list(const char *text, struct strv *refs)

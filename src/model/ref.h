@@ -13,7 +13,8 @@ int ref_parse(const char *text, struct ref *ret, struct error *err);
 struct ref ref_copy(const struct ref *ref);
 void ref_format(struct buf *out, int64_t id, const struct ranges *indices);
 /* The error for one that names nothing: -ENOENT. */
-int ref_unknown(const struct ref *ref, struct error *err);
+#define ref_unknown(ref, err) (ref_set_unknown(ref, err), -ENOENT)
+void ref_set_unknown(const struct ref *ref, struct error *err);
 /* Splits a list at the commas that are outside brackets. */
 void ref_split_list(const char *text, struct strv *refs);
 

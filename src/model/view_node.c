@@ -4,7 +4,7 @@
 
 #define RECORD struct gpu_view
 static const struct member gpu_members[] = {
-    { MEMBER("index", INT, index), "Its number in CUDA_VISIBLE_DEVICES" },
+    { MEMBER("index", INT, index), "Its place in the node's list" },
     { MEMBER("uuid", TEXT, uuid), "What identifies the card" },
     { MEMBER("type", TEXT, type), "The type that jobs ask for" },
     { MEMBER("name", TEXT, name), "Its maker's name for it; null if it is only declared" },

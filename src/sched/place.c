@@ -1,4 +1,6 @@
 /* Placement: the nodes and GPUs for one job, given what is free. */
+#include <assert.h>
+
 #include "sched/core.h"
 
 struct search {
@@ -170,6 +172,8 @@ static const int64_t *room_on(const struct search *search, size_t position, int6
     const struct sched *sched = search->sched;
     const struct outlook *outlook = search->outlook;
     size_t at = sched->layout.node_at[position], size = sched->layout.node_at[position + 1] - at;
+    assert(outlook->rooms && size >= ROOM_CONSUMABLES + sched->layout.consumables.count &&
+           size > ROOM_MEMORY);
     const int64_t *room = outlook->rooms + at;
     if (outlook->idle)
         return room;

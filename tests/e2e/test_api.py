@@ -33,7 +33,9 @@ def test_replies_match_the_openapi_document(lab):
         schema = content["application/json"]["schema"]
         jsonschema.Draft202012Validator.check_schema(schema)
         for job in (running, waiting, ended):
-            status, reply = lab.api("GET", path.replace("{job}", str(job)))
+            status, reply = lab.api(
+                "GET", path.replace("{job}", str(job)).replace("{hash}", "0" * 64)
+            )
             assert status == 200
             jsonschema.validate(reply, schema)
             assert set(reply) - {"next"} == set(schema["properties"])

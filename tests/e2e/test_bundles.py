@@ -142,7 +142,9 @@ def test_a_file_that_is_no_bundle_is_refused_before_anything_is_queued(small, wo
 
 
 def test_a_link_in_the_results_cannot_lead_a_fetch_astray(small):
-    job = small.submit("ln -s /etc away; touch kept", "--bundle", make_zip(small), "-o", "/dev/null")
+    job = small.submit(
+        "ln -s /etc away; touch kept", "--bundle", make_zip(small), "-o", "/dev/null"
+    )
     small.ended(job)
     assert "the link 'away' leads outside" in small.run("berth", "fetch", job).stderr
     assert tree(small.work / f"berth-{job}") == ["kept"]
@@ -151,7 +153,9 @@ def test_a_link_in_the_results_cannot_lead_a_fetch_astray(small):
 def test_the_quota_refuses_uploads_and_fails_results_with_the_cause(small):
     small.configure("[cluster]\nfile_quota = 1M\n")
     make_zip(small, "big.zip", {"data": random.Random(3).randbytes(2 << 20)})
-    assert "past the quota of 1M" in small.refusal("berth", "submit", "--bundle", "big.zip", "--", "true")
+    assert "past the quota of 1M" in small.refusal(
+        "berth", "submit", "--bundle", "big.zip", "--", "true"
+    )
     ended = small.ended(small.submit("head -c 3M /dev/urandom >big", "--bundle", make_zip(small)))
     assert (ended["state"], ended["exit_code"]) == ("failed", 0)
     assert "could not be sent back" in ended["message"] and "quota" in ended["message"]
@@ -192,9 +196,14 @@ def test_a_full_scratch_disk_fails_that_job_alone(small):
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", disk], check=True)
     try:
         small.configure(f"[node n1]\nscratch = {disk}\n")
-        job = small.submit("true", "--bundle", make_zip(small, "big.zip", {"zeros": b"x" * (2 << 20)}))
+        job = small.submit(
+            "true", "--bundle", make_zip(small, "big.zip", {"zeros": b"x" * (2 << 20)})
+        )
         assert "No space left" in small.ended(job)["message"]
-        assert small.ended(small.submit("./run.sh", "--bundle", make_zip(small)))["state"] == "completed"
+        assert (
+            small.ended(small.submit("./run.sh", "--bundle", make_zip(small)))["state"]
+            == "completed"
+        )
         assert not list(disk.iterdir())
     finally:
         subprocess.run(["umount", "--lazy", disk], check=True)
@@ -219,9 +228,22 @@ def test_throwaway_ids_run_bundles_for_users_with_no_account_and_keep_them_apart
     assert "bundle or an image" in small.refusal("berth", "submit", "--", "true", env=visitor)
     line = f"echo $(id -u) $(id -G) $PWD; cd {small.work}; {GATE}"
     first = small.submit(line, "--bundle", make_zip(small), env=visitor)
-    uid, groups, folder = eventually(lambda: small.run("berth", "logs", first, status=None).stdout).split()
+    uid, groups, folder = eventually(
+        lambda: small.run("berth", "logs", first, status=None).stdout
+    ).split()
     assert uid == groups and 200000 <= int(uid) <= 200009
-    done = small.run("berth", "run", "--bundle", "task.zip", "--", "sh", "-c", f"id -u; cat {folder}/run.sh", status=1, env=visitor)
+    done = small.run(
+        "berth",
+        "run",
+        "--bundle",
+        "task.zip",
+        "--",
+        "sh",
+        "-c",
+        f"id -u; cat {folder}/run.sh",
+        status=1,
+        env=visitor,
+    )
     assert done.stdout.strip() != uid and "Permission denied" in done.stderr
     small.open_gate()
     assert small.ended(first)["state"] == "completed"

@@ -33,7 +33,7 @@ def test_a_crash_loses_no_job_runs_none_twice_and_keeps_exit_statuses(small, vic
         (job, 1) for job in jobs
     ]
     assert sorted(map(int, small.read("began").split())) == jobs
-    eventually(lambda: not list((small.state / "nodes/n1/spool").glob("*.*")))
+    eventually(lambda: not list((small.state / "nodes/n1/spool").glob("[0-9]*")))
 
 
 def test_crashes_at_random_moments_under_load_change_nothing(small):
@@ -162,7 +162,7 @@ def test_a_retryable_job_is_ended_on_its_silent_node_before_it_runs_elsewhere(la
     ended = lab.ended(job)
     assert (ended["state"], ended["attempts"], ended["nodes"]) == ("completed", 2, "n1")
     lab.up()
-    eventually(lambda: not list((lab.state / "nodes/n3/spool").glob("*.*")))
+    eventually(lambda: not list((lab.state / "nodes/n3/spool").glob("[0-9]*")))
     assert lab.job(job) == ended
 
 

@@ -211,7 +211,10 @@ def test_a_notice_that_cannot_be_sent_draws_a_warning(small):
 def test_a_node_whose_prolog_keeps_failing_is_rested_and_the_queue_goes_elsewhere(lab):
     prolog = lab.write("prolog", '#!/bin/sh\n[ "$BERTH_NODE" != n3 ]\n')
     lab.configure(f"[cluster]\nprolog = {prolog}\n")
-    assert lab.ended(lab.submit("true", "--array", "1-60"))["counts"] == {"completed": 58, "failed": 2}
+    assert lab.ended(lab.submit("true", "--array", "1-60"))["counts"] == {
+        "completed": 58,
+        "failed": 2,
+    }
     assert "prolog keeps failing" in lab.node("n3")["reason"]
     lab.berth("node", "resume", "n3")
     assert lab.node("n3")["state"] == "idle"
@@ -228,7 +231,10 @@ def test_a_restarted_node_takes_no_job_before_its_first_health_check_ends(small)
 
 
 def test_tasks_that_differ_cannot_be_updated_past_the_hook(small):
-    with_hook(small, "function submit(job, context) if context.cpus > 1 and job.nice then refuse() end end")
+    with_hook(
+        small,
+        "function submit(job, context) if context.cpus > 1 and job.nice then refuse() end end",
+    )
     array = small.submit("true", "--array", "1-3", "--hold")
     small.berth("update", f"{array}_3", "--cpus", 2)
     assert "different things" in small.refusal("berth", "update", array, "--nice", 5)

@@ -59,7 +59,9 @@ def test_a_shell_is_inside_the_job_and_its_end_leaves_the_job_running(lab):
     job = lab.submit(GATE, "--gpus", "v100:1", env={"MINE": "kept"})
     lab.started(job)
     terminal = Terminal(lab, "berth", "shell", job)
-    terminal.type(b"echo [$BERTH_JOB_ID $BERTH_NODE $CUDA_VISIBLE_DEVICES $MINE $TERM $PWD]; exit 3\r")
+    terminal.type(
+        b"echo [$BERTH_JOB_ID $BERTH_NODE $CUDA_VISIBLE_DEVICES $MINE $TERM $PWD]; exit 3\r"
+    )
     terminal.expect(f"[{job} n2 0 kept vt100 {lab.work}]".encode())
     assert terminal.finish() == 3
     assert lab.berth("shell", job, "--", "tr", "a b", "A_B", input="a b") == "A_B"
@@ -70,7 +72,9 @@ def test_a_shell_is_inside_the_job_and_its_end_leaves_the_job_running(lab):
 def test_a_shell_ends_with_its_job_or_its_client(small, ending):
     job = small.submit(GATE)
     small.started(job)
-    shell = small.start("berth", "shell", job, "--", "sh", "-c", "trap '' TERM HUP; echo $$; exec sleep 600")
+    shell = small.start(
+        "berth", "shell", job, "--", "sh", "-c", "trap '' TERM HUP; echo $$; exec sleep 600"
+    )
     pid = int(shell.stdout.readline())
     small.open_gate() if ending == "job" else shell.kill()
     eventually(lambda: not is_alive(pid))

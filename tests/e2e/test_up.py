@@ -107,3 +107,11 @@ def test_an_ordinary_user_runs_a_cluster_for_herself_alone(cluster):
     theirs = {"BERTH_STATE": str(cluster.work / "own/berth")}
     assert "Permission denied" in cluster.refusal("berth", "jobs", user="second", env=theirs)
     assert "only their own user" in cluster.refusal("berth", "run", "--", "true", env=theirs)
+
+
+def test_a_running_cluster_survives_a_listen_address_that_is_taken(small):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        address = f"127.0.0.1:{taken.getsockname()[1]}"
+        assert "in use" in small.refusal("berth", "up", "--detach", "--listen", address)
+    assert small.berth("run", "--", "echo", "still here") == "still here\n"
+    assert "already up" in small.berth("up")
