@@ -127,6 +127,7 @@ class Podman:
         require("podman")
         self.account = pwd.getpwnam(user)
         self.home = Path(self.account.pw_dir)
+        self.session = Path(f"/run/user/{self.account.pw_uid}")
         with open(self.home / ".rig", "a+") as marker:
             fcntl.flock(marker, fcntl.LOCK_EX)
             if not os.fstat(marker.fileno()).st_size:
@@ -153,7 +154,12 @@ class Podman:
             group=self.account.pw_gid,
             extra_groups=[],
             cwd=self.home,
-            env={"PATH": SYSTEM_PATH, "HOME": str(self.home), "STARTED_BY": f"rig {os.getpid()}"},
+            env={
+                "PATH": SYSTEM_PATH,
+                "HOME": str(self.home),
+                "XDG_RUNTIME_DIR": str(self.session),
+                "STARTED_BY": f"rig {os.getpid()}",
+            },
             **options,
         )
 
@@ -165,7 +171,7 @@ class Podman:
 
     def pause_process(self):
         with contextlib.suppress(OSError, ValueError):
-            return int(Path(f"/run/user/{self.account.pw_uid}/libpod/tmp/pause.pid").read_text())
+            return int((self.session / "libpod/tmp/pause.pid").read_text())
 
     def end_own_pause_process(self):
         """It would outlive the tests, and spare jobs the making of their own."""

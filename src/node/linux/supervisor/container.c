@@ -1,4 +1,5 @@
 /* Chooses a runtime, and works out what any of them is to give the job. */
+#include <assert.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,7 +11,8 @@
 #include "node/linux/supervisor/job_gpus.h"
 #include "node/system.h"
 
-static const struct runtime *const runtimes[] = { &podman_runtime };
+static const struct runtime *const runtimes[] = { &podman_runtime, &docker_runtime,
+                                                  &apptainer_runtime };
 
 /* The submitter's values lead to programs and libraries that the image does not have. */
 static const char *const left_to_the_image[] = { "PATH", "LD_LIBRARY_PATH", "LD_PRELOAD",
@@ -33,7 +35,7 @@ static const struct runtime *choose_runtime(const struct supervisor *self)
     if (!str_equal(wanted, "any"))
         return strv_contains(&present, wanted) ? runtime_named(wanted) : NULL;
     VEC_EACH(name, &present)
-        if (runtime_named(*name) && runtime_named(*name)->suits(&self->owner))
+        if (runtime_named(*name)->suits(&self->owner))
             return runtime_named(*name);
     return present.count ? runtime_named(present.items[0]) : NULL;
 }
@@ -43,9 +45,8 @@ static struct container *container_new(const struct supervisor *self, const stru
 {
     struct container *container = NEW(struct container);
     AUTO(free) char *root = self->scratch ? path_parent(self->scratch) : NULL;
-    container->runtime = runtime;
+    *container = (struct container){ .runtime = runtime, .name = name, .streams = { -1, -1, -1 } };
     container->program = runtimes_find_program(runtime->name) ?: xstrdup(runtime->name);
-    container->name = name;
     container->folder = root ? path_join(root, "oci") : NULL;
     return container;
 }
@@ -69,6 +70,15 @@ static struct container *recall_container(const struct supervisor *self)
     return runtime && name ? container_new(self, runtime, format_label("%s", name)) : NULL;
 }
 
+static int make_folder(const struct supervisor *self, struct error *err)
+{
+    const char *folder = self->container->folder;
+    assert(folder);
+    if (mkdir(folder, 0700) < 0 || chown(folder, self->owner.uid, self->owner.gid) < 0)
+        return fail_errno(err, "cannot make the folder %s", folder);
+    return 0;
+}
+
 static void gather_variables(struct container *container, const struct strv *job)
 {
     VEC_EACH(entry, job)
@@ -76,8 +86,21 @@ static void gather_variables(struct container *container, const struct strv *job
             strv_add(&container->variables, *entry);
     for (size_t i = 0; i < COUNT_OF(left_to_the_image); i++)
         env_unset(&container->variables, left_to_the_image[i]);
+}
+
+static void gather_gpus(struct container *container, const struct job_gpus *gpus)
+{
+    struct strv *variables = &container->variables;
+    AUTO(strv) struct strv denied = { 0 }, told = { 0 };
+    job_gpus_files(gpus, &container->devices, &denied);
+    job_gpus_describe(gpus, &told, true);
+    if (job_gpus_are_nvidia(gpus))
+        strv_split(&container->nvidia_uuids, env_get(&told, "BERTH_GPU_UUIDS") ?: "", ",");
+    if (container->runtime->hides_devices)
+        job_gpus_describe(gpus, variables, true);
     /* CUDA's images say "all", and NVIDIA's hook, where it is the default, would oblige. */
-    env_set(&container->variables, "NVIDIA_VISIBLE_DEVICES", "void");
+    env_set(variables, "NVIDIA_VISIBLE_DEVICES", "%s",
+            container->nvidia_uuids.count ? env_get(&told, "BERTH_GPU_UUIDS") : "void");
 }
 
 static void gather_mounts(mount_list *mounts, const struct supervisor *self)
@@ -100,12 +123,9 @@ int container_prepare(struct supervisor *self, struct process_plan *plan, struct
     struct container *container = self->container = container_new(
         self, runtime, format_label("berth-%s-%.12s", self->name, system_random_id().text));
     TRY(note_container(self, err));
-    if (mkdir(container->folder, 0700) < 0 ||
-        chown(container->folder, self->owner.uid, self->owner.gid) < 0)
-        return fail_errno(err, "cannot make the folder %s", container->folder);
-    AUTO(strv) struct strv denied = { 0 };
-    job_gpus_files(self->gpus, &container->devices, &denied);
+    TRY(make_folder(self, err));
     gather_variables(container, plan->environment);
+    gather_gpus(container, self->gpus);
     gather_mounts(&container->mounts, self);
     TRY(runtime->prepare(self, plan, err));
     plan->command = &container->command;
@@ -130,6 +150,7 @@ void container_remove(struct supervisor *self)
     if (!self->container && program_has_image(&self->launch.program))
         self->container = recall_container(self);
     struct error err;
-    if (self->container && self->container->runtime->remove(self, &err) < 0)
+    const struct runtime *runtime = self->container ? self->container->runtime : NULL;
+    if (runtime && runtime->remove && runtime->remove(self, &err) < 0)
         log_line("attempt %s: %s", self->name, err.message);
 }

@@ -18,22 +18,24 @@ struct container {
     struct strv options; /* that the runtime has found it needs, for each command of this job */
 
     /* What the job is to have inside. */
-    struct strv variables, devices;
+    struct strv variables, devices, nvidia_uuids;
     mount_list mounts;
 
     /* What the job's plan borrows. */
     struct strv command, environment;
+    int streams[3]; /* her files, for a process that does not run as her; or -1 */
 };
 
 struct runtime {
     const char *name;
+    bool hides_devices; /* its containers have only the device files that they are given */
     /* Whether it is a good choice for this owner, where the job leaves the choice open. */
     bool (*suits)(const struct account *owner);
     /* Fills the container's `command` and `environment`. The plan is still the job's own. */
     int (*prepare)(struct supervisor *self, struct process_plan *plan, struct error *err);
     int (*check)(struct supervisor *self, int status, struct error *err);
     void (*signal)(struct supervisor *self, int signal);
-    /* Of the container, only `program`, `name` and `folder` are sure to be set. */
+    /* May be NULL. Of the container, only `program`, `name` and `folder` are sure to be set. */
     int (*remove)(struct supervisor *self, struct error *err);
 };
 

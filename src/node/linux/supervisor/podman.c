@@ -7,7 +7,6 @@
 
 #include "base/file.h"
 #include "node/linux/runtimes.h"
-#include "node/linux/supervisor/job_gpus.h"
 
 enum { EXIT_PODMAN_FAILED = 125 };
 
@@ -30,16 +29,14 @@ static void add_identity(struct strv *command, const struct supervisor *self)
         ADD_WORDS(command, "--cgroup-parent", cage_as_parent(self->cage));
 }
 
-static void add_gpus(struct strv *command, const struct supervisor *self)
+static void add_gpus(struct strv *command, const struct container *container)
 {
-    job_gpus_describe(self->gpus, &self->container->variables, true);
-    if (job_gpus_are_nvidia(self->gpus) && runtimes_has_nvidia_cdi()) {
-        VEC_EACH(gpu, &self->launch.attempt.shares.items[0].gpus)
-            strv_adopt(command, xasprintf("--device=nvidia.com/gpu=%s", gpu->uuid));
-        return;
-    }
-    VEC_EACH(device, &self->container->devices)
-        ADD_WORDS(command, "--device", *device);
+    if (container->nvidia_uuids.count && runtimes_has_nvidia_cdi())
+        VEC_EACH(uuid, &container->nvidia_uuids)
+            strv_adopt(command, xasprintf("--device=nvidia.com/gpu=%s", *uuid));
+    else
+        VEC_EACH(device, &container->devices)
+            ADD_WORDS(command, "--device", *device);
 }
 
 /* Returns a file that holds them. One that does not fit on a line is named on the command line,
@@ -97,7 +94,7 @@ static int create(struct supervisor *self, const struct process_plan *job, const
     ADD_WORDS(&command, "create", "--quiet");
     add_settings(&command, self, job);
     add_identity(&command, self);
-    add_gpus(&command, self);
+    add_gpus(&command, self->container);
     struct process_plan plan = rootless_plan(self, &command, &env);
     TRY(plan.fds[STDIN_FILENO] = add_variables(&command, &env, &self->container->variables, err));
     ADD_WORDS(&command, "--", image);
@@ -155,5 +152,5 @@ static int remove_all(struct supervisor *self, struct error *err)
 }
 
 const struct runtime podman_runtime = {
-    "podman", suits, prepare, check, rootless_signal, remove_all,
+    "podman", true, suits, prepare, check, rootless_signal, remove_all,
 };

@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "node/linux/supervisor/podman.h"
 
 /* Hers keeps what is pulled for her next job. An upload stays out, lest its tags replace hers. */
@@ -10,6 +9,16 @@ static enum podman_store store_of_image(const struct supervisor *self)
 {
     return self->launch.program.image_file || !rootless_has_home(&self->owner) ? STORE_OF_JOB
                                                                                : STORE_OF_OWNER;
+}
+
+/* The submitter's XDG_RUNTIME_DIR may be another machine's. Without one, Podman makes do in /tmp.
+ */
+static void enter_store_of_owner(const struct supervisor *self, struct strv *env)
+{
+    struct label usual = format_label("/run/user/%u", self->owner.uid);
+    const char *folder = env_get(&self->session_settings, "XDG_RUNTIME_DIR") ?: usual.text;
+    if (file_exists(folder))
+        env_set(env, "XDG_RUNTIME_DIR", "%s", folder);
 }
 
 static void enter_store_of_job(const struct supervisor *self, struct strv *command,
@@ -39,11 +48,10 @@ void podman_begin(const struct supervisor *self, enum podman_store store, struct
     /* With a bus, it would have systemd move it out of the cage. */
     env_set(env, "DBUS_SESSION_BUS_ADDRESS", "unix:path=/dev/null");
     ADD_WORDS(command, self->container->program, "--cgroup-manager=cgroupfs", "--log-level=error");
-    const char *session = env_get(&self->session_settings, "XDG_RUNTIME_DIR");
     if (store == STORE_OF_JOB)
         enter_store_of_job(self, command, env);
-    else if (session)
-        env_set(env, "XDG_RUNTIME_DIR", "%s", session);
+    else
+        enter_store_of_owner(self, env);
 }
 
 int podman_run(struct supervisor *self, enum podman_store store, const char *const *words,
