@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import zipfile
 
 import pytest
 from harness import GATE, daemon_pid, eventually
@@ -143,3 +144,19 @@ def test_a_laptop_logs_in_with_a_link_and_runs_jobs_over_tls(cluster, machines):
         == "first\ntyped"
     )
     assert "has been used" in laptop.run("berth", "login", link, env=away, status=1).stderr
+
+
+def test_a_zip_job_runs_where_no_folder_is_shared_and_its_results_come_back(cluster, machines):
+    machine = machines[0]
+    cluster.configure(f"[node far1]\nscratch = {machine.disk}\n")
+    machine.join()
+    # What is in this folder here is not in it there.
+    machine.disk.chmod(0o777)
+    with zipfile.ZipFile(machine.disk / "task.zip", "w") as archive:
+        archive.writestr("run.sh", f"#!/bin/sh\ntest ! -e {machine.disk}/task.zip && id -un >who\n")
+    options = {"cwd": machine.disk, "user": "first"}
+    job = cluster.berth("submit", "--bundle", "task.zip", "--", "./run.sh", **options).strip()
+    cluster.berth("wait", job)
+    machine.run("berth-node", "stop")
+    cluster.berth("fetch", job, **options)
+    assert (machine.disk / f"berth-{job}/who").read_text() == "first\n"

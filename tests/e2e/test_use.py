@@ -7,7 +7,10 @@ from gpu_rig import GpuRig
 from harness import GATE, eventually
 
 # Holds 100 MiB and keeps one CPU busy until the gate opens.
-WORK = f'{sys.executable} -c \'import os\nheld = b"x" * (100 << 20)\nwhile not os.path.exists("go"): pass\''
+WORK = f"""{sys.executable} -c '
+import os
+held = b"x" * (100 << 20)
+while not os.path.exists("go"): pass'"""
 
 
 def use(cluster, job):
