@@ -38,8 +38,7 @@ static int use_link(const char *link, struct error *err)
                          "run `berth login` on the cluster, and paste the line that it prints");
     }
     AUTO(free)
-    char *path = api_login_path(),
-         *folder = path_parent(path), *host = system_host_name();
+    char *path = api_login_path(), *folder = path_parent(path), *host = system_host_name();
     AUTO(free) char *name = xasprintf("login on %s", host);
     AUTO(buf) struct buf body = { 0 }, ticket = { 0 };
     AUTO(json) json_t *token = NULL;
@@ -75,16 +74,14 @@ static int run_login(const struct cli_args *args, struct error *err)
 }
 
 const struct command login_command = {
-    "login",
-    "Use the cluster from another machine",
-    "[LINK]",
-    "On the cluster, it prints a link that works once. Given that link on another machine, it "
-    "keeps a token "
-    "there, which every later command uses.",
-    "berth login \"$(ssh head berth login)\"",
-    { grant_options },
-    0,
-    1,
+    .name = "login",
+    .summary = "Use the cluster from another machine",
+    .usage = "[LINK]",
+    .details = "On the cluster, it prints a link that works once. Given that link on another "
+               "machine, it keeps a token there, which every later command uses.",
+    .examples = "berth login \"$(ssh head berth login)\"",
+    .options = { grant_options },
+    .max_words = 1,
     .run = run_login,
 };
 
@@ -129,27 +126,26 @@ static int run_revoke(const struct cli_args *args, struct error *err)
 }
 
 static const struct command create = {
-    "create",
-    "Make a token, and print it",
-    "[NAME]",
-    "It acts as you, for a year unless you say otherwise.",
-    "berth token create nightly --lifetime 30d",
-    { grant_options },
-    0,
-    1,
+    .name = "create",
+    .summary = "Make a token, and print it",
+    .usage = "[NAME]",
+    .details = "It acts as you, for a year unless you say otherwise.",
+    .examples = "berth token create nightly --lifetime 30d",
+    .options = { grant_options },
+    .max_words = 1,
     .run = run_create,
 };
 static const struct command list = {
-    "list",
-    "List your tokens; for an admin, everyone's",
+    .name = "list",
+    .summary = "List your tokens; for an admin, everyone's",
     .examples = "berth token list",
-    .options = { &grant_options[2] },
+    .options = { json_options },
     .run = run_list,
 };
 static const struct command revoke_command = {
-    "revoke",
-    "End a token at once",
-    "ID",
+    .name = "revoke",
+    .summary = "End a token at once",
+    .usage = "ID",
     .examples = "berth token revoke 3f9a1c07be42",
     .min_words = 1,
     .max_words = 1,
@@ -157,8 +153,8 @@ static const struct command revoke_command = {
 };
 
 const struct command token_command = {
-    "token",
-    "Manage tokens for scripts and the API",
+    .name = "token",
+    .summary = "Manage tokens for scripts and the API",
     .examples = "BERTH_URL=https://head:7420 BERTH_TOKEN=$(berth token create) berth jobs",
     .subcommands = (const struct command *const[]){ &create, &list, &revoke_command, NULL },
 };

@@ -20,6 +20,9 @@ enum colour state_colour(const char *state);
 struct label format_moment(int64_t time_ms);
 /* "2 a100", or nothing. */
 struct label format_gpus(int64_t milli, const char *type);
+/* Cut to that many columns. */
+void table_add_brief(struct table *table, const char *text, size_t columns);
+void table_add_limit(struct table *table, int64_t limit_s);
 const char *reason_phrase(const struct job_view *job);
 /* Prints a `why` object. `job` is NULL for one that has not been submitted. */
 void print_why(const json_t *why, const char *job);
@@ -27,12 +30,15 @@ void print_why(const json_t *why, const char *job);
 /* efficiency.c: adds rows to a list of labels and values. */
 void efficiency_add(struct table *table, const struct job_view *job, const struct result *use);
 
-/* listings.c */
+/* jobs.c */
 #define JOB_TABLE_HEADINGS "ID|NAME|USER|QUEUE|STATE|>TIME|>LIMIT?|>CPUS|GPUS?|NODES?|NOTE?"
 #define JOB_TABLE_FIELDS                                                                           \
     "ref,name,user,queue,state,reason,held,exit_code,started_ms,elapsed_s,time_limit_s,cpus,gpus," \
     "gpu_type,nodes,tasks,cancelled_by"
 int job_table_add(struct table *table, const json_t *json, struct error *err);
+
+/* calls.c */
+extern const struct cli_option json_options[];
 /* One GET. With --json it prints the reply's member `list` and returns 1; else that is `*ret`. */
 int fetch_list(const struct cli_args *args, const char *path, const char *list, json_t **ret,
                struct error *err);

@@ -199,45 +199,49 @@ static int run_history(const struct cli_args *args, struct error *err)
 }
 
 static const struct command show = {
-    "show",
-    "Print the configuration in force",
+    .name = "show",
+    .summary = "Print the configuration in force",
     .examples = "berth config show >lab.conf",
     .options = { show_options },
     .run = run_show,
 };
 static const struct command check = {
-    "check",          "Check a file, and change nothing",
-    "FILE",           .examples = "berth config check lab.conf",
-    .min_words = 1,   .max_words = 1,
+    .name = "check",
+    .summary = "Check a file, and change nothing",
+    .usage = "FILE",
+    .examples = "berth config check lab.conf",
+    .min_words = 1,
+    .max_words = 1,
     .run = run_check,
 };
 static const struct command apply_command = {
-    "apply",
-    "Put a file in force",
-    "FILE",
-    "Jobs that are running are left as they are.",
-    "berth config apply lab.conf\nberth config show --revision 3 | berth config apply -",
+    .name = "apply",
+    .summary = "Put a file in force",
+    .usage = "FILE",
+    .details = "Jobs that are running are left as they are.",
+    .examples =
+        "berth config apply lab.conf\nberth config show --revision 3 | berth config apply -",
     .min_words = 1,
     .max_words = 1,
     .run = run_apply,
 };
 static const struct command edit = {
-    "edit",
-    "Change it in your editor",
+    .name = "edit",
+    .summary = "Change it in your editor",
     .examples = "EDITOR=nano berth config edit",
     .run = run_edit,
 };
 static const struct command history = {
-    "history",
-    "List its latest revisions",
+    .name = "history",
+    .summary = "List its latest revisions",
     .examples = "berth config history",
-    .options = { &show_options[1] },
+    .options = { json_options },
     .run = run_history,
 };
 
 const struct command config_command = {
-    "config",
-    "Show or change the cluster's configuration",
+    .name = "config",
+    .summary = "Show or change the cluster's configuration",
     .examples = "berth config show\nberth config edit",
     .subcommands =
         (const struct command *const[]){ &show, &check, &apply_command, &edit, &history, NULL },

@@ -64,36 +64,33 @@ static int run_named_action(const struct cli_args *args, struct error *err)
 }
 
 const struct command cancel_command = {
-    "cancel",
-    "Cancel jobs",
-    "[JOB...]",
-    "One that is running gets SIGTERM, and SIGKILL after the cluster's kill_grace.",
-    "berth cancel 12 13_[5-9]\nberth cancel --mine --where 'state == \"pending\"'",
-    { choice_options, signal_options },
-    0,
-    CLI_ANY,
+    .name = "cancel",
+    .summary = "Cancel jobs",
+    .usage = "[JOB...]",
+    .details = "One that is running gets SIGTERM, and SIGKILL after the cluster's kill_grace.",
+    .examples = "berth cancel 12 13_[5-9]\nberth cancel --mine --where 'state == \"pending\"'",
+    .options = { choice_options, signal_options },
+    .max_words = CLI_ANY,
     .run = run_cancel,
 };
 
 const struct command hold_command = {
-    "hold",
-    "Keep jobs from starting",
-    "[JOB...]",
-    "One that is running goes on, and is held if it is requeued.",
-    "berth hold 12",
-    { choice_options },
-    0,
-    CLI_ANY,
+    .name = "hold",
+    .summary = "Keep jobs from starting",
+    .usage = "[JOB...]",
+    .details = "One that is running goes on, and is held if it is requeued.",
+    .examples = "berth hold 12",
+    .options = { choice_options },
+    .max_words = CLI_ANY,
     .run = run_named_action,
 };
 
 const struct command release_command = {
-    "release",
-    "Let held jobs start",
-    "[JOB...]",
+    .name = "release",
+    .summary = "Let held jobs start",
+    .usage = "[JOB...]",
     .examples = "berth release 12\nberth release --mine",
     .options = { choice_options },
-    0,
-    CLI_ANY,
+    .max_words = CLI_ANY,
     .run = run_named_action,
 };

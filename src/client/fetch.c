@@ -72,14 +72,14 @@ static int run(const struct cli_args *args, struct error *err)
 }
 
 const struct command fetch_command = {
-    "fetch",
-    "Download the files that a bundle job made, and print their folder",
-    "JOB",
-    "They are on the controller, so the job's node may be off. Each task of an array gets a folder "
-    "of its own.",
-    "berth fetch 12\nberth fetch 12 --into results --remove",
-    { options },
-    1,
-    1,
+    .name = "fetch",
+    .summary = "Download the files that a bundle job made, and print their folder",
+    .usage = "JOB",
+    .details = "They are on the controller, so the job's node may be off. Each task of an array "
+               "gets a folder of its own.",
+    .examples = "berth fetch 12\nberth fetch 12 --into results --remove",
+    .options = { options },
+    .min_words = 1,
+    .max_words = 1,
     .run = run,
 };

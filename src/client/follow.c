@@ -78,14 +78,14 @@ static int run_logs(const struct cli_args *args, struct error *err)
 }
 
 const struct command logs_command = {
-    "logs",
-    "Print a job's output",
-    "JOB",
-    "It is read on the job's node, so no files need be shared.",
-    "berth logs 12\nberth logs -f \"$(berth submit train.sh)\"",
-    { logs_options },
-    1,
-    1,
+    .name = "logs",
+    .summary = "Print a job's output",
+    .usage = "JOB",
+    .details = "It is read on the job's node, so no files need be shared.",
+    .examples = "berth logs 12\nberth logs -f \"$(berth submit train.sh)\"",
+    .options = { logs_options },
+    .min_words = 1,
+    .max_words = 1,
     .run = run_logs,
 };
 
@@ -131,13 +131,14 @@ static int run_wait(const struct cli_args *args, struct error *err)
 }
 
 const struct command wait_command = {
-    "wait",
-    "Wait for jobs to end",
-    "JOB...",
-    "The exit status is 0 if all of them completed, and otherwise that of the first that did not.",
-    "berth wait 12 13 && echo done",
-    { wait_options },
-    1,
-    CLI_ANY,
+    .name = "wait",
+    .summary = "Wait for jobs to end",
+    .usage = "JOB...",
+    .details = "The exit status is 0 if all of them completed, and otherwise that of the first "
+               "that did not.",
+    .examples = "berth wait 12 13 && echo done",
+    .options = { wait_options },
+    .min_words = 1,
+    .max_words = CLI_ANY,
     .run = run_wait,
 };

@@ -4,8 +4,8 @@
 #include "dialect/slurm/commands.h"
 
 static const struct command berth = {
-    "berth",
-    "Share a lab's CPUs and GPUs among its people",
+    .name = "berth",
+    .summary = "Share a lab's CPUs and GPUs among its people",
     .examples = "berth up --detach                 start a cluster on this machine\n"
                 "berth run --gpus 1 -- nvidia-smi  run a command and wait for it\n"
                 "berth submit train.sh             queue a script\n"

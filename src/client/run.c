@@ -174,17 +174,16 @@ static const struct cli_option options[] = {
 };
 
 const struct command run_command = {
-    "run",
-    "Run a command on the cluster, and wait for it",
-    "[--] COMMAND...",
-    "It takes the options of `berth submit`, but for --array and --retries. Unless you name files, "
-    "its streams and exit status are this command's. Ctrl-C is passed on; a second one "
-    "cancels the job.",
-    "berth run --gpus 1 -- nvidia-smi\nberth run --cpus 16 --memory 32G -- make -j16\n"
-    "zcat reads.gz | berth run -- wc -l\nberth run --gpus 1 --pty -- bash",
-    { request_options, launch_options, options },
-    0,
-    CLI_ANY,
+    .name = "run",
+    .summary = "Run a command on the cluster, and wait for it",
+    .usage = "[--] COMMAND...",
+    .details = "It takes the options of `berth submit`, but for --array and --retries. Unless you "
+               "name files, its streams and exit status are this command's. Ctrl-C is passed on; a "
+               "second one cancels the job.",
+    .examples = "berth run --gpus 1 -- nvidia-smi\nberth run --cpus 16 --memory 32G -- make -j16\n"
+                "zcat reads.gz | berth run -- wc -l\nberth run --gpus 1 --pty -- bash",
+    .options = { request_options, launch_options, options },
+    .max_words = CLI_ANY,
     .options_end_at_word = true,
     .run = run,
 };

@@ -42,15 +42,14 @@ static int run(const struct cli_args *args, struct error *err)
 }
 
 const struct command shell_command = {
-    "shell",
-    "Open a terminal inside one of your running jobs",
-    "JOB [-- COMMAND...]",
-    "It has the job's folder, variables, limits and GPUs, and ends with the job. For a job in an "
-    "image it is on "
-    "the node, beside the container.",
-    "berth shell 12\nberth shell 12 -- nvidia-smi",
-    { options },
-    1,
-    CLI_ANY,
+    .name = "shell",
+    .summary = "Open a terminal inside one of your running jobs",
+    .usage = "JOB [-- COMMAND...]",
+    .details = "It has the job's folder, variables, limits and GPUs, and ends with the job. For a "
+               "job in an image it is on the node, beside the container.",
+    .examples = "berth shell 12\nberth shell 12 -- nvidia-smi",
+    .options = { options },
+    .min_words = 1,
+    .max_words = CLI_ANY,
     .run = run,
 };

@@ -7,8 +7,6 @@
 #include "cli/jobs.h"
 #include "client/commands.h"
 
-static const struct cli_option options[] = { CLI_JSON, { 0 } };
-
 static void put_outcome(struct buf *out, const struct job_view *job)
 {
     struct label took = format_duration_roughly(job->elapsed_s);
@@ -213,14 +211,14 @@ static int run_show(const struct cli_args *args, struct error *err)
 }
 
 const struct command show_command = {
-    "show",
-    "Show a job, a task or an array",
-    "JOB...",
+    .name = "show",
+    .summary = "Show a job, a task or an array",
+    .usage = "JOB...",
     .examples =
         "berth show 12\nberth show 12_3          the task with index 3\nberth show 12 --json",
-    .options = { options },
-    1,
-    CLI_ANY,
+    .options = { json_options },
+    .min_words = 1,
+    .max_words = CLI_ANY,
     .run = run_show,
 };
 
@@ -234,12 +232,12 @@ static int run_why(const struct cli_args *args, struct error *err)
 }
 
 const struct command why_command = {
-    "why",
-    "Say why a job waits, until when, and what would start it now",
-    "JOB",
+    .name = "why",
+    .summary = "Say why a job waits, until when, and what would start it now",
+    .usage = "JOB",
     .examples = "berth why 12",
-    .options = { options },
-    1,
-    1,
+    .options = { json_options },
+    .min_words = 1,
+    .max_words = 1,
     .run = run_why,
 };

@@ -26,11 +26,10 @@ static const struct cli_option options[] = {
 };
 
 const struct command simulate_command = {
-    "simulate",
-    "Replay jobs through the real scheduler, to try a policy",
+    .name = "simulate",
+    .summary = "Replay jobs through the real scheduler, to try a policy",
     .details = "With --history it shows what happened, a replay under the configuration in force, "
-               "and a replay "
-               "under yours, side by side. Nothing on the cluster changes.",
+               "and a replay under yours, side by side. Nothing on the cluster changes.",
     .examples = "berth simulate --history 30d --config stricter.conf\nzcat log.swf.gz | berth "
                 "simulate --swf - --cpus 100",
     .options = { options },

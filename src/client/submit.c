@@ -93,18 +93,17 @@ static int run_submit(const struct cli_args *args, struct error *err)
 }
 
 const struct command submit_command = {
-    "submit",
-    "Queue a script or a command, and print its id",
-    "FILE [ARGUMENT...] | -- COMMAND...",
-    "The script is copied as it is now. Options may also stand on #BERTH lines at its top, and "
-    "#SBATCH lines are "
-    "read as Slurm would. The job gets your folder, environment and umask.",
-    "berth submit --gpus 1 --time 8h train.sh\n"
-    "berth submit --array 1-1000%8 -- sh -c 'align sample$BERTH_ARRAY_INDEX'\n"
-    "berth submit --after \"$(berth submit first.sh)\" second.sh",
-    { request_options, launch_options, own_options },
-    0,
-    CLI_ANY,
+    .name = "submit",
+    .summary = "Queue a script or a command, and print its id",
+    .usage = "FILE [ARGUMENT...] | -- COMMAND...",
+    .details =
+        "The script is copied as it is now. Options may also stand on #BERTH lines at its top, and "
+        "#SBATCH lines are read as Slurm would. The job gets your folder, environment and umask.",
+    .examples = "berth submit --gpus 1 --time 8h train.sh\n"
+                "berth submit --array 1-1000%8 -- sh -c 'align sample$BERTH_ARRAY_INDEX'\n"
+                "berth submit --after \"$(berth submit first.sh)\" second.sh",
+    .options = { request_options, launch_options, own_options },
+    .max_words = CLI_ANY,
     .options_end_at_word = true,
     .run = run_submit,
 };
@@ -123,15 +122,14 @@ static int run_update(const struct cli_args *args, struct error *err)
 }
 
 const struct command update_command = {
-    "update",
-    "Change what a job asks for",
-    "JOB...",
-    "A job that waits keeps its place. One that runs can change its name, comment and time; only "
-    "an admin "
-    "can give it more. An empty value takes a condition away.",
-    "berth update 12 --time 3h\nberth update 12 --gpu-type any --require ''",
-    { request_options },
-    1,
-    CLI_ANY,
+    .name = "update",
+    .summary = "Change what a job asks for",
+    .usage = "JOB...",
+    .details = "A job that waits keeps its place. One that runs can change its name, comment and "
+               "time; only an admin can give it more. An empty value takes a condition away.",
+    .examples = "berth update 12 --time 3h\nberth update 12 --gpu-type any --require ''",
+    .options = { request_options },
+    .min_words = 1,
+    .max_words = CLI_ANY,
     .run = run_update,
 };

@@ -153,8 +153,8 @@ static const struct cli_option options[] = { { "once", .help = "Print one screen
                                              { 0 } };
 
 const struct command top_command = {
-    "top",
-    "Watch the nodes and jobs",
+    .name = "top",
+    .summary = "Watch the nodes and jobs",
     .details = "The bars show what jobs hold, which may be more than they use.",
     .examples = "berth top",
     .options = { options },

@@ -307,12 +307,11 @@ static const struct cli_option up_options[] = {
 };
 
 const struct command up_command = {
-    "up",
-    "Start a cluster on this machine",
-    .details =
-        "It runs a controller and a node: for every user if root starts it, and else for you "
-        "alone. "
-        "Run again, it starts whatever is missing. BERTH_STATE names the folder for its state.",
+    .name = "up",
+    .summary = "Start a cluster on this machine",
+    .details = "It runs a controller and a node: for every user if root starts it, and else for "
+               "you alone. Run again, it starts whatever is missing. BERTH_STATE names the folder "
+               "for its state.",
     .examples = "berth up --detach\nsudo berth up --detach --listen 0.0.0.0:7420\nberth up "
                 "--rehearse --config lab.conf",
     .options = { up_options },
@@ -327,8 +326,8 @@ static int run_down(const struct cli_args *args, struct error *err)
 }
 
 const struct command down_command = {
-    "down",
-    "Stop this machine's daemons",
+    .name = "down",
+    .summary = "Stop this machine's daemons",
     .details = "Jobs that are running go on, and those that wait are kept.",
     .examples = "berth down",
     .run = run_down,

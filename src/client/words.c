@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "client/commands.h"
 
 enum colour state_colour(const char *state)
@@ -34,6 +35,18 @@ struct label format_gpus(int64_t milli, const char *type)
 {
     return milli ? format_label("%s%s%s", format_milli(milli).text, type ? " " : "", type ?: "")
                  : (struct label){ "" };
+}
+
+void table_add_brief(struct table *table, const char *text, size_t columns)
+{
+    bool fits = text_width(text ?: "") <= columns;
+    table_add(table, "%.*s%s", (int)text_fit(text ?: "", fits ? columns : columns - 3), text ?: "",
+              fits ? "" : "...");
+}
+
+void table_add_limit(struct table *table, int64_t limit_s)
+{
+    table_add_text(table, limit_s == NONE ? NULL : format_duration(limit_s).text, PLAIN);
 }
 
 const char *reason_phrase(const struct job_view *job)

@@ -4,9 +4,9 @@
 #include "controller/call.h"
 #include "controller/inquiry.h"
 
-extern const struct route access_routes[], change_routes[], config_routes[], file_routes[],
-    list_routes[], node_routes[], reservation_routes[], show_routes[], stream_routes[],
-    submit_routes[], usage_routes[], why_routes[];
+extern const struct route access_routes[], attempt_routes[], change_routes[], config_routes[],
+    file_routes[], list_routes[], node_routes[], reservation_routes[], show_routes[],
+    stream_routes[], submit_routes[], update_routes[], usage_routes[], why_routes[];
 
 /* api_submit.c */
 int retry_keys_load(struct controller *ctl, struct error *err);
@@ -30,8 +30,16 @@ int call_inquire(struct call *call, enum until until,
 /* Refuses another's job, a whole array, and a job that has never started. */
 int finding_check_own_task(const struct call *call, const struct finding *finding,
                            struct error *err);
-/* The running job whose attempt is in the call's path, if it is on the calling node. */
+
+/* api_attempts.c: the running job whose attempt is in the call's path, if it is the caller's. */
 int call_find_attempt(const struct call *call, struct job **ret, struct error *err);
+
+/* api_change.c */
+extern const struct record_type outcome_type;
+int reply_with_outcome(struct call *call, int64_t changed, const json_t *messages);
+/* Resolves a job that the caller may manage. `*ret` is NULL if it has ended and left memory. */
+int call_find_own(struct call *call, const char *text, struct ref *ref, struct submission **ret,
+                  struct error *err);
 
 /* api_files.c: refuses a submission that names a file which its owner has not uploaded. */
 int uploads_check(struct controller *ctl, const struct submission *submission, struct error *err);

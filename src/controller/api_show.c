@@ -1,8 +1,6 @@
 /* One job: how it stands, waiting for it, and its attempts. */
 #include "controller/api.h"
-#include "controller/contact.h"
 #include "controller/jobs.h"
-#include "controller/notices.h"
 #include "store/read.h"
 
 void job_part_view(struct job_view *view, struct controller *ctl, const struct job *job,
@@ -92,38 +90,6 @@ int finding_check_own_task(const struct call *call, const struct finding *findin
                     finding->job->state == JOB_PENDING ? "has not started"
                                                        : "was cancelled before it started");
     return 0;
-}
-
-int call_find_attempt(const struct call *call, struct job **ret, struct error *err)
-{
-    *ret = contact_find_attempt(call->ctl, call->caller.node, call->argument);
-    return *ret ? 0 : fail(err, -ENOENT, "the controller has given up on this attempt");
-}
-
-struct warning {
-    char *text;
-};
-
-#define RECORD struct warning
-static const struct member warning_members[] = {
-    { MEMBER("text", TEXT, text), "For the job's owner; null takes it back", .max = KIB },
-    { 0 },
-};
-static const struct record_type warning_type = { sizeof(RECORD), warning_members };
-#undef RECORD
-
-static int put_warning(struct call *call, struct error *err)
-{
-    const char *text = ((struct warning *)call->body)->text;
-    struct job *job;
-    TRY(call_find_attempt(call, &job, err));
-    bool news = text && !str_equal(text, job->message);
-    job_begin_change(call->ctl, job);
-    str_set(&job->message, text);
-    job_end_change(call->ctl, job);
-    if (news)
-        notices_warn(call->ctl, job);
-    return call_reply_after_commit(call);
 }
 
 struct show_query {
@@ -217,7 +183,5 @@ const struct route show_routes[] = {
       .query = &show_type, .reply = &job_view_type },
     { "GET", "/api/v1/jobs/{job}/attempts", FOR_USERS, get_attempts,
       "The launches of a job that have ended", .reply = &attempt_type, .list = "attempts" },
-    { "PUT", "/api/v1/attempts/{attempt}/warning", FOR_NODES, put_warning,
-      "Warn the owner of a running job", .body = { &warning_type } },
     { 0 },
 };

@@ -40,8 +40,7 @@ static int serve(struct controller *ctl, const char *listen, struct error *err)
 {
     AUTO(free) char *folder = state_folder();
     AUTO(free)
-    char *socket_path = path_join(folder, STATE_SOCKET),
-         *private = path_join(folder, "private");
+    char *socket_path = path_join(folder, STATE_SOCKET), *private = path_join(folder, "private");
     TRY(state_folder_make(folder, err));
     TRY(daemon_claim(folder, "berthd", err));
     AUTO(fd) int remote = open_listener(folder, listen, &ctl->address, err);
@@ -77,8 +76,8 @@ static const struct cli_option options[] = {
 };
 
 static const struct command berthd = {
-    "berthd",
-    "The controller of a berth cluster",
+    .name = "berthd",
+    .summary = "The controller of a berth cluster",
     .details = "It keeps its state in BERTH_STATE and runs in the foreground. `berth up` starts it "
                "for you.",
     .options = { options },

@@ -147,30 +147,30 @@ static const struct cli_option daemon_options[] = {
 static const struct cli_option local_options[] = { { "local" }, { "rehearse" }, { 0 } };
 
 static const struct command join_command = {
-    "join",
-    "Join a cluster, and start",
-    "INVITATION",
-    "Run by root, the node runs everyone's jobs, and the cluster's admins can run anything on this "
-    "machine. "
-    "Run by anyone else, it runs that user's jobs alone.",
-    "berth-node join https://10.0.0.5:7420/join/...    (as `berth node invite` prints it)",
-    { name_options, daemon_options },
-    1,
-    1,
+    .name = "join",
+    .summary = "Join a cluster, and start",
+    .usage = "INVITATION",
+    .details = "Run by root, the node runs everyone's jobs, and the cluster's admins can run "
+               "anything on this machine. Run by anyone else, it runs that user's jobs alone.",
+    .examples =
+        "berth-node join https://10.0.0.5:7420/join/...    (as `berth node invite` prints it)",
+    .options = { name_options, daemon_options },
+    .min_words = 1,
+    .max_words = 1,
     .run = run_join,
 };
 
 static const struct command start_command = {
-    "start",
-    "Start a node that has joined",
+    .name = "start",
+    .summary = "Start a node that has joined",
     .examples = "berth-node start",
     .options = { name_options, daemon_options, local_options },
     .run = run_start,
 };
 
 static const struct command stop_command = {
-    "stop",
-    "Stop it; its jobs keep running",
+    .name = "stop",
+    .summary = "Stop it; its jobs keep running",
     .examples = "berth-node stop",
     .options = { name_options },
     .run = run_stop,
@@ -186,16 +186,16 @@ static const struct cli_option doctor_options[] = {
 };
 
 static const struct command doctor_command = {
-    "doctor",
-    "Check this machine, and say how to mend what is wrong",
+    .name = "doctor",
+    .summary = "Check this machine, and say how to mend what is wrong",
     .examples = "sudo berth-node doctor",
     .options = { doctor_options },
     .run = run_doctor,
 };
 
 static const struct command berth_node = {
-    "berth-node",
-    "Runs a berth cluster's jobs on this machine",
+    .name = "berth-node",
+    .summary = "Runs a berth cluster's jobs on this machine",
     .subcommands = (const struct command *const[]){ &join_command, &start_command, &stop_command,
                                                     &doctor_command, NULL },
 };

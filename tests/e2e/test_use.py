@@ -3,6 +3,7 @@
 import re
 import sys
 
+import pytest
 from gpu_rig import GpuRig
 from harness import GATE, eventually
 
@@ -84,3 +85,12 @@ def test_a_job_whose_gpu_cannot_be_measured_is_never_ended_as_idle(cluster):
     assert sampled(cluster, job, 4)["gpu_percent"] is None
     assert (cluster.job(job)["state"], cluster.job(job)["message"]) == ("running", None)
     assert "not measured" in cluster.berth("show", job)
+
+
+@pytest.mark.full
+def test_a_long_jobs_series_stays_bounded_and_covers_its_whole_run(small):
+    small.configure("[cluster]\nsample_interval = 1s\n")
+    job = small.started(small.submit(GATE))["id"]
+    sampled(small, job, 40)
+    merged = eventually(lambda: len(now := use(small, job)["samples"]) < 40 and now)
+    assert merged[0]["at_s"] <= 3 and merged[-1]["at_s"] >= 65

@@ -3,8 +3,11 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-static const struct command directive = { "sbatch", .options = { slurm_job_options },
-                                          .abbreviations = true };
+static const struct command directive = {
+    .name = "sbatch",
+    .options = { slurm_job_options },
+    .abbreviations = true,
+};
 
 void slurm_request_cleanup(struct slurm_request *request)
 {

@@ -88,15 +88,14 @@ static int run(const struct cli_args *args, struct error *err)
 }
 
 const struct command sbatch_command = {
-    "sbatch",
-    "Submit a Slurm batch script to berth",
-    "[SCRIPT [ARGUMENT...]]",
-    "Options may also stand on #SBATCH lines at the top of the script.",
-    "sbatch train.sh\n"
-    "sbatch --gres=gpu:1 --time=2:00:00 --wrap 'python train.py'",
-    { slurm_job_options },
-    0,
-    CLI_ANY,
+    .name = "sbatch",
+    .summary = "Submit a Slurm batch script to berth",
+    .usage = "[SCRIPT [ARGUMENT...]]",
+    .details = "Options may also stand on #SBATCH lines at the top of the script.",
+    .examples = "sbatch train.sh\n"
+                "sbatch --gres=gpu:1 --time=2:00:00 --wrap 'python train.py'",
+    .options = { slurm_job_options },
+    .max_words = CLI_ANY,
     .options_end_at_word = true,
     .abbreviations = true,
     .run = run,

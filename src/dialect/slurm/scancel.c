@@ -79,9 +79,9 @@ static int run(const struct cli_args *args, struct error *err)
 }
 
 const struct command scancel_command = {
-    "scancel",
-    "Cancel berth jobs, in Slurm's words",
-    "[JOB...]",
+    .name = "scancel",
+    .summary = "Cancel berth jobs, in Slurm's words",
+    .usage = "[JOB...]",
     .examples = "scancel 12 13_[1-5]\nscancel --me --states=pending",
     .options = { slurm_filter_options, options },
     .max_words = CLI_ANY,

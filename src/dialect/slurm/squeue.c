@@ -219,8 +219,8 @@ static int run(const struct cli_args *args, struct error *err)
 }
 
 const struct command squeue_command = {
-    "squeue",
-    "List berth's jobs, in Slurm's words",
+    .name = "squeue",
+    .summary = "List berth's jobs, in Slurm's words",
     .examples = "squeue --me\nsqueue -h -j 12 -o '%T %R'",
     .options = { options, slurm_filter_options },
     .abbreviations = true,

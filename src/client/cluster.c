@@ -1,0 +1,108 @@
+/* berth nodes, and berth queues. */
+#include <inttypes.h>
+
+#include "client/commands.h"
+
+static void add_list(struct table *table, const struct strv *list)
+{
+    AUTO(buf) struct buf text = { 0 };
+    strv_join(&text, list, ",");
+    table_add_text(table, text.data, PLAIN);
+}
+
+static void add_node(struct table *table, const struct node_view *node)
+{
+    table_add_text(table, node->name, PLAIN);
+    table_add_text(table, node->state, state_colour(node->state));
+    table_add(table, "%" PRId64 "/%" PRId64, node->cpus_used, node->cpus);
+    table_add(table, "%s/%s", format_size(node->memory_used_bytes).text,
+              format_size(node->memory_bytes).text);
+    table_add(table, node->gpus ? "%s/%" PRId64 : "%.0s", format_milli(node->gpus_used_milli).text,
+              node->gpus);
+    table_add_text(table, node->gpu_types, PLAIN);
+    table_add(table, "%s%s%s", node->system ?: "", node->arch ? " " : "", node->arch ?: "");
+    add_list(table, node->confines.count || !node->arch
+                        ? &node->confines
+                        : &(struct strv){ (char *[]){ "nothing" }, 1 });
+    add_list(table, &node->runtimes);
+    add_list(table, &node->features);
+    add_list(table, &node->queues);
+    AUTO(buf) struct buf note = { 0 };
+    buf_puts(&note, node->reason ?: "");
+    VEC_EACH(gpu, &node->devices) {
+        if (!gpu->problem)
+            continue;
+        buf_separate(&note, "; ");
+        buf_printf(&note, "GPU %" PRId64 " is withdrawn: %s", gpu->index, gpu->problem);
+    }
+    if (node->rehearsed) {
+        buf_separate(&note, "; ");
+        buf_puts(&note, "rehearsed");
+    }
+    if (node->only_user) {
+        buf_separate(&note, "; ");
+        buf_printf(&note, "only for %s", node->only_user);
+    }
+    table_add_text(table, note.data, DIM);
+}
+
+static int run_nodes(const struct cli_args *args, struct error *err)
+{
+    AUTO(json) json_t *nodes = NULL;
+    int rc = fetch_list(args, "/nodes", "nodes", &nodes, err);
+    if (rc)
+        return MIN(rc, 0);
+    AUTO(table)
+    struct table table = { "NODE|STATE|>CPUS|>MEMORY|>GPUS?|GPU TYPES?|SYSTEM?|ENFORCES|RUNS "
+                           "IMAGES?|FEATURES?|QUEUES|NOTE?" };
+    JSON_EACH(json, nodes) {
+        AUTO(node_view) struct node_view node = { 0 };
+        TRY(record_read(&node_view_type, &node, json, err));
+        add_node(&table, &node);
+    }
+    table_print(&table);
+    return 0;
+}
+
+const struct command nodes_command = {
+    .name = "nodes",
+    .summary = "List the machines, with what is held of each",
+    .examples = "berth nodes\nberth nodes --json",
+    .options = { json_options },
+    .run = run_nodes,
+};
+
+static int run_queues(const struct cli_args *args, struct error *err)
+{
+    AUTO(json) json_t *queues = NULL;
+    int rc = fetch_list(args, "/queues", "queues", &queues, err);
+    if (rc)
+        return MIN(rc, 0);
+    AUTO(table)
+    struct table table = { "QUEUE|NODES|>UP|>CPUS|>GPUS|>RUNNING|>PENDING|>DEFAULT TIME?|>MAX "
+                           "TIME?|>MAX NODES?|GROUPS?" };
+    JSON_EACH(json, queues) {
+        AUTO(queue_view) struct queue_view queue = { 0 };
+        TRY(record_read(&queue_view_type, &queue, json, err));
+        table_add(&table, "%s%s", queue.name, queue.is_default ? " (default)" : "");
+        table_add_brief(&table, queue.nodes, 40);
+        table_add(&table, "%" PRId64 "/%" PRId64, queue.nodes_up, queue.node_count);
+        int64_t counts[] = { queue.cpus, queue.gpus, queue.running, queue.pending };
+        for (size_t i = 0; i < COUNT_OF(counts); i++)
+            table_add(&table, "%" PRId64, counts[i]);
+        table_add_limit(&table, queue.default_time_s);
+        table_add_limit(&table, queue.max_time_s);
+        table_add(&table, "%.0" PRId64, MAX(queue.max_nodes, 0));
+        add_list(&table, &queue.groups);
+    }
+    table_print(&table);
+    return 0;
+}
+
+const struct command queues_command = {
+    .name = "queues",
+    .summary = "List the queues, with their limits",
+    .examples = "berth queues",
+    .options = { json_options },
+    .run = run_queues,
+};

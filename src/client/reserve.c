@@ -1,0 +1,117 @@
+/* berth reserve. */
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "client/commands.h"
+
+static const struct cli_option add_options[] = {
+    { "nodes", 0, "NODES", "Which; all if not given" },
+    { "users", 0, "NAMES", "Whose jobs may run there; nobody's if not given, for maintenance" },
+    { "from", 0, "TIME", "When it begins: 18:00, a date, or 2h from now; now if not given" },
+    { "until", 0, "TIME", "When it ends" },
+    { "for", 0, "DURATION", "How long it lasts, in place of --until" },
+    { "reason", 0, "TEXT", "What it is for" },
+    { 0 },
+};
+
+static int read_period(const struct cli_args *args, struct reservation *reservation,
+                       struct error *err)
+{
+    if (!cli_text(args, "until") == !cli_text(args, "for"))
+        return fail(err, -EINVAL, "give either --until or --for");
+    int64_t length_s = 0;
+    TRY(parse_time(cli_text(args, "from") ?: "now", clock_wall_ms(), +1, &reservation->start_ms,
+                   err));
+    TRY(cli_duration(args, "for", &length_s, err));
+    reservation->end_ms = reservation->start_ms + MIN(length_s, MAX_TIME_LIMIT_S) * 1000;
+    return cli_text(args, "for") ? 0
+                                 : parse_time(cli_text(args, "until"), reservation->start_ms, +1,
+                                              &reservation->end_ms, err);
+}
+
+static int run_add(const struct cli_args *args, struct error *err)
+{
+    AUTO(strv) struct strv users = { 0 };
+    strv_split(&users, cli_text(args, "users") ?: "", ", ");
+    struct reservation reservation = { args->words.items[0], (char *)cli_text(args, "nodes"),
+                                       (char *)cli_text(args, "reason"), users };
+    TRY(read_period(args, &reservation, err));
+    AUTO(buf) struct buf body = { 0 };
+    AUTO(json) json_t *reply = NULL;
+    record_put(&body, NULL, &reservation_type, &reservation);
+    TRY(call_once(&(struct api_call){ "POST", "/reservations", body.data, .once = true }, &reply,
+                  err));
+    cli_say("Reserved from %s to %s.", format_moment(reservation.start_ms).text,
+            format_moment(reservation.end_ms).text);
+    int64_t overlapping = json_get_int(reply, "overlapping_jobs");
+    if (overlapping)
+        cli_warn("%" PRId64 " running job%s may last into it, and will be left to run", overlapping,
+                 plural(overlapping));
+    return 0;
+}
+
+static int run_list(const struct cli_args *args, struct error *err)
+{
+    AUTO(json) json_t *reservations = NULL;
+    int rc = fetch_list(args, "/reservations", "reservations", &reservations, err);
+    if (rc)
+        return MIN(rc, 0);
+    AUTO(table) struct table table = { "NAME|NODES|FROM|UNTIL|FOR|REASON?" };
+    JSON_EACH(each, reservations) {
+        AUTO(strv) struct strv users = { 0 };
+        AUTO(buf) struct buf names = { 0 };
+        json_read_list(json_object_get(each, "users"), &users);
+        strv_join(&names, &users, ",");
+        table_add_text(&table, json_get_string(each, "name"), PLAIN);
+        table_add_text(&table, json_get_string(each, "nodes") ?: "all", PLAIN);
+        table_add_text(&table, format_moment(json_get_int(each, "start_ms")).text, PLAIN);
+        table_add_text(&table, format_moment(json_get_int(each, "end_ms")).text, PLAIN);
+        table_add_text(&table, names.data ?: "maintenance", PLAIN);
+        table_add_text(&table, json_get_string(each, "reason"), PLAIN);
+    }
+    table_print(&table);
+    return 0;
+}
+
+static int run_end(const struct cli_args *args, struct error *err)
+{
+    AUTO(free) char *path = api_path("reservations", args->words.items[0], NULL);
+    return call_once(&(struct api_call){ "DELETE", path, .once = true }, NULL, err);
+}
+
+static const struct command add = {
+    .name = "add",
+    .summary = "Keep nodes for some people, or for maintenance",
+    .usage = "NAME",
+    .details = "Other jobs start there only if their time limit ends before it begins.",
+    .examples =
+        "berth reserve add class --nodes 'gpu[01-02]' --users alice,bob --from 14:00 --for 3h\n"
+        "berth reserve add upgrade --from '2030-01-31 08:00' --until 12:00",
+    .options = { add_options },
+    .min_words = 1,
+    .max_words = 1,
+    .run = run_add,
+};
+static const struct command list = {
+    .name = "list",
+    .summary = "List those that are not over",
+    .examples = "berth reserve list",
+    .options = { json_options },
+    .run = run_list,
+};
+static const struct command end = {
+    .name = "remove",
+    .summary = "End one",
+    .usage = "NAME",
+    .examples = "berth reserve remove class",
+    .min_words = 1,
+    .max_words = 1,
+    .run = run_end,
+};
+
+const struct command reserve_command = {
+    .name = "reserve",
+    .summary = "Reserve nodes for a time",
+    .examples = "berth reserve add upgrade --from 18:00 --for 2h",
+    .subcommands = (const struct command *const[]){ &add, &list, &end, NULL },
+};

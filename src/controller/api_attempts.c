@@ -1,0 +1,42 @@
+/* What a supervisor says about its running attempt. */
+#include "controller/api.h"
+#include "controller/contact.h"
+#include "controller/jobs.h"
+#include "controller/notices.h"
+
+int call_find_attempt(const struct call *call, struct job **ret, struct error *err)
+{
+    *ret = contact_find_attempt(call->ctl, call->caller.node, call->argument);
+    return *ret ? 0 : fail(err, -ENOENT, "the controller has given up on this attempt");
+}
+
+struct warning {
+    char *text;
+};
+
+#define RECORD struct warning
+static const struct member warning_members[] = {
+    { MEMBER("text", TEXT, text), "For the job's owner; null takes it back", .max = KIB },
+    { 0 },
+};
+static const struct record_type warning_type = { sizeof(RECORD), warning_members };
+
+static int put_warning(struct call *call, struct error *err)
+{
+    const char *text = ((struct warning *)call->body)->text;
+    struct job *job;
+    TRY(call_find_attempt(call, &job, err));
+    bool news = text && !str_equal(text, job->message);
+    job_begin_change(call->ctl, job);
+    str_set(&job->message, text);
+    job_end_change(call->ctl, job);
+    if (news)
+        notices_warn(call->ctl, job);
+    return call_reply_after_commit(call);
+}
+
+const struct route attempt_routes[] = {
+    { "PUT", "/api/v1/attempts/{attempt}/warning", FOR_NODES, put_warning,
+      "Warn the owner of a running job", .body = { &warning_type } },
+    { 0 },
+};

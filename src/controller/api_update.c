@@ -1,0 +1,154 @@
+/* Changing what a job asks for. */
+#include "controller/api.h"
+#include "controller/attempts.h"
+#include "controller/hooks.h"
+#include "controller/jobs.h"
+
+/* The first of the changes that a job which has started cannot take, or NULL. */
+static const char *too_late(const json_t *changes)
+{
+    static const char *const late[] = { "name",        "comment", "time_limit_s",
+                                        "array_limit", "nice",    "notify_to" };
+    const char *key;
+    json_t *value;
+    json_object_foreach((json_t *)changes, key, value)
+        if (!strv_contains(&(struct strv){ (char **)late, COUNT_OF(late) }, key))
+            return key;
+    return NULL;
+}
+
+static int revise(struct call *call, const struct job *job, const json_t *changes,
+                  struct request *request, struct error *err)
+{
+    record_copy(&request_type, request, job_request(job));
+    TRY(record_read(&request_type, request, changes, err));
+    if (!request->name)
+        request->name = xstrdup(job_request(job)->name);
+    if (request->nice < job_request(job)->nice && !call->caller.admin)
+        return fail(err, -EPERM, "only an admin may lower a job's nice value");
+    if (job->state == JOB_PENDING)
+        return request_admit(call->ctl, job->submission->user, request, err);
+    const struct program *program = &job->submission->program;
+    if (!str_equal(request->name, job_request(job)->name) &&
+        (strstr(program->output ?: "", "%x") || strstr(program->error ?: "", "%x")))
+        return fail(err, -EBUSY,
+                    "a running job whose output file is named after it cannot be renamed");
+    /* Others' jobs have been planned around the limit that it started with. */
+    int64_t limit_s = job->attempt->time_limit_s;
+    if (json_object_get(changes, "time_limit_s") && !request->time_limit_s)
+        return fail(err, -EINVAL,
+                    "the time limit of a running job can be changed, but not removed");
+    if (json_has(changes, "time_limit_s") && limit_s != NONE && request->time_limit_s > limit_s &&
+        !call->caller.admin)
+        return fail(err, -EPERM, "only an admin may give a running job more than its %s",
+                    format_duration(limit_s).text);
+    return request_check(request, err);
+}
+
+/* Returns an error, or how many tasks take the change. Without `apply` it only checks. */
+static int64_t update(struct call *call, struct job *job, const struct ref *ref,
+                      const json_t *changes, bool apply, struct error *err)
+{
+    if (job->state != JOB_PENDING && too_late(changes))
+        return 0;
+    AUTO(request) struct request request = { 0 };
+    TRY(revise(call, job, changes, &request, err));
+    if (!apply)
+        return 1;
+    job = job_isolate(call->ctl, job, ref);
+    job_begin_change(call->ctl, job);
+    job_set_request(job, &request);
+    if (job->state != JOB_PENDING && json_has(changes, "time_limit_s")) {
+        job->attempt->time_limit_s = request.time_limit_s;
+        attempt_order(call->ctl, job, &(struct order){ .time_limit_s = request.time_limit_s });
+    }
+    job_end_change(call->ctl, job);
+    return job_task_count(job);
+}
+
+typedef VEC(struct job *) job_list;
+
+/* Those that have not ended, with any that wait first. */
+static int find_updatable(struct call *call, struct ref *ref, job_list *jobs, struct error *err)
+{
+    struct submission *submission;
+    TRY(call_find_own(call, call->argument, ref, &submission, err));
+    for (int started = 0; submission && started < 2; started++)
+        LIST_EACH(job, submission->jobs, next_sibling)
+            if (ref_touches(ref, job) &&
+                (started ? job_state_holds_resources(job->state) : job->state == JOB_PENDING))
+                VEC_PUSH(jobs, job);
+    return jobs->count ? 0 : fail(err, -EBUSY, "job %.80s has ended", call->argument);
+}
+
+static int update_all(struct call *call, const json_t *changes, const json_t *messages,
+                      struct error *err)
+{
+    AUTO(ref) struct ref ref = { 0 };
+    AUTO(vec) job_list jobs = { 0 };
+    TRY(find_updatable(call, &ref, &jobs, err));
+    if (jobs.items[0]->state != JOB_PENDING && too_late(changes))
+        return fail(err, -EBUSY, "job %.80s has started, so it is too late to change its %s",
+                    call->argument, too_late(changes));
+    int64_t changed = 0;
+    VEC_EACH(job, &jobs)
+        TRY((int)update(call, *job, &ref, changes, false, err));
+    VEC_EACH(job, &jobs) {
+        int64_t tasks = update(call, *job, &ref, changes, true, err);
+        changed += MAX(tasks, 0);
+    }
+    return reply_with_outcome(call, changed, messages);
+}
+
+static void on_hooked(void *call, int rc, const json_t *changes, const json_t *messages,
+                      const struct error *refusal)
+{
+    struct error err = *refusal;
+    rc = rc ?: update_all(call, changes, messages, &err);
+    if (rc < 0)
+        call_fail(call, rc, &err);
+}
+
+/* The hook sees one request, so it must stand for them all. */
+static int check_alike(const struct call *call, const job_list *jobs, struct error *err)
+{
+    AUTO(buf) struct buf first = { 0 };
+    record_put(&first, NULL, &request_type, job_request(jobs->items[0]));
+    VEC_EACH(job, jobs) {
+        AUTO(buf) struct buf other = { 0 };
+        record_put(&other, NULL, &request_type, job_request(*job));
+        if (str_equal(first.data, other.data) ||
+            ((*job)->state != JOB_PENDING && too_late(call->json)))
+            continue;
+        error_set(
+            err,
+            "the tasks of job %.80s ask for different things, and the submit hook must see each",
+            call->argument);
+        return fail_hint(err, -EBUSY, "update them one line of `berth jobs` at a time");
+    }
+    return 0;
+}
+
+static int patch_job(struct call *call, struct error *err)
+{
+    static const char *const fixed[] = { "after", "after_any", "notify", "runtime", "portable" };
+    for (size_t i = 0; i < COUNT_OF(fixed); i++)
+        if (json_object_get(call->json, fixed[i]))
+            return fail(err, -EINVAL, "'%s' is fixed when a job is submitted", fixed[i]);
+
+    if (!hooks_are_set(call->ctl))
+        return update_all(call, call->json, NULL, err);
+    AUTO(ref) struct ref ref = { 0 };
+    AUTO(vec) job_list jobs = { 0 };
+    TRY(find_updatable(call, &ref, &jobs, err));
+    TRY(check_alike(call, &jobs, err));
+    hooks_call(call->ctl, &call->caller, jobs.items[0], call->json, on_hooked, call);
+    return 0;
+}
+
+const struct route update_routes[] = {
+    { "PATCH", "/api/v1/jobs/{job}", FOR_USERS, patch_job,
+      "Change a job's request. Null unsets a member", .body = { &request_type },
+      .reply = &outcome_type, .body_limit = MIB },
+    { 0 },
+};
