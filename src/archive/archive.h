@@ -4,9 +4,11 @@
 #include "base/error.h"
 #include "base/str.h"
 
-/* Writes a .tar.gz of what has been made or changed since a time in nanoseconds. With 0, that is
- * everything, and the same files always give the same bytes. */
-int archive_pack(int64_t since_ns, struct error *err);
+/* Writes a .tar.gz of everything, in which the same files always give the same bytes. With a time
+ * in nanoseconds it is of a job's results: what has been made or changed since. Then a file that
+ * cannot be read or is past the limit is left out, the first is named on stderr, and 1 is returned.
+ */
+int archive_pack(int64_t since_ns, int64_t limit_bytes, struct error *err);
 /* Refuses an entry that would lie outside the folder or lead out of it, and more than
  * `limit_bytes`. If `lenient`, such a link is only left out, with a warning. */
 int archive_unpack(int64_t limit_bytes, bool lenient, struct error *err);

@@ -28,23 +28,20 @@ static int print_hash(struct error *err)
 }
 
 /* An archive comes on stdin, which must be a file, or goes to stdout. */
-static int run(const char *action, const char *argument, struct error *err)
+static int run(const char *action, const char *first, const char *second, struct error *err)
 {
-    int64_t number = 0;
     if (str_equal(action, "hash"))
         return print_hash(err);
     if (str_equal(action, "has"))
-        return archive_find(argument, false, err);
-    if (str_equal(action, "cat"))
-        return archive_find(argument, true, err) == 0
-                   ? 0
-                   : fail(err, -ENOENT, "the job's results have no file %s", argument);
-    for (; *argument >= '0' && *argument <= '9' && number < INT64_MAX / 10 - 9; argument++)
-        number = number * 10 + (*argument - '0');
+        return archive_find(first, false, err);
+    if (str_equal(action, "cat")) {
+        int rc = archive_find(first, true, err);
+        return rc > 0 ? fail(err, -ENOENT, "the job's results have no file %s", first) : rc;
+    }
     if (str_equal(action, "pack"))
-        return archive_pack(number, err);
+        return archive_pack(strtoll(second, NULL, 10), strtoll(first, NULL, 10), err);
     if (str_equal(action, "unpack") || str_equal(action, "fetch"))
-        return archive_unpack(number, str_equal(action, "fetch"), err);
+        return archive_unpack(strtoll(first, NULL, 10), str_equal(action, "fetch"), err);
     return fail(err, -EINVAL, "only berth has a use for this program");
 }
 
@@ -53,7 +50,7 @@ int main(int argc, char **argv)
     /* In any other locale, libarchive refuses names with accents. */
     setlocale(LC_CTYPE, "C.UTF-8");
     struct error err;
-    int rc = run(argc > 1 ? argv[1] : "", argc > 2 ? argv[2] : "", &err);
+    int rc = run(argc > 1 ? argv[1] : "", argc > 2 ? argv[2] : "", argc > 3 ? argv[3] : "", &err);
     if (rc < 0)
         fprintf(stderr, "%s\n", err.message);
     return rc < 0 ? 2 : rc;

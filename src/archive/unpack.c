@@ -81,7 +81,8 @@ static int check_entry(const struct unpacking *unpacking, struct archive_entry *
         hard && (follow(hard, 0, false) < 0 || (lstat(hard, &info) == 0 && S_ISLNK(info.st_mode)));
     if (!hard_leads_out && (!soft || follow(soft, depth - 1, true) >= 0))
         return depth == 0;
-    error_set(err, "the link '%.200s' leads outside its folder, to '%.200s'", path, soft ?: hard);
+    error_set(err, "the link '%.200s' may lead outside its folder, to '%.200s'", path,
+              soft ?: hard);
     if (!unpacking->lenient)
         return -EINVAL;
     error_print("left out", err);

@@ -81,6 +81,16 @@ int file_replace(const char *path, const char *text, mode_t mode, struct error *
     return 0;
 }
 
+int file_open_nameless(struct error *err)
+{
+    AUTO(free) char *path = xasprintf("%s/berth-XXXXXX", getenv("TMPDIR") ?: "/tmp");
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd < 0)
+        return fail_errno(err, "cannot write %s", path);
+    unlink(path);
+    return fd;
+}
+
 bool file_exists(const char *path)
 {
     return access(path, F_OK) == 0;

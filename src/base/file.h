@@ -20,6 +20,8 @@ int file_read_text(const char *path, int64_t limit, struct buf *out, struct erro
 /* Atomic and durable. */
 int file_replace(const char *path, const char *text, mode_t mode, struct error *err);
 bool file_exists(const char *path);
+/* A temporary file that goes when its descriptor is closed. */
+int file_open_nameless(struct error *err);
 
 /* Makes a folder and its parents. The folder itself gets `mode`, whatever the umask. */
 int folder_make(const char *path, mode_t mode, struct error *err);

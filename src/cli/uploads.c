@@ -48,16 +48,6 @@ int archive_run(const char *action, const char *argument, const char *folder, in
     return WEXITSTATUS(status);
 }
 
-static int open_nameless(struct error *err)
-{
-    AUTO(free) char *path = xasprintf("%s/berth-XXXXXX", getenv("TMPDIR") ?: "/tmp");
-    int fd = mkostemp(path, O_CLOEXEC);
-    if (fd < 0)
-        return fail_errno(err, "cannot write %s", path);
-    unlink(path);
-    return fd;
-}
-
 static void show_progress(int64_t done, int64_t total)
 {
     static const char bar[] = "##############################";
@@ -103,7 +93,7 @@ static int settle_bundle(struct draft *draft, struct api *api, struct error *err
     TRY(fd);
     if (S_ISDIR(info.st_mode)) {
         close(fd);
-        TRY(fd = open_nameless(err));
+        TRY(fd = file_open_nameless(err));
         TRY(archive_run("pack", "0", draft->bundle_path, -1, fd, err));
     }
     int lacks = archive_run("has", "Dockerfile", ".", fd, -1, err);
@@ -155,7 +145,7 @@ int uploads_settle(struct draft *draft, struct api *api, struct error *err)
 int results_download(struct api *api, const struct job_view *job, struct error *err)
 {
     AUTO(free) char *path = api_path("jobs", job->ref, "results");
-    AUTO(fd) int fd = open_nameless(err);
+    AUTO(fd) int fd = file_open_nameless(err);
     TRY(fd);
     TRY(api_download(api, path, fd, job->results_bytes, show_progress, err));
     return fd_take(&fd);

@@ -41,8 +41,8 @@ static void put_advice(struct buf *out, const struct job_view *job, const struct
     bool short_of_memory = str_equal(job->outcome, OUTCOME_OUT_OF_MEMORY),
          short_of_time = str_equal(job->outcome, OUTCOME_TIMEOUT);
     /* A job that failed early shows nothing of what a whole run needs. */
-    bool whole = str_equal(job->state, "completed") && job->elapsed_s >= telling_run_s;
-    int64_t busy_cpus = round_up(use->cpu_ms * 5 / 4 / MAX(job->elapsed_s, 1), 1000) / 1000;
+    bool whole = str_equal(job->state, "completed") && use->run_ms >= telling_run_s * 1000;
+    int64_t busy_cpus = round_up(use->cpu_ms * 1250 / MAX(use->run_ms, 1), 1000) / 1000;
     int64_t needed_bytes = use->peak_memory_bytes * 5 / 4;
     needed_bytes = round_up(needed_bytes, needed_bytes > GIB ? GIB : 128 * MIB);
     int64_t needed_s =
@@ -66,12 +66,9 @@ void efficiency_add(struct table *table, const struct job_view *job, const struc
         return;
     const sample_list *samples = &use->samples;
     int64_t cpus = job->shares.items[0].cpus;
-    int64_t span_ms = job->ended_ms != NONE ? job->ended_ms - job->started_ms
-                      : samples->count      ? samples->items[samples->count - 1].at_s * 1000
-                                            : 0;
     struct buf text = { 0 };
-    buf_printf(&text, "%" PRId64 "%% of %" PRId64 " CPU%s", percent(use->cpu_ms, cpus * span_ms),
-               cpus, plural(cpus));
+    buf_printf(&text, "%" PRId64 "%% of %" PRId64 " CPU%s",
+               percent(use->cpu_ms, cpus * use->run_ms), cpus, plural(cpus));
     put_series(&text, samples, offsetof(struct sample, cpus_milli), cpus * 1000);
     add_line(table, "CPU use", &text);
     buf_printf(&text, "%" PRId64 "%%, at its peak of %s",

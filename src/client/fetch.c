@@ -45,7 +45,8 @@ static int fetch_tasks(struct api *api, const struct job_view *array, const char
         if (task.results_bytes == NONE)
             continue;
         AUTO(free) char *own = xasprintf("%s/%" PRId64, folder, task.index);
-        int rc = make_folder(folder, err) ?: fetch_task(api, &task, own, remove, err);
+        TRY(make_folder(folder, err));
+        int rc = fetch_task(api, &task, own, remove, err);
         TRY(rc == -ENOENT ? 0 : rc);
         fetched += rc == 0;
     }

@@ -25,12 +25,18 @@ static int print_piece(void *offset, const char *data, size_t length, struct err
 }
 
 static int print_from_results(struct api *api, const struct job_view *job, bool errors,
-                              struct error *err)
+                              int64_t offset, struct error *err)
 {
     const char *path = (errors ? job->error : job->output) ?: "";
     AUTO(fd) int fd = results_download(api, job, err);
     TRY(fd);
-    return archive_run("cat", *path == '/' ? path_name(path) : path, ".", fd, -1, err);
+    AUTO(fd) int log = file_open_nameless(err);
+    TRY(log);
+    TRY(archive_run("cat", *path == '/' ? path_name(path) : path, ".", fd, log, err));
+    char data[64 * KIB];
+    for (ssize_t got; (got = pread(log, data, sizeof data, offset)) > 0;)
+        TRY(print_piece(&offset, data, got, err));
+    return 0;
 }
 
 /* Returns once the log has been read to its end, or the job's attempt has ended. */
@@ -64,8 +70,8 @@ static int run_logs(const struct cli_args *args, struct error *err)
         if ((rc < 0 && rc != -EBUSY) || (rc == 0 && !follow) ||
             job_fetch(&api, args->words.items[0], NULL, &job, NULL, &problem) < 0)
             return rc;
-        if (job.results_bytes != NONE && job.ended_ms != NONE)
-            return offset ? 0 : print_from_results(&api, &job, cli_flag(args, "stderr"), err);
+        if (rc < 0 && job.output && job.results_bytes != NONE && job.ended_ms != NONE)
+            return print_from_results(&api, &job, cli_flag(args, "stderr"), offset, err);
         /* A job that is tried again adds to the same file. A bundle's leaves the node as it ends.
          */
         bool may_move =

@@ -101,6 +101,18 @@ static int identify_relayed(struct controller *ctl, const struct http_peer *peer
     return 0;
 }
 
+/* Such an id has no name, and is a different person from one job to the next. */
+static bool is_throwaway(const struct controller *ctl, const char *user)
+{
+    int64_t id;
+    if (!scan_digits(&user, &id) || *user)
+        return false;
+    HASH_EACH(section, ctl->cluster->config->sections[SECTION_NODE])
+        if (ranges_rank(&((struct node_config *)section)->throwaway_ids, id) >= 0)
+            return true;
+    return false;
+}
+
 static int identify_user(struct controller *ctl, const struct http_request *request,
                          struct caller *caller, struct error *err)
 {
@@ -117,6 +129,9 @@ static int identify_user(struct controller *ctl, const struct http_request *requ
         error_set(err, "this needs a token");
         return fail_hint(err, -EACCES, "get one with `berth token create`, or use `berth login`");
     }
+    if (is_throwaway(ctl, caller->user))
+        return fail(err, -EPERM,
+                    "a job that runs under a throw-away id cannot use berth's commands");
     caller->admin =
         caller->person && (str_equal(caller->user, ctl->owner) ||
                            strv_contains(&controller_config(ctl)->admins, caller->user));

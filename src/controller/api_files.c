@@ -154,8 +154,7 @@ static int get_file(struct call *call, struct error *err)
 {
     TRY(check_hash(call->argument, err));
     AUTO(free)
-    char *path = files_path(call->caller.user, call->argument),
-         *part = xasprintf("%s.part", path);
+    char *path = files_path(call->caller.user, call->argument), *part = xasprintf("%s.part", path);
     int64_t size_bytes = files_touch(path);
     return reply_with_standing(call, size_bytes == NONE ? files_touch(part) : size_bytes,
                                size_bytes != NONE);
@@ -202,6 +201,15 @@ static int get_input(struct call *call, struct error *err)
     return give_piece(call, path, "the controller no longer has the file", err);
 }
 
+static int get_earlier_results(struct call *call, struct error *err)
+{
+    struct job *job;
+    TRY(call_find_attempt(call, &job, err));
+    AUTO(free) char *path = files_results_path(job->submission->user, job->id);
+    return give_piece(call, file_exists(path) ? path : "/dev/null", "they have just been removed",
+                      err);
+}
+
 static int put_results(struct call *call, struct error *err)
 {
     struct job *job;
@@ -225,6 +233,9 @@ const struct route file_routes[] = {
     { "GET", "/api/v1/attempts/{attempt}/bundle", FOR_NODES, get_input,
       "A piece of a running job's bundle", .query = &download_type },
     { "GET", "/api/v1/attempts/{attempt}/image", FOR_NODES, get_input, "A piece of its image",
+      .query = &download_type },
+    { "GET", "/api/v1/attempts/{attempt}/results", FOR_NODES, get_earlier_results,
+      "A piece of what its earlier attempts made; empty if that is nothing",
       .query = &download_type },
     { "PUT", "/api/v1/attempts/{attempt}/results", FOR_NODES, put_results,
       "Upload a piece of its results", UPLOAD },

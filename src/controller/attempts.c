@@ -137,6 +137,7 @@ static void record_result(struct controller *ctl, struct job *job, const struct 
     attempt->exit_code = result->exit_code;
     attempt->signal = result->signal;
     attempt->results_bytes = result->results_bytes;
+    attempt->run_ms = result->run_ms;
     attempt->cpu_ms = result->cpu_ms;
     attempt->peak_memory_bytes = result->peak_memory_bytes;
     attempt->gpu_percent = result->gpu_percent;
@@ -149,7 +150,10 @@ static void record_result(struct controller *ctl, struct job *job, const struct 
 static void record_silence(struct controller *ctl, struct job *job)
 {
     struct result result =
-        result_bare(OUTCOME_LOST, "its node was silent, and stops it on its return");
+        result_bare(OUTCOME_LOST,
+                    job->submission->program.bundle
+                        ? "its node was silent; on its return it stops the job, and drops its files"
+                        : "its node was silent, and stops it on its return");
     record_result(ctl, job, &result, 0);
 }
 

@@ -171,6 +171,14 @@ static int ask_node(struct call *call, const struct job *job, struct buf *messag
     return 0;
 }
 
+/* Then it has gone from the node, where a file of that name is someone else's. */
+static bool was_in_scratch(const struct controller *ctl, const struct job *job, const char *path)
+{
+    const struct node_config *node =
+        config_find(ctl->cluster->config, SECTION_NODE, job->attempt->shares.items[0].node);
+    return (node && node->throwaway_ids.count) || (job->submission->program.bundle && *path != '/');
+}
+
 static int open_log(struct call *call, const struct finding *finding, struct error *err)
 {
     const struct log_query *query = call->query;
@@ -180,11 +188,14 @@ static int open_log(struct call *call, const struct finding *finding, struct err
     if (!path)
         return fail(err, -EBUSY, "the output of job %.80s went to the terminal that ran it",
                     call->argument);
-    if (job->attempt->results_bytes != NONE)
-        return fail(err, -EBUSY, "the output of job %.80s is among its results", call->argument);
+
     if (outcome_is_unlaunched(job->attempt->outcome))
         return fail(err, -EBUSY, "job %.80s could not be launched: %s", call->argument,
                     job->attempt->message ?: "");
+    if (!job_state_holds_resources(job->state) && was_in_scratch(call->ctl, job, path))
+        return fail(err, -EBUSY, "the output of job %.80s %s", call->argument,
+                    job->attempt->results_bytes == NONE ? "was not sent back"
+                                                        : "is among its results");
     AUTO(buf) struct buf message = { 0 };
     link_begin(&message, "log");
     json_put_text(&message, "user", job->submission->user);

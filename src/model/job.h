@@ -75,6 +75,7 @@ extern const struct record_type sample_type;
 /* The rows for what was measured, which an attempt and its result both have. */
 /* clang-format off */
 #define USE_MEMBERS                                                                                \
+    { MEMBER("run_ms", INT, run_ms), "How long its own program has run", .nullable = true },       \
     { MEMBER("cpu_ms", INT, cpu_ms), "CPU time used", .nullable = true },                          \
     { MEMBER("peak_memory_bytes", SIZE, peak_memory_bytes), "Its peak memory", .nullable = true }, \
     { MEMBER("gpu_percent", INT, gpu_percent), "How busy its GPUs were", .nullable = true },       \
@@ -96,7 +97,7 @@ struct attempt {
     /* How it ended. */
     char *outcome, *message;
     int64_t exit_code, signal, cpu_ms, peak_memory_bytes;
-    int64_t gpu_percent, peak_gpu_memory_bytes, results_bytes;
+    int64_t run_ms, gpu_percent, peak_gpu_memory_bytes, results_bytes;
     sample_list samples;
 };
 

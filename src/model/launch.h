@@ -40,8 +40,9 @@ int launch_read(struct launch *launch, const json_t *message, struct error *err)
 #define OUTCOME_TIMEOUT "timeout"
 #define OUTCOME_NOT_LAUNCHED "not_launched"
 #define OUTCOME_PROLOG_FAILED "prolog_failed"
-#define OUTCOME_NODE_FAULT "node_fault" /* it was not launched, and no other job could have been   \
-                                         */
+#define OUTCOME_NODE_FAULT                                                                         \
+    "node_fault" /* it was not launched, and no other job could have been                          \
+                  */
 #define OUTCOME_IDLE "idle"
 #define OUTCOME_OUT_OF_MEMORY "out_of_memory"
 #define OUTCOME_NO_RESULTS "no_results" /* it exited, and its files could not be sent back */
@@ -50,7 +51,7 @@ int launch_read(struct launch *launch, const json_t *message, struct error *err)
 struct result {
     char *outcome, *message;
     int64_t exit_code, signal, cpu_ms, peak_memory_bytes;
-    int64_t gpu_percent, peak_gpu_memory_bytes, results_bytes;
+    int64_t run_ms, gpu_percent, peak_gpu_memory_bytes, results_bytes;
     sample_list samples;
     int64_t ended_ms; /* on the node's steady clock */
 };

@@ -4,6 +4,7 @@ import io
 import os
 import pty
 import random
+import signal
 import subprocess
 import tarfile
 import zipfile
@@ -96,6 +97,38 @@ def test_results_wait_on_the_node_for_a_controller_that_is_away(small):
     assert small.read(small.berth("fetch", job).strip() + "/result") == "late\n"
 
 
+def test_a_retry_starts_among_the_files_of_the_attempt_before(small):
+    job = small.submit(
+        "echo try $BERTH_ATTEMPT; test -e checkpoint || ! touch checkpoint",
+        "--bundle",
+        make_zip(small),
+        "--retries",
+        3,
+    )
+    assert small.berth("logs", "-f", job) == "try 1\ntry 2\n"
+    assert tree(small.work / small.berth("fetch", job).strip()) == [
+        f"berth-{job}.out",
+        "checkpoint",
+    ]
+
+
+def test_results_come_back_even_if_the_supervisor_is_killed(small):
+    job = small.submit(
+        f"echo kept >result; echo $PPID >{small.work}/pid; sleep 600", "--bundle", make_zip(small)
+    )
+    os.kill(int(eventually(lambda: small.read("pid"))), signal.SIGKILL)
+    assert small.ended(job)["outcome"] == "lost"
+    assert small.read(small.berth("fetch", job).strip() + "/result") == "kept\n"
+
+
+def test_a_file_that_is_too_large_is_named_and_the_rest_come_back(small):
+    line = "truncate -s 1T huge; echo x >locked; chmod 0 locked; echo said"
+    job = small.submit(line, "--bundle", make_zip(small))
+    assert "left out: huge, of 1T" in small.ended(job)["message"]
+    assert small.berth("logs", job) == "said\n"
+    assert small.read(small.berth("fetch", job).strip() + "/locked") == "x\n"
+
+
 def link(target, kind=tarfile.SYMTYPE):
     return {"type": kind, "linkname": target}
 
@@ -105,11 +138,11 @@ def link(target, kind=tarfile.SYMTYPE):
     [
         ([("../escaped", {})], "'../escaped' would lie outside"),
         ([("/tmp/escaped", {})], "'/tmp/escaped' would lie outside"),
-        ([("up", link("../tmp"))], "the link 'up' leads outside"),
-        ([("root", link("/etc"))], "the link 'root' leads outside"),
-        ([("a/up", link("..")), ("out", link("a/up/.."))], "the link 'out' leads outside"),
+        ([("up", link("../tmp"))], "the link 'up' may lead outside"),
+        ([("root", link("/etc"))], "the link 'root' may lead outside"),
+        ([("a/up", link("..")), ("out", link("a/up/.."))], "the link 'out' may lead outside"),
         ([("here", link(".")), ("here/up", link(".."))], "cannot write 'here/up'"),
-        ([("shadow", link("/etc/shadow", tarfile.LNKTYPE))], "the link 'shadow' leads outside"),
+        ([("shadow", link("/etc/shadow", tarfile.LNKTYPE))], "the link 'shadow' may lead outside"),
         ([("null", {"type": tarfile.CHRTYPE})], "not a file, a folder or a link"),
     ],
 )
@@ -146,7 +179,7 @@ def test_a_link_in_the_results_cannot_lead_a_fetch_astray(small):
         "ln -s /etc away; touch kept", "--bundle", make_zip(small), "-o", "/dev/null"
     )
     small.ended(job)
-    assert "the link 'away' leads outside" in small.run("berth", "fetch", job).stderr
+    assert "the link 'away' may lead outside" in small.run("berth", "fetch", job).stderr
     assert tree(small.work / f"berth-{job}") == ["kept"]
 
 
@@ -247,4 +280,7 @@ def test_throwaway_ids_run_bundles_for_users_with_no_account_and_keep_them_apart
     assert done.stdout.strip() != uid and "Permission denied" in done.stderr
     small.open_gate()
     assert small.ended(first)["state"] == "completed"
+    line = f"touch /dev/shm/{small.folder.name}; berth jobs"
+    done = small.run("berth", "run", "--bundle", "task.zip", "--", "sh", "-c", line, status=1)
+    assert "throw-away id" in done.stderr and not os.path.exists(f"/dev/shm/{small.folder.name}")
     assert not list(small.state.glob("nodes/n1/spool/id-*"))

@@ -81,6 +81,17 @@ def test_a_shell_ends_with_its_job_or_its_client(small, ending):
     assert shell.wait(PATIENCE_S) != 0
 
 
+def test_a_shell_has_the_jobs_umask_and_what_its_prolog_set(small):
+    prolog = small.write("prolog", "#!/bin/sh\necho export DATA=/data\n")
+    small.configure(f"[cluster]\nprolog = {prolog}\n")
+    job = small.started(small.submit(GATE, umask=0o077))["id"]
+    assert small.berth("shell", job, "--", "sh", "-c", "umask; echo $DATA") == "0077\n/data\n"
+
+
+def test_piped_input_ends_even_on_a_terminal(small):
+    assert small.berth("run", "--pty", "--", "wc", "-c", input="abc").endswith("3\n")
+
+
 def test_there_is_no_shell_in_a_job_that_is_not_running(small):
     ended = small.ended(small.submit("true"))["id"]
     assert "is not running" in small.refusal("berth", "shell", ended)

@@ -122,8 +122,9 @@ static void feed_stdin(struct attachment *attachment)
             channel_consume(&attachment->channel);
             continue;
         }
+        /* The first of these ends a line that is unfinished, and the second the input. */
         if (attachment->terminal && !frame.length)
-            frame = (struct frame){ FRAME_STDIN, "\004", 1 };
+            frame = (struct frame){ FRAME_STDIN, "\004\004", 2 };
         ssize_t sent = *pipe >= 0 && frame.length
                            ? write(*pipe, frame.data + attachment->stdin_done,
                                    frame.length - attachment->stdin_done)

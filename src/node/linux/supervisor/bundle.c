@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -12,9 +13,12 @@
 #include "base/clock.h"
 #include "base/encoding.h"
 #include "base/file.h"
+#include "node/linux/supervisor/scratch.h"
 
-/* A file that no job has asked for in this long leaves the node's cache. */
-static const int64_t cached_for_s = DAY_S;
+/* The cache shares a disk with the spool. While less than a part of that is free, files that no job
+ * has asked for go after shorter and shorter times. */
+static const int64_t cached_for_s[] = { DAY_S, HOUR_S, MINUTE_S };
+static const double free_part = 0.2;
 
 struct transfer {
     struct label path;
@@ -26,11 +30,17 @@ static void thin_cache(const char *folder)
 {
     AUTO(strv) struct strv names = { 0 };
     folder_list(folder, &names);
-    VEC_EACH(name, &names) {
-        AUTO(free) char *path = path_join(folder, *name);
-        struct stat info;
-        if (stat(path, &info) == 0 && info.st_mtime < time(NULL) - cached_for_s)
-            unlink(path);
+    for (size_t i = 0; i < COUNT_OF(cached_for_s); i++) {
+        VEC_EACH(name, &names) {
+            AUTO(free) char *path = path_join(folder, *name);
+            struct stat info;
+            if (stat(path, &info) == 0 && info.st_mtime < time(NULL) - cached_for_s[i])
+                unlink(path);
+        }
+        struct statvfs disk;
+        if (statvfs(folder, &disk) < 0 ||
+            (double)disk.f_bavail >= free_part * (double)disk.f_blocks)
+            return;
     }
 }
 
@@ -38,15 +48,14 @@ static void thin_cache(const char *folder)
 static int download(struct api *api, const struct transfer *transfer, struct error *err)
 {
     AUTO(free)
-    char *folder = path_parent(transfer->cached),
-         *part = xasprintf("%s.part", transfer->cached);
+    char *folder = path_parent(transfer->cached), *part = xasprintf("%s.part", transfer->cached);
     TRY(folder_make(folder, 0700, err));
+    thin_cache(folder);
     AUTO(fd) int fd = open(part, O_WRONLY | O_CREAT, 0600);
     if (fd < 0 || flock(fd, LOCK_EX) < 0)
         return fail_errno(err, "the node cannot write its cache");
     if (file_exists(transfer->cached))
         return 0;
-    thin_cache(folder);
     int rc = ftruncate(fd, 0) < 0 ? fail_errno(err, "the node cannot write its cache")
                                   : api_download(api, transfer->path.text, fd, 0, NULL, err);
     if (rc == 0 && (fsync(fd) < 0 || fchmod(fd, 0644) < 0 || rename(part, transfer->cached) < 0))
@@ -92,21 +101,22 @@ static int fetch(struct supervisor *self, const char *kind, const char *hash, ch
     return 0;
 }
 
-/* Adopts `in` and `out`. It runs in the cage, unless that is NULL. */
-static int run_archive(struct supervisor *self, const char *what, char *action, int64_t number,
-                       int in, int out, const struct cage *cage, struct error *err)
+/* Adopts `in` and `out`. Only unpacking is done in the cage, which may later have no memory to
+ * spare. */
+static int run_archive(struct supervisor *self, const char *what, char *action, int in, int out,
+                       struct error *err)
 {
     AUTO(free) char *program = path_join(self->place->prefix, "lib/berth-archive");
-    struct label argument = format_label("%" PRId64, number);
+    struct label limit = format_label("%" PRId64, self->launch.max_unpacked_bytes);
+    struct label since = format_label("%" PRId64, self->unpacked_ns);
     struct process_plan plan = {
-        &self->owner,
-        NULL,
-        self->folder,
-        022,
-        &(struct strv){ (char *[]){ program, action, argument.text, NULL } },
-        &(struct strv){ (char *[]){ NULL } },
+        .account = &self->owner,
+        .folder = self->folder,
+        .umask = 022,
+        .command = &(struct strv){ (char *[]){ program, action, limit.text, since.text, NULL } },
+        .environment = &(struct strv){ (char *[]){ NULL } },
         .fds = { in, out, -1 },
-        .cage = cage,
+        .cage = in < 0 ? NULL : self->cage,
         .unhurried = true,
     };
     return watch_run_tool(self, &plan, what, NULL, err);
@@ -130,40 +140,64 @@ static int64_t read_clock_ns(clockid_t clock)
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
+static int unpack_bundle(struct supervisor *self, struct error *err)
+{
+    AUTO(free) char *bundle = NULL;
+    TRY(fetch(self, "bundle", self->launch.program.bundle, &bundle, err));
+    int fd = open(bundle, O_RDONLY | O_CLOEXEC);
+    return fd < 0 ? fail_errno(err, "cannot read its bundle")
+                  : run_archive(self, "unpacking its bundle", "unpack", fd, -1, err);
+}
+
+/* So a checkpoint and the log carry over, and are among the results again. */
+static int unpack_earlier_results(struct supervisor *self, struct error *err)
+{
+    AUTO(free) char *path = NULL;
+    TRY(fetch(self, "results", self->name, &path, err));
+    AUTO(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    unlink(path);
+    if (fd < 0 || lseek(fd, 0, SEEK_END) == 0 || lseek(fd, 0, SEEK_SET) < 0)
+        return 0;
+    return run_archive(self, "unpacking its earlier results", "fetch", fd_take(&fd), -1, err);
+}
+
 int bundle_receive(struct supervisor *self, struct error *err)
 {
     const struct launch *launch = &self->launch;
-    AUTO(free) char *image = NULL, *bundle = NULL;
+    AUTO(free) char *image = NULL;
     if (launch->program.image_file)
         TRY(fetch(self, "image", launch->program.image_file, &image, err)
                 ?: lend_image(self, image, err));
-    if (!launch->program.bundle)
+    if (!scratch_is_home(launch))
         return 0;
-    TRY(fetch(self, "bundle", launch->program.bundle, &bundle, err));
-    int fd = open(bundle, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return fail_errno(err, "cannot read its bundle");
-    TRY(run_archive(self, "unpacking its bundle", "unpack", launch->max_unpacked_bytes, fd, -1,
-                    self->cage, err));
+    if (launch->program.bundle)
+        TRY(unpack_bundle(self, err));
     /* Files are stamped by a coarse clock, which must move on before the job's can be told from
      * these. */
-    self->unpacked_ns = read_clock_ns(CLOCK_REALTIME) + 1;
-    while (read_clock_ns(CLOCK_REALTIME_COARSE) < self->unpacked_ns &&
-           read_clock_ns(CLOCK_REALTIME) >= self->unpacked_ns)
+    int64_t now_ns = self->unpacked_ns = read_clock_ns(CLOCK_REALTIME) + 1;
+    while (read_clock_ns(CLOCK_REALTIME_COARSE) < now_ns && read_clock_ns(CLOCK_REALTIME) >= now_ns)
         clock_sleep_ms(1);
-    return 0;
+    if (launch->attempt.number > 1)
+        TRY(unpack_earlier_results(self, err));
+    return spool_note(self->name, "unpacked_ns", format_label("%" PRId64, now_ns).text, err);
 }
 
 int bundle_send_results(struct supervisor *self, struct error *err)
 {
     AUTO(free) char *beside = path_parent(self->folder), *path = path_join(beside, "results");
-    AUTO(fd) int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    /* Outside the cage, which may have had no memory to spare. */
-    int rc = fd < 0 ? fail_errno(err, "cannot write %s", path)
-                    : run_archive(self, "packing them", "pack", self->unpacked_ns, -1, fcntl(fd, F_DUPFD_CLOEXEC, 0), NULL, err)
-                          ?: run_transfer(self, "results", &(struct transfer){ .results = fd }, err);
+    AUTO(fd) int fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    struct error packing;
+    int packed = fd < 0 ? fail_errno(&packing, "cannot write %s", path)
+                        : run_archive(self, "packing them", "pack", -1,
+                                      fcntl(fd, F_DUPFD_CLOEXEC, 0), &packing);
+    bool partly = packed == -ECHILD && process_exit_code(self->status) == 1;
+    if (packed < 0 && !partly)
+        return fail(err, packed, "its files could not be sent back: %s", packing.message);
+    int rc = run_transfer(self, "results", &(struct transfer){ .results = fd }, err);
     if (rc < 0)
         return fail_wrap(err, rc, "its files could not be sent back");
     self->result.results_bytes = lseek(fd, 0, SEEK_END);
-    return 0;
+    return partly ? fail(err, packed, "some of its files were %s",
+                         strstr(packing.message, "left out") ?: "left out")
+                  : 0;
 }

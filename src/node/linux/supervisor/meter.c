@@ -13,9 +13,11 @@ struct meter {
     int64_t began_ms, cpu_ms, sampled_ms;
     int64_t stride, filled; /* readings to a sample, and how many the last sample has */
     int64_t gpu_readings, gpu_percent_sum;
-    int64_t idle_since_ms;
+    int64_t idle_since_ms, earlier_cpu_ms;
     bool warned;
 };
+
+static struct cage_reading read_job(const struct supervisor *self, bool running);
 
 void meter_start(struct supervisor *self)
 {
@@ -23,6 +25,9 @@ void meter_start(struct supervisor *self)
     self->meter = NEW(struct meter);
     *self->meter = (struct meter){ now_ms, 0, now_ms, 1, 1, .idle_since_ms = now_ms };
     self->sample_ms = now_ms + MAX(self->launch.sample_interval_s, 1) * 1000;
+    /* Unpacking its files and readying its image are not its own work. */
+    if (self->launch.request.portable)
+        self->meter->earlier_cpu_ms = read_job(self, false).cpu_ms;
 }
 
 static int64_t reaped_cpu_ms(int64_t *peak_memory_bytes)
@@ -169,6 +174,7 @@ void meter_sample(struct supervisor *self)
     struct meter *meter = self->meter;
     struct result *result = &self->result;
     struct cage_reading reading = read_job(self, true);
+    reading.cpu_ms -= meter->earlier_cpu_ms;
     struct gpu_reading gpus = job_gpus_read(self->gpus);
     int64_t now_ms = clock_steady_ms();
     add_reading(meter, &result->samples,
@@ -182,6 +188,7 @@ void meter_sample(struct supervisor *self)
     if (gpus.busy_percent != NONE)
         result->gpu_percent = (meter->gpu_percent_sum += gpus.busy_percent) / ++meter->gpu_readings;
     meter->sampled_ms = now_ms;
+    result->run_ms = now_ms - meter->began_ms;
     self->sample_ms = now_ms + MAX(self->launch.sample_interval_s, 1) * 1000;
     publish(self);
     apply_idle_rule(self, gpus.busy_percent, now_ms);
@@ -207,7 +214,8 @@ void meter_finish(struct supervisor *self)
 {
     struct result *result = &self->result;
     struct cage_reading reading = read_job(self, false);
-    result->cpu_ms = MAX(result->cpu_ms, reading.cpu_ms);
+    result->run_ms = clock_steady_ms() - self->meter->began_ms;
+    result->cpu_ms = MAX(result->cpu_ms, reading.cpu_ms - self->meter->earlier_cpu_ms);
     /* The kernel's peak counts file cache, which a job that reads a lot fills up to any limit. So
      * samples are believed first, beside the peak of its largest process. */
     int64_t largest_bytes;

@@ -106,6 +106,23 @@ int scratch_recall(struct supervisor *self, const json_t *notes, struct error *e
     return rc;
 }
 
+/* What it left in public folders would belong to the next job that gets the id. */
+static void release_id(uid_t id)
+{
+    static const char *const public[] = { "/tmp", "/var/tmp", "/dev/shm", "/run/lock" };
+    for (size_t i = 0; i < COUNT_OF(public); i++) {
+        AUTO(strv) struct strv names = { 0 };
+        folder_list(public[i], &names);
+        VEC_EACH(name, &names) {
+            AUTO(free) char *path = path_join(public[i], *name);
+            struct stat info;
+            if (lstat(path, &info) == 0 && info.st_uid == id && unlink(path) < 0)
+                folder_remove(path, &(struct error){ 0 });
+        }
+    }
+    unlink(claim_path(id).text);
+}
+
 void scratch_remove(struct supervisor *self)
 {
     AUTO(free) char *root = self->scratch ? path_parent(self->scratch) : NULL;
@@ -116,7 +133,7 @@ void scratch_remove(struct supervisor *self)
     if (self->launch.program.image_file)
         folder_remove(spool_file(self->name, SPOOL_LOAN).text, &err);
     if (self->owner.throwaway)
-        unlink(claim_path(self->owner.uid).text);
+        release_id(self->owner.uid);
 }
 
 const char *scratch_path(const struct supervisor *self, const char *path)

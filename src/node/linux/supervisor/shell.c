@@ -5,14 +5,18 @@
 static int join_job(struct supervisor *self, struct error *err)
 {
     AUTO(progress) struct progress progress = spool_progress(self->name);
-    for (; !progress.pid && !self->result.outcome; progress = spool_progress(self->name)) {
+    for (; !progress.pid && !progress.result && !self->result.outcome;
+         progress = spool_progress(self->name)) {
         progress_cleanup(&progress);
         watch_pause(self, 20);
     }
-    if (self->result.outcome)
+    if (self->result.outcome || progress.result)
         return fail(err, -ESRCH, "the job has ended");
     TRY(spool_read_launch(self->name, &self->launch, err));
     TRY(scratch_recall(self, progress.notes, err));
+    const json_t *settings = json_object_get(progress.notes, "settings");
+    json_read_list(json_object_get(settings, "session"), &self->session_settings);
+    json_read_list(json_object_get(settings, "prolog"), &self->exports);
     return job_gpus_open(&self->launch, &self->gpus, err);
 }
 
@@ -20,8 +24,7 @@ static int run_shell(struct supervisor *self, const json_t *request, struct erro
 {
     TRY(self->control < 0 ? fail(err, -ESRCH, "the job has ended") : join_job(self, err));
     AUTO(free)
-    char *line = json_dup_text(request, "command"),
-         *terminal = json_dup_text(request, "terminal");
+    char *line = json_dup_text(request, "command"), *terminal = json_dup_text(request, "terminal");
     AUTO(strv) struct strv command = { 0 }, env = { 0 };
     strv_add(&command, *self->owner.shell ? self->owner.shell : "/bin/sh");
     if (line)
@@ -34,7 +37,9 @@ static int run_shell(struct supervisor *self, const json_t *request, struct erro
     struct process_plan plan = { &self->owner,
                                  self->launch.program.group,
                                  self->folder ?: self->owner.home,
-                                 022,
+                                 self->launch.program.umask == NONE
+                                     ? 022
+                                     : (mode_t)self->launch.program.umask,
                                  &command,
                                  &env,
                                  .fds = { -1, -1, -1 },

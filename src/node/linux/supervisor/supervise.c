@@ -78,6 +78,19 @@ static int make_cage(struct supervisor *self, struct error *err)
     return cage_new(&plan, &self->cage, err);
 }
 
+/* For shells that join it later. */
+static int note_settings(const struct supervisor *self, struct error *err)
+{
+    AUTO(buf) struct buf json = { 0 };
+    if (!self->session_settings.count && !self->exports.count)
+        return 0;
+    json_open(&json, NULL, '{');
+    json_put_list(&json, "session", &self->session_settings);
+    json_put_list(&json, "prolog", &self->exports);
+    json_close(&json, '}');
+    return spool_note(self->name, "settings", json.data, err);
+}
+
 static int run_job(struct supervisor *self, struct error *err)
 {
     const struct launch *launch = &self->launch;
@@ -86,6 +99,7 @@ static int run_job(struct supervisor *self, struct error *err)
     if (launch->payload.script)
         TRY(write_script(self, &command, err));
     strv_add_all(&command, program->command.items, program->command.count);
+    TRY(note_settings(self, err));
     environment_for_job(&env, self);
     struct process_plan plan = {
         .account = &self->owner,
@@ -150,9 +164,10 @@ static int prepare(struct supervisor *self, struct error *err)
     TRY(failed_as(self, OUTCOME_NOT_LAUNCHED, spool_read_launch(self->name, &self->launch, err),
                   err));
     watch_set_deadlines(self);
-    TRY(failed_as(self, OUTCOME_NOT_LAUNCHED, scratch_find_owner(self, err), err));
+    int rc = scratch_find_owner(self, err);
+    TRY(failed_as(self, rc == -EUSERS ? OUTCOME_NODE_FAULT : OUTCOME_NOT_LAUNCHED, rc, err));
     TRY(failed_as(self, OUTCOME_NODE_FAULT, scratch_make(self, err), err));
-    int rc = login_open(self, err) ?: make_cage(self, err) ?: bundle_receive(self, err);
+    rc = login_open(self, err) ?: make_cage(self, err) ?: bundle_receive(self, err);
     return failed_as(self, OUTCOME_NOT_LAUNCHED, rc, err);
 }
 
@@ -200,6 +215,11 @@ static void sweep(struct supervisor *self, const struct progress *progress)
     if (same_boot)
         process_kill_orphans(self->place, self->name);
     cage_signal(self->cage, SIGKILL);
+    self->finishing = true;
+    watch_end_stragglers(self);
+    self->unpacked_ns = json_get_int(progress->notes, "unpacked_ns");
+    if (self->unpacked_ns && self->folder && bundle_send_results(self, &err) < 0)
+        add_to_message(self, &err);
     take_back(self);
 }
 

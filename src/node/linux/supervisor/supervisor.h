@@ -50,7 +50,7 @@ struct process_plan {
     const char *paths[3]; /* for stdin, stdout and stderr; where one is NULL: */
     int fds[3];           /* and where that is -1, /dev/null */
     bool append, terminal;
-    bool unhurried;          /* a tool that may take any time */
+    bool unhurried;          /* a tool that gets an hour */
     const struct cage *cage; /* may be NULL */
     /* Each may be NULL. In the child: as the node's user, inside the cage; and in place of
      * `command`. */

@@ -232,8 +232,8 @@ int watch_run_tool(struct supervisor *self, struct process_plan *plan, const cha
         if (plan->fds[stream] < 0)
             plan->fds[stream] = fcntl(collected, F_DUPFD_CLOEXEC, 0);
     int64_t kill_ms = self->kill_ms;
-    if (self->finishing && !plan->unhurried)
-        self->kill_ms = clock_steady_ms() + tool_patience_ms;
+    if (self->finishing)
+        self->kill_ms = clock_steady_ms() + (plan->unhurried ? HOUR_S * 1000 : tool_patience_ms);
     int status = watch_run(self, plan, err);
     if (self->finishing)
         self->kill_ms = kill_ms;
