@@ -120,6 +120,12 @@ def has_pure_cgroup_v2():
     return (CGROUPS / "cgroup.controllers").exists()
 
 
+def podman_settings():
+    # crun refuses a machine that has both versions of cgroups.
+    runtime = "crun" if has_pure_cgroup_v2() and shutil.which("crun") else "runc"
+    return f'[engine]\nruntime = "{runtime}"\nevents_logger = "none"\ncgroup_manager = "cgroupfs"\n'
+
+
 class Podman:
     """One account's rootless Podman, with IMAGE in its store. Tests that run at once share it."""
 
@@ -136,11 +142,8 @@ class Podman:
                 marker.write("ready\n")
 
     def configure(self, storage):
-        # crun refuses a machine that has both versions of cgroups.
-        runtime = "crun" if has_pure_cgroup_v2() and shutil.which("crun") else "runc"
         files = {
-            "containers.conf": f'[engine]\nruntime = "{runtime}"\nevents_logger = "none"\n'
-            'cgroup_manager = "cgroupfs"\n',
+            "containers.conf": podman_settings(),
             "storage.conf": f'[storage]\ndriver = "{storage}"\n',
         }
         for name, text in files.items():
@@ -256,6 +259,8 @@ def offer(cluster, *runtimes, docker=None):
         require(runtime)
     cluster.env |= {
         "PATH": f"{cluster.prefix}/bin:{cluster.prefix}/compat:{search_path()}",
+        # For a throw-away id, which has no settings of its own.
+        "CONTAINERS_CONF": str(cluster.write("containers.conf", podman_settings())),
         "BERTH_RUNTIMES": ",".join(runtimes),
     } | (docker.env if docker else {})
     return cluster

@@ -1,8 +1,5 @@
 /* Apptainer. It runs as the job's owner, inside the cage, and keeps nothing of a container once its
  * processes have gone. The container shares the host's /dev, where the cage denies other GPUs. */
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "base/file.h"
 #include "node/linux/runtimes.h"
 #include "node/linux/supervisor/container_runtime.h"
@@ -31,28 +28,24 @@ static int run_apptainer(struct supervisor *self, const struct strv *command, co
     return watch_run_tool(self, &plan, what, NULL, err);
 }
 
-static bool is_sif(const char *path)
-{
-    static const char magic[] = "SIF_MAGIC";
-    char found[sizeof magic];
-    AUTO(fd) int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    return pread(fd, found, sizeof found, 32) == sizeof found &&
-           !memcmp(found, magic, sizeof magic);
-}
-
-static char *source_of_image(const struct supervisor *self)
+static int find_source(struct supervisor *self, char **ret, struct error *err)
 {
     const char *name = self->launch.program.image;
-    if (self->image_path)
-        return xasprintf("%s%s",
-                         is_sif(self->image_path) ? "" : "docker-archive:", self->image_path);
-    return xasprintf("%s%s", *name == '/' || strstr(name, "://") ? "" : "docker://", name);
+    if (!self->image_path) {
+        *ret = xasprintf("%s%s", *name == '/' || strstr(name, "://") ? "" : "docker://", name);
+        return 0;
+    }
+    AUTO(free) char *path = NULL;
+    TRY(upload_uncompressed(self, &path, err));
+    *ret = xasprintf("%s%s", upload_is_sif(self) ? "" : "docker-archive:", path);
+    return 0;
 }
 
 /* What cannot be mounted as it is gets unpacked, which is quicker than making a SIF of it. */
 static int get_image(struct supervisor *self, char **ret, struct error *err)
 {
-    AUTO(free) char *source = source_of_image(self);
+    AUTO(free) char *source = NULL;
+    TRY(find_source(self, &source, err));
     if (*source == '/' && runtimes_has_fuse()) {
         *ret = TAKE(source);
         return 0;
@@ -61,7 +54,7 @@ static int get_image(struct supervisor *self, char **ret, struct error *err)
     AUTO(strv) struct strv command = { 0 };
     ADD_WORDS(&command, self->container->program, "--quiet", "build", "--sandbox", "--notest",
               unpacked, source);
-    TRY(run_apptainer(self, &command, "Apptainer", err));
+    TRY(run_apptainer(self, &command, "getting its image for Apptainer", err));
     *ret = TAKE(unpacked);
     return 0;
 }

@@ -33,7 +33,7 @@ void rootless_environment(struct strv *env, const struct supervisor *self,
 {
     const struct account *owner = &self->owner;
     bool at_home = rootless_has_home(owner);
-    copy_variables(env, environ, NULL);
+    copy_variables(env, environ, (const char *[]){ "CONTAINERS_CONF", NULL });
     copy_variables(env, self->launch.payload.environment.items, at_home ? prefixes : NULL);
     env_set(env, "PATH", "%s", getenv("PATH") ?: "/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
     env_set(env, "HOME", "%s", at_home ? owner->home : self->container->folder ?: "/");

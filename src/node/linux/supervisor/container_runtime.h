@@ -54,11 +54,20 @@ void mount_list_cleanup(mount_list *mounts);
 /* Appends "type=bind,...", as Podman's and Apptainer's --mount read it. */
 void mount_put_option(struct buf *out, const struct mount *mount);
 
+/* container_upload.c */
+bool upload_is_sif(const struct supervisor *self);
+/* Runs a command as the owner, in the container's `folder`, with the upload as its input. No file
+ * that it writes may be larger than a bundle may unpack to. `output` is a path, or NULL. */
+int upload_unpack(struct supervisor *self, const struct strv *command, const char *output,
+                  struct error *err);
+/* The upload itself or, if it has been through gzip, a copy as it was before. */
+int upload_uncompressed(struct supervisor *self, char **ret_path, struct error *err);
+
 /* container_rootless.c: for a runtime that runs as the job's owner. */
 /* Whether she has a home here, in which it can keep images from one job to the next. */
 bool rootless_has_home(const struct account *owner);
-/* The runtime's own environment. Of the job's variables it has those that choose a proxy, and those
- * that start with one of `prefixes`, a list that ends in NULL. */
+/* The runtime's own environment. It has the node's and the job's choice of proxy, and those of the
+ * job's variables that start with one of `prefixes`, a list that ends in NULL. */
 void rootless_environment(struct strv *env, const struct supervisor *self,
                           const char *const *prefixes);
 /* As her and in the job's cage: her settings can make the runtime start any program. */

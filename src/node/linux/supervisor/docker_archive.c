@@ -107,14 +107,10 @@ static int repack(void *context, struct error *err)
 
 int docker_repack(struct supervisor *self, const char *tag, struct error *err)
 {
-    static const char what[] = "unpacking its image";
     const char *folder = self->container->folder;
-    AUTO(strv) struct strv command = { 0 }, env = { 0 };
+    AUTO(strv) struct strv command = { 0 };
     ADD_WORDS(&command, "tar", "--extract", "--no-same-owner", "--file", self->image_path);
-    rootless_environment(&env, self, NULL);
-    struct process_plan unpack = rootless_plan(self, &command, &env);
-    unpack.folder = folder;
-    TRY(watch_run_tool(self, &unpack, what, NULL, err));
+    TRY(upload_unpack(self, &command, NULL, err));
 
     /* Beside her folder, where she can open nothing. */
     AUTO(free) char *path = xasprintf("%s.tar", folder);
@@ -125,7 +121,7 @@ int docker_repack(struct supervisor *self, const char *tag, struct error *err)
     pack.folder = folder;
     pack.work = repack;
     pack.context = &(struct repacking){ tag, out, self->launch.max_unpacked_bytes };
-    TRY(watch_run_tool(self, &pack, what, NULL, err));
+    TRY(watch_run_tool(self, &pack, "unpacking its image", NULL, err));
     lseek(out, 0, SEEK_SET);
     return fd_take(&out);
 }

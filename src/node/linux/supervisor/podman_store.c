@@ -74,8 +74,14 @@ const char *podman_id_mapping(const struct account *owner)
 static int load(struct supervisor *self, char **ret, struct error *err)
 {
     AUTO(buf) struct buf output = { 0 };
-    TRY(PODMAN(self, STORE_OF_JOB, "loading its image", &output, err, "load", "--quiet", "--input",
-               self->image_path));
+    AUTO(free) char *archive = NULL;
+    TRY(upload_uncompressed(self, &archive, err));
+    int rc = PODMAN(self, STORE_OF_JOB, "loading its image", &output, err, "load", "--quiet",
+                    "--input", archive);
+    /* Podman's own last word is then about whichever format it tried last. */
+    if (rc < 0 && strstr(buf_text(&output), "supported image formats"))
+        return fail(err, rc, "Podman finds its image to be neither a Docker nor an OCI archive");
+    TRY(rc);
     /* "Loaded image: NAME", or "Loaded image(s): NAME,NAME". */
     const char *line = strstr(buf_text(&output), "Loaded image");
     const char *name = line ? strstr(line, ": ") : NULL;
