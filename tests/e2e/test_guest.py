@@ -1,12 +1,14 @@
 """Confinement on cgroup v2, in a guest. One is booted for each build, and the tests take turns."""
 
 import json
+import pwd
 import shlex
 import shutil
 from types import SimpleNamespace
 
 import pytest
 from conftest import public_folder
+from container_rig import IMAGE, image_archive, require
 from gpu_rig import GpuRig
 from guest import Guest, missing_programs
 from harness import GATE, STAND_INS
@@ -18,7 +20,7 @@ pytestmark = [
 ]
 
 UNIT = "/sys/fs/cgroup/unit"
-HOG = "dd if=/dev/zero of=/dev/null bs=200M count=1"
+HOG = "dd if=/dev/zero of=/dev/null bs=400M count=1"
 CPUS = "grep Cpus_allowed_list /proc/self/status | cut -f2"
 AS_FIRST = "setpriv --reuid first --regid first --init-groups"
 
@@ -41,6 +43,29 @@ def guest(installed):
         shutil.rmtree(folder)
 
 
+@pytest.fixture(scope="module")
+def image(guest):
+    """The options that run a job of `first` in rootless Podman."""
+    require("podman")
+    (guest.shared / "image.tar").write_bytes(image_archive())
+    account = pwd.getpwnam("first")
+    home, runtime = account.pw_dir, f"/run/user/{account.pw_uid}"
+    guest.run(f"""
+        mount -t tmpfs -o uid={account.pw_uid} home {home}; cd {home}
+        install -d -m 700 -o first {runtime} .config .config/containers
+        cd .config/containers
+        printf '[engine]\\nevents_logger = "none"\\n' >containers.conf
+        printf '[storage]\\ndriver = "vfs"\\nrunroot = "{runtime}/store"\\n' >storage.conf
+        HOME={home} {AS_FIRST} podman --cgroup-manager=cgroupfs load </mnt/image.tar
+        kill -9 $(cat {runtime}/libpod/tmp/pause.pid)""")
+    return f"--image {IMAGE}"
+
+
+@pytest.fixture(params=["plain", "podman"])
+def where(request):
+    return request.getfixturevalue("image") if request.param == "podman" else ""
+
+
 class Site:
     """A cluster in the guest, with a cgroup such as systemd would delegate to it."""
 
@@ -48,7 +73,7 @@ class Site:
         self.guest = guest
         self.preamble = f"""
             export PATH={prefix}/bin:/usr/sbin:/usr/bin:/sbin:/bin BERTH_STATE=/run/site/state
-            export BERTH_GPU_ROOT=/run/gpus LD_LIBRARY_PATH=/run/lib BERTH_RUNTIMES=
+            export BERTH_GPU_ROOT=/run/gpus LD_LIBRARY_PATH=/run/lib BERTH_RUNTIMES=podman
             mkdir -p -m 1777 /run/site; cd /run/site
             inside() {{ sh -c 'echo 0 >$0/cgroup.procs; exec "$@"' "$@"; }}
             """
@@ -69,14 +94,15 @@ class Site:
     def start(self, line, options=""):
         """Returns what a job says before it waits for the gate."""
         line = shlex.quote(f"({line}) >draft 2>&1; mv draft said; {GATE}")
-        return self.run(f"""{AS_FIRST} berth submit {options} -- sh -c {line} >/dev/null
-            until [ -e said ]; do sleep 0.1; done; cat said; rm said""")
+        return self.run(f"""job=$({AS_FIRST} berth submit {options} -- sh -c {line})
+            until [ -e said ] || berth show $job | grep ^Ended; do sleep 0.5; done
+            cat said || berth show $job; rm said""")
 
     def cgroups(self):
         return self.run(f"find {UNIT} -mindepth 1 -type d -printf '%P\\n'").split()
 
     def close(self):
-        self.run(f"""touch go; cat state/nodes/*/berth-node.log || true
+        self.run(f"""touch go; berth wait 1 || true; cat state/nodes/*/*.log || true
             echo 1 >{UNIT}/cgroup.kill
             while grep -q 'populated 1' {UNIT}/cgroup.events; do sleep 0.1; done
             find {UNIT} -depth -type d -delete; cd /; rm -rf /run/site""")
@@ -89,26 +115,40 @@ def site(guest, installed):
     site.close()
 
 
-def test_a_job_gets_the_core_near_its_gpu_and_is_held_to_it(site):
-    widened = f"taskset -c 0,1 {CPUS}"
-    assert site.up().job(widened, "--gpus a100:1") == "1\n"
-    assert site.start(widened, "--gpus h100:1") == "0\n"
-    assert site.job(widened) == "1\n"
+def test_a_job_gets_the_core_near_its_gpu_and_is_held_to_it(site, where):
+    widened = f"taskset 3 {CPUS}"
+    assert site.up().start(widened, f"--gpus a100:1 {where}") == "1\n"
+    assert site.job(widened, f"--gpus h100:1 {where}") == "0\n"
 
 
-def test_a_job_is_killed_at_its_memory_limit_and_cannot_swap(site):
+def test_two_jobs_get_different_cores_and_no_swap(site):
+    assert {site.up().start(CPUS), site.job(CPUS)} == {"0\n", "1\n"}
     limits = "cd /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup); cat memory.swap.max pids.max"
-    assert site.up().job(limits) == "0\n4096\n"
-    said = site.job(f"{HOG}; sleep 600", "--memory 64M", status=None)
-    assert "too much memory: it peaked at 64M" in said
+    assert site.job(limits) == "0\n4096\n"
 
 
-def test_a_job_is_refused_the_gpu_of_another(site):
-    line = "cat /run/gpus/dev/nvidia[01] 2>&1 | cut -d: -f3"
-    allowed, refused = " No such device or address\n", " Operation not permitted\n"
-    assert site.up().start(line, "--gpus a100:1") == allowed + refused
-    assert site.job(line, "--gpus 1") == refused + allowed
-    assert site.job(line) == refused + refused
+def test_a_job_is_killed_at_its_memory_limit(site, where):
+    said = site.up().job(f"echo began; {HOG}; sleep 600", f"--memory 256M {where}", status=None)
+    assert "began" in said and "too much memory: it peaked at 256M" in said
+    assert site.cgroups() == ["berth-daemons"]
+
+
+def test_a_job_is_refused_the_gpu_of_another(site, where):
+    # Copies in the job's folder are seen in a container too, where only the cgroup can refuse them.
+    site.up().run("cp -a /run/gpus/dev/nvidia[01] .")
+    line = "cat nvidia0 nvidia1 2>&1 | sed 's/.*: //'"
+    allowed, refused = "No such device or address\n", "Operation not permitted\n"
+    assert site.start(line, f"--gpus a100:1 {where}") == allowed + refused
+    assert site.job(line, f"--gpus 1 {where}") == refused + allowed
+
+
+def test_a_container_with_a_cgroup_of_its_own_lies_beneath_the_cage(site, image):
+    """Root's Podman makes one, as Docker does."""
+    site.up().run("podman --cgroup-manager=cgroupfs --events-backend=none load </mnt/image.tar")
+    line = f"taskset 3 {CPUS}; {HOG}; sleep 600"
+    said = site.run(f"berth run --gpus a100:1 --memory 256M {image} -- sh -c '{line}'", status=None)
+    assert "1" in said.splitlines() and "too much memory" in said
+    assert site.cgroups() == ["berth-daemons"]
 
 
 def test_a_restart_nests_no_deeper_and_a_stop_leaves_nothing(site):

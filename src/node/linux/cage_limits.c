@@ -43,16 +43,15 @@ static int limit_memory(const char *folder, const struct site *site, const struc
                         struct error *err)
 {
     static const struct {
-        bool unified;
         const char *file, *value; /* NULL for the limit */
-        bool optional;            /* some kernels lack it */
+        bool unified, optional;
     } settings[] = {
-        { true, "memory.max" },
-        { true, "memory.swap.max", "0", true },
-        { true, "memory.oom.group", "1", true },
-        { false, "memory.limit_in_bytes" },
-        { false, "memory.memsw.limit_in_bytes", NULL, true },
-        { false, "memory.swappiness", "0", true },
+        { "memory.max", .unified = true },
+        { "memory.swap.max", "0", .unified = true, .optional = true },
+        { "memory.oom.group", "1", .unified = true, .optional = true },
+        { "memory.limit_in_bytes" },
+        { "memory.memsw.limit_in_bytes", .optional = true },
+        { "memory.swappiness", "0", .optional = true },
     };
     struct label limit = format_label("%" PRId64, plan->memory_bytes);
     for (size_t i = 0; i < COUNT_OF(settings) && plan->memory_bytes > 0; i++) {

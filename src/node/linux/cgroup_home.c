@@ -15,14 +15,20 @@
 /* A process that is being moved can fork, and leave a child behind. */
 enum { MOVE_ROUNDS = 20 };
 
-int cgroup_home_find(struct cgroups *home, struct error *err)
+static const char *named_home(void)
 {
     const char *named = getenv("BERTH_CGROUP");
-    if (named && *named && (*named != '/' || strstr(named, "/.."))) {
+    return named && *named ? named : NULL;
+}
+
+int cgroup_home_find(struct cgroups *home, struct error *err)
+{
+    const char *named = named_home();
+    if (named && (*named != '/' || strstr(named, "/.."))) {
         error_set(err, "BERTH_CGROUP is '%.200s', which is not a cgroup's full path", named);
         return fail_hint(err, -EINVAL, "give one as /proc/self/cgroup shows it");
     }
-    TRY(cgroups_locate(named && *named ? named : NULL, home, err));
+    TRY(cgroups_locate(named, home, err));
     if (!home->unified || !str_equal(path_name(home->path), DAEMONS))
         return 0;
     AUTO(free) char *parent = path_parent(home->path);
@@ -98,7 +104,7 @@ static int list_own_processes(const char *folder, cgroup_pids *pids, struct erro
 /* Root can write anywhere, but systemd would undo it. It marks what it has handed over. */
 static bool systemd_keeps(const char *folder)
 {
-    if (geteuid() != 0 || getenv("BERTH_CGROUP") || !file_exists("/run/systemd/system"))
+    if (geteuid() != 0 || named_home() || !file_exists("/run/systemd/system"))
         return false;
     for (AUTO(free) char *at = xstrdup(folder); !is_root(at);) {
         if (getxattr(at, "trusted.delegate", NULL, 0) > 0 ||
