@@ -9,6 +9,9 @@
         'libllhttp-dev|node-llhttp')
     test_packages=(libcmocka-dev python3-pytest python3-pytest-xdist python3-jsonschema iproute2
         strace pocl-opencl-icd ocl-icd-libopencl1)
+    # For the tests that need root, and for those of --full.
+    root_test_packages=(openssh-server openssh-client podman runc uidmap catatonit busybox-static)
+    full_test_packages=(qemu-system-x86 cpio crun)
     lint_packages=(clang-format clang-tidy shellcheck)
 }
 

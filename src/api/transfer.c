@@ -18,8 +18,7 @@ int api_upload(struct api *api, const char *path, int fd, int64_t offset,
         ssize_t got = pread(fd, piece, FILE_PIECE_BYTES, offset);
         if (got < 0 || (got == 0 && offset < info.st_size))
             return fail(err, -EIO, "the file could not be read to its end");
-        AUTO(free)
-        char *url =
+        AUTO(free) char *url =
             xasprintf("%s?offset=%" PRId64 "&total=%" PRId64, path, offset, (int64_t)info.st_size);
         AUTO(json) json_t *reply = NULL;
         TRY(api_call(api, &(struct api_call){ "PUT", url, piece, .raw = true, .length = got },

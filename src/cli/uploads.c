@@ -114,6 +114,8 @@ static int settle_bundle(struct draft *draft, struct api *api, struct error *err
 static bool names_a_file(const char *image)
 {
     static char *suffixes[] = { ".sif", ".tar", ".gz", ".tgz" };
+    if (strstr(image, "://"))
+        return false;
     return *image == '.' || *image == '/' ||
            strv_contains_nocase(&(struct strv){ suffixes, COUNT_OF(suffixes) },
                                 strrchr(image, '.') ?: "");

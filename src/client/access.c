@@ -37,8 +37,8 @@ static int use_link(const char *link, struct error *err)
         return fail_hint(err, -EINVAL,
                          "run `berth login` on the cluster, and paste the line that it prints");
     }
-    AUTO(free)
-    char *path = api_login_path(), *folder = path_parent(path), *host = system_host_name();
+    AUTO(free) char *path = api_login_path(), *folder = path_parent(path),
+                    *host = system_host_name();
     AUTO(free) char *name = xasprintf("login on %s", host);
     AUTO(buf) struct buf body = { 0 }, ticket = { 0 };
     AUTO(json) json_t *token = NULL;

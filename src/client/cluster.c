@@ -52,9 +52,10 @@ static int run_nodes(const struct cli_args *args, struct error *err)
     int rc = fetch_list(args, "/nodes", "nodes", &nodes, err);
     if (rc)
         return MIN(rc, 0);
-    AUTO(table)
-    struct table table = { "NODE|STATE|>CPUS|>MEMORY|>GPUS?|GPU TYPES?|SYSTEM?|ENFORCES|RUNS "
-                           "IMAGES?|FEATURES?|QUEUES|NOTE?" };
+    AUTO(table) struct table table = {
+        "NODE|STATE|>CPUS|>MEMORY|>GPUS?|GPU TYPES?|SYSTEM?|ENFORCES|RUNS "
+        "IMAGES?|FEATURES?|QUEUES|NOTE?"
+    };
     JSON_EACH(json, nodes) {
         AUTO(node_view) struct node_view node = { 0 };
         TRY(record_read(&node_view_type, &node, json, err));
@@ -78,9 +79,10 @@ static int run_queues(const struct cli_args *args, struct error *err)
     int rc = fetch_list(args, "/queues", "queues", &queues, err);
     if (rc)
         return MIN(rc, 0);
-    AUTO(table)
-    struct table table = { "QUEUE|NODES|>UP|>CPUS|>GPUS|>RUNNING|>PENDING|>DEFAULT TIME?|>MAX "
-                           "TIME?|>MAX NODES?|GROUPS?" };
+    AUTO(table) struct table table = {
+        "QUEUE|NODES|>UP|>CPUS|>GPUS|>RUNNING|>PENDING|>DEFAULT TIME?|>MAX "
+        "TIME?|>MAX NODES?|GROUPS?"
+    };
     JSON_EACH(json, queues) {
         AUTO(queue_view) struct queue_view queue = { 0 };
         TRY(record_read(&queue_view_type, &queue, json, err));

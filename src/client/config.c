@@ -82,8 +82,7 @@ static int run_show(const struct cli_args *args, struct error *err)
 {
     int64_t number = 0;
     TRY(cli_int(args, "revision", 1, INT32_MAX, &number, err));
-    AUTO(free)
-    char *path =
+    AUTO(free) char *path =
         number ? xasprintf("/config/history?limit=1&from=%" PRId64, number) : xstrdup("/config");
     AUTO(json) json_t *reply = NULL;
     TRY(call_once(&(struct api_call){ "GET", path }, &reply, err));

@@ -63,10 +63,9 @@ static int run(const struct cli_args *args, struct error *err)
     AUTO(job_view) struct job_view job = { 0 };
     TRY(api_discover(&api, err));
     TRY(job_fetch(&api, args->words.items[0], NULL, &job, NULL, err));
-    AUTO(free)
-    char *folder = cli_text(args, "into") ? xstrdup(cli_text(args, "into"))
-                   : job.counts           ? xasprintf("berth-%" PRId64, job.id)
-                                          : xasprintf("berth-%s", job.ref);
+    AUTO(free) char *folder = cli_text(args, "into") ? xstrdup(cli_text(args, "into"))
+                              : job.counts           ? xasprintf("berth-%" PRId64, job.id)
+                                                     : xasprintf("berth-%s", job.ref);
     TRY((job.counts ? fetch_tasks : fetch_task)(&api, &job, folder, cli_flag(args, "remove"), err));
     cli_say("%s", folder);
     return 0;

@@ -46,9 +46,8 @@ static int print_from_node(struct api *api, const struct cli_args *args, int64_t
     AUTO(free) char *base = api_path("jobs", args->words.items[0], "logs");
     bool follow = cli_flag(args, "follow");
     for (;; clock_sleep_ms(100)) {
-        AUTO(free)
-        char *path = xasprintf("%s?follow=%d&stderr=%d&offset=%" PRId64, base, follow,
-                               cli_flag(args, "stderr"), *offset);
+        AUTO(free) char *path = xasprintf("%s?follow=%d&stderr=%d&offset=%" PRId64, base, follow,
+                                          cli_flag(args, "stderr"), *offset);
         int rc =
             api_call(api, &(struct api_call){ "GET", path, .sink = print_piece, .context = offset },
                      NULL, err);

@@ -17,9 +17,8 @@ static int run_invite(const struct cli_args *args, struct error *err)
 {
     int64_t lifetime_s = DAY_S;
     TRY(cli_duration(args, "lifetime", &lifetime_s, err));
-    AUTO(free)
-    char *body = xasprintf("{\"access\":%s,\"lifetime_s\":%" PRId64 "}",
-                           cli_flag(args, "access") ? "true" : "false", lifetime_s);
+    AUTO(free) char *body = xasprintf("{\"access\":%s,\"lifetime_s\":%" PRId64 "}",
+                                      cli_flag(args, "access") ? "true" : "false", lifetime_s);
     AUTO(json) json_t *invitation = NULL;
     TRY(call_once(&(struct api_call){ "POST", "/invitations", body }, &invitation, err));
     if (cli_flag(args, "json")) {
@@ -41,9 +40,8 @@ static int call_for_nodes(const struct cli_args *args, const char *method, const
 {
     AUTO(buf) struct buf nodes = { 0 };
     strv_join(&nodes, &(struct strv){ args->words.items, args->words.count }, ",");
-    AUTO(free)
-    char *base = api_path("nodes", buf_text(&nodes), action),
-         *path = xasprintf("%s%s", base, query);
+    AUTO(free) char *base = api_path("nodes", buf_text(&nodes), action),
+                    *path = xasprintf("%s%s", base, query);
     return call_once(&(struct api_call){ method, path, body }, NULL, err);
 }
 

@@ -144,10 +144,9 @@ static int run(const struct cli_args *args, struct error *err)
     if (!args->words.count && !draft.bundle_path && !draft.program.image)
         return fail(err, -EINVAL, "it needs a command");
 
-    AUTO(session)
-    struct session session = { API_CLOSED, API_CLOSED,
-                               .terminal = { .pty = draft.program.pty,
-                                             .reads_input = !draft.program.input } };
+    AUTO(session) struct session session = { API_CLOSED, API_CLOSED,
+                                             .terminal = { .pty = draft.program.pty,
+                                                           .reads_input = !draft.program.input } };
     int64_t id;
     TRY(api_discover(&session.stream, err));
     TRY(api_discover(&session.control, err));

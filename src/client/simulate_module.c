@@ -77,8 +77,7 @@ static int fetch_history(struct api *api, int64_t from_ms, struct workload *work
 {
     int64_t before = 0;
     do {
-        AUTO(free)
-        char *path = xasprintf(
+        AUTO(free) char *path = xasprintf(
             "/jobs?state=ended&limit=5000&ended_since_ms=%" PRId64 "&before=%" PRId64
             "&fields=user,request,array_id,tasks,submitted_ms,started_ms,ended_ms,cpus,gpus",
             from_ms, before);

@@ -134,8 +134,8 @@ static int retire_others(struct machine *machine, struct error *err)
     TRY(api_get(&machine->api, "/nodes", &reply, err));
     JSON_EACH(node, json_object_get(reply, "nodes")) {
         const char *name = json_get_string(node, "name") ?: "";
-        AUTO(free)
-        char *folder = path_join(machine->nodes, name), *path = api_path("nodes", name, NULL);
+        AUTO(free) char *folder = path_join(machine->nodes, name),
+                        *path = api_path("nodes", name, NULL);
         if (!file_exists(folder) || has_joined_elsewhere(folder) ||
             str_equal(json_get_string(node, "state"), "absent"))
             continue;

@@ -28,9 +28,8 @@ static int run_usage(const struct cli_args *args, struct error *err)
     if (rc)
         return MIN(rc, 0);
     bool csv = cli_flag(args, "csv");
-    AUTO(table)
-    struct table table = { csv ? "user|account|queue|jobs|cpu_hours|gpu_hours"
-                               : "USER?|ACCOUNT?|QUEUE?|>JOBS|>CPU HOURS|>GPU HOURS" };
+    AUTO(table) struct table table = { csv ? "user|account|queue|jobs|cpu_hours|gpu_hours"
+                                           : "USER?|ACCOUNT?|QUEUE?|>JOBS|>CPU HOURS|>GPU HOURS" };
     JSON_EACH(row, rows) {
         static const char *const groups[] = { "user", "account", "queue" };
         for (size_t i = 0; i < COUNT_OF(groups); i++) {

@@ -153,8 +153,8 @@ int uploads_check(struct controller *ctl, const struct submission *submission, s
 static int get_file(struct call *call, struct error *err)
 {
     TRY(check_hash(call->argument, err));
-    AUTO(free)
-    char *path = files_path(call->caller.user, call->argument), *part = xasprintf("%s.part", path);
+    AUTO(free) char *path = files_path(call->caller.user, call->argument),
+                    *part = xasprintf("%s.part", path);
     int64_t size_bytes = files_touch(path);
     return reply_with_standing(call, size_bytes == NONE ? files_touch(part) : size_bytes,
                                size_bytes != NONE);

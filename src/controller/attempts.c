@@ -107,8 +107,7 @@ void attempts_check_gpus(struct controller *ctl, const struct node *node)
                 size_t index = share->gpus.items[i].index;
                 const char *problem =
                     index < node->gpus.count ? node->gpus.items[index].problem : NULL;
-                AUTO(free)
-                char *why =
+                AUTO(free) char *why =
                     xasprintf("GPU %zu of %s was withdrawn: %s", index, node->name, problem ?: "");
                 if (problem)
                     attempt_order(ctl, job,

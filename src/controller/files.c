@@ -150,9 +150,8 @@ static bool has_hash(int fd, const char *hash)
 int files_finish(const char *path, const char *hash, struct error *err)
 {
     AUTO(free) char *part = xasprintf("%s.part", path), *parent = path_parent(path);
-    AUTO(fd)
-    int fd = open(part, O_RDONLY),
-        folder = open(parent, O_RDONLY), top = open("files", O_RDONLY);
+    AUTO(fd) int fd = open(part, O_RDONLY), folder = open(parent, O_RDONLY),
+                 top = open("files", O_RDONLY);
     if (fd >= 0 && hash && !has_hash(fd, hash)) {
         unlink(part);
         return fail(err, -EINVAL,

@@ -48,9 +48,8 @@ int hooks_check(const char *text, const char *source)
 
 static void answer_in_worker(struct hook *hook, int rc, json_t *question, struct error *err)
 {
-    AUTO(free)
-    char *user = json_dup_text(question, "user"),
-         *caller = json_dup_text(question, "caller");
+    AUTO(free) char *user = json_dup_text(question, "user"),
+                    *caller = json_dup_text(question, "caller");
     struct hook_call call = { user,
                               caller,
                               NONE,

@@ -39,8 +39,8 @@ static int open_listener(const char *folder, const char *chosen, struct address 
 static int serve(struct controller *ctl, const char *listen, struct error *err)
 {
     AUTO(free) char *folder = state_folder();
-    AUTO(free)
-    char *socket_path = path_join(folder, STATE_SOCKET), *private = path_join(folder, "private");
+    AUTO(free) char *socket_path = path_join(folder, STATE_SOCKET),
+                    *private = path_join(folder, "private");
     TRY(state_folder_make(folder, err));
     TRY(daemon_claim(folder, "berthd", err));
     AUTO(fd) int remote = open_listener(folder, listen, &ctl->address, err);

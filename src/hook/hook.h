@@ -2,7 +2,8 @@
  * a hook sees, in berth's own form and in that of Slurm's job_submit.lua.
  *
  * A hook can reach no file, process or network, and its memory and instructions are counted. One
- * call into Lua's own library can still be slow, so the controller runs hooks in another process. */
+ * call into Lua's own library can still be slow, so the controller runs hooks in another process.
+ */
 #pragma once
 
 #include "base/json.h"
@@ -17,10 +18,10 @@ void hook_free(struct hook *hook);
 DEFINE_CLEANUP(hook, struct hook *, hook_free)
 
 struct hook_call {
-    const char *user, *caller; /* the job's owner, and who is submitting or changing it */
+    const char *user, *caller;    /* the job's owner, and who is submitting or changing it */
     int64_t uid, gid, caller_uid; /* NONE for a user with no account on this machine */
-    const json_t *queues;      /* the API's queue objects */
-    const json_t *current;     /* for an update: the job's request as it is, and its `id` */
+    const json_t *queues;         /* the API's queue objects */
+    const json_t *current;        /* for an update: the job's request as it is, and its `id` */
 
     /* The body of the API call, changed in place: for a submission, members of a request, a program
      * and a payload, and `array`; for an update, just the members of the request that change. */

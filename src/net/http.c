@@ -136,11 +136,11 @@ struct bufferevent *http_upgrade(struct http_request *request)
 struct bufferevent *http_begin_chunks(struct http_request *request, const char *type)
 {
     bool head_only = ((struct connection *)request)->parser.method == HTTP_HEAD;
-    AUTO(free)
-    char *head = xasprintf("HTTP/1.1 200 OK\r\nContent-Type: %s\r\n"
-                           "Transfer-Encoding: chunked\r\nCache-Control: no-store\r\n"
-                           "X-Content-Type-Options: nosniff\r\nConnection: close\r\n\r\n",
-                           type);
+    AUTO(free) char *head =
+        xasprintf("HTTP/1.1 200 OK\r\nContent-Type: %s\r\n"
+                  "Transfer-Encoding: chunked\r\nCache-Control: no-store\r\n"
+                  "X-Content-Type-Options: nosniff\r\nConnection: close\r\n\r\n",
+                  type);
     struct bufferevent *stream = hand_over(request, head);
     if (stream && head_only)
         stream_finish(TAKE(stream));

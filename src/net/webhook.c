@@ -30,12 +30,11 @@ int webhook_post(const char *url, const char *json, struct error *err)
         connection = BIO_push(tls, connection);
     }
     bool usual_port = str_equal(port, secure ? "443" : "80");
-    AUTO(free)
-    char *request = xasprintf("POST %s%s%s HTTP/1.1\r\nHost: %s\r\nUser-Agent: "
-                              "berth\r\nContent-Type: application/json\r\n"
-                              "Content-Length: %zu\r\nConnection: close\r\n\r\n%s",
-                              path, *query ? "?" : "", query, usual_port ? host : authority,
-                              strlen(json), json);
+    AUTO(free) char *request = xasprintf("POST %s%s%s HTTP/1.1\r\nHost: %s\r\nUser-Agent: "
+                                         "berth\r\nContent-Type: application/json\r\n"
+                                         "Content-Length: %zu\r\nConnection: close\r\n\r\n%s",
+                                         path, *query ? "?" : "", query,
+                                         usual_port ? host : authority, strlen(json), json);
     char status[64] = "";
     if (BIO_write(connection, request, (int)strlen(request)) != (int)strlen(request) ||
         BIO_get_line(connection, status, sizeof status) <= 0)

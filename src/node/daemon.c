@@ -25,8 +25,8 @@ static int find_controller(struct dialler *dialler, const char *folder, struct e
 
 static int serve(struct agent *agent, const char *folder, bool rehearse, struct error *err)
 {
-    AUTO(free)
-    char *spool = path_join(folder, "spool"), *socket_path = path_join(folder, STATE_SOCKET);
+    AUTO(free) char *spool = path_join(folder, "spool"),
+                    *socket_path = path_join(folder, STATE_SOCKET);
     TRY(daemon_claim(folder, "berth-node", err));
     TRY(find_controller(&agent->dialler, folder, err));
     TRY(state_folder_make(spool, err));

@@ -16,13 +16,12 @@ struct half {
 static void refuse_client(struct agent *agent, int fd, const char *why)
 {
     AUTO(buf) struct buf body = { 0 };
-    AUTO(free)
-    char *message = xasprintf("node %s cannot reach the controller: %s", agent->name, why);
+    AUTO(free) char *message =
+        xasprintf("node %s cannot reach the controller: %s", agent->name, why);
     buf_puts(&body, "{\"error\":{");
     json_put_text(&body, "message", message);
     buf_puts(&body, "}}\n");
-    AUTO(free)
-    char *reply =
+    AUTO(free) char *reply =
         xasprintf("HTTP/1.1 %d %s\r\nContent-Type: application/json\r\n"
                   "Content-Length: %zu\r\nConnection: close\r\n\r\n%s",
                   STATUS_UNREACHABLE, status_text(STATUS_UNREACHABLE), body.length, body.data);

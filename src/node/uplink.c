@@ -68,8 +68,7 @@ static void confine_as_told(struct agent *agent, const char *mode)
     int rc = confinement_configure(agent->name, wanted, required, &agent->hardware.confines, &err);
     if (rc < 0)
         log_line("jobs cannot be confined: %s", err.message);
-    AUTO(free)
-    char *problem =
+    AUTO(free) char *problem =
         rc < 0 && required ? xasprintf("it cannot confine jobs: %s", err.message) : NULL;
     health_set_unfit(agent, problem);
     uplink_send_hardware(agent);

@@ -157,8 +157,7 @@ static void try_less_memory(const struct trial *trial)
     request.all_memory = false;
     request.memory_per_cpu_bytes = 0;
     int64_t bytes = climb(trial, &request, &request.memory_bytes, round_sizes, most_bytes);
-    AUTO(free)
-    char *changes = xasprintf(
+    AUTO(free) char *changes = xasprintf(
         "\"memory_bytes\":%" PRId64 ",\"memory_per_cpu_bytes\":null,\"all_memory\":false", bytes);
     if (bytes)
         offer(trial, &request, format_label("--memory %s", format_size(bytes).text).text, changes);

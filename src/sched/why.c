@@ -95,9 +95,9 @@ static void put_resources(struct buf *out, const struct sched *sched, const stru
         fitting += place_node_fits(sched, shape, lane, sched->free, position);
     }
     const char *type = shape->request.gpu_type;
-    AUTO(free)
-    char *wanted_gpus = xasprintf("%s %s%sGPU%s", format_milli(gpu_milli).text, type ?: "",
-                                  type ? " " : "", gpu_milli == WHOLE_GPU ? "" : "s");
+    AUTO(free) char *wanted_gpus =
+        xasprintf("%s %s%sGPU%s", format_milli(gpu_milli).text, type ?: "", type ? " " : "",
+                  gpu_milli == WHOLE_GPU ? "" : "s");
     if (gpus.node && !gpus.enough)
         put_shortage(out, wanted_gpus, format_label("%" PRId64, gpus.most).text, &gpus);
     else if (cpus.node && !cpus.enough)
@@ -244,8 +244,8 @@ void why_forecast(struct why *why, struct sched *sched, struct job *job)
     if (why->nodes || job->held || job->dependencies != DEPENDENCIES_MET)
         return;
     struct forecast forecast = { why, job->id };
-    AUTO(replay)
-    struct replay replay = { sched, on_forecast_start, NULL, &forecast, sched->now_ms };
+    AUTO(replay) struct replay replay = { sched, on_forecast_start, NULL, &forecast,
+                                          sched->now_ms };
     LIST_EACH(running, sched->running, next)
         replay_expect(&replay, running,
                       running->state == JOB_RUNNING || running->state == JOB_LOST ? NONE : 0);

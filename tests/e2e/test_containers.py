@@ -166,6 +166,17 @@ def test_nothing_is_left_of_a_container(site, end):
     assert not Path(notes["scratch"]).exists()
 
 
+def test_a_signal_reaches_a_container_once(site):
+    traps = "trap 'echo got >>signals' USR1; trap exit USR2"
+    job = site.submit(f"{traps}; echo >ready; while :; do sleep 0.02; done")
+    site.await_file(job, "ready")
+    site.cluster.berth("cancel", "--signal", "USR1", job)
+    site.await_file(job, "signals")
+    site.cluster.berth("cancel", "--signal", "USR2", job)
+    site.cluster.ended(job)
+    assert site.cluster.read("signals") == "got\n"
+
+
 def test_a_missing_image_fails_that_job_alone(site):
     job = site.cluster.ended(site.submit("true", image=MISSING_IMAGE))
     assert job["state"] == "failed"

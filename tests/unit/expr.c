@@ -400,8 +400,8 @@ TEST(formatting_spaces_operators_and_keeps_parentheses)
 
 TEST(attributes_are_listed_once_without_those_a_record_binds)
 {
-    AUTO(expr)
-    struct expr *expr = parsed("MY.a + A + f(TARGET.b).c + [d = e; e = g + MY.h; h = 1].d");
+    AUTO(expr) struct expr *expr =
+        parsed("MY.a + A + f(TARGET.b).c + [d = e; e = g + MY.h; h = 1].d");
     AUTO(strv) struct strv names = { 0 };
     strv_add(&names, "G");
     expr_attributes(expr, &names);

@@ -39,9 +39,8 @@ static void describe(struct buf *out, const struct hook_call *call, int rc, cons
 static const char *call_hook(struct hook *hook, const char *current, const char *body)
 {
     static struct buf out;
-    AUTO(json)
-    json_t *queues = parse("[{'name':'short','default':true,'max_time_s':3600},"
-                           "{'name':'long','nodes':'n[1-4]','max_time_s':null}]");
+    AUTO(json) json_t *queues = parse("[{'name':'short','default':true,'max_time_s':3600},"
+                                      "{'name':'long','nodes':'n[1-4]','max_time_s':null}]");
     AUTO(json) json_t *was = current ? parse(current) : NULL;
     AUTO(json) json_t *job = parse(body);
     AUTO(json) json_t *given = parse(body);
@@ -310,8 +309,7 @@ TEST(slurms_fields_read_as_in_slurm)
           "60 1 4294967295 n[1-4]" },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        AUTO(free)
-        char *text =
+        AUTO(free) char *text =
             xasprintf("function slurm_job_submit(j, p, uid) print(%s) return 0 end", cases[i][1]);
         CHECK_STR(strstr(submit(text, cases[i][0]), "; log ") + strlen("; log "), cases[i][2]);
     }
@@ -320,8 +318,8 @@ TEST(slurms_fields_read_as_in_slurm)
 static void check_writes(const char *const (*cases)[3], size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        AUTO(free)
-        char *text = xasprintf("function slurm_job_submit(j, p)\n%s return 0 end", cases[i][1]);
+        AUTO(free) char *text =
+            xasprintf("function slurm_job_submit(j, p)\n%s return 0 end", cases[i][1]);
         CHECK_STR(submit(text, cases[i][0]), cases[i][2]);
     }
 }

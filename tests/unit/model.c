@@ -308,14 +308,13 @@ TEST(an_empty_configuration_has_one_queue_and_no_limits)
 
 TEST(a_later_section_overrides_only_the_keys_that_it_sets)
 {
-    AUTO(config)
-    struct config *config = configure("[node n[1-2]]\n"
-                                      "CPUs = 8 # a comment\n"
-                                      "memory = 1.5G\n"
-                                      "features = a, b\n"
-                                      "[Node n2]\n"
-                                      "cpus = 4\n"
-                                      "features = c\n");
+    AUTO(config) struct config *config = configure("[node n[1-2]]\n"
+                                                   "CPUs = 8 # a comment\n"
+                                                   "memory = 1.5G\n"
+                                                   "features = a, b\n"
+                                                   "[Node n2]\n"
+                                                   "cpus = 4\n"
+                                                   "features = c\n");
     const struct node_config *n1 = config_find(config, SECTION_NODE, "n1");
     const struct node_config *n2 = config_find(config, SECTION_NODE, "n2");
     CHECK_INT(n1->cpus, 8);
@@ -337,12 +336,11 @@ TEST(the_first_queue_is_the_default_unless_another_says_so)
 
 TEST(a_users_own_limit_replaces_the_clusters_even_when_zero)
 {
-    AUTO(config)
-    struct config *config = configure("[cluster]\n"
-                                      "max_gpus_per_user = 1\n"
-                                      "max_jobs_per_user = 5\n"
-                                      "[user u1]\nmax_gpus = 0\n"
-                                      "[user u2]\nmax_gpus = unlimited\n");
+    AUTO(config) struct config *config = configure("[cluster]\n"
+                                                   "max_gpus_per_user = 1\n"
+                                                   "max_jobs_per_user = 5\n"
+                                                   "[user u1]\nmax_gpus = 0\n"
+                                                   "[user u2]\nmax_gpus = unlimited\n");
     CHECK_INT(config_limits(config, SECTION_USER, "u1").gpus_milli, 0);
     CHECK_INT(config_limits(config, SECTION_USER, "u1").jobs, 5);
     CHECK_INT(config_limits(config, SECTION_USER, "u2").gpus_milli, UNLIMITED);

@@ -73,8 +73,8 @@ TEST(account_limit_is_shared_by_its_users)
 
 TEST(job_overflows_from_a_full_queue_into_its_next)
 {
-    AUTO(lab)
-    struct lab *lab = lab_new(ARRIVAL "[node n1]; [queue fast]; max_jobs = 1; [queue slow]");
+    AUTO(lab) struct lab *lab =
+        lab_new(ARRIVAL "[node n1]; [queue fast]; max_jobs = 1; [queue slow]");
     lab_submit(lab, "a time=1h; b time=1h; c queues=fast,slow");
     CHECK_STR(lab_until(lab, 0), "0m a; 0m c");
     CHECK_STR(lab_job(lab, "c")->attempt->queue, "slow");
@@ -93,9 +93,8 @@ TEST(queue_limit_still_counts_jobs_after_the_default_queue_changes)
 
 TEST(overlapping_queues_keep_to_their_slots_and_share_the_node)
 {
-    AUTO(lab)
-    struct lab *lab = lab_new(ARRIVAL "[node n1]; cpus = 4; [queue a]; slots = 1;"
-                                      "[queue b]; max_cpus_per_node = 2");
+    AUTO(lab) struct lab *lab = lab_new(ARRIVAL "[node n1]; cpus = 4; [queue a]; slots = 1;"
+                                                "[queue b]; max_cpus_per_node = 2");
     lab_submit(lab, "a array=1-2 time=1h; b queues=b array=1-3 time=1h");
     CHECK_STR(lab_run(lab), "0m a_1; 0m b_1; 0m b_2; 60m a_2; 60m b_3");
 }
@@ -178,8 +177,8 @@ TEST(past_use_fades)
 
 TEST(fair_share_holds_in_a_small_corner_of_a_large_cluster)
 {
-    AUTO(lab)
-    struct lab *lab = lab_new(ONE_SLOT "[node big[1-50]]; gpus = 8; [queue corner]; nodes = n1");
+    AUTO(lab) struct lab *lab =
+        lab_new(ONE_SLOT "[node big[1-50]]; gpus = 8; [queue corner]; nodes = n1");
     lab_submit(lab, "a array=1-2 time=1h");
     lab_until(lab, 50);
     lab_submit(lab, "b user=bob time=1h");
@@ -207,8 +206,7 @@ TEST(shares_divide_the_cluster_whatever_their_scale)
 
 TEST(accounts_share_the_cluster_and_their_users_share_the_account)
 {
-    AUTO(lab)
-    struct lab *lab = lab_new(
+    AUTO(lab) struct lab *lab = lab_new(
         "[node n1]; cpus = 12; [account bio]; shares = 2; [account math]; [user ana]; shares = 3");
     lab_submit(lab, "a account=bio array=1-9000 time=1h; b user=bob account=bio array=1-9000 "
                     "time=1h; c user=cyd account=math array=1-9000 time=1h");
@@ -277,8 +275,8 @@ TEST(long_jobs_backfill_into_just_the_room_that_the_blocked_job_leaves)
 
 TEST(jobs_that_wait_for_different_nodes_are_each_protected)
 {
-    AUTO(lab)
-    struct lab *lab = lab_new(ARRIVAL "[node n1]; gpus = a100:2; [node n2]; gpus = v100:2");
+    AUTO(lab) struct lab *lab =
+        lab_new(ARRIVAL "[node n1]; gpus = a100:2; [node n2]; gpus = v100:2");
     lab_submit(lab, "a gpus=1 gpu_type=a100 time=1h; v gpus=1 gpu_type=v100 time=2h;"
                     "aa gpus=2 gpu_type=a100; vv gpus=2 gpu_type=v100 time=1h; any gpus=1");
     CHECK_STR(lab_run(lab), "0m a; 0m v; 60m aa; 120m vv; 180m any");
@@ -337,8 +335,8 @@ TEST(stream_of_small_jobs_does_not_starve_one_that_needs_every_licence)
 
 TEST(job_does_not_starve_between_a_licence_and_a_node)
 {
-    AUTO(lab)
-    struct lab *lab = lab_new("[cluster]; patience = 5h; consumables = l:1; [node n[1-2]]");
+    AUTO(lab) struct lab *lab =
+        lab_new("[cluster]; patience = 5h; consumables = l:1; [node n[1-2]]");
     lab_submit(lab, "node user=bob required_nodes=n1 cpus=8 time=30m array=1-999;"
                     "offset user=cyd required_nodes=n2 consumables=l time=15m nice=-500;"
                     "victim required_nodes=n1 consumables=l nice=5000");

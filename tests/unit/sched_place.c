@@ -26,9 +26,9 @@ TEST(rank_comes_before_weight)
 
 TEST(job_gets_only_nodes_that_meet_its_conditions)
 {
-    AUTO(lab)
-    struct lab *lab = lab_new("[node n[1-5]]; [node n3]; features = ib; [node n4]; cpus = 16;"
-                              "[node n5]; gpus = v100:1, a100:1");
+    AUTO(lab) struct lab *lab =
+        lab_new("[node n[1-5]]; [node n3]; features = ib; [node n4]; cpus = 16;"
+                "[node n5]; gpus = v100:1, a100:1");
     CHECK_STR(place(lab, "excluded_nodes=n1"), "n2");
     CHECK_STR(place(lab, "features=ib"), "n3");
     CHECK_STR(place(lab, "require=cpus>8"), "n4");
@@ -78,9 +78,8 @@ TEST(exclusive_job_has_its_node_alone)
 
 TEST(memory_defaults_by_the_cpu_and_spares_what_is_reserved)
 {
-    AUTO(lab)
-    struct lab *lab = lab_new("[cluster]; default_memory_per_cpu = 4G;"
-                              "[node n1]; memory = 16G; reserved_memory = 4G");
+    AUTO(lab) struct lab *lab = lab_new("[cluster]; default_memory_per_cpu = 4G;"
+                                        "[node n1]; memory = 16G; reserved_memory = 4G");
     CHECK_STR(place(lab, "cpus=3"), "n1");
     CHECK_STR(place(lab, "memory=1M"), "nowhere");
 }
@@ -118,10 +117,9 @@ TEST(range_of_nodes_takes_as_many_as_are_free)
 
 TEST(job_that_few_sets_of_nodes_can_hold_starts_if_it_was_admitted)
 {
-    AUTO(lab)
-    struct lab *lab = lab_new("[cluster]; max_gpus_per_user = 4; max_cpus_per_user = 12;"
-                              "[node n[1-3]]; cpus = 4; [node n[1,4]]; gpus = 2;"
-                              "[node n2]; gpus = 4; [node n3]; gpus = 1");
+    AUTO(lab) struct lab *lab = lab_new("[cluster]; max_gpus_per_user = 4; max_cpus_per_user = 12;"
+                                        "[node n[1-3]]; cpus = 4; [node n[1,4]]; gpus = 2;"
+                                        "[node n2]; gpus = 4; [node n3]; gpus = 1");
     CHECK_STR(place(lab, "gpus=1 exclusive processes=10 rank=cpus"), "n1:0,1 n4:0,1");
 }
 

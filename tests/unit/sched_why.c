@@ -10,8 +10,7 @@
 
 TEST(refusal_names_what_was_asked_and_what_is_allowed)
 {
-    AUTO(lab)
-    struct lab *lab = lab_new(
+    AUTO(lab) struct lab *lab = lab_new(
         "[cluster]; consumables = matlab:2; max_gpus_per_user = 3;"
         "[node g[1-2]]; gpus = a100:2; features = ib; consumables = scratch:2; [node c1];"
         "[queue main]; [queue debug]; nodes = g[1-2]; max_time = 1h; max_nodes = 1; slots = 2;"

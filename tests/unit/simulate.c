@@ -120,8 +120,8 @@ static struct figures replay_jobs(const struct workload_job *jobs, size_t count)
     struct error err;
     for (size_t i = 0; i < count; i++)
         CHECK_OK(workload_add(&workload, &jobs[i], &err));
-    AUTO(cluster)
-    struct cluster *cluster = cluster_new(config_of("[node n1]\ncpus = 4\nmemory = 4G\ngpus = 2"));
+    AUTO(cluster) struct cluster *cluster =
+        cluster_new(config_of("[node n1]\ncpus = 4\nmemory = 4G\ngpus = 2"));
     return simulate_run(&workload, cluster);
 }
 

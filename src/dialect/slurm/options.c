@@ -67,8 +67,9 @@ static int set_gpu_count(struct draft *draft, const char *member, const char *te
 {
     const char *colon = strrchr(text, ':');
     bool counted = colon || (*text && !text[strspn(text, "0123456789")]);
-    AUTO(free)
-    char *type = colon ? xstrndup(text, colon - text) : counted || !*text ? NULL : xstrdup(text);
+    AUTO(free) char *type = colon               ? xstrndup(text, colon - text)
+                            : counted || !*text ? NULL
+                                                : xstrdup(text);
     int64_t count = 1;
     if (counted)
         TRY(parse_int(colon ? colon + 1 : text, 0, INT32_MAX, &count, err));

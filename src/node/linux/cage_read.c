@@ -54,8 +54,8 @@ static bool ran_out_v2(const struct cage *cage)
 
 static bool has_victim_v1(const struct cage *cage)
 {
-    AUTO(free)
-    char *text = cgroup_read(cage->cgroups.folders[CONTROL_MEMORY], "memory.oom_control");
+    AUTO(free) char *text =
+        cgroup_read(cage->cgroups.folders[CONTROL_MEMORY], "memory.oom_control");
     return cgroup_field(text, "oom_kill") > 0;
 }
 

@@ -20,8 +20,8 @@ static void find_cpus(struct site *site)
 {
     const char *folder = site->home.folders[CONTROL_CORES];
     bool unified = site->home.unified;
-    AUTO(free)
-    char *list = cgroup_read(folder, unified ? "cpuset.cpus.effective" : "cpuset.effective_cpus");
+    AUTO(free) char *list =
+        cgroup_read(folder, unified ? "cpuset.cpus.effective" : "cpuset.effective_cpus");
     AUTO(ranges) struct ranges offered = { 0 };
     if (ranges_parse(list, &offered, &(struct error){ 0 }) < 0)
         return cgroups_drop(&site->home, CONTROL_CORES);

@@ -93,10 +93,9 @@ int launcher_supervise(struct launcher *launcher, const char *name, bool attach,
     /* The supervisor's end is open from now on, if only in flight, so it never looks dead too
      * early. */
     struct label fifo = spool_file(name, SPOOL_CONTROL);
-    AUTO(fd)
-    int theirs = mkfifo(fifo.text, 0600) < 0 && errno != EEXIST
-                     ? -1
-                     : open(fifo.text, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+    AUTO(fd) int theirs = mkfifo(fifo.text, 0600) < 0 && errno != EEXIST
+                              ? -1
+                              : open(fifo.text, O_RDWR | O_NONBLOCK | O_CLOEXEC);
     AUTO(fd) int ours = theirs < 0 ? -1 : spool_open_control(name), door = -1;
     if (ours < 0)
         return fail_errno(err, "the node cannot write its spool");

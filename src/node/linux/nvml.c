@@ -163,8 +163,7 @@ static int add_card(struct cards *found, const struct board *board, void *device
 
 static void add_capability(struct card *card, const struct board *board, const char *instance)
 {
-    AUTO(free)
-    char *folder =
+    AUTO(free) char *folder =
         gpu_path("/proc/driver/nvidia/capabilities/gpu%u/mig/%s", board->minor, instance);
     int64_t minor = gpu_read_number(folder, "access", "DeviceFileMinor");
     if (minor != NONE)

@@ -35,8 +35,7 @@ static int plumb_terminal(struct attachment *attachment, struct process_plan *pl
                           struct error *err)
 {
     AUTO(fd) int ours = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
-    AUTO(fd)
-    int theirs =
+    AUTO(fd) int theirs =
         ours < 0 || unlockpt(ours) < 0 ? -1 : open(ptsname(ours), O_RDWR | O_NOCTTY | O_CLOEXEC);
     if (theirs < 0 || fchown(theirs, plan->account->uid, (gid_t)-1) < 0)
         return fail_errno(err, "cannot make a terminal");

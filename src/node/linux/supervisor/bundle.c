@@ -47,8 +47,8 @@ static void thin_cache(const char *folder)
 /* The tasks of an array arrive together. One downloads, and the others wait on its lock. */
 static int download(struct api *api, const struct transfer *transfer, struct error *err)
 {
-    AUTO(free)
-    char *folder = path_parent(transfer->cached), *part = xasprintf("%s.part", transfer->cached);
+    AUTO(free) char *folder = path_parent(transfer->cached),
+                    *part = xasprintf("%s.part", transfer->cached);
     TRY(folder_make(folder, 0700, err));
     thin_cache(folder);
     AUTO(fd) int fd = open(part, O_WRONLY | O_CREAT, 0600);

@@ -48,8 +48,7 @@ int upload_unpack(struct supervisor *self, const struct strv *command, const cha
 int upload_uncompressed(struct supervisor *self, char **ret_path, struct error *err)
 {
     bool compressed = has_magic(self->image_path, 0, "\x1f\x8b");
-    AUTO(free)
-    char *path =
+    AUTO(free) char *path =
         compressed ? path_join(self->container->folder, "image.tar") : xstrdup(self->image_path);
     if (compressed)
         TRY(upload_unpack(self, &(struct strv){ (char *[]){ "gzip", "-d", NULL } }, path, err));

@@ -235,8 +235,7 @@ static int check(struct supervisor *self, int status, struct error *err)
 
 static void send_signal(struct supervisor *self, int signal)
 {
-    AUTO(free)
-    char *request =
+    AUTO(free) char *request =
         xasprintf("POST /containers/%s/kill?signal=%d", self->container->name.text, signal);
     /* It has not started yet, or has just ended. */
     if (docker_call(request, NULL, NULL, &(struct error){ 0 }) == -EBUSY && self->is_job &&

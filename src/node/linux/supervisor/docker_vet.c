@@ -30,8 +30,8 @@ static int refuse_link(const char *probe, const char *path, struct error *err)
     const char *value = str_after(strstr(buf_text(&reply.headers), header) ?: "", header) ?: "";
     AUTO(free) char *encoded = xstrndup(value, strcspn(value, "\r"));
     AUTO(buf) struct buf text = { 0 };
-    AUTO(json)
-    json_t *info = base64_decode(&text, encoded) ? json_loads(buf_text(&text), 0, NULL) : NULL;
+    AUTO(json) json_t *info =
+        base64_decode(&text, encoded) ? json_loads(buf_text(&text), 0, NULL) : NULL;
     const char *target = json_get_string(info, "linkTarget");
     if (!target)
         return fail(err, -EPROTO, "Docker does not say what %.200s is in its image", path);

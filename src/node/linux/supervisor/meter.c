@@ -200,8 +200,7 @@ void meter_check_memory(struct supervisor *self)
     if (!reading.out_of_memory)
         return;
     int64_t limit_bytes = self->launch.attempt.shares.items[0].memory_bytes;
-    AUTO(free)
-    char *why = xasprintf(
+    AUTO(free) char *why = xasprintf(
         "it was killed for using too much memory: it peaked at %s, and its limit was %s",
         format_size(reading.peak_memory_bytes == NONE ? limit_bytes : reading.peak_memory_bytes)
             .text,

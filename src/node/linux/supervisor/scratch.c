@@ -76,9 +76,8 @@ int scratch_make(struct supervisor *self, struct error *err)
 {
     const struct launch *launch = &self->launch;
     /* The name is short, since the path of a socket in it can be only 107 bytes. */
-    AUTO(free)
-    char *root = xasprintf("%s/berth-%s-%.8s", launch->scratch ?: "/tmp", self->name,
-                           system_random_id().text);
+    AUTO(free) char *root = xasprintf("%s/berth-%s-%.8s", launch->scratch ?: "/tmp", self->name,
+                                      system_random_id().text);
     AUTO(buf) struct buf json = { 0 };
     json_put_text(&json, NULL, root);
     TRY(spool_note(self->name, "scratch", json.data, err));

@@ -23,8 +23,8 @@ static int join_job(struct supervisor *self, struct error *err)
 static int run_shell(struct supervisor *self, const json_t *request, struct error *err)
 {
     TRY(self->control < 0 ? fail(err, -ESRCH, "the job has ended") : join_job(self, err));
-    AUTO(free)
-    char *line = json_dup_text(request, "command"), *terminal = json_dup_text(request, "terminal");
+    AUTO(free) char *line = json_dup_text(request, "command"),
+                    *terminal = json_dup_text(request, "terminal");
     AUTO(strv) struct strv command = { 0 }, env = { 0 };
     strv_add(&command, *self->owner.shell ? self->owner.shell : "/bin/sh");
     if (line)

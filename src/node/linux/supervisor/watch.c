@@ -48,6 +48,10 @@ void watch_set_outcome(struct supervisor *self, const char *outcome, const char 
 /* Each process gets it once, and one that has left the cage is still a descendant. */
 static void signal_job(struct supervisor *self, int signal)
 {
+    /* A runtime's own processes would each pass it on again. */
+    if (self->container && self->is_job && signal != SIGKILL && signal != SIGSTOP &&
+        signal != SIGCONT)
+        return container_signal(self, signal);
     cage_signal(self->cage, signal);
     if (signal == SIGKILL || cage_is_empty(self->cage))
         process_signal_all(signal);
