@@ -1,8 +1,12 @@
 /* Podman's two stores, and how an image gets into them. */
+#include <signal.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "node/linux/supervisor/podman.h"
+
+static const int joining_tries = 5;
+static const int64_t joining_pause_ms = 50;
 
 /* Hers keeps what is pulled for her next job. An upload stays out, lest its tags replace hers. */
 static enum podman_store store_of_image(const struct supervisor *self)
@@ -54,6 +58,29 @@ void podman_begin(const struct supervisor *self, enum podman_store store, struct
         enter_store_of_owner(self, env);
 }
 
+/* A command first joins the pause process, and fails before it has done anything if that is dying
+ * just then, as it is whenever the job that started it ends. */
+static bool missed_pause_process(const char *said)
+{
+    return strstr(said, "resetting the pause process") ||
+           strstr(said, "join the existing user namespace");
+}
+
+/* As the owner. A store's first command that is killed just after it has made its pause process
+ * leaves a record of that which Podman never clears, and which fails every later command. */
+static int forget_dead_pause_process(void *env, struct error *err)
+{
+    struct label fallback = format_label("/tmp/podman-run-%u", geteuid());
+    AUTO(free) char *path =
+        path_join(env_get(env, "XDG_RUNTIME_DIR") ?: fallback.text, "libpod/tmp/pause.pid");
+    AUTO(buf) struct buf text = { 0 };
+    int64_t pid;
+    if (file_read(path, KIB, &text, err) == 0 &&
+        parse_int(buf_text(&text), 2, INT32_MAX, &pid, err) == 0 && kill((pid_t)pid, 0) < 0)
+        unlink(path);
+    return 0;
+}
+
 int podman_run(struct supervisor *self, enum podman_store store, const char *const *words,
                const char *what, struct buf *output, struct error *err)
 {
@@ -61,8 +88,21 @@ int podman_run(struct supervisor *self, enum podman_store store, const char *con
     podman_begin(self, store, &command, &env);
     for (; *words; words++)
         strv_add(&command, *words);
-    struct process_plan plan = rootless_plan(self, &command, &env);
-    return watch_run_tool(self, &plan, what, output, err);
+    for (int tries = 1;; tries++) {
+        AUTO(buf) struct buf said = { 0 };
+        struct process_plan plan = rootless_plan(self, &command, &env);
+        int rc = watch_run_tool(self, &plan, what, &said, err);
+        if (rc == 0 || tries == joining_tries || !missed_pause_process(buf_text(&said))) {
+            if (output)
+                buf_put(output, said.data, said.length);
+            return rc;
+        }
+        watch_pause(self, tries * joining_pause_ms);
+        struct process_plan repair = rootless_plan(self, NULL, NULL);
+        repair.work = forget_dead_pause_process;
+        repair.context = &env;
+        watch_run(self, &repair, err);
+    }
 }
 
 const char *podman_id_mapping(const struct account *owner)
