@@ -2,6 +2,7 @@
 #include "node/linux/supervisor/podman.h"
 
 #include <inttypes.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -99,6 +100,7 @@ static int create(struct supervisor *self, const struct process_plan *job, const
     TRY(plan.fds[STDIN_FILENO] = add_variables(&command, &env, &self->container->variables, err));
     ADD_WORDS(&command, "--", image);
     strv_add_all(&command, job->command->items, job->command->count);
+    AUTO(fd) int turn = self->container->options.count ? podman_take_turn(self, LOCK_EX) : -1;
     return watch_run_tool(self, &plan, "Podman", NULL, err);
 }
 

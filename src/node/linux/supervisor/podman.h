@@ -18,6 +18,10 @@ enum podman_store {
 /* Starts a command line, and fills the environment that goes with it. */
 void podman_begin(const struct supervisor *self, enum podman_store store, struct strv *command,
                   struct strv *env);
+/* Podman 4.3 locks a store's layers and then its images, but those of a store that it only reads
+ * in the other order, and two such commands wait for each other for good. So making the job's
+ * container takes LOCK_EX, and a command in her store LOCK_SH. Returns the lock, or -1. */
+int podman_take_turn(struct supervisor *self, int kind);
 /* `words` ends in NULL. The rest is as for watch_run_tool(). */
 int podman_run(struct supervisor *self, enum podman_store store, const char *const *words,
                const char *what, struct buf *output, struct error *err);

@@ -1,12 +1,15 @@
 /* Podman's two stores, and how an image gets into them. */
+#include <fcntl.h>
 #include <signal.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "node/linux/supervisor/podman.h"
 
 static const int joining_tries = 5;
-static const int64_t joining_pause_ms = 50;
+static const int64_t joining_pause_ms = 50, turn_pause_ms = 10;
 
 /* Hers keeps what is pulled for her next job. An upload stays out, lest its tags replace hers. */
 static enum podman_store store_of_image(const struct supervisor *self)
@@ -58,6 +61,19 @@ void podman_begin(const struct supervisor *self, enum podman_store store, struct
         enter_store_of_owner(self, env);
 }
 
+int podman_take_turn(struct supervisor *self, int kind)
+{
+    /* Several nodes on one machine share her store, and so the lock where they can. */
+    bool machine_wide = geteuid() == 0 && (mkdir("/run/berth", 0700) == 0 || errno == EEXIST);
+    struct label path =
+        format_label("%s/podman-%u.lock", machine_wide ? "/run/berth" : "..", self->owner.uid);
+    int lock = open(path.text, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+    while (lock >= 0 && flock(lock, kind | LOCK_NB) < 0 && errno == EWOULDBLOCK &&
+           (self->finishing || !self->result.outcome))
+        watch_pause(self, turn_pause_ms);
+    return lock;
+}
+
 /* A command first joins the pause process, and fails before it has done anything if that is dying
  * just then, as it is whenever the job that started it ends. */
 static bool missed_pause_process(const char *said)
@@ -88,6 +104,7 @@ int podman_run(struct supervisor *self, enum podman_store store, const char *con
     podman_begin(self, store, &command, &env);
     for (; *words; words++)
         strv_add(&command, *words);
+    AUTO(fd) int turn = store == STORE_OF_OWNER ? podman_take_turn(self, LOCK_SH) : -1;
     for (int tries = 1;; tries++) {
         AUTO(buf) struct buf said = { 0 };
         struct process_plan plan = rootless_plan(self, &command, &env);
