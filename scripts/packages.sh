@@ -41,7 +41,8 @@ install_packages() {
         fi
     done
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+        apt-get install -y -qq --no-install-recommends -o DPkg::Lock::Timeout=600 \
+        "${missing[@]}" >/dev/null
 }
 
 # build_into FOLDER CMAKE-OPTION... prints only what went wrong.

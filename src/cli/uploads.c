@@ -88,7 +88,7 @@ static int open_input(const char *path, struct stat *info, struct error *err)
 static int settle_bundle(struct draft *draft, struct api *api, struct error *err)
 {
     struct program *program = &draft->program;
-    struct stat info;
+    struct stat info = { 0 };
     AUTO(fd) int fd = open_input(draft->bundle_path, &info, err);
     TRY(fd);
     if (S_ISDIR(info.st_mode)) {
@@ -123,7 +123,7 @@ static bool names_a_file(const char *image)
 
 static int settle_image(struct draft *draft, struct api *api, struct error *err)
 {
-    struct stat info;
+    struct stat info = { 0 };
     char head[64] = "";
     AUTO(fd) int fd = open_input(draft->program.image, &info, err);
     TRY(fd);
