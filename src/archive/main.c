@@ -38,6 +38,8 @@ static int run(const char *action, const char *first, const char *second, struct
         int rc = archive_find(first, true, err);
         return rc > 0 ? fail(err, -ENOENT, "the job's results have no file %s", first) : rc;
     }
+    if (str_equal(action, "zip"))
+        return archive_zip(first, err);
     if (str_equal(action, "pack"))
         return archive_pack(strtoll(second, NULL, 10), strtoll(first, NULL, 10), err);
     if (str_equal(action, "unpack") || str_equal(action, "fetch"))

@@ -113,3 +113,19 @@ int archive_pack(int64_t since_ns, int64_t limit_bytes, struct error *err)
     TRY(add_folder(&packing, ".", err));
     return archive_write_close(writer) < 0 ? fail_writing(&packing, err) : packing.left_out;
 }
+
+int archive_zip(const char *path, struct error *err)
+{
+    AUTO(writer) struct archive *writer = archive_write_new();
+    struct packing packing = { writer, 0, UNLIMITED };
+    archive_write_set_format_zip(writer);
+    archive_write_set_options(writer, "zip:compression-level=1");
+    archive_write_set_bytes_in_last_block(writer, 1);
+    if (archive_write_open_fd(writer, STDOUT_FILENO) < 0)
+        return fail_writing(&packing, err);
+    int rc = add_path(&packing, path, err);
+    /* Half of a folder must not look like all of it. */
+    if (rc < 0)
+        archive_write_fail(writer);
+    return rc ?: archive_write_close(writer) < 0 ? fail_writing(&packing, err) : 0;
+}

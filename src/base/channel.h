@@ -12,9 +12,11 @@ enum frame_type {
     FRAME_STDIN = '0', /* an empty one ends the input */
     FRAME_STDOUT = '1',
     FRAME_STDERR = '2',
-    FRAME_SIZE = 'w',  /* a terminal's rows and columns, in 16 bits each */
-    FRAME_ERROR = '!', /* a message; nothing follows */
-    FRAME_END = '.',   /* it may hold an exit status */
+    FRAME_SIZE = 'w',    /* a terminal's rows and columns, in 16 bits each */
+    FRAME_ERROR = '!',   /* a message; nothing follows */
+    FRAME_REFUSAL = 'r', /* the same as JSON, with an errno and a hint */
+    FRAME_LENGTH = 'l',  /* of the output to come, in decimal */
+    FRAME_END = '.',     /* it may hold an exit status */
 };
 
 enum { FRAME_HEADER_SIZE = 5, FRAME_MAX_SIZE = 65536 };

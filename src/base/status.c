@@ -9,6 +9,8 @@ static const struct {
 } statuses[] = {
     { 200, 0, "OK" },
     { 201, 0, "Created" },
+    { 302, 0, "Found" },
+    { 304, 0, "Not Modified" },
     { 400, EINVAL, "Bad Request" },
     { 400, EBADMSG },
     { 400, ENOTSUP },
@@ -18,11 +20,15 @@ static const struct {
     { 404, ENOENT, "Not Found" },
     { 405, ENOSYS, "Method Not Allowed" },
     { 409, EBUSY, "Conflict" },
+    { 411, 0, "Length Required" },
+    { 412, EEXIST, "Precondition Failed" },
     { 413, E2BIG, "Content Too Large" },
     { 422, ERANGE, "Unprocessable Content" },
+    { 429, EUSERS, "Too Many Requests" },
     { 431, E2BIG, "Request Header Fields Too Large" },
     { STATUS_UNREACHABLE, ECONNREFUSED, "Bad Gateway" },
     { 503, EAGAIN, "Service Unavailable" },
+    { 507, ENOSPC, "Insufficient Storage" },
 };
 
 int status_from_errno(int rc)

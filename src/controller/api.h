@@ -5,8 +5,8 @@
 #include "controller/inquiry.h"
 
 extern const struct route access_routes[], attempt_routes[], change_routes[], config_routes[],
-    file_routes[], list_routes[], node_routes[], reservation_routes[], show_routes[],
-    stream_routes[], submit_routes[], update_routes[], usage_routes[], why_routes[];
+    dial_back_routes[], file_routes[], list_routes[], node_routes[], reservation_routes[],
+    show_routes[], stream_routes[], submit_routes[], update_routes[], usage_routes[], why_routes[];
 
 /* api_submit.c */
 int retry_keys_load(struct controller *ctl, struct error *err);

@@ -7,13 +7,14 @@
 #include "controller/attempts.h"
 #include "controller/contact.h"
 #include "controller/credentials.h"
+#include "controller/dial_back.h"
+#include "controller/errand.h"
 #include "controller/files.h"
 #include "controller/hooks.h"
 #include "controller/inquiry.h"
 #include "controller/jobs.h"
 #include "controller/notices.h"
 #include "controller/revision.h"
-#include "controller/streams.h"
 
 /* A full disk is not emptied any faster by trying more often. */
 static const int64_t store_retry_ms = 500;
@@ -133,7 +134,8 @@ void controller_close(struct controller *ctl)
         jobs_write(ctl);
     }
     store_close(ctl->store);
-    streams_close(ctl);
+    errands_close(ctl);
+    dial_backs_close(ctl);
     files_close(ctl);
     notices_close(ctl);
     contacts_close(ctl);

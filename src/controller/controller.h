@@ -39,6 +39,7 @@ struct controller {
     struct known_user *known_users;
     struct watch *ripe_watches;
     struct dial_back *dial_backs;
+    struct errand_run *errands;
     struct why_call *why_calls;
 };
 

@@ -30,10 +30,10 @@ static const struct route own_routes[] = {
 };
 
 const struct route *const route_tables[] = {
-    submit_routes, list_routes,        show_routes,   why_routes,
-    change_routes, update_routes,      stream_routes, node_routes,
-    config_routes, reservation_routes, usage_routes,  access_routes,
-    file_routes,   attempt_routes,     own_routes,    NULL,
+    submit_routes, list_routes,   show_routes, why_routes,     change_routes,
+    update_routes, stream_routes, node_routes, config_routes,  reservation_routes,
+    usage_routes,  access_routes, file_routes, attempt_routes, dial_back_routes,
+    own_routes,    NULL,
 };
 
 /* On a match, `*argument` is what stands for the pattern's {part}, still escaped. */

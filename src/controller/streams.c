@@ -1,19 +1,12 @@
-#include "controller/streams.h"
-
-#include <utlist.h>
-
-#include "base/channel.h"
-#include "base/system.h"
+/* What comes from a job's node: its log, its streams, a shell in it, and what it has used. */
 #include "controller/api.h"
-#include "controller/contact.h"
+#include "controller/errand.h"
+#include "model/launch.h"
 #include "net/link.h"
-
-/* For the node to dial back and open the file. */
-static const int64_t patience_ms = 20000;
 
 struct log_query {
     bool errors, follow;
-    int64_t offset;
+    int64_t offset, tail;
 };
 
 #define RECORD struct log_query
@@ -21,6 +14,7 @@ static const struct member log_members[] = {
     { MEMBER("stderr", FLAG, errors), "The file for standard error, in place of standard output" },
     { MEMBER("follow", FLAG, follow), "Wait for the job to start, and go on until it ends" },
     { MEMBER("offset", INT, offset), "Skip this many bytes" },
+    { MEMBER("tail", INT, tail), "Skip all but this many of the bytes that it has now" },
     { 0 },
 };
 static const struct record_type log_type = { sizeof(RECORD), log_members };
@@ -38,137 +32,17 @@ static const struct member shell_members[] = {
 };
 static const struct record_type shell_type = { sizeof(RECORD), shell_members };
 
-struct dial_back {
-    struct controller *ctl;
-    struct label id;
-    char *node;
-    bool attach;
-    struct call *call; /* until the reply has begun; then: */
-    struct bufferevent *client;
-    struct bufferevent *source;
-    struct trigger *deadline;
-    struct dial_back *prev, *next;
-};
-
-/* A reply that has begun is cut short, which the client can tell. */
-static void dial_back_end(struct dial_back *back, int rc, const char *why)
-{
-    DL_DELETE(back->ctl->dial_backs, back);
-    if (back->call) {
-        struct error err;
-        error_set(&err, "%s", why);
-        call_fail(back->call, rc, &err);
-    }
-    if (back->client)
-        stream_finish(back->client);
-    if (back->source)
-        bufferevent_free(back->source);
-    trigger_free(back->deadline);
-    free(back->node);
-    free(back);
-}
-
-static void give_up(void *back)
-{
-    dial_back_end(back, -EAGAIN, "the job's node does not answer");
-}
-
-static void on_broken(struct bufferevent *stream, short what, void *back)
-{
-    give_up(back);
-}
-
-static void on_client_drained(struct bufferevent *client, void *back)
-{
-    bufferevent_enable(((struct dial_back *)back)->source, EV_READ);
-}
-
-static void ignore_input(struct bufferevent *client, void *back)
-{
-    evbuffer_drain(bufferevent_get_input(client), SIZE_MAX);
-}
-
-static void begin_reply(struct dial_back *back)
-{
-    trigger_cancel(back->deadline);
-    back->client = http_begin_chunks(back->call->request, back->call->route->reply
-                                                              ? "application/json"
-                                                              : "application/octet-stream");
-    call_free(TAKE(back->call));
-    if (back->client)
-        bufferevent_setcb(back->client, ignore_input, on_client_drained, on_broken, back);
-}
-
-static void on_log_frames(struct bufferevent *source, void *context)
-{
-    struct dial_back *back = context;
-    struct evbuffer *input = bufferevent_get_input(source);
-    struct frame frame;
-    for (int size; (size = frame_read((char *)evbuffer_pullup(input, -1),
-                                      evbuffer_get_length(input), &frame));
-         evbuffer_drain(input, size)) {
-        if (size < 0)
-            return give_up(back);
-        if (frame.type == FRAME_ERROR) {
-            AUTO(free) char *why = xstrndup(frame.data, frame.length);
-            return dial_back_end(back, -EBUSY, why);
-        }
-        if (back->call)
-            begin_reply(back);
-        if (back->client && (frame.length || frame.type == FRAME_END))
-            http_put_chunk(back->client, frame.data, frame.length);
-        if (!back->client || frame.type == FRAME_END)
-            return give_up(back);
-    }
-    if (back->client && stream_queued(back->client) > STREAM_HIGH_WATER)
-        bufferevent_disable(source, EV_READ);
-}
-
-static int get_stream(struct call *call, struct error *err)
-{
-    struct dial_back *back = call->ctl->dial_backs;
-    while (back && (back->source || !str_equal(back->id.text, call->argument) ||
-                    !str_equal(back->node, call->caller.node)))
-        back = back->next;
-    if (!back)
-        return fail(err, -ENOENT, "nobody is waiting for that stream");
-    back->source = http_upgrade(call->request);
-    call_free(call);
-    if (back->source && !back->attach) {
-        bufferevent_setcb(back->source, on_log_frames, NULL, on_broken, back);
-        on_log_frames(back->source, back);
-        return 0;
-    }
-    if (back->source) {
-        struct bufferevent *client = http_upgrade(back->call->request);
-        call_free(TAKE(back->call));
-        if (client)
-            stream_splice(client, TAKE(back->source));
-    }
-    give_up(back);
-    return 0;
-}
-
-/* Adds what every such message has, and sends it. */
+/* Adds the attempt's name to the message. */
 static int ask_node(struct call *call, const struct job *job, struct buf *message, bool attach,
                     struct error *err)
 {
-    struct controller *ctl = call->ctl;
     const char *name = job->attempt->shares.items[0].node;
-    const struct node *node = cluster_node(ctl->cluster, name);
+    const struct node *node = cluster_node(call->ctl->cluster, name);
     if (!node || !node->connected)
         return fail(err, -EAGAIN, "the job's node, %s, is down", name);
-    struct dial_back *back = NEW(struct dial_back);
-    *back = (struct dial_back){ ctl, system_random_id(), xstrdup(name), attach, call };
-    back->deadline = trigger_new(ctl->loop, give_up, back);
-    trigger_after(back->deadline, patience_ms);
-    DL_APPEND(ctl->dial_backs, back);
-    call->request->abandoned = give_up;
-    call->request->context = back;
-    json_put_text(message, "stream", back->id.text);
     json_put_text(message, "name", attempt_name(job->id, job->attempt->number).text);
-    contact_send(ctl, node, message);
-    return 0;
+    return errand_start(
+        call, &(struct errand){ node, message, .take = attach ? errand_splice : NULL }, err);
 }
 
 /* Then it has gone from the node, where a file of that name is someone else's. */
@@ -201,6 +75,7 @@ static int open_log(struct call *call, const struct finding *finding, struct err
     json_put_text(&message, "user", job->submission->user);
     json_put_text(&message, "path", path);
     json_put_int(&message, "offset", query->offset);
+    json_put_int(&message, "tail", query->tail);
     json_put_bool(&message, "follow", query->follow);
     return ask_node(call, job, &message, false, err);
 }
@@ -273,12 +148,6 @@ static int get_use(struct call *call, struct error *err)
     return call_inquire(call, UNTIL_NOW, reply_with_use, err);
 }
 
-void streams_close(struct controller *ctl)
-{
-    while (ctl->dial_backs)
-        give_up(ctl->dial_backs);
-}
-
 const struct route stream_routes[] = {
     { "GET", "/api/v1/jobs/{job}/logs", FOR_USERS, get_logs, "The bytes of a job's output file",
       .query = &log_type },
@@ -288,7 +157,6 @@ const struct route stream_routes[] = {
       "Upgrade to a new shell inside a running job", .query = &shell_type },
     { "GET", "/api/v1/jobs/{job}/use", FOR_USERS, get_use,
       "What a job has used, in all and over time", .reply = &use_type },
-    { "GET", "/api/v1/streams/{id}", FOR_NODES, get_stream,
-      "Upgrade to a stream that was asked for" },
+
     { 0 },
 };

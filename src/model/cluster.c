@@ -77,6 +77,7 @@ static void node_free(struct cluster *cluster, struct node *node)
     HASH_DEL(cluster->nodes, node);
     node_forget(node);
     clear_gpus(&node->gpus);
+    free(node->gpus_busy.items);
     free(node->name);
     free(node);
 }
@@ -248,6 +249,15 @@ const struct queue *cluster_queue(const struct cluster *cluster, const char *nam
         if (name ? str_equal(queue->name, name) : queue->config == cluster->config->default_queue)
             return queue;
     return NULL;
+}
+
+int64_t node_gpu_busy_percent(const struct node *node, const char *uuid)
+{
+    const gpu_list *cards = &node->hardware.gpus;
+    for (size_t i = 0; node->connected && i < MIN(cards->count, node->gpus_busy.count); i++)
+        if (str_equal(cards->items[i].uuid, uuid))
+            return node->gpus_busy.items[i];
+    return NONE;
 }
 
 bool node_takes_jobs(const struct node *node)

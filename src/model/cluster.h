@@ -46,6 +46,7 @@ struct node {
     bool connected;
     bool settling;           /* it still runs something that the controller has given up on */
     char *unhealthy;         /* why its health check fails */
+    VEC(int64_t) gpus_busy;  /* in per cent or NONE, in the order of its hardware */
     struct contact *contact; /* the controller's */
     UT_hash_handle hh;
 };
@@ -98,6 +99,8 @@ void cluster_mark_nodes(const struct cluster *cluster, const char *hostlist, boo
 const struct queue *cluster_queue(const struct cluster *cluster, const char *name);
 
 bool node_takes_jobs(const struct node *node);
+/* NONE if it is not measured. */
+int64_t node_gpu_busy_percent(const struct node *node, const char *uuid);
 /* Counts by type: "a100:4,v100:2". */
 void gpus_describe(struct buf *out, const gpu_list *gpus);
 /* "NVIDIA A100-SXM4-80GB" is "a100", and "NVIDIA GeForce RTX 3090" is "rtx3090". */

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/address.h"
 #include "base/hostlist.h"
 #include "base/ini.h"
 #include "base/text.h"
@@ -32,6 +33,9 @@ static const char defaults[] = "[cluster]\n"
                                "file_quota = 20G\n"
                                "file_retention = 30d\n"
                                "max_unpacked = 50G\n"
+                               "apps = /etc/berth/apps\n"
+                               "max_session_time = 7d\n"
+                               "session_retention = 7d\n"
                                "mail_program = /usr/sbin/sendmail\n";
 
 /* Each key is set once for every name in its heading; this keeps the work of a file quick. */
@@ -67,7 +71,7 @@ static int parse_kind(const char *word, enum section_kind *ret, struct error *er
         suggest(&meant, config_section_name(kind));
     }
     error_set(err, "unknown section [%.80s]", word);
-    error_set_hint(err, "the sections are cluster, node, queue, user and account");
+    error_set_hint(err, "the sections are cluster, node, queue, user, account and environment");
     return fail_suggest(err, -EINVAL, "", &meant);
 }
 
@@ -93,7 +97,9 @@ static int on_section(void *context, const char *kind, const char *name, int lin
         section->line = line;
         VEC_PUSH(&parser->targets, section);
     }
-    size_t most = parser->kind == SECTION_QUEUE ? MAX_QUEUES : HOSTLIST_MAX_COUNT;
+    size_t most = parser->kind == SECTION_QUEUE         ? MAX_QUEUES
+                  : parser->kind == SECTION_ENVIRONMENT ? MAX_ENVIRONMENTS
+                                                        : HOSTLIST_MAX_COUNT;
     if (HASH_COUNT(parser->config->sections[parser->kind]) > most ||
         (parser->settings += names.count) > max_settings)
         return fail(err, -E2BIG, "there are more than %zu %ss", most, kind);
@@ -139,6 +145,21 @@ static int check_command(const char *line, struct error *err)
     return 0;
 }
 
+/* Leaves it as a browser writes an origin. */
+static int check_origin(char *text, struct error *err)
+{
+    size_t length = strlen(str_lower(text));
+    if (text[length - 1] == '/')
+        text[--length] = '\0';
+    if (length > 4 && str_equal(text + length - 4, ":443"))
+        text[length - 4] = '\0';
+    if (address_parse(str_after(text, "https://") ?: "", 443, &(struct address){ 0 }, err) == 0)
+        return 0;
+    error_set(err, "'%.200s' is not https:// and a host, with no path", text);
+    return fail_hint(err, -EINVAL,
+                     "write it as https://berth.example.org or https://10.0.0.5:7420");
+}
+
 /* What a key's type cannot say about its value. */
 static int check_value(struct parser *parser, const struct member *member, void *value,
                        struct error *err)
@@ -152,7 +173,11 @@ static int check_value(struct parser *parser, const struct member *member, void 
     if (str_equal(key, "prolog") || str_equal(key, "epilog") || str_equal(key, "health_check") ||
         str_equal(key, "mail_program"))
         return check_command(text, err);
-    if (str_equal(key, "scratch") && *text != '/')
+    if (str_equal(key, "url") || str_equal(key, "app_url"))
+        return check_origin(text, err);
+    if (str_equal(key, "app_listen"))
+        return address_parse(text, DEFAULT_PORT + 1, &(struct address){ 0 }, err);
+    if ((str_equal(key, "scratch") || (str_equal(key, "apps") && *text)) && *text != '/')
         return fail(err, -EINVAL, "'%.200s' is not a full path", text);
     if (str_equal(key, "throwaway_ids") && ranges_at(value, 0) < 1000)
         return fail(err, -ERANGE, "ids below 1000 belong to the system");
@@ -216,6 +241,14 @@ static int check_sections(const struct config *config, const char *source, struc
             return fail(err, -EINVAL, "%s:%d: node '%s' reserves all of its memory", source,
                         section->line, section->name);
     }
+    HASH_EACH(section, config->sections[SECTION_ENVIRONMENT])
+        VEC_EACH(name, &((struct environment_config *)section)->queues)
+            if (!config_find(config, SECTION_QUEUE, *name))
+                return fail(err, -EINVAL, "%s:%d: there is no queue '%s'", source, section->line,
+                            *name);
+    if (config->cluster.url && str_equal(config->cluster.url, config->cluster.app_url))
+        return fail(err, -EINVAL,
+                    "%s: app_url must differ from url, or apps could act as their users", source);
     return 0;
 }
 
@@ -232,10 +265,10 @@ int config_parse(const char *text, const char *source, struct config **ret, stru
     free(parser.targets.items);
     strv_cleanup(&parser.consumables);
     TRY(rc);
-    TRY(check_sections(config, source, err));
     if (!config->default_queue || !config->default_queue->is_default)
         config->default_queue = (const void *)(config->sections[SECTION_QUEUE]
                                                    ?: section_get(config, SECTION_QUEUE, "main"));
+    TRY(check_sections(config, source, err));
     *ret = TAKE(config);
     return 0;
 }

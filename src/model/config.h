@@ -8,7 +8,7 @@
 #include "base/units.h"
 
 #define MAX_CONFIG_BYTES (4 * MIB)
-enum { MAX_GPUS_PER_NODE = 256, MAX_QUEUES = 256, MAX_CONSUMABLES = 64 };
+enum { MAX_GPUS_PER_NODE = 256, MAX_QUEUES = 256, MAX_ENVIRONMENTS = 256, MAX_CONSUMABLES = 64 };
 
 /* On what is held at once. NONE where none is set. */
 struct limits {
@@ -45,6 +45,9 @@ struct cluster_config {
     int64_t max_processes_per_cpu, sample_interval_s;
     struct idle_rule idle;
     int64_t file_quota_bytes, file_retention_s, max_unpacked_bytes;
+
+    char *url, *app_listen, *app_url, *apps;
+    int64_t max_session_time_s, session_retention_s;
 };
 
 /* Each kind of named section starts with this. */
@@ -82,7 +85,21 @@ struct party_config {
     struct strv users; /* an account's members */
 };
 
-enum section_kind { SECTION_NODE, SECTION_QUEUE, SECTION_USER, SECTION_ACCOUNT, SECTION_CLUSTER };
+/* What a session can be started in. */
+struct environment_config {
+    struct section section;
+    char *title, *image, *setup;
+    struct strv apps, queues;
+};
+
+enum section_kind {
+    SECTION_NODE,
+    SECTION_QUEUE,
+    SECTION_USER,
+    SECTION_ACCOUNT,
+    SECTION_ENVIRONMENT,
+    SECTION_CLUSTER
+};
 
 struct config {
     struct cluster_config cluster;
@@ -99,7 +116,7 @@ int config_parse(const char *text, const char *source, struct config **ret, stru
 void config_free(struct config *config);
 DEFINE_CLEANUP(config, struct config *, config_free)
 
-/* The node_config, queue_config or party_config of that name, or NULL. */
+/* The section of that kind and name, as its own struct, or NULL. */
 const void *config_find(const struct config *config, enum section_kind kind, const char *name);
 /* The limits in force for a user or an account, with UNLIMITED where there is none. */
 struct limits config_limits(const struct config *config, enum section_kind kind, const char *name);

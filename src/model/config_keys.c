@@ -80,6 +80,18 @@ static const struct member cluster_members[] = {
       "How long those are kept after their last use", .min = 1, .max = MAX_TIME_LIMIT_S },
     { MEMBER("max_unpacked", SIZE, max_unpacked_bytes), "The most that a bundle may unpack to",
       .min = 1, .max = 1024 * TIB },
+    { MEMBER("url", TEXT, url), "The portal's address, if people reach it by another", .max = 256 },
+    { MEMBER("app_listen", TEXT, app_listen),
+      "Where sessions are served, as HOST:PORT; the port after the portal's if not set",
+      .max = 256 },
+    { MEMBER("app_url", TEXT, app_url), "Their address, if people reach them by another",
+      .max = 256 },
+    { MEMBER("apps", TEXT, apps), "A folder of the site's own apps", .max = KIB },
+    { MEMBER("max_session_time", DURATION, max_session_time_s),
+      "The longest that a session may last, extensions included", .min = 1,
+      .max = MAX_TIME_LIMIT_S },
+    { MEMBER("session_retention", DURATION, session_retention_s),
+      "How long an ended session stays listed", .min = 1, .max = MAX_TIME_LIMIT_S },
     { 0 },
 };
 static const struct record_type cluster_type = { sizeof(RECORD), cluster_members };
@@ -146,6 +158,21 @@ static const struct member account_members[] = {
     { 0 },
 };
 static const struct record_type account_type = { sizeof(RECORD), account_members };
+#undef RECORD
+
+#define RECORD struct environment_config
+static const struct member environment_members[] = {
+    { MEMBER("title", TEXT, title), "What the launch form calls it; its name if not set",
+      .max = 200 },
+    { MEMBER("image", TEXT, image), "The image that it runs in; the node's own software if not set",
+      .max = KIB },
+    { MEMBER("setup", TEXT, setup), "A line of shell to run first, as `module load jupyter`",
+      .max = 4 * KIB },
+    { MEMBER("apps", NAMES, apps), "The apps that it is offered for; all if not set" },
+    { MEMBER("queues", NAMES, queues), "The queues that its sessions may use; all if not set" },
+    { 0 },
+};
+static const struct record_type environment_type = { sizeof(RECORD), environment_members };
 
 static const struct {
     const char *name;
@@ -155,6 +182,7 @@ static const struct {
     [SECTION_QUEUE] = { "queue", &queue_type },
     [SECTION_USER] = { "user", &user_type },
     [SECTION_ACCOUNT] = { "account", &account_type },
+    [SECTION_ENVIRONMENT] = { "environment", &environment_type },
     [SECTION_CLUSTER] = { "cluster", &cluster_type },
 };
 

@@ -107,6 +107,7 @@ static const struct member attempt_members[] = {
     { MEMBER("lease_s", DURATION, lease_s), "How long it may run out of the controller's reach" },
     { MEMBER("incarnation", TEXT, incarnation), "Which boot of its node it was sent to" },
     { MEMBER("started_ms", INT, started_ms), "When it started" },
+    { MEMBER("ready_ms", INT, ready_ms), "When its app first answered; 0 if it has not" },
     { MEMBER("ended_ms", INT, ended_ms), "When it ended", .nullable = true },
     { MEMBER("outcome", TEXT, outcome),
       "exited, stopped, timeout, out_of_memory, idle, no_results, not_launched, prolog_failed, "

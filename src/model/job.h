@@ -93,6 +93,7 @@ struct attempt {
     int64_t lease_s;      /* 0 if it will not be retried */
     char *incarnation;    /* of the first node, when the launch was decided */
     int64_t started_ms, ended_ms;
+    int64_t ready_ms; /* when its app first answered, or 0 */
 
     /* How it ended. */
     char *outcome, *message;

@@ -46,6 +46,8 @@ static const struct member request_members[] = {
     { MEMBER("runtime", NAME, runtime), "What runs its image: podman, docker, apptainer or any" },
     { MEMBER("portable", FLAG, portable),
       "Set by the controller if it has a bundle or an image, and so needs no account on its node" },
+    { MEMBER("guest", FLAG, guest),
+      "Set by the controller if its owner has no Unix account, and so needs throw-away ids" },
     { MEMBER("time_limit_s", DURATION, time_limit_s), "When to stop it; the queue's if absent",
       .min = 1, .max = MAX_TIME_LIMIT_S },
     { MEMBER("nice", INT, nice), "Lowers its priority; only admins may go below 0",
@@ -95,6 +97,11 @@ static const struct member program_members[] = {
     { MEMBER("bundle", NAME, bundle),
       "The hash of an uploaded archive, in whose contents it starts" },
     { MEMBER("build", FLAG, build), "Run in an image built from the bundle's Dockerfile" },
+    { MEMBER("app", NAME, app), "Makes it a session of this app; POST /sessions sets all four" },
+    { MEMBER("app_environment", NAME, app_environment), "The environment that was chosen for it" },
+    { MEMBER("app_listens", NAME, app_listens), "Where it is reached: socket, port or terminal" },
+    { MEMBER("app_strips_prefix", FLAG, app_strips_prefix),
+      "Its pages are asked for without the session's prefix" },
     { MEMBER("login_environment", FLAG, login_environment),
       "Add HOME, USER, LOGNAME and SHELL from the user's account" },
     { MEMBER("dialect", NAME, dialect), "Whose rules the job keeps; berth's own if absent" },
@@ -234,6 +241,15 @@ bool program_has_image(const struct program *program)
     return program->image || program->image_file || program->build;
 }
 
+int app_listens_check(const char *name, struct error *err)
+{
+    if (str_equal(name, APP_ON_SOCKET) || str_equal(name, APP_ON_PORT) ||
+        str_equal(name, APP_ON_TERMINAL))
+        return 0;
+    return fail(err, -EINVAL, "an app listens on a socket, a port or a terminal, not '%s'",
+                name ?: "");
+}
+
 int program_check(const struct program *program, const struct payload *payload, struct error *err)
 {
     if (program->image && (!*program->image || *program->image == '-'))
@@ -247,5 +263,7 @@ int program_check(const struct program *program, const struct payload *payload, 
     if (str_equal(program->input, "") || str_equal(program->output, "") ||
         str_equal(program->error, ""))
         return fail(err, -EINVAL, "the name of an input or output file is empty");
-    return 0;
+    if (program->app && program->attach)
+        return fail(err, -EINVAL, "no client can attach to a session");
+    return program->app ? app_listens_check(program->app_listens, err) : 0;
 }

@@ -29,7 +29,7 @@ struct request {
     struct strv features;
     char *required_nodes, *excluded_nodes, *require, *rank;
     char *runtime;
-    bool portable;
+    bool portable, guest;
 
     /* When, and for how long. */
     int64_t time_limit_s, nice, array_limit, begin_ms;
@@ -66,6 +66,13 @@ int amount_parse(const char *text, struct amount *ret, struct error *err);
 /* The count that a list of amounts gives `name`, or NONE. */
 int64_t amount_of(const struct strv *amounts, const char *name);
 
+/* Where a session's app is reached. */
+#define APP_ON_SOCKET "socket"
+#define APP_ON_PORT "port"
+#define APP_ON_TERMINAL "terminal"
+
+int app_listens_check(const char *name, struct error *err);
+
 struct program {
     struct strv command; /* with a script: its arguments */
     char *script_path;   /* where the script was read from */
@@ -76,6 +83,9 @@ struct program {
     char *image;               /* a name in a registry; or, for an uploaded one, its file's name */
     char *image_file, *bundle; /* the hashes of uploaded files */
     bool build;                /* the image is built from the bundle's Dockerfile */
+    char *app, *app_environment; /* of a session */
+    char *app_listens;           /* one of the APP_ON names */
+    bool app_strips_prefix;
     char *dialect, *dialect_data; /* what only the dialect's own commands and launcher read */
 };
 

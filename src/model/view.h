@@ -41,7 +41,7 @@ struct job_view {
     char *gpu_type, *nodes;
     allocation shares;
     int64_t cpu_ms, peak_memory_bytes, gpu_percent, results_bytes;
-    char *outcome, *image;
+    char *outcome, *image, *app;
     struct strv features;
     char *comment, *cancelled_by, *folder, *output, *error, *script_path, *dialect;
     char *request, *dialect_data;
@@ -85,7 +85,7 @@ void job_view_summarise(struct job_view *view, const struct submission *submissi
 struct gpu_view {
     int64_t index;
     char *uuid, *type, *name;
-    int64_t memory_bytes, used_milli;
+    int64_t memory_bytes, used_milli, busy_percent;
     char *problem;
 };
 

@@ -76,6 +76,7 @@ static const struct member members[] = {
     { MEMBER("results_bytes", SIZE, results_bytes), "The size of the files that it sent back",
       NULLABLE },
     { MEMBER("image", TEXT, image), "The image that it runs in" },
+    { MEMBER("app", TEXT, app), "Its app, if it is a session" },
     { MEMBER("features", TEXTS, features), "Features asked for" },
     { MEMBER("comment", TEXT, comment), "Free text" },
     { MEMBER("cancelled_by", TEXT, cancelled_by), "Who cancelled it" },
@@ -165,6 +166,7 @@ static void fill_program(struct job_view *view, const struct job *job,
     view->folder = xstrdup(program->folder);
     view->image = xstrdup(program->build ? "built from its bundle" : program->image);
     view->script_path = xstrdup(program->script_path);
+    view->app = xstrdup(program->app);
     view->dialect = xstrdup(program->dialect);
     view->dialect_data = xstrdup(program->dialect_data);
     if (WANTS(context, output) || WANTS(context, error)) {

@@ -10,6 +10,7 @@ static const struct member gpu_members[] = {
     { MEMBER("name", TEXT, name), "Its maker's name for it; null if it is only declared" },
     { MEMBER("memory_bytes", SIZE, memory_bytes), "Its memory", .nullable = true },
     { MEMBER("used", MILLI, used_milli), "How much of it jobs hold, up to 1" },
+    { MEMBER("busy_percent", INT, busy_percent), "How busy it last was", .nullable = true },
     { MEMBER("problem", TEXT, problem), "Why it is withdrawn" },
     { 0 },
 };
@@ -104,6 +105,7 @@ void node_view_fill(struct node_view *view, const struct cluster *cluster, const
         VEC_PUSH(&view->devices,
                  (struct gpu_view){ gpu - node->gpus.items, xstrdup(gpu->uuid), xstrdup(gpu->type),
                                     xstrdup(gpu->name), gpu->memory_bytes ?: NONE,
+                                    .busy_percent = node_gpu_busy_percent(node, gpu->uuid),
                                     .problem = xstrdup(gpu->problem) });
     strv_add_all(&view->confines, node->hardware.confines.items, node->hardware.confines.count);
     strv_add_all(&view->runtimes, node->hardware.runtimes.items, node->hardware.runtimes.count);

@@ -1,6 +1,7 @@
 #include "net/http.h"
 
 #include <event2/bufferevent_ssl.h>
+#include <inttypes.h>
 #include <llhttp.h>
 #include <unistd.h>
 #include <utlist.h>
@@ -14,6 +15,8 @@
 /* For a request to arrive whole, however slowly it drips, and for a reply to be taken. */
 static const int64_t patience_ms = 60000;
 enum { MAX_HEADERS = 100 };
+/* As llhttp takes it, at the end of a head. */
+enum { SKIP_BODY = 1 };
 
 struct door {
     struct http_server *server;
@@ -40,7 +43,7 @@ struct connection {
     struct buf url, field;
     size_t head_size, body_limit;
     int newlines; /* how many line ends the head has just had in a row */
-    bool in_hand, last;
+    bool in_hand;
     struct connection *prev, *next;
 };
 
@@ -51,6 +54,7 @@ static void clear_request(struct connection *connection)
     strv_cleanup(&request->query);
     strv_cleanup(&request->headers);
     buf_cleanup(&request->body);
+    buf_cleanup(&request->added);
     buf_cleanup(&connection->url);
     buf_cleanup(&connection->field);
     *request = (struct http_request){ .peer = &connection->peer };
@@ -92,23 +96,35 @@ static void drop(void *context)
         connection->request.abandoned(connection->request.context);
 }
 
+static void put_head(struct buf *out, const struct http_request *request, int status,
+                     const char *type, int64_t length)
+{
+    const char *added = buf_text(&request->added);
+    buf_printf(out,
+               "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nX-Content-Type-Options: nosniff\r\n%s%s%s%s",
+               status, status_text(status), type, added,
+               strstr(added, "Cache-Control: ") ? "" : "Cache-Control: no-store\r\n",
+               status == 401 ? "WWW-Authenticate: Bearer\r\n" : "",
+               request->last ? "Connection: close\r\n" : "");
+    if (length == NONE)
+        buf_puts(out, "Transfer-Encoding: chunked\r\n\r\n");
+    else
+        buf_printf(out, "Content-Length: %" PRId64 "\r\n\r\n", length);
+}
+
 void http_reply(struct http_request *request, int status, const char *type, const char *body,
                 size_t length)
 {
     struct connection *connection = (struct connection *)request;
+    request->last = request->last || request->unread;
     if (connection->stream) {
         AUTO(buf) struct buf reply = { 0 };
-        buf_printf(&reply,
-                   "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %zu\r\n"
-                   "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n%s%s\r\n",
-                   status, status_text(status), type, length,
-                   status == 401 ? "WWW-Authenticate: Bearer\r\n" : "",
-                   connection->last ? "Connection: close\r\n" : "");
-        if (connection->parser.method != HTTP_HEAD)
+        put_head(&reply, request, status, type, (int64_t)length);
+        if (!request->head)
             buf_put(&reply, body, length);
         stream_send(connection->stream, reply.data, reply.length);
     }
-    if (!connection->stream || connection->last) {
+    if (!connection->stream || request->last) {
         struct bufferevent *stream = connection_free(connection);
         return stream ? stream_finish(stream) : (void)0;
     }
@@ -119,9 +135,14 @@ void http_reply(struct http_request *request, int status, const char *type, cons
         bufferevent_trigger(connection->stream, EV_READ, BEV_TRIG_DEFER_CALLBACKS);
 }
 
+struct bufferevent *http_take(struct http_request *request)
+{
+    return connection_free((struct connection *)request);
+}
+
 static struct bufferevent *hand_over(struct http_request *request, const char *head)
 {
-    struct bufferevent *stream = connection_free((struct connection *)request);
+    struct bufferevent *stream = http_take(request);
     if (stream)
         stream_send(stream, head, strlen(head));
     return stream;
@@ -133,15 +154,13 @@ struct bufferevent *http_upgrade(struct http_request *request)
                               "Connection: Upgrade\r\nUpgrade: berth\r\n\r\n");
 }
 
-struct bufferevent *http_begin_chunks(struct http_request *request, const char *type)
+struct bufferevent *http_begin_body(struct http_request *request, const char *type, int64_t length)
 {
-    bool head_only = ((struct connection *)request)->parser.method == HTTP_HEAD;
-    AUTO(free) char *head =
-        xasprintf("HTTP/1.1 200 OK\r\nContent-Type: %s\r\n"
-                  "Transfer-Encoding: chunked\r\nCache-Control: no-store\r\n"
-                  "X-Content-Type-Options: nosniff\r\nConnection: close\r\n\r\n",
-                  type);
-    struct bufferevent *stream = hand_over(request, head);
+    bool head_only = request->head;
+    AUTO(buf) struct buf head = { 0 };
+    request->last = true;
+    put_head(&head, request, 200, type, length);
+    struct bufferevent *stream = hand_over(request, head.data);
     if (stream && head_only)
         stream_finish(TAKE(stream));
     return stream;
@@ -211,7 +230,7 @@ static int admit_body(struct connection *connection, uint64_t size)
         connection->body_limit = server->handler->body_limit(server->context, &connection->request);
     if (size <= MAX(connection->body_limit, HTTP_SMALL_BODY))
         return 0;
-    connection->request.too_large = connection->last = true;
+    connection->request.too_large = connection->request.last = true;
     return HPE_PAUSED;
 }
 
@@ -221,9 +240,16 @@ static int on_head_end(llhttp_t *parser)
     struct connection *connection = parser->data;
     struct http_request *request = &connection->request;
     request->method = llhttp_method_name(parser->method == HTTP_HEAD ? HTTP_GET : parser->method);
-    connection->last = !llhttp_should_keep_alive(parser) || parser->upgrade;
-    if (!split_url(request, buf_text(&connection->url)))
+    request->head = parser->method == HTTP_HEAD;
+    request->last = !llhttp_should_keep_alive(parser) || parser->upgrade;
+    request->target = buf_text(&connection->url);
+    if (!split_url(request, request->target))
         return -1;
+    if (!connection->server->handler->body_limit) {
+        request->unread =
+            parser->flags & F_CHUNKED ? NONE : (int64_t)MIN(parser->content_length, INT64_MAX);
+        return SKIP_BODY;
+    }
     int verdict = admit_body(connection, parser->content_length);
     if (verdict == 0 && str_equal_nocase(env_get(&request->headers, "expect"), "100-continue"))
         stream_send(connection->stream, go_on, strlen(go_on));
@@ -260,7 +286,7 @@ static void refuse(struct connection *connection, int status, const char *cause)
     buf_puts(&body, "{\"error\":{");
     json_put_text(&body, "message", message);
     buf_puts(&body, "}}\n");
-    connection->last = true;
+    connection->request.last = true;
     http_reply(&connection->request, status, "application/json", body.data, body.length);
 }
 
@@ -341,6 +367,7 @@ static void on_accepted(void *context, int fd)
     struct bufferevent *stream = NULL;
     if (door->tls) {
         tcp_tune(fd);
+        tcp_peer_address(fd, peer.address, sizeof peer.address);
         stream = bufferevent_openssl_socket_new(server->loop, fd, SSL_new(door->tls),
                                                 BUFFEREVENT_SSL_ACCEPTING, BEV_OPT_CLOSE_ON_FREE);
     } else if (unix_peer(fd, &peer.uid, &(struct error){ 0 }) == 0) {
@@ -357,6 +384,11 @@ void http_server_adopt(struct http_server *server, struct bufferevent *stream, c
 {
     serve(server, stream,
           (struct http_peer){ .relay_node = xstrdup(node), .relay_user = xstrdup(user) });
+}
+
+void http_server_resume(struct http_server *server, struct bufferevent *stream)
+{
+    serve(server, stream, (struct http_peer){ 0 });
 }
 
 void http_server_listen(struct http_server *server, int fd, SSL_CTX *tls)

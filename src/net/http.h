@@ -16,17 +16,22 @@ enum { HTTP_MAX_HEAD = 256 * 1024, HTTP_SMALL_BODY = 16 * 1024 };
 struct http_peer {
     bool local; /* on the Unix socket, where `uid` is the kernel's word */
     uid_t uid;
+    char address[46];              /* over TCP */
     char *relay_node, *relay_user; /* a node passes this connection on for one of its users */
 };
 
 struct http_request {
     const struct http_peer *peer;
-    const char *method;  /* HEAD reads as GET */
+    const char *method;  /* HEAD reads as GET, with `head` set */
     char *path;          /* still escaped */
+    const char *target;  /* the path and the query, as they came */
     struct strv query;   /* NAME=VALUE, decoded */
     struct strv headers; /* name=value, with the name in lower case */
     struct buf body;
-    bool too_large; /* the body was not read */
+    bool head, last;  /* the latter if the connection ends with the reply */
+    bool too_large;   /* the body was not read */
+    int64_t unread;   /* bytes of it, for a handler that reads them itself; NONE if in chunks */
+    struct buf added; /* by http_add_header() */
 
     /* If set, called when the client leaves. The request must still be answered. */
     void (*abandoned)(void *context);
@@ -35,7 +40,8 @@ struct http_request {
 
 struct http_handler {
     void (*handle)(void *context, struct http_request *request);
-    /* Asked only about a body larger than HTTP_SMALL_BODY, before it is read. */
+    /* Asked only about a body larger than HTTP_SMALL_BODY, before it is read. If NULL, no body is
+     * read: the handler gets at it through http_take(). */
     size_t (*body_limit)(void *context, const struct http_request *request);
 };
 
@@ -51,11 +57,25 @@ void http_server_listen(struct http_server *server, int fd, SSL_CTX *tls);
 void http_server_adopt(struct http_server *server, struct bufferevent *stream, const char *node,
                        const char *user);
 
+/* Goes on serving a TLS stream from http_take(), whose request has been read and answered. */
+void http_server_resume(struct http_server *server, struct bufferevent *stream);
+
+const char *http_header(const struct http_request *request, const char *lower_case_name);
+/* The value of a cookie, or NULL. */
+char *http_cookie(const struct http_request *request, const char *name);
+/* For the reply. Control characters in the value become blanks. */
+PRINTF(3, 4)
+void http_add_header(struct http_request *request, const char *name, const char *format, ...);
+/* Has a browser save the reply under this name, and run nothing that is in it. */
+void http_mark_download(struct http_request *request, const char *name);
+
 /* Each of these answers the request, and so ends it. */
 void http_reply(struct http_request *request, int status, const char *type, const char *body,
                 size_t length);
-/* These two hand over the connection, or NULL if the client has gone. */
+/* These hand over the connection, or NULL if the client has gone. The first sends nothing. */
+struct bufferevent *http_take(struct http_request *request);
 struct bufferevent *http_upgrade(struct http_request *request);
-struct bufferevent *http_begin_chunks(struct http_request *request, const char *type);
+/* With a `length` of NONE, the body goes in chunks. */
+struct bufferevent *http_begin_body(struct http_request *request, const char *type, int64_t length);
 /* An empty chunk is the last. Without it, the client knows that the body was cut short. */
 void http_put_chunk(struct bufferevent *stream, const void *data, size_t length);

@@ -53,6 +53,15 @@ void tcp_tune(int fd)
     set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, 10);
 }
 
+void tcp_peer_address(int fd, char *text, size_t size)
+{
+    struct sockaddr_storage peer;
+    socklen_t length = sizeof peer;
+    if (getpeername(fd, (struct sockaddr *)&peer, &length) < 0 ||
+        getnameinfo((struct sockaddr *)&peer, length, text, size, NULL, 0, NI_NUMERICHOST) != 0)
+        *text = '\0';
+}
+
 int tcp_connect(const struct address *address, size_t turn, struct error *err)
 {
     AUTO(addrinfo) struct addrinfo *all = NULL;

@@ -13,6 +13,9 @@ DEFINE_CLEANUP(key, EVP_PKEY *, EVP_PKEY_free)
 DEFINE_CLEANUP(certificate, X509 *, X509_free)
 DEFINE_CLEANUP(bio, BIO *, BIO_free)
 
+/* What a client that goes by the pin offers in ALPN, so that it is shown the right key. */
+static const unsigned char pinned_protocol[] = "\5berth";
+
 static int fail_tls(struct error *err, const char *what)
 {
     return fail(err, -EPROTO, "%s: %s", what,
@@ -108,6 +111,55 @@ int tls_server_context(const char *pem, SSL_CTX **ret, struct label *pin, struct
     return 0;
 }
 
+/* Stands for a passphrase, so that OpenSSL does not ask for one. */
+static char no_passphrase[] = "";
+
+int tls_site_context(const char *pem, SSL_CTX **ret, struct error *err)
+{
+    AUTO(bio) BIO *keys = BIO_new_mem_buf(pem, -1), *chain = BIO_new_mem_buf(pem, -1);
+    AUTO(key) EVP_PKEY *key = PEM_read_bio_PrivateKey(keys, NULL, NULL, no_passphrase);
+    AUTO(certificate) X509 *first = PEM_read_bio_X509(chain, NULL, NULL, no_passphrase);
+
+    bool pair = key && first && X509_check_private_key(first, key);
+    ERR_clear_error();
+    if (!first)
+        return fail(err, -EINVAL, "there is no certificate in PEM form");
+    if (!key)
+        return fail(err, -EINVAL, "there is no key in PEM form, or it has a passphrase");
+    if (!pair)
+        return fail(err, -EINVAL, "the key is not that of the first certificate");
+    AUTO(tls_context) SSL_CTX *context = context_new(TLS_server_method());
+    bool usable = SSL_CTX_use_cert_and_key(context, first, key, NULL, true);
+    for (X509 *more; usable && (more = PEM_read_bio_X509(chain, NULL, NULL, no_passphrase));) {
+        usable = SSL_CTX_add1_chain_cert(context, more);
+        X509_free(more);
+    }
+    if (!usable)
+        return fail(err, -EINVAL, "the certificate cannot be used: %s",
+                    ERR_reason_error_string(ERR_get_error()) ?: "unknown");
+    ERR_clear_error();
+    *ret = TAKE(context);
+    return 0;
+}
+
+static int on_hello(SSL *connection, int *alert, void *site)
+{
+    const unsigned char *offer;
+    size_t length;
+    bool pinned =
+        SSL_client_hello_get0_ext(connection, TLSEXT_TYPE_application_layer_protocol_negotiation,
+                                  &offer, &length) &&
+        memmem(offer, length, pinned_protocol, sizeof pinned_protocol - 1);
+    if (!pinned && *(SSL_CTX **)site)
+        SSL_set_SSL_CTX(connection, *(SSL_CTX **)site);
+    return SSL_CLIENT_HELLO_SUCCESS;
+}
+
+void tls_prefer(SSL_CTX *own, SSL_CTX *const *site)
+{
+    SSL_CTX_set_client_hello_cb(own, on_hello, (void *)site);
+}
+
 static int check_pin(X509_STORE_CTX *chain, void *pin)
 {
     bool known = str_equal(pin_of(X509_STORE_CTX_get0_cert(chain)).text, pin);
@@ -119,10 +171,12 @@ SSL_CTX *tls_client_context(const char *pin)
 {
     SSL_CTX *context = context_new(TLS_client_method());
     SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
-    if (pin)
+    if (pin) {
         SSL_CTX_set_cert_verify_callback(context, check_pin, (char *)pin);
-    else
+        SSL_CTX_set_alpn_protos(context, pinned_protocol, sizeof pinned_protocol - 1);
+    } else {
         SSL_CTX_set_default_verify_paths(context);
+    }
     return context;
 }
 

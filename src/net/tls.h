@@ -19,6 +19,11 @@ struct label tls_secret(void);
 /* A new key and its self-signed certificate, as PEM. */
 int tls_make_identity(char **ret_pem, struct error *err);
 int tls_server_context(const char *pem, SSL_CTX **ret, struct label *pin, struct error *err);
+/* From a site's own key and certificate chain, in any order. */
+int tls_site_context(const char *pem, SSL_CTX **ret, struct error *err);
+/* Has a server answer with `*site`, whenever that is set, all but the clients that go by its pin.
+ */
+void tls_prefer(SSL_CTX *own, SSL_CTX *const *site);
 
 /* Trusts the key with that pin, which must outlive the context. With no pin, trusts the system's
  * certificate authorities instead. */

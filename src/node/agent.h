@@ -72,4 +72,6 @@ void health_set_unfit(struct agent *agent, const char *problem);
 /* Returns with the first look done, or given up on. A rehearsal has none to find. */
 void gpus_open(struct agent *agent);
 void gpus_set_interval(struct agent *agent, int64_t interval_s);
+/* Writes how busy each is, as a list. */
+void gpus_put_busy(struct buf *out, const char *key, const struct agent *agent);
 void gpus_close(struct agent *agent);

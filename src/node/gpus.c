@@ -35,7 +35,7 @@ struct gpu_watch {
     VEC(struct post) posts; /* complete before any is attended to, so they do not move */
     struct trigger *due, *reap;
     int64_t interval_ms;
-    char *complaint;
+    char *complaint, *busy; /* the latter as it was last published */
 };
 
 /* Logs what is wrong when it changes, and not at every look. */
@@ -72,6 +72,15 @@ static bool update_gpus(gpu_list *gpus, const struct cards *cards)
     return changed;
 }
 
+void gpus_put_busy(struct buf *out, const char *key, const struct agent *agent)
+{
+    json_open(out, key, '[');
+    if (agent->gpu_watch)
+        VEC_EACH(card, &agent->gpu_watch->cards.list)
+            json_put_int(out, NULL, card->stale_ms > clock_steady_ms() ? card->busy_percent : NONE);
+    json_close(out, ']');
+}
+
 /* The record comes first, so that a supervisor finds every card that the controller can give. */
 static void publish(struct gpu_watch *watch)
 {
@@ -79,6 +88,11 @@ static void publish(struct gpu_watch *watch)
     complain(&watch->complaint, "GPUs", cards_save(&watch->cards, &err) < 0 ? err.message : NULL);
     if (update_gpus(&watch->agent->hardware.gpus, &watch->cards))
         uplink_send_hardware(watch->agent);
+    AUTO(buf) struct buf busy = { 0 };
+    gpus_put_busy(&busy, NULL, watch->agent);
+    if (watch->agent->welcomed && !str_equal(busy.data, watch->busy))
+        trigger_after(watch->agent->heartbeat, 0);
+    str_set(&watch->busy, busy.data);
 }
 
 static void take_findings(struct post *post, const struct cards *found)
@@ -249,4 +263,5 @@ void gpus_close(struct agent *agent)
     trigger_free(watch->reap);
     cards_cleanup(&watch->cards);
     free(watch->complaint);
+    free(watch->busy);
 }

@@ -40,6 +40,7 @@ static void on_heartbeat(void *context)
     AUTO(buf) struct buf ping = { 0 };
     link_begin(&ping, "ping");
     json_put_int(&ping, "sent_ms", clock_steady_ms());
+    gpus_put_busy(&ping, "gpus_busy", agent);
     uplink_send(agent, &ping);
     trigger_after(agent->heartbeat, agent->heartbeat_ms);
 }
@@ -97,11 +98,13 @@ static void on_dialled(void *context, struct bufferevent *stream, const struct e
 {
     /* All that the controller may send. */
     static const struct link_route routes[] = {
-        { "launch", attempts_on_launch }, { "forget", attempts_on_forget },
-        { "order", attempts_on_order },   { "log", streams_on_errand },
-        { "use", streams_on_errand },     { "shell", streams_on_errand },
-        { "attach", streams_on_attach },  { "pong", on_pong },
-        { "settings", on_settings },      { 0 },
+        { "launch", attempts_on_launch },  { "forget", attempts_on_forget },
+        { "order", attempts_on_order },    { "log", streams_on_errand },
+        { "use", streams_on_errand },      { "shell", streams_on_errand },
+        { "app", streams_on_errand },      { "home", streams_on_errand },
+        { "password", streams_on_errand }, { "draft", streams_on_errand },
+        { "attach", streams_on_attach },   { "pong", on_pong },
+        { "settings", on_settings },       { 0 },
     };
     struct agent *agent = context;
     if (!stream)

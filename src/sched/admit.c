@@ -100,6 +100,10 @@ static int explain_filter(const struct sched *sched, const struct shape *shape,
     case FILTER_ACCOUNTS:
         error_set(err, "users have no accounts on the nodes of queue '%s'", queue);
         return fail_hint(err, -ERANGE, "they run only jobs that bring a bundle or an image");
+    case FILTER_GUEST:
+        error_set(err, "%s has no Unix account, which the nodes of queue '%s' need", shape->user,
+                  queue);
+        return fail_hint(err, -ERANGE, "an admin can give nodes throwaway_ids, which need none");
     case FILTER_RUNTIME:
         error_set(err, "no node of queue '%s' has %s", queue,
                   str_equal(shape->request.runtime, "any") ? "Podman, Docker or Apptainer"

@@ -57,6 +57,8 @@ static enum filter filter_node(const struct sched *sched, const struct shape *sh
     const struct strv *runtimes = &node->hardware.runtimes;
     if (node->config->throwaway_ids.count && !shape->request.portable)
         return FILTER_ACCOUNTS;
+    if (!node->config->throwaway_ids.count && shape->request.guest)
+        return FILTER_GUEST;
     if (runtime &&
         (str_equal(runtime, "any") ? !runtimes->count : !strv_contains(runtimes, runtime)))
         return FILTER_RUNTIME;

@@ -1,6 +1,4 @@
-#include <arpa/inet.h>
 #include <fcntl.h>
-#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -34,13 +32,8 @@ static void feed_stdin(struct attachment *attachment);
 static int plumb_terminal(struct attachment *attachment, struct process_plan *plan,
                           struct error *err)
 {
-    AUTO(fd) int ours = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
-    AUTO(fd) int theirs =
-        ours < 0 || unlockpt(ours) < 0 ? -1 : open(ptsname(ours), O_RDWR | O_NOCTTY | O_CLOEXEC);
-    if (theirs < 0 || fchown(theirs, plan->account->uid, (gid_t)-1) < 0)
-        return fail_errno(err, "cannot make a terminal");
-    for (int stream = 0; stream < 3; stream++)
-        plan->fds[stream] = fcntl(theirs, F_DUPFD_CLOEXEC, 0);
+    AUTO(fd) int ours = terminal_make(plan, plan->account->uid, err);
+    TRY(ours);
     attachment->pipes[STDIN_FILENO] = fcntl(ours, F_DUPFD_CLOEXEC, 0);
     attachment->pipes[STDOUT_FILENO] = fd_take(&ours);
     attachment->terminal = attachment->plumbed = true;
@@ -101,23 +94,13 @@ static void talk_to_client(struct attachment *attachment)
     buf_drop_front(&channel->wire, MAX(sent, 0));
 }
 
-static void resize(const struct attachment *attachment, const struct frame *frame)
-{
-    uint16_t size[2];
-    if (frame->type != FRAME_SIZE || frame->length != sizeof size)
-        return;
-    memcpy(size, frame->data, sizeof size);
-    ioctl(attachment->pipes[STDOUT_FILENO], TIOCSWINSZ,
-          &(struct winsize){ ntohs(size[0]), ntohs(size[1]) });
-}
-
 /* Input for a job that has stopped reading is thrown away, so that the client is not held up. */
 static void feed_stdin(struct attachment *attachment)
 {
     int *pipe = &attachment->pipes[STDIN_FILENO];
     for (struct frame frame; channel_peek(&attachment->channel, &frame);) {
         if (frame.type != FRAME_STDIN) {
-            resize(attachment, &frame);
+            terminal_resize(attachment->pipes[STDOUT_FILENO], &frame);
             channel_consume(&attachment->channel);
             continue;
         }

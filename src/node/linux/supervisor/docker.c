@@ -193,6 +193,9 @@ static int become_client(void *context, struct error *err)
 static int prepare(struct supervisor *self, struct process_plan *plan, struct error *err)
 {
     struct container *container = self->container;
+    if (plan->before)
+        return fail(err, -ENOTSUP,
+                    "Docker cannot keep a port private to a session; Podman and Apptainer can");
     TRY(create(self, plan, err));
     TRY(docker_open_streams(self, plan, container->streams, err));
     docker_begin(container, &container->command, &container->environment);

@@ -3,6 +3,7 @@
 
 #include "base/state.h"
 #include "dialect/slurm/launch.h"
+#include "node/linux/supervisor/app.h"
 #include "node/linux/supervisor/job_gpus.h"
 #include "node/linux/supervisor/supervisor.h"
 
@@ -88,6 +89,8 @@ void environment_for_job(struct strv *env, const struct supervisor *self)
     bool confined = cage_holds_devices(self->cage);
     set_all(env, &self->session_settings);
     environment_describe(env, self, confined);
+    if (launch->program.app)
+        app_describe(env, self);
     set_all(env, &self->exports);
     /* A prolog knows the host's numbers for GPUs, which mean something else inside. */
     if (confined)

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "node/linux/supervisor/errand.h"
 #include "node/linux/supervisor/scratch.h"
 
 /* Writes from other machines raise no event, so the file is looked at this often. */
@@ -11,15 +12,6 @@ static const int look_every_ms = 100;
 struct reader {
     int out, control; /* the latter is -1 once the attempt has ended */
 };
-
-static void send_frame(const struct reader *reader, enum frame_type type, const void *data,
-                       size_t length)
-{
-    AUTO(buf) struct buf frame = { 0 };
-    frame_put(&frame, type, data, length);
-    if (fd_write_all(reader->out, frame.data, frame.length) < 0)
-        _exit(0);
-}
 
 static void pause_for(struct reader *reader, int timeout_ms)
 {
@@ -59,44 +51,46 @@ static int open_as_owner(const json_t *request, struct error *err)
     return fd_take(&fd);
 }
 
-void use_send(const struct place *place, const json_t *request, int out)
+int use_send(const struct errand *errand, struct error *err)
 {
     AUTO(buf) struct buf json = { 0 };
-    struct reader reader = { out };
     struct result nothing = result_bare(NULL, NULL);
-    if (file_read(spool_file(json_get_string(request, "name"), SPOOL_USE).text, FRAME_MAX_SIZE,
-                  &json, &(struct error){ 0 }) < 0)
+    if (file_read(spool_file(json_get_string(errand->request, "name"), SPOOL_USE).text,
+                  FRAME_MAX_SIZE, &json, err) < 0)
         record_put_chosen(&json, NULL, &use_type, &nothing, RECORD_ALL);
-    send_frame(&reader, FRAME_STDOUT, json.data, json.length);
-    send_frame(&reader, FRAME_END, "", 0);
+    errand_send(errand, FRAME_STDOUT, json.data, json.length);
+    return 0;
 }
 
-void log_send(const struct place *place, const json_t *request, int out)
+int log_send(const struct errand *errand, struct error *err)
 {
+    const json_t *request = errand->request;
     const char *name = json_get_string(request, "name");
-    struct reader reader = { out, spool_open_control(name) };
+    struct reader reader = { errand->fd, spool_open_control(name) };
     bool follow = json_get_bool(request, "follow");
     if (reader.control >= 0 && !has_opened_its_files(name)) {
-        send_frame(&reader, follow ? FRAME_STDOUT : FRAME_END, "", 0);
+        if (!follow)
+            return 0;
+        errand_send(errand, FRAME_STDOUT, "", 0);
         while (reader.control >= 0 && !has_opened_its_files(name))
             pause_for(&reader, look_every_ms / 10);
     }
-    struct error err;
-    AUTO(fd) int fd = open_as_owner(request, &err);
+    AUTO(fd) int fd = open_as_owner(request, err);
     if (fd < 0)
-        return send_frame(&reader, FRAME_ERROR, err.message, strlen(err.message));
-    send_frame(&reader, FRAME_STDOUT, "", 0);
+        return -EBUSY;
+    errand_send(errand, FRAME_STDOUT, "", 0);
     static char data[FRAME_MAX_SIZE];
-    for (off_t offset = json_get_int(request, "offset");;) {
+    int64_t tail = json_get_int(request, "tail"), start = tail ? lseek(fd, 0, SEEK_END) - tail : 0;
+    for (off_t offset = MAX(json_get_int(request, "offset"), start);;) {
         ssize_t got = pread(fd, data, sizeof data, offset);
         if (got < 0)
-            return;
+            return fail_errno(err, "cannot read the job's output");
         offset += got;
         if (got)
-            send_frame(&reader, FRAME_STDOUT, data, got);
+            errand_send(errand, FRAME_STDOUT, data, got);
         else if (follow && reader.control >= 0)
             pause_for(&reader, look_every_ms);
         else
-            return send_frame(&reader, FRAME_END, "", 0);
+            return 0;
     }
 }

@@ -11,7 +11,7 @@
 
 #include "base/file.h"
 #include "base/system.h"
-#include "node/linux/supervisor/supervisor.h"
+#include "node/linux/supervisor/errand.h"
 
 /* Programs that close every possible descriptor crawl above this, and data loaders fail far below.
  */
@@ -42,14 +42,10 @@ static _Noreturn void serve(const struct place *place, const char *request, cons
     signal(SIGCHLD, SIG_DFL);
     /* While anyone holds this open, berth-node cannot tell that its launcher has died. */
     dup2(STDERR_FILENO, STDIN_FILENO);
-    const json_t *errand = request[0] == '{' ? json_loads(request, 0, NULL) : NULL;
-    const char *type = json_get_string(errand, "type");
-    if (request[0] != '{')
+    if (request[0] == '{')
+        errand_run(place, json_loads(request, 0, NULL), fds[0]);
+    else
         supervise(place, request, fds[0], fds[1]);
-    else if (attempt_name_parse(json_get_string(errand, "name"), &(int64_t){ 0 }, &(int64_t){ 0 }))
-        (str_equal(type, "shell") ? shell_serve
-         : str_equal(type, "use") ? use_send
-                                  : log_send)(place, errand, fds[0]);
     _exit(0);
 }
 
@@ -87,6 +83,7 @@ int main(int argc, char **argv)
     for (int fds[2]; receive(request, sizeof request, fds);) {
         if (fds[0] >= 0 && fork() == 0)
             serve(&place, request, fds);
+        explicit_bzero(request, strlen(request)); /* it may hold a password */
         fd_cleanup(&fds[0]);
         fd_cleanup(&fds[1]);
     }

@@ -1,4 +1,5 @@
 /* `berth shell`: one more process in a running job, with a watcher of its own. */
+#include "node/linux/supervisor/errand.h"
 #include "node/linux/supervisor/job_gpus.h"
 #include "node/linux/supervisor/scratch.h"
 
@@ -51,14 +52,15 @@ static int run_shell(struct supervisor *self, const json_t *request, struct erro
     return watch_run(self, &plan, err);
 }
 
-void shell_serve(const struct place *place, const json_t *request, int client)
+void shell_serve(const struct errand *errand)
 {
+    const json_t *request = errand->request;
     static struct supervisor self;
-    self = (struct supervisor){ place, json_get_string(request, "name") };
+    self = (struct supervisor){ errand->place, json_get_string(request, "name") };
     struct error err;
     if (watch_init(&self, spool_open_control(self.name), -1, &err) < 0)
         return;
-    attachment_adopt(&self.attachment, client);
+    attachment_adopt(&self.attachment, errand->fd);
     int status = run_shell(&self, request, &err);
     if (status < 0)
         channel_send(&self.attachment.channel, FRAME_ERROR, err.message, strlen(err.message));

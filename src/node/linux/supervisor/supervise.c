@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "node/linux/supervisor/app.h"
 #include "node/linux/supervisor/bundle.h"
 #include "node/linux/supervisor/container.h"
 #include "node/linux/supervisor/job_gpus.h"
@@ -116,10 +117,14 @@ static int run_job(struct supervisor *self, struct error *err)
         .terminal = program->pty,
         .cage = self->cage,
     };
+    if (program->app)
+        TRY(app_prepare(self, &plan, err));
     if (program_has_image(program))
         TRY(container_prepare(self, &plan, err));
     watch_await_attach(self, plan.terminal);
     TRY(attachment_plumb(&self->attachment, &plan, err));
+    if (program->app)
+        TRY(app_begin(self, &plan, err));
     meter_start(self);
     self->is_job = true;
     int status = watch_run(self, &plan, err);

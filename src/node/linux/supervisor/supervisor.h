@@ -21,11 +21,6 @@ struct place {
 void supervise(const struct place *place, const char *name, int control, int door);
 /* Points a client at the controller, as the node, with no end to its patience. */
 void supervisor_api(struct api *api);
-/* log.c: send a job's output file, as its owner, or what it has used so far. */
-void log_send(const struct place *place, const json_t *request, int out);
-void use_send(const struct place *place, const json_t *request, int out);
-/* shell.c */
-void shell_serve(const struct place *place, const json_t *request, int client);
 
 /* account.c */
 struct account {
@@ -73,6 +68,12 @@ void process_signal_all(int signal);
 void process_kill_orphans(const struct place *place, const char *name);
 /* From a status of wait(): 128 plus N after signal N. */
 int process_exit_code(int status);
+
+/* terminal.c */
+/* Gives a plan a new one for its three streams, and returns the master. */
+int terminal_make(struct process_plan *plan, uid_t owner, struct error *err);
+/* Does nothing unless the frame is a size. */
+void terminal_resize(int master, const struct frame *frame);
 
 /* attach.c: a job's streams, to and from a client that may come and go. */
 struct attachment {

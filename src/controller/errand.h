@@ -1,0 +1,27 @@
+/* A call that a node answers. The node starts a process for it, which reads any input and sends
+ * frames: its output and then an end, or else why not. */
+#pragma once
+
+#include "controller/call.h"
+
+struct errand {
+    const struct node *node; /* which is connected */
+    struct buf *message;     /* taken */
+    const struct buf *input; /* may be NULL; must last as long as the call */
+    /* With neither of these, the output is the body of the reply. Each is like a route's handler:
+     * one gets the whole output, and the other adopts the connection before any frame. */
+    int (*then)(struct call *call, const struct buf *output, struct error *err);
+    int (*take)(struct call *call, struct bufferevent *stream, struct error *err);
+    const char *download; /* the name under which a browser is to save it; may be NULL */
+};
+
+int errand_start(struct call *call, const struct errand *errand, struct error *err);
+/* For `then` and `take`: the output is the reply's JSON; the connection is the client's, upgraded.
+ */
+int errand_reply(struct call *call, const struct buf *output, struct error *err);
+int errand_splice(struct call *call, struct bufferevent *stream, struct error *err);
+void errands_close(struct controller *ctl);
+
+/* A connected access node that can act as this user: the controller's own machine, if possible. */
+int errand_find_access_node(const struct controller *ctl, const char *user, const struct node **ret,
+                            struct error *err);

@@ -1,0 +1,20 @@
+/* Passing one HTTP request on to another server, and its reply back, without holding either whole.
+ * The reply is parsed and framed anew, so that the client's connection can go on being used. */
+#pragma once
+
+#include "net/http.h"
+
+struct forward_plan {
+    struct http_server *server; /* gets the client back afterwards */
+    const char *target;
+    const struct strv *headers; /* name=value; those that concern only one connection are dropped */
+    /* May change each header of the reply, given as name=value. False drops it. */
+    bool (*review)(const char *context, struct buf *header);
+    const char *context; /* copied */
+};
+
+/* Ends the request, whose body must be unread and not in chunks. Adopts `upstream`. */
+void forward_start(struct http_request *request, struct bufferevent *upstream,
+                   const struct forward_plan *plan);
+/* Cuts those that are under way. */
+void forwards_free_all(void);

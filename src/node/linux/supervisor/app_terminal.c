@@ -1,0 +1,138 @@
+/* Keeps a session's terminal while browsers come and go, and shows each newcomer what it missed. */
+#include <arpa/inet.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/system.h"
+#include "node/linux/supervisor/app.h"
+
+/* A viewer that falls further behind than what is kept skips ahead. */
+static const size_t kept_bytes = 256 * KIB;
+enum { MAX_VIEWERS = 16 };
+
+struct viewer {
+    int fd;          /* -1 for a free place */
+    uint64_t seen;   /* of all the output that there has been */
+    struct buf sent; /* by it, and not yet a whole frame */
+};
+
+struct keeper {
+    struct buf output, typed;
+    uint64_t total;
+    struct viewer viewers[MAX_VIEWERS];
+};
+
+static void dismiss(struct viewer *viewer)
+{
+    fd_cleanup(&viewer->fd);
+    buf_cleanup(&viewer->sent);
+}
+
+/* With no place free, the one that is furthest behind makes way: it has probably gone. */
+static void admit(struct keeper *keeper, int door)
+{
+    struct viewer *place = keeper->viewers;
+    for (struct viewer *each = place; each < keeper->viewers + MAX_VIEWERS && place->fd >= 0;
+         each++)
+        if (each->fd < 0 || each->seen < place->seen)
+            place = each;
+    dismiss(place);
+    *place = (struct viewer){ accept4(door, NULL, NULL, SOCK_NONBLOCK),
+                              keeper->total - keeper->output.length };
+    uint32_t replayed = htonl((uint32_t)keeper->output.length);
+    if (write(place->fd, &replayed, sizeof replayed) < 0)
+        dismiss(place);
+}
+
+static void hear(struct keeper *keeper, struct viewer *viewer)
+{
+    struct buf *sent = &viewer->sent;
+    ssize_t got = read(viewer->fd, buf_reserve(sent, FRAME_MAX_SIZE), FRAME_MAX_SIZE);
+    if (got <= 0)
+        return got < 0 && errno == EAGAIN ? (void)0 : dismiss(viewer);
+    buf_truncate(sent, sent->length + got);
+    struct frame frame;
+    for (int size; (size = frame_read(sent->data, sent->length, &frame));
+         buf_drop_front(sent, size)) {
+        if (size < 0)
+            return dismiss(viewer);
+        if (frame.type == FRAME_STDIN)
+            buf_put(&keeper->typed, frame.data, frame.length);
+        else
+            terminal_resize(STDIN_FILENO, &frame);
+    }
+}
+
+static void show(const struct keeper *keeper, struct viewer *viewer)
+{
+    size_t unseen = MIN(keeper->total - viewer->seen, keeper->output.length);
+    ssize_t sent = send(viewer->fd, keeper->output.data + keeper->output.length - unseen, unseen,
+                        MSG_NOSIGNAL);
+    viewer->seen = keeper->total - unseen + MAX(sent, 0);
+}
+
+/* False once the terminal is closed. */
+static bool read_output(struct keeper *keeper)
+{
+    struct buf *output = &keeper->output;
+    if (output->length > 2 * kept_bytes)
+        buf_drop_front(output, output->length - kept_bytes);
+    ssize_t got = read(STDIN_FILENO, buf_reserve(output, FRAME_MAX_SIZE), FRAME_MAX_SIZE);
+    buf_truncate(output, output->length + MAX(got, 0));
+    keeper->total += MAX(got, 0);
+    return got > 0 || (got < 0 && errno == EAGAIN);
+}
+
+/* The program waits for the quickest viewer, so that Ctrl-C ends a flood at once. */
+static bool wants_output(const struct keeper *keeper)
+{
+    uint64_t least_unseen = UINT64_MAX;
+    for (const struct viewer *each = keeper->viewers; each < keeper->viewers + MAX_VIEWERS; each++)
+        if (each->fd >= 0)
+            least_unseen = MIN(least_unseen, keeper->total - each->seen);
+    return least_unseen == UINT64_MAX || least_unseen < kept_bytes / 2;
+}
+
+static bool step(struct keeper *keeper, int door)
+{
+    enum { TERMINAL = MAX_VIEWERS, DOOR, COUNT };
+    struct buf *typed = &keeper->typed;
+    struct pollfd fds[COUNT] = {
+        [TERMINAL] = { STDIN_FILENO,
+                       (wants_output(keeper) ? POLLIN : 0) | (typed->length ? POLLOUT : 0) },
+        [DOOR] = { door, POLLIN },
+    };
+    for (int i = 0; i < MAX_VIEWERS; i++) {
+        const struct viewer *viewer = &keeper->viewers[i];
+        fds[i] = (struct pollfd){ viewer->fd, (typed->length < kept_bytes ? POLLIN : 0) |
+                                                  (viewer->seen < keeper->total ? POLLOUT : 0) };
+    }
+    poll(fds, COUNT, -1);
+    for (int i = 0; i < MAX_VIEWERS; i++) {
+        if (fds[i].revents & POLLOUT)
+            show(keeper, &keeper->viewers[i]);
+        if (fds[i].revents & ~POLLOUT)
+            hear(keeper, &keeper->viewers[i]);
+    }
+    if (fds[DOOR].revents)
+        admit(keeper, door);
+    ssize_t taken = typed->length ? write(STDIN_FILENO, typed->data, typed->length) : 0;
+    buf_drop_front(typed, MAX(taken, 0));
+    return !(fds[TERMINAL].revents & ~POLLOUT) || read_output(keeper);
+}
+
+int app_terminal_keep(void *path, struct error *err)
+{
+    static struct keeper keeper;
+    closefrom(STDERR_FILENO + 1);
+    for (int i = 0; i < MAX_VIEWERS; i++)
+        keeper.viewers[i].fd = -1;
+    int door = unix_listen(path, 0600, err);
+    TRY(door);
+    while (step(&keeper, door))
+        continue;
+    for (int i = 0; i < MAX_VIEWERS; i++)
+        show(&keeper, &keeper.viewers[i]);
+    return 0;
+}

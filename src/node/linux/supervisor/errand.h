@@ -1,0 +1,34 @@
+/* What the controller asks of a node beside running jobs. Each has a process of its own, and a
+ * connection to the controller. */
+#pragma once
+
+#include "node/linux/supervisor/supervisor.h"
+
+struct errand {
+    const struct place *place;
+    const json_t *request;
+    int fd;
+    struct buf input;
+};
+
+void errand_run(const struct place *place, const json_t *request, int fd);
+/* In as many frames as it takes. Ends the process if the controller has gone. */
+void errand_send(const struct errand *errand, enum frame_type type, const void *data,
+                 size_t length);
+/* Opens one of berth's own programs, which the user may not be able to reach by its path. */
+int errand_open_program(const struct errand *errand, const char *relative, struct error *err);
+/* Runs it on the errand's input, and returns its exit status. What it prints is sent on, unless
+ * there is an `output` to collect it in. */
+int errand_run_program(const struct errand *errand, int program, char *const *words,
+                       char *const *env, struct buf *output, struct buf *complaints,
+                       struct error *err);
+
+/* These send output, and errand_run() sends the end or the error. */
+int log_send(const struct errand *errand, struct error *err);
+int use_send(const struct errand *errand, struct error *err);
+int home_act(const struct errand *errand, struct error *err);
+int password_check(const struct errand *errand, struct error *err);
+int draft_translate(const struct errand *errand, struct error *err);
+/* These have the connection to themselves. */
+void shell_serve(const struct errand *errand);
+void app_serve(const struct errand *errand);
