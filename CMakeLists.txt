@@ -32,6 +32,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
                     $<$<BOOL:${BERTH_WERROR}>:-Werror>)
 
 add_subdirectory(src)
+include(cmake/share.cmake)
 if(BERTH_TESTS)
     enable_testing()
     add_subdirectory(tests)

@@ -40,7 +40,7 @@ def public_folder():
 def installed(request):
     """A copy of one of the builds."""
     prefix = public_folder()
-    for part in ("bin", "compat", "lib"):
+    for part in ("bin", "compat", "lib", "share"):
         shutil.copytree(BUILDS[request.param] / part, prefix / part, symlinks=True)
     yield prefix
     shutil.rmtree(prefix)

@@ -49,6 +49,7 @@ int ticket_parse(const char *text, struct strv *addresses, char **secret, struct
     AUTO(free) char *list = xstrndup(start, strcspn(start, "/"));
     AUTO(strv) struct strv entries = { 0 };
     strv_split(&entries, list, ",");
+    strv_split(&entries, str_after(start + strcspn(start, "?"), "?or=") ?: "", ",");
     if (entries.count == 0)
         return fail(err, -EINVAL, "no address is given");
     VEC_EACH(entry, &entries) {
@@ -57,6 +58,6 @@ int ticket_parse(const char *text, struct strv *addresses, char **secret, struct
         strv_adopt(addresses, address_format(&address));
     }
     const char *slash = strrchr(start, '/');
-    *secret = slash && slash[1] ? xstrdup(slash + 1) : NULL;
+    *secret = slash && slash[1] ? xstrndup(slash + 1, strcspn(slash + 1, "?")) : NULL;
     return 0;
 }

@@ -21,5 +21,6 @@ bool address_is_loopback(const struct address *address);
  * This returns the pin, or NULL. */
 const char *secret_pin(const char *secret);
 
-/* Splits "[https://]ADDRESS[,ADDRESS...][/.../SECRET.PIN]". `*secret` is NULL if there is none. */
+/* Splits "[https://]ADDRESS[,ADDRESS...][/.../SECRET.PIN][?or=ADDRESS,...]". `*secret` is NULL if
+ * there is none. */
 int ticket_parse(const char *text, struct strv *addresses, char **secret, struct error *err);

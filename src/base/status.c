@@ -10,7 +10,7 @@ static const struct {
     { 200, 0, "OK" },
     { 201, 0, "Created" },
     { 302, 0, "Found" },
-    { 304, 0, "Not Modified" },
+
     { 400, EINVAL, "Bad Request" },
     { 400, EBADMSG },
     { 400, ENOTSUP },
@@ -20,7 +20,7 @@ static const struct {
     { 404, ENOENT, "Not Found" },
     { 405, ENOSYS, "Method Not Allowed" },
     { 409, EBUSY, "Conflict" },
-    { 411, 0, "Length Required" },
+    { 411, ENODATA, "Length Required" },
     { 412, EEXIST, "Precondition Failed" },
     { 413, E2BIG, "Content Too Large" },
     { 422, ERANGE, "Unprocessable Content" },

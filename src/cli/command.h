@@ -34,7 +34,7 @@ struct command {
     const char *name, *summary;
     const char *usage; /* what follows the options */
     const char *details, *examples;
-    const struct cli_option *options[3]; /* tables, each ending in an empty row */
+    const struct cli_option *options[4]; /* tables, each ending in an empty row */
     int min_words, max_words;
     bool options_end_at_word; /* the first word starts a command line of its own */
     bool abbreviations;       /* a long option may be cut short */

@@ -145,17 +145,32 @@ int draft_read_directives(const struct draft *draft, const char *marker,
     return count;
 }
 
+static void put_draft(struct buf *body, const struct draft *draft)
+{
+    json_open(body, NULL, '{');
+    record_put_members(body, &request_type, &draft->request);
+    record_put_members(body, &program_type, &draft->program);
+    record_put_members(body, &payload_type, &draft->payload);
+    record_put_members(body, &submission_type, &(struct submission){ .indices = draft->array });
+    json_put_bool(body, "hold", draft->hold);
+    json_close(body, '}');
+}
+
+int draft_print(struct draft *draft, struct api *api, struct error *err)
+{
+    AUTO(buf) struct buf body = { 0 };
+    TRY(uploads_settle(draft, api, err));
+    put_draft(&body, draft);
+    return fd_write_all(STDOUT_FILENO, body.data, body.length) < 0
+               ? fail_errno(err, "cannot print it")
+               : 0;
+}
+
 static int send_draft(const struct draft *draft, struct api *api, const char *path, json_t **ret,
                       struct error *err)
 {
     AUTO(buf) struct buf body = { 0 };
-    json_open(&body, NULL, '{');
-    record_put_members(&body, &request_type, &draft->request);
-    record_put_members(&body, &program_type, &draft->program);
-    record_put_members(&body, &payload_type, &draft->payload);
-    record_put_members(&body, &submission_type, &(struct submission){ .indices = draft->array });
-    json_put_bool(&body, "hold", draft->hold);
-    json_close(&body, '}');
+    put_draft(&body, draft);
     return api_call(api, &(struct api_call){ "POST", path, body.data, system_random_id().text },
                     ret, err);
 }

@@ -41,5 +41,7 @@ int draft_read_directives(const struct draft *draft, const char *marker,
 /* Uploads its files first. Prints what the controller has to say to stderr. */
 int draft_submit(struct draft *draft, struct api *api, int64_t *id, struct error *err);
 int draft_dry_run(struct draft *draft, struct api *api, json_t **why, struct error *err);
+/* Uploads its files, and prints the body that would submit it. */
+int draft_print(struct draft *draft, struct api *api, struct error *err);
 /* Sends the touched members as a change to a job. */
 int draft_update(const struct draft *draft, struct api *api, const char *job, struct error *err);

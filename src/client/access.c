@@ -67,18 +67,20 @@ static int run_login(const struct cli_args *args, struct error *err)
         return 0;
     }
     if (isatty(STDOUT_FILENO))
-        cli_note("on the other machine, run `berth login` with this link before %s; it works once",
+        cli_note("open this in a browser before %s, or give it to `berth login` on another "
+                 "machine; it works once",
                  format_moment(json_get_int(link, "expires_ms")).text);
-    cli_say("%s/login/%s", json_get_string(link, "url"), json_get_string(link, "secret"));
+    cli_say("%s", json_get_string(link, "link"));
     return 0;
 }
 
 const struct command login_command = {
     .name = "login",
-    .summary = "Use the cluster from another machine",
+    .summary = "Get into the portal, or use the cluster from another machine",
     .usage = "[LINK]",
-    .details = "On the cluster, it prints a link that works once. Given that link on another "
-               "machine, it keeps a token there, which every later command uses.",
+    .details =
+        "On the cluster, it prints a link that logs a browser in, once. Given that link on another "
+        "machine, it keeps a token there, which every later command uses.",
     .examples = "berth login \"$(ssh head berth login)\"",
     .options = { grant_options },
     .max_words = 1,

@@ -5,14 +5,14 @@
 #include "cli/table.h"
 #include "model/launch.h"
 
-extern const struct command cancel_command, config_command, doctor_command, down_command,
-    fetch_command, shell_command, hold_command, jobs_command, login_command, logs_command,
-    node_command, nodes_command, queues_command, release_command, reserve_command, run_command,
-    show_command, simulate_command, submit_command, token_command, top_command, up_command,
-    update_command, usage_command, wait_command, why_command;
+extern const struct command cancel_command, certificate_command, config_command, doctor_command,
+    down_command, fetch_command, shell_command, hold_command, jobs_command, login_command,
+    logs_command, node_command, nodes_command, queues_command, release_command, reserve_command,
+    run_command, session_command, show_command, simulate_command, submit_command, token_command,
+    top_command, up_command, update_command, usage_command, user_command, wait_command, why_command;
 
-/* job_options.c: for a draft. The first table is what `berth update` can change. */
-extern const struct cli_option request_options[], launch_options[];
+/* job_options.c: for a draft. The first two tables are what `berth update` can change. */
+extern const struct cli_option size_options[], request_options[], launch_options[];
 
 /* words.c: how the commands put things. */
 enum colour state_colour(const char *state);

@@ -242,6 +242,6 @@ const struct command config_command = {
     .name = "config",
     .summary = "Show or change the cluster's configuration",
     .examples = "berth config show\nberth config edit",
-    .subcommands =
-        (const struct command *const[]){ &show, &check, &apply_command, &edit, &history, NULL },
+    .subcommands = (const struct command *const[]){ &show, &check, &apply_command, &edit, &history,
+                                                    &certificate_command, NULL },
 };

@@ -100,7 +100,7 @@ SETTER(set_folder)
     return 0;
 }
 
-const struct cli_option request_options[] = {
+const struct cli_option size_options[] = {
     { "cpus", 'c', "N", "CPUs on each node; 1 if not given", draft_option, "cpus" },
     { "memory", 'm', "SIZE",
       "Memory on each node, as in 8G, or `all`; the CPUs' share if not given", set_memory,
@@ -110,6 +110,10 @@ const struct cli_option request_options[] = {
     { "time", 't', "DURATION",
       "Stop it after this long, as in 90m or 2d; the queue's limit if not given", draft_option,
       "time_limit_s" },
+    { 0 },
+};
+
+const struct cli_option request_options[] = {
     { "name", 0, "NAME", "A name to know it by", draft_option, "name" },
     { "queue", 'q', "QUEUES", "A queue, or several to try in order", draft_option, "queues" },
     { "account", 0, "NAME", "The account that its use counts against", draft_option, "account" },

@@ -181,7 +181,7 @@ const struct command run_command = {
                "second one cancels the job.",
     .examples = "berth run --gpus 1 -- nvidia-smi\nberth run --cpus 16 --memory 32G -- make -j16\n"
                 "zcat reads.gz | berth run -- wc -l\nberth run --gpus 1 --pty -- bash",
-    .options = { request_options, launch_options, options },
+    .options = { size_options, request_options, launch_options, options },
     .max_words = CLI_ANY,
     .options_end_at_word = true,
     .run = run,

@@ -8,6 +8,7 @@
 
 static const struct cli_option own_options[] = {
     { "dry-run", .help = "Say when it would start and what would start it now, and queue nothing" },
+    { "draft" }, /* for POST /drafts */
     CLI_JSON,
     { 0 },
 };
@@ -80,6 +81,8 @@ static int run_submit(const struct cli_args *args, struct error *err)
     if (is_slurm)
         TRY(slurm_request_finish(&job, err));
     TRY(api_discover(&api, err));
+    if (cli_flag(args, "draft"))
+        return draft_print(draft, &api, err);
     if (cli_flag(args, "dry-run")) {
         AUTO(json) json_t *why = NULL;
         TRY(draft_dry_run(draft, &api, &why, err));
@@ -102,7 +105,7 @@ const struct command submit_command = {
     .examples = "berth submit --gpus 1 --time 8h train.sh\n"
                 "berth submit --array 1-1000%8 -- sh -c 'align sample$BERTH_ARRAY_INDEX'\n"
                 "berth submit --after \"$(berth submit first.sh)\" second.sh",
-    .options = { request_options, launch_options, own_options },
+    .options = { size_options, request_options, launch_options, own_options },
     .max_words = CLI_ANY,
     .options_end_at_word = true,
     .run = run_submit,
@@ -128,7 +131,7 @@ const struct command update_command = {
     .details = "A job that waits keeps its place. One that runs can change its name, comment and "
                "time; only an admin can give it more. An empty value takes a condition away.",
     .examples = "berth update 12 --time 3h\nberth update 12 --gpu-type any --require ''",
-    .options = { request_options },
+    .options = { size_options, request_options },
     .min_words = 1,
     .max_words = CLI_ANY,
     .run = run_update,

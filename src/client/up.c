@@ -268,6 +268,21 @@ static int stay_up(struct machine *machine, struct error *err)
     return stop_all(machine, err);
 }
 
+/* The output of a service is kept in a log, which is no place for a link that logs in. */
+static int announce_portal(struct machine *machine, const json_t *cluster, bool detach,
+                           struct error *err)
+{
+    AUTO(json) json_t *link = NULL;
+    if (!detach && !isatty(STDOUT_FILENO)) {
+        cli_say("Its portal is at %s.", json_get_string(cluster, "url"));
+        return 0;
+    }
+    TRY(api_call(&machine->api, &(struct api_call){ "POST", "/login-links", "{}" }, &link, err));
+    cli_say("This opens its portal, once and within 15 minutes; `berth login` prints another:");
+    cli_say("  %s", json_get_string(link, "link"));
+    return 0;
+}
+
 static int run_up(const struct cli_args *args, struct error *err)
 {
     AUTO(config_file) struct config_file file = { 0 };
@@ -292,6 +307,8 @@ static int run_up(const struct cli_args *args, struct error *err)
     if (machine.rehearse)
         cli_say("It is a rehearsal of %zu node%s, until `berth up --rehearse=no`.",
                 machine.wanted.count, plural((int64_t)machine.wanted.count));
+    if (announce_portal(&machine, cluster, cli_flag(args, "detach"), err) < 0)
+        cli_report(err);
     /* A cluster that someone else started must not end with this terminal. */
     return cli_flag(args, "detach") || was_up ? 0 : stay_up(&machine, err);
 }

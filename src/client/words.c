@@ -14,7 +14,8 @@ enum colour state_colour(const char *state)
         { "stopping", YELLOW }, { "yielding", YELLOW }, { "draining", YELLOW },
         { "drained", YELLOW },  { "failed", RED },      { "timeout", RED },
         { "lost", RED },        { "down", RED },        { "unhealthy", RED },
-        { "cancelled", DIM },   { "absent", DIM },
+        { "cancelled", DIM },   { "ready", GREEN },     { "queued", YELLOW },
+        { "starting", YELLOW }, { "ended", DIM },       { "absent", DIM },
     };
     for (size_t i = 0; i < COUNT_OF(colours); i++)
         if (str_equal(state, colours[i].state))

@@ -5,8 +5,10 @@
 
 #include "base/clock.h"
 #include "base/system.h"
+#include "controller/browser.h"
 #include "controller/contact.h"
 #include "controller/credentials.h"
+#include "controller/guests.h"
 #include "net/tls.h"
 
 /* A directory service can take milliseconds to answer; a renamed account waits this long. */
@@ -23,6 +25,7 @@ void caller_cleanup(struct caller *caller)
 {
     free(caller->user);
     free(caller->node);
+    free(caller->credential);
 }
 
 static const char *user_name(struct controller *ctl, uid_t uid)
@@ -117,10 +120,14 @@ static int identify_user(struct controller *ctl, const struct http_request *requ
                          struct caller *caller, struct error *err)
 {
     const struct http_peer *peer = request->peer;
+    const struct credential *shown = NULL;
+    AUTO(free) char *cookie = browser_cookie(ctl, request, COOKIE_PORTAL);
     if (access_secret(request)) {
-        const struct credential *token;
-        TRY(credential_check(ctl, access_secret(request), CREDENTIAL_TOKEN, &token, err));
-        *caller = (struct caller){ xstrdup(token->user), .person = true };
+        TRY(credential_check(ctl, access_secret(request), CREDENTIAL_TOKEN, &shown, err));
+    } else if (cookie) {
+        TRY(browser_check_api(ctl, request, err));
+        if (credential_check(ctl, cookie, CREDENTIAL_BROWSER, &shown, err) < 0)
+            return fail(err, -EACCES, "you have been logged out");
     } else if (peer->relay_user) {
         TRY(identify_relayed(ctl, peer, caller, err));
     } else if (peer->local) {
@@ -129,11 +136,16 @@ static int identify_user(struct controller *ctl, const struct http_request *requ
         error_set(err, "this needs a token");
         return fail_hint(err, -EACCES, "get one with `berth token create`, or use `berth login`");
     }
+    if (shown)
+        *caller = (struct caller){ xstrdup(shown->user), .person = true,
+                                   .credential = xstrdup(shown->hash) };
     if (is_throwaway(ctl, caller->user))
         return fail(err, -EPERM,
                     "a job that runs under a throw-away id cannot use berth's commands");
+    const struct guest *guest = guest_find(ctl, caller->user);
+
     caller->admin =
-        caller->person && (str_equal(caller->user, ctl->owner) ||
+        caller->person && (str_equal(caller->user, ctl->owner) || (guest && guest->admin) ||
                            strv_contains(&controller_config(ctl)->admins, caller->user));
     return 0;
 }

@@ -17,6 +17,7 @@ struct caller {
     char *user; /* or else: */
     char *node;
     bool person, admin;
+    char *credential; /* the hash of the token or login that was shown, if any */
 };
 
 void caller_cleanup(struct caller *caller);

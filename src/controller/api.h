@@ -4,13 +4,19 @@
 #include "controller/call.h"
 #include "controller/inquiry.h"
 
-extern const struct route access_routes[], attempt_routes[], change_routes[], config_routes[],
-    dial_back_routes[], file_routes[], list_routes[], node_routes[], reservation_routes[],
-    show_routes[], stream_routes[], submit_routes[], update_routes[], usage_routes[], why_routes[];
+extern const struct route access_routes[], attempt_routes[], certificate_routes[], change_routes[],
+    config_routes[], dial_back_routes[], draft_routes[], event_routes[], extend_routes[],
+    file_routes[], home_routes[], launch_routes[], list_routes[], login_routes[], metric_routes[],
+    node_routes[], offer_routes[], reservation_routes[], session_routes[], show_routes[],
+    stream_routes[], submit_routes[], terminal_routes[], update_routes[], usage_routes[],
+    user_routes[], why_routes[];
 
 /* api_submit.c */
 int retry_keys_load(struct controller *ctl, struct error *err);
 void retry_keys_close(struct controller *ctl);
+extern const struct record_type receipt_type;
+/* Submits the call's JSON; or only tries it out, if its route creates nothing. */
+int submit_json(struct call *call, struct error *err);
 /* Every check of a request that `user` is to own. It fills in the default queue and account. */
 int request_admit(struct controller *ctl, const char *user, struct request *request,
                   struct error *err);
@@ -41,14 +47,21 @@ int reply_with_outcome(struct call *call, int64_t changed, const json_t *message
 int call_find_own(struct call *call, const char *text, struct ref *ref, struct submission **ret,
                   struct error *err);
 
+/* api_update.c: makes the call's JSON a change to the job in its path. */
+int update_json(struct call *call, struct error *err);
+
+/* api_sessions.c: the caller's own session that is in the call's path. */
+int call_find_session(const struct call *call, struct session **ret, struct error *err);
+
 /* api_files.c: refuses a submission that names a file which its owner has not uploaded. */
 int uploads_check(struct controller *ctl, const struct submission *submission, struct error *err);
 
 /* api_why.c: answers the call with why a pending job waits. One that is not queued is tried out. */
 int why_reply(struct call *call, struct job *job, bool queued, struct error *err);
 
-/* api_nodes.c: writes the member "queues". */
-void queues_put(struct buf *out, struct controller *ctl, bool count_jobs);
+/* api_nodes.c: one view for each of the cluster's `order` or `queues`. Clean up each, and free. */
+struct node_view *nodes_view(const struct controller *ctl);
+struct queue_view *queues_view(const struct controller *ctl);
 
 /* api_reservations.c */
 int reservations_load(struct controller *ctl, struct error *err);

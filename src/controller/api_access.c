@@ -1,8 +1,10 @@
 /* Getting in: tokens, login links, and invitations for nodes. */
 #include "base/log.h"
 #include "controller/api.h"
+#include "controller/browser.h"
 #include "controller/contact.h"
 #include "controller/credentials.h"
+#include "controller/guests.h"
 #include "controller/revision.h"
 #include "net/tcp.h"
 
@@ -36,7 +38,7 @@ static const struct record_type invitation_wish_type = { sizeof(RECORD), invitat
 #undef RECORD
 
 struct grant {
-    char *id, *name, *user, *secret, *url;
+    char *id, *name, *user, *secret, *url, *link;
     int64_t created_ms, expires_ms;
 };
 
@@ -50,6 +52,8 @@ static const struct member grant_members[] = {
     { MEMBER("secret", TEXT, secret), "Given only once, when it is made" },
     { MEMBER("url", TEXT, url),
       "Where to use it: the controller's addresses, with commas between" },
+    { MEMBER("link", TEXT, link),
+      "Of a login link: the whole, for a browser or for `berth login`" },
     { 0 },
 };
 static const struct record_type grant_type = { sizeof(RECORD), grant_members };
@@ -69,9 +73,9 @@ static const struct record_type joining_type = { sizeof(RECORD), joining_members
 #undef RECORD
 
 struct about {
-    char *name, *version, *listen, *user;
-    bool admin;
-    int64_t revision;
+    char *name, *version, *listen, *url, *app_url, *user;
+    bool admin, guest;
+    int64_t revision, now_ms;
 };
 
 #define RECORD struct about
@@ -79,9 +83,13 @@ static const struct member about_members[] = {
     { MEMBER("name", TEXT, name), "The cluster's name" },
     { MEMBER("version", TEXT, version), "The controller's version" },
     { MEMBER("listen", TEXT, listen), "The address that it listens on" },
+    { MEMBER("url", TEXT, url), "Where the caller can reach the portal" },
+    { MEMBER("app_url", TEXT, app_url), "And her sessions; null if they cannot be served" },
     { MEMBER("revision", INT, revision), "Of its configuration" },
+    { MEMBER("now_ms", INT, now_ms), "The time by its clock" },
     { MEMBER("user", TEXT, user), "Who the caller is" },
     { MEMBER("admin", FLAG, admin), "Whether the caller is an admin" },
+    { MEMBER("guest", FLAG, guest), "Whether her account is berth's own, and not a Unix one" },
     { 0 },
 };
 static const struct record_type about_type = { sizeof(RECORD), about_members };
@@ -90,12 +98,34 @@ static int get_cluster(struct call *call, struct error *err)
 {
     const struct controller *ctl = call->ctl;
     AUTO(free) char *listen = address_format(&ctl->address);
-    struct about about = {
-        controller_config(ctl)->name, BERTH_VERSION,        listen, call->caller.user,
-        call->caller.admin,           ctl->revision->number
-    };
+    AUTO(free) char *url = browser_portal_origin(ctl, call->request),
+                    *app_url = browser_app_origin(ctl, call->request);
+    struct about about = { controller_config(ctl)->name,
+                           BERTH_VERSION,
+                           listen,
+                           url,
+                           app_url,
+                           call->caller.user,
+                           call->caller.admin,
+                           guest_find(ctl, call->caller.user),
+                           ctl->revision->number,
+                           controller_now_ms(call->ctl) };
     record_put_chosen(&call->reply, NULL, &about_type, &about, RECORD_ALL);
     return call_reply(call);
+}
+
+/* A browser can go to only one address. The command is told the others too. */
+static char *make_link(const struct call *call, const struct strv *addresses, const char *secret)
+{
+    AUTO(free) char *origin = browser_portal_origin(call->ctl, call->request);
+    AUTO(buf) struct buf others = { 0 };
+    VEC_EACH(address, addresses) {
+        if (str_equal(*address, str_after(origin, "https://")))
+            continue;
+        buf_puts(&others, others.length ? "," : "?or=");
+        buf_puts(&others, *address);
+    }
+    return xasprintf("%s/login/%s%s", origin, secret, buf_text(&others));
 }
 
 static void put_grant(struct call *call, const struct credential *credential, char *secret)
@@ -107,8 +137,13 @@ static void put_grant(struct call *call, const struct credential *credential, ch
         buf_puts(&url, "https://");
         strv_join(&url, &addresses, ",");
     }
-    struct grant grant = { credential->id, credential->name,       credential->user,      secret,
-                           url.data,       credential->created_ms, credential->expires_ms };
+    AUTO(free) char *link = secret && str_equal(credential->kind, CREDENTIAL_LOGIN)
+                                ? make_link(call, &addresses, secret)
+                                : NULL;
+    struct grant grant = {
+        credential->id, credential->name,       credential->user,      secret, url.data,
+        link,           credential->created_ms, credential->expires_ms
+    };
     record_put_chosen(&call->reply, NULL, &grant_type, &grant, RECORD_ALL);
 }
 

@@ -35,8 +35,20 @@ static int put_warning(struct call *call, struct error *err)
     return call_reply_after_commit(call);
 }
 
+static int put_ready(struct call *call, struct error *err)
+{
+    struct job *job;
+    TRY(call_find_attempt(call, &job, err));
+    job_begin_change(call->ctl, job);
+    job->attempt->ready_ms = job->attempt->ready_ms ?: controller_now_ms(call->ctl);
+    job_end_change(call->ctl, job);
+    return call_reply_after_commit(call);
+}
+
 const struct route attempt_routes[] = {
     { "PUT", "/api/v1/attempts/{attempt}/warning", FOR_NODES, put_warning,
       "Warn the owner of a running job", .body = { &warning_type } },
+    { "PUT", "/api/v1/attempts/{attempt}/ready", FOR_NODES, put_ready,
+      "Say that a session's app answers" },
     { 0 },
 };

@@ -3,6 +3,7 @@
 
 #include "controller/api.h"
 #include "controller/hooks.h"
+#include "controller/proxy.h"
 #include "controller/revision.h"
 #include "hook/hook.h"
 #include "net/child.h"
@@ -113,8 +114,10 @@ static int apply(struct call *call, struct error *err)
                   current->user ?: "someone", proposal->base);
         return fail_hint(err, -EBUSY, "make your change again, on top of theirs");
     }
-    if (!same && !proposal->check_only)
+    if (!same && !proposal->check_only) {
+        TRY(proxy_listen(call->ctl, &change->config->cluster, err));
         revision_apply(call->ctl, TAKE(change->config), proposal->text, hook, call->caller.user);
+    }
     put_revision(call, current);
     return call_reply_after_commit(call);
 }

@@ -9,6 +9,7 @@
 #include "controller/contact.h"
 #include "controller/files.h"
 #include "net/child.h"
+#include "net/file_body.h"
 
 struct piece {
     int64_t offset, total;
@@ -169,6 +170,20 @@ static int put_file(struct call *call, struct error *err)
     return take_piece(call, call->caller.user, TAKE(path), call->argument, err);
 }
 
+static const char results_gone[] =
+    "the job's files have been removed, or have outlived file_retention";
+
+static int give_whole(struct call *call, const char *path, const struct job *job, struct error *err)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return fail(err, -ENOENT, "%s", results_gone);
+    http_mark_download(call->request, format_label("berth-%lld.tar.gz", (long long)job->id).text);
+    http_reply_with_file(call->request, "application/octet-stream", fd);
+    call_free(call);
+    return 0;
+}
+
 static int use_results(struct call *call, const struct finding *finding, struct error *err)
 {
     const struct job *job = finding->job;
@@ -178,8 +193,8 @@ static int use_results(struct call *call, const struct finding *finding, struct 
         return fail(err, -EBUSY, "job %.80s has sent back no files%s", call->argument,
                     job_state_is_final(job->state) ? "" : " yet");
     if (str_equal(call->route->method, "GET"))
-        return give_piece(
-            call, path, "the job's files have been removed, or have outlived file_retention", err);
+        return call->query ? give_piece(call, path, results_gone, err)
+                           : give_whole(call, path, job, err);
     int64_t size_bytes = files_touch(path);
     if (size_bytes != NONE && unlink(path) == 0)
         files_count(call->ctl, job->submission->user, -size_bytes);
@@ -229,6 +244,7 @@ const struct route file_routes[] = {
     { "GET", "/api/v1/jobs/{job}/results", FOR_USERS, on_results,
       "A piece of the .tar.gz of the files that a job made. One that is under 4 MiB is the last",
       .query = &download_type },
+    { "GET", "/api/v1/jobs/{job}/results.tar.gz", FOR_USERS, on_results, "The same, whole" },
     { "DELETE", "/api/v1/jobs/{job}/results", FOR_USERS, on_results, "Remove those files" },
     { "GET", "/api/v1/attempts/{attempt}/bundle", FOR_NODES, get_input,
       "A piece of a running job's bundle", .query = &download_type },

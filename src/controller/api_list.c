@@ -12,7 +12,7 @@ static const uint64_t most_steps = 1000000;
 static const size_t most_refs = 10000;
 
 struct list_query {
-    char *ids, *nodes, *where, *fields;
+    char *ids, *nodes, *search, *where, *fields;
     struct strv states, users, queues, accounts, names;
     int64_t ended_since_ms, before, limit;
 };
@@ -27,6 +27,8 @@ static const struct member members[] = {
     { MEMBER("account", TEXTS, accounts), "Only those of these accounts" },
     { MEMBER("name", TEXTS, names), "Only those with these names" },
     { MEMBER("node", HOSTS, nodes), "Only those on any of these nodes", .max = 16 * KIB },
+    { MEMBER("search", TEXT, search),
+      "Only those with this id, or with this in their name or owner", .max = KIB },
     { MEMBER("where", TEXT, where), "Only those that meet this expression" },
     { MEMBER("ended_since_ms", INT, ended_since_ms), "Leave out those that ended before this" },
     { MEMBER("fields", TEXT, fields), "The members to give of each; all if absent" },
@@ -75,6 +77,17 @@ static bool allows(const struct strv *list, const char *text)
     return !list->count || strv_contains(list, text);
 }
 
+static bool is_found_by(const char *text, const struct job *job)
+{
+    if (!text)
+        return true;
+    const char *rest = text;
+    int64_t id;
+    return (scan_digits(&rest, &id) && !*rest && (id == job->id || id == job->submission->id)) ||
+           strcasestr(job_request(job)->name ?: "", text) ||
+           strcasestr(job->submission->user, text);
+}
+
 /* The reading thread calls this too. */
 static bool is_wanted(const struct listing *listing, const struct job *job)
 {
@@ -89,7 +102,7 @@ static bool is_wanted(const struct listing *listing, const struct job *job)
         node = allows(&listing->nodes, attempt->shares.items[i].node);
     return listing->states[job->state] && queue && node && job->id < listing->below_id &&
            allows(&query->users, job->submission->user) && allows(&listing->names, request->name) &&
-           allows(&query->accounts, request->account) &&
+           allows(&query->accounts, request->account) && is_found_by(query->search, job) &&
            (!job_state_is_final(job->state) || job->ended_ms >= query->ended_since_ms);
 }
 

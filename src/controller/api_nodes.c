@@ -49,22 +49,28 @@ static int by_name(const void *a, const void *b)
     return str_compare_natural((*(struct node *const *)a)->name, (*(struct node *const *)b)->name);
 }
 
-static int get_nodes(struct call *call, struct error *err)
+struct node_view *nodes_view(const struct controller *ctl)
 {
-    const struct cluster *cluster = call->ctl->cluster;
-    AUTO(free) struct node_view *views = xcalloc(cluster->order.count, sizeof *views);
-    AUTO(vec) node_list nodes = { 0 };
-    VEC_EACH(node, &cluster->order) {
+    const struct cluster *cluster = ctl->cluster;
+    struct node_view *views = xcalloc(cluster->order.count, sizeof *views);
+    VEC_EACH(node, &cluster->order)
         node_view_fill(&views[(*node)->position], cluster, *node);
-        VEC_PUSH(&nodes, *node);
-    }
-    HASH_EACH(job, jobs_running(call->ctl)) {
+    HASH_EACH(job, jobs_running(ctl)) {
         VEC_EACH(share, &job->attempt->shares) {
             const struct node *node = cluster_node(cluster, share->node);
             if (node)
                 node_view_add(&views[node->position], share);
         }
     }
+    return views;
+}
+
+static int get_nodes(struct call *call, struct error *err)
+{
+    AUTO(free) struct node_view *views = nodes_view(call->ctl);
+    AUTO(vec) node_list nodes = { 0 };
+    VEC_EACH(node, &call->ctl->cluster->order)
+        VEC_PUSH(&nodes, *node);
     VEC_SORT(&nodes, by_name);
     call_open_list(call);
     VEC_EACH(node, &nodes) {
@@ -89,28 +95,28 @@ static void count_job(const struct cluster *cluster, struct queue_view *views,
     }
 }
 
-void queues_put(struct buf *out, struct controller *ctl, bool count_jobs)
+struct queue_view *queues_view(const struct controller *ctl)
 {
     const struct cluster *cluster = ctl->cluster;
-    AUTO(free) struct queue_view *views = xcalloc(cluster->queues.count, sizeof *views);
-    for (const struct submission *each = count_jobs ? jobs_newest_below(ctl, INT64_MAX) : NULL;
-         each; each = each->hh.prev)
+    struct queue_view *views = xcalloc(cluster->queues.count, sizeof *views);
+    for (const struct submission *each = jobs_newest_below(ctl, INT64_MAX); each;
+         each = each->hh.prev)
         LIST_EACH(job, each->jobs, next_sibling)
             count_job(cluster, views, job);
-    json_open(out, "queues", '[');
-    for (size_t i = 0; i < cluster->queues.count; i++) {
+    for (size_t i = 0; i < cluster->queues.count; i++)
         queue_view_fill(&views[i], cluster, &cluster->queues.items[i]);
-        record_put_chosen(out, NULL, &queue_view_type, &views[i], RECORD_ALL);
-        queue_view_cleanup(&views[i]);
-    }
-    json_close(out, ']');
+    return views;
 }
 
 static int get_queues(struct call *call, struct error *err)
 {
-    json_open(&call->reply, NULL, '{');
-    queues_put(&call->reply, call->ctl, true);
-    json_close(&call->reply, '}');
+    AUTO(free) struct queue_view *views = queues_view(call->ctl);
+    call_open_list(call);
+    for (size_t i = 0; i < call->ctl->cluster->queues.count; i++) {
+        record_put_chosen(&call->reply, NULL, &queue_view_type, &views[i], RECORD_ALL);
+        queue_view_cleanup(&views[i]);
+    }
+    call_close_list(call);
     return call_reply(call);
 }
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "controller/api.h"
 #include "controller/dependencies.h"
+#include "controller/guests.h"
 #include "controller/hooks.h"
 #include "controller/jobs.h"
 #include "controller/notices.h"
@@ -42,7 +43,7 @@ static const struct member receipt_members[] = {
     { MEMBER("messages", TEXTS, messages), "Warnings, and what the submit hook has to say" },
     { 0 },
 };
-static const struct record_type receipt_type = { sizeof(RECORD), receipt_members };
+const struct record_type receipt_type = { sizeof(RECORD), receipt_members };
 
 static void retry_key_free(struct controller *ctl, struct retry_key *key)
 {
@@ -110,6 +111,10 @@ int request_admit(struct controller *ctl, const char *user, struct request *requ
 {
     const struct config *config = ctl->cluster->config;
     TRY(request_check(request, err));
+    if ((request->guest = guest_find(ctl, user)) && !request->portable) {
+        error_set(err, "%s has no Unix account, and so no files on any node", user);
+        return fail_hint(err, -ERANGE, "send a zip along with the job, or name an image");
+    }
     TRY(settle_account(config, user, request, err));
     if (!request->queues.count)
         strv_add(&request->queues, config->default_queue->section.name);
@@ -224,7 +229,7 @@ static void on_hooked(void *call, int rc, const json_t *body, const json_t *mess
         call_fail(call, rc, &err);
 }
 
-static int post_job(struct call *call, struct error *err)
+int submit_json(struct call *call, struct error *err)
 {
     if (json_get_int(call->json, "nice") < 0 && !call->caller.admin)
         return fail(err, -EPERM, "only an admin may give a job a nice value below 0");
@@ -245,10 +250,10 @@ static int post_job(struct call *call, struct error *err)
     .body_limit = 16 * MIB
 
 const struct route submit_routes[] = {
-    { "POST", "/api/v1/jobs", FOR_USERS, post_job,
+    { "POST", "/api/v1/jobs", FOR_USERS, submit_json,
       "Submit a job. Sent again with the same Idempotency-Key header, it is not queued twice",
       SUBMISSION_BODY, .reply = &receipt_type, .creates = true },
-    { "POST", "/api/v1/dry-runs", FOR_USERS, post_job,
+    { "POST", "/api/v1/dry-runs", FOR_USERS, submit_json,
       "Say when a job would start, and queue nothing", SUBMISSION_BODY, .reply = &why_type },
     { 0 },
 };

@@ -39,7 +39,7 @@ static int revise(struct call *call, const struct job *job, const json_t *change
         return fail(err, -EINVAL,
                     "the time limit of a running job can be changed, but not removed");
     if (json_has(changes, "time_limit_s") && limit_s != NONE && request->time_limit_s > limit_s &&
-        !call->caller.admin)
+        !call->caller.admin && !call->may_extend)
         return fail(err, -EPERM, "only an admin may give a running job more than its %s",
                     format_duration(limit_s).text);
     return request_check(request, err);
@@ -129,9 +129,10 @@ static int check_alike(const struct call *call, const job_list *jobs, struct err
     return 0;
 }
 
-static int patch_job(struct call *call, struct error *err)
+int update_json(struct call *call, struct error *err)
 {
-    static const char *const fixed[] = { "after", "after_any", "notify", "runtime", "portable" };
+    static const char *const fixed[] = { "after",   "after_any", "notify",
+                                         "runtime", "portable",  "guest" };
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
         if (json_object_get(call->json, fixed[i]))
             return fail(err, -EINVAL, "'%s' is fixed when a job is submitted", fixed[i]);
@@ -147,7 +148,7 @@ static int patch_job(struct call *call, struct error *err)
 }
 
 const struct route update_routes[] = {
-    { "PATCH", "/api/v1/jobs/{job}", FOR_USERS, patch_job,
+    { "PATCH", "/api/v1/jobs/{job}", FOR_USERS, update_json,
       "Change a job's request. Null unsets a member", .body = { &request_type },
       .reply = &outcome_type, .body_limit = MIB },
     { 0 },

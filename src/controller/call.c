@@ -2,6 +2,7 @@
 
 #include "base/status.h"
 #include "base/text.h"
+#include "controller/aside.h"
 
 void *call_keep(struct call *call, size_t size, void (*release)(void *state))
 {
@@ -11,6 +12,7 @@ void *call_keep(struct call *call, size_t size, void (*release)(void *state))
 
 void call_free(struct call *call)
 {
+    aside_cancel(call->aside);
     if (call->release)
         call->release(call->state);
     if (call->query)
@@ -38,6 +40,12 @@ int call_reply(struct call *call)
 {
     send_json(call, call->route->creates ? 201 : 200);
     return 0;
+}
+
+int call_reply_with(struct call *call, const struct buf *json, struct error *err)
+{
+    buf_put(&call->reply, json->data, json->length);
+    return call_reply(call);
 }
 
 static void on_committed(void *call)

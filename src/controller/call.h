@@ -18,6 +18,8 @@ struct call {
 
     void *state; /* for a handler that answers later; see call_keep() */
     void (*release)(void *state);
+    struct aside *aside;
+    bool may_extend; /* more time for its job has been found to cost nobody anything */
 };
 
 struct route {
@@ -42,6 +44,8 @@ void *call_keep(struct call *call, size_t size, void (*release)(void *state));
 int call_reply(struct call *call);
 int call_reply_after_commit(struct call *call);
 void call_fail(struct call *call, int rc, const struct error *err);
+/* For a step that is like a handler: replies with this JSON. */
+int call_reply_with(struct call *call, const struct buf *json, struct error *err);
 /* For a handler that has answered the request by other means. */
 void call_free(struct call *call);
 

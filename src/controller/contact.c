@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "controller/attempts.h"
+#include "controller/events.h"
 #include "controller/jobs.h"
 #include "net/link.h"
 #include "store/read.h"
@@ -94,6 +95,7 @@ void contact_save(struct controller *ctl, const struct node *node)
     record_put(&json, "hardware", &hardware_type, &node->hardware);
     json_close(&json, '}');
     store_put_object(ctl->store, "node", node->name, json.data);
+    events_note(ctl, TOPIC_NODES, NULL);
     sched_nodes_changed(ctl->sched);
     controller_reschedule(ctl);
 }
@@ -127,6 +129,7 @@ void contact_remove(struct controller *ctl, struct node *node)
     contact_free(TAKE(node->contact));
     store_put_object(ctl->store, "node", node->name, NULL);
     cluster_forget(ctl->cluster, node);
+    events_note(ctl, TOPIC_NODES, NULL);
     controller_reschedule(ctl);
 }
 
@@ -231,6 +234,7 @@ static void note_change(struct contact *contact)
                  problem ?: "");
     str_set(&node->unhealthy, problem);
     node->settling = contact->strays.count;
+    events_note(contact->ctl, TOPIC_NODES, NULL);
     sched_nodes_changed(contact->ctl->sched);
     controller_reschedule(contact->ctl);
 }
@@ -258,12 +262,21 @@ bool contact_note_launch(struct node *node, const char *fault, int patience)
     return true;
 }
 
+static void take_readings(struct node *node, const json_t *percents)
+{
+    node->gpus_busy.count = 0;
+    JSON_EACH(percent, percents)
+        if (node->gpus_busy.count < MAX_GPUS_PER_NODE)
+            VEC_PUSH(&node->gpus_busy, MAX(MIN(json_integer_value(percent), 100), NONE));
+}
+
 /* The node's own time comes back to it, as proof of how late we heard it. Leases count from that.
  */
 static int on_ping(void *context, const struct link_message *message, struct error *err)
 {
     struct contact *contact = context;
     contact->heard_ms = clock_steady_ms();
+    take_readings(contact->node, json_object_get(message->json, "gpus_busy"));
     AUTO(buf) struct buf pong = { 0 };
     link_begin(&pong, "pong");
     json_put_int(&pong, "sent_ms", json_get_int(message->json, "sent_ms"));

@@ -4,17 +4,27 @@
 #include "base/log.h"
 #include "controller/access.h"
 #include "controller/api.h"
+#include "controller/apps.h"
 #include "controller/attempts.h"
+#include "controller/certificate.h"
 #include "controller/contact.h"
 #include "controller/credentials.h"
 #include "controller/dial_back.h"
 #include "controller/errand.h"
+#include "controller/events.h"
 #include "controller/files.h"
+#include "controller/guests.h"
 #include "controller/hooks.h"
 #include "controller/inquiry.h"
 #include "controller/jobs.h"
 #include "controller/notices.h"
+#include "controller/portal.h"
+#include "controller/proxy.h"
 #include "controller/revision.h"
+#include "controller/sessions.h"
+#include "controller/terminals.h"
+#include "controller/throttle.h"
+#include "net/file_body.h"
 
 /* A full disk is not emptied any faster by trying more often. */
 static const int64_t store_retry_ms = 500;
@@ -35,6 +45,16 @@ const struct cluster_config *controller_config(const struct controller *ctl)
 void controller_commit(struct controller *ctl)
 {
     trigger_after(ctl->settle, 0);
+}
+
+void controller_save(struct controller *ctl, const char *kind, const char *name,
+                     const struct record_type *type, const void *record)
+{
+    AUTO(buf) struct buf json = { 0 };
+    if (record)
+        record_put(&json, NULL, type, record);
+    store_put_object(ctl->store, kind, name, json.data);
+    controller_commit(ctl);
 }
 
 void controller_after_commit(struct controller *ctl, void (*done)(void *context), void *context)
@@ -114,6 +134,9 @@ int controller_open(struct controller *ctl, struct error *err)
     ctl->sched = sched_new(ctl->cluster);
     controller_now_ms(ctl);
     TRY(credentials_load(ctl, err));
+    TRY(certificate_load(ctl, err));
+    TRY(guests_load(ctl, err));
+    TRY(sessions_load(ctl, err));
     TRY(contacts_load(ctl, err));
     TRY(reservations_load(ctl, err));
     TRY(retry_keys_load(ctl, err));
@@ -128,6 +151,10 @@ void controller_close(struct controller *ctl)
 {
     ctl->closing = true;
     http_server_free(ctl->http);
+    proxy_close(ctl);
+    file_bodies_free_all();
+    terminals_close(ctl);
+    events_close(ctl);
     hooks_stop(ctl);
     if (ctl->jobs) {
         inquiries_abandon(ctl);
@@ -143,6 +170,12 @@ void controller_close(struct controller *ctl)
     jobs_close(ctl);
     retry_keys_close(ctl);
     credentials_close(ctl);
+    certificate_close(ctl);
+    guests_close(ctl);
+    throttle_close(ctl);
+    sessions_close(ctl);
+    apps_close(ctl);
+    portal_close(ctl);
     access_close(ctl);
     revision_close(ctl);
     cluster_free(ctl->cluster);

@@ -15,17 +15,18 @@
 struct controller {
     struct event_base *loop;
     struct store *store;
-    struct http_server *http;
+    struct http_server *http, *proxy;
     struct cluster *cluster;
     struct sched *sched;
 
     char *owner; /* who started it */
     uid_t owner_uid;
-    struct address address;
-    SSL_CTX *tls;
+    struct address address, app_address; /* the latter has no port while apps are not served */
+    char *app_listen;                    /* what was asked for, when that listener was opened */
+    SSL_CTX *tls, *site_tls;
     struct label pin;
 
-    struct trigger *settle, *store_ready, *store_retry, *wake;
+    struct trigger *settle, *store_ready, *store_retry, *wake, *session_sweep;
     bool wants_pass, store_was_failing, closing;
 
     /* Each belongs to the module of its name. */
@@ -41,6 +42,14 @@ struct controller {
     struct dial_back *dial_backs;
     struct errand_run *errands;
     struct why_call *why_calls;
+    struct guest *guests;
+    struct suspect *suspects;
+    struct session *sessions;
+    struct subscriber *subscribers;
+    struct terminal *terminals;
+    struct apps *apps;
+    struct asset *assets;
+    int asides, password_checks;
 };
 
 /* Loads all that is stored, from the current folder. On failure, close it all the same. */
@@ -53,6 +62,9 @@ const struct cluster_config *controller_config(const struct controller *ctl);
 
 /* Has what was written to the store committed soon. */
 void controller_commit(struct controller *ctl);
+/* Writes a small record of any kind, or deletes it if that is NULL, and does the same. */
+void controller_save(struct controller *ctl, const char *kind, const char *name,
+                     const struct record_type *type, const void *record);
 /* The same, and calls `done` afterwards. */
 void controller_after_commit(struct controller *ctl, void (*done)(void *context), void *context);
 /* Something has changed that may let a job start. */

@@ -1,6 +1,7 @@
 #include "controller/credentials.h"
 
 #include "base/system.h"
+#include "controller/events.h"
 #include "net/tls.h"
 #include "store/read.h"
 
@@ -16,6 +17,7 @@ static const struct member members[] = {
     { MEMBER("created_ms", INT, created_ms) },
     { MEMBER("expires_ms", INT, expires_ms), .nullable = true },
     { MEMBER("access", FLAG, access) },
+    { MEMBER("parent", TEXT, parent) },
     { 0 },
 };
 static const struct record_type credential_type = { sizeof(RECORD), members };
@@ -39,9 +41,19 @@ static void credential_free(struct controller *ctl, struct credential *credentia
 
 void credential_revoke(struct controller *ctl, const struct credential *credential)
 {
-    store_put_object(ctl->store, "credential", credential->hash, NULL);
+    controller_save(ctl, "credential", credential->hash, NULL, NULL);
+    /* Her open pages then find out whether it was theirs. */
+    events_note(ctl, TOPIC_SESSIONS, credential->user);
     credential_free(ctl, (struct credential *)credential);
-    controller_commit(ctl);
+}
+
+void credentials_revoke_all(struct controller *ctl, const char *user, const char *kind,
+                            const char *kept)
+{
+    HASH_EACH(credential, ctl->credentials)
+        if (str_equal(credential->user, user) && (!kind || str_equal(credential->kind, kind)) &&
+            !str_equal(credential->hash, kept))
+            credential_revoke(ctl, credential);
 }
 
 static bool has_expired(const struct credential *credential, int64_t now_ms)
@@ -68,21 +80,27 @@ int credential_issue(struct controller *ctl, const struct credential *model, int
     credential->id = xstrndup(system_random_id().text, 12);
     credential->created_ms = now_ms;
     credential->expires_ms = lifetime_s == NONE ? NONE : now_ms + lifetime_s * 1000;
-    AUTO(buf) struct buf json = { 0 };
-    record_put(&json, NULL, &credential_type, credential);
-    store_put_object(ctl->store, "credential", credential->hash, json.data);
+    controller_save(ctl, "credential", credential->hash, &credential_type, credential);
     *ret = credential;
     return 0;
+}
+
+const struct credential *credential_find(struct controller *ctl, const char *hash)
+{
+    struct credential *credential = NULL;
+    if (hash)
+        HASH_FIND_STR(ctl->credentials, hash, credential);
+    bool good = credential && !has_expired(credential, controller_now_ms(ctl)) &&
+                (!credential->parent || credential_find(ctl, credential->parent));
+    return good ? credential : NULL;
 }
 
 int credential_check(struct controller *ctl, const char *secret, const char *kind,
                      const struct credential **ret, struct error *err)
 {
     struct label hash = tls_hash(secret ?: "", strlen(secret ?: ""));
-    struct credential *credential;
-    HASH_FIND_STR(ctl->credentials, hash.text, credential);
-    if (credential && str_equal(credential->kind, kind) &&
-        !has_expired(credential, controller_now_ms(ctl))) {
+    const struct credential *credential = credential_find(ctl, hash.text);
+    if (credential && str_equal(credential->kind, kind)) {
         *ret = credential;
         return 0;
     }

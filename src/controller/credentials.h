@@ -1,4 +1,4 @@
-/* Tokens, invitations and login links. Only the hash of each secret is kept. */
+/* Tokens, invitations, links and the logins of browsers. Only the hash of each secret is kept. */
 #pragma once
 
 #include "controller/controller.h"
@@ -6,11 +6,15 @@
 #define CREDENTIAL_TOKEN "token"
 #define CREDENTIAL_INVITATION "invitation"
 #define CREDENTIAL_LOGIN "login link"
+#define CREDENTIAL_BROWSER "login"
+#define CREDENTIAL_APP_LINK "link to a session"
+#define CREDENTIAL_APP_PASS "login to sessions"
 
 struct credential {
     char *id, *kind, *name, *user;
     int64_t created_ms, expires_ms; /* the latter is NONE for never */
     bool access;                    /* an invitation's */
+    char *parent;                   /* the hash of another, with which this one ends */
     char *hash;
     UT_hash_handle hh;
 };
@@ -25,3 +29,8 @@ int credential_issue(struct controller *ctl, const struct credential *model, int
 int credential_check(struct controller *ctl, const char *secret, const char *kind,
                      const struct credential **ret, struct error *err);
 void credential_revoke(struct controller *ctl, const struct credential *credential);
+/* One that is still good, by its hash, which may be NULL. */
+const struct credential *credential_find(struct controller *ctl, const char *hash);
+/* A user's, but for the one with the hash `kept`. `kind` is NULL for every kind. */
+void credentials_revoke_all(struct controller *ctl, const char *user, const char *kind,
+                            const char *kept);

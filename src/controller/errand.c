@@ -176,12 +176,6 @@ int errand_start(struct call *call, const struct errand *errand, struct error *e
     return 0;
 }
 
-int errand_reply(struct call *call, const struct buf *output, struct error *err)
-{
-    buf_put(&call->reply, output->data, output->length);
-    return call_reply(call);
-}
-
 int errand_splice(struct call *call, struct bufferevent *stream, struct error *err)
 {
     struct bufferevent *client = http_upgrade(call->request);

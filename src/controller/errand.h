@@ -16,9 +16,7 @@ struct errand {
 };
 
 int errand_start(struct call *call, const struct errand *errand, struct error *err);
-/* For `then` and `take`: the output is the reply's JSON; the connection is the client's, upgraded.
- */
-int errand_reply(struct call *call, const struct buf *output, struct error *err);
+/* For `take`: the connection becomes the client's, upgraded. */
 int errand_splice(struct call *call, struct bufferevent *stream, struct error *err);
 void errands_close(struct controller *ctl);
 

@@ -197,6 +197,18 @@ bool hooks_are_set(const struct controller *ctl)
     return ctl->revision->hook;
 }
 
+/* With no counts of jobs, which would cost each submission a walk over them all. */
+static void put_queues(struct buf *out, const struct cluster *cluster)
+{
+    json_open(out, "queues", '[');
+    VEC_EACH(queue, &cluster->queues) {
+        AUTO(queue_view) struct queue_view view = { 0 };
+        queue_view_fill(&view, cluster, queue);
+        record_put_chosen(out, NULL, &queue_view_type, &view, RECORD_ALL);
+    }
+    json_close(out, ']');
+}
+
 void hooks_call(struct controller *ctl, const struct caller *caller, const struct job *current,
                 const json_t *job, hooks_done *done, void *context)
 {
@@ -211,7 +223,7 @@ void hooks_call(struct controller *ctl, const struct caller *caller, const struc
     link_begin(message, "question");
     json_put_text(message, "user", current ? current->submission->user : caller->user);
     json_put_text(message, "caller", caller->user);
-    queues_put(message, ctl, false);
+    put_queues(message, ctl->cluster);
     json_put_value(message, "job", job);
     if (current) {
         json_open(message, "current", '{');

@@ -6,8 +6,10 @@
 #include "base/log.h"
 #include "controller/contact.h"
 #include "controller/dependencies.h"
+#include "controller/events.h"
 #include "controller/inquiry.h"
 #include "controller/notices.h"
+#include "controller/sessions.h"
 #include "net/tls.h"
 #include "store/read.h"
 
@@ -239,10 +241,14 @@ void jobs_write(struct controller *ctl)
     struct departure departure = { ctl };
     VEC_EACH(job, &ctl->jobs->dirty) {
         store_put_job(ctl->store, *job);
+        if ((*job)->submission->program.app)
+            sessions_note(ctl, *job);
         (*job)->dirty = false;
         if (job_state_is_final((*job)->state))
             VEC_PUSH(&departure.jobs, *job);
     }
+    if (ctl->jobs->dirty.count)
+        events_note(ctl, TOPIC_JOBS, NULL);
     ctl->jobs->dirty.count = 0;
     if (departure.jobs.count)
         store_after_commit(ctl->store, depart_after_reads, xmemdup(&departure, sizeof departure));

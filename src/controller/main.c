@@ -6,8 +6,11 @@
 #include "base/state.h"
 #include "base/system.h"
 #include "cli/command.h"
+#include "controller/apps.h"
 #include "controller/call.h"
+#include "controller/portal.h"
 #include "controller/privilege.h"
+#include "controller/proxy.h"
 #include "net/tcp.h"
 
 /* Nodes come back to the address that they know, so it is kept from one start to the next. */
@@ -47,6 +50,8 @@ static int serve(struct controller *ctl, const char *listen, struct error *err)
     TRY(remote);
     AUTO(fd) int local = unix_listen(socket_path, geteuid() == 0 ? 0666 : 0600, err);
     TRY(local);
+    portal_load(ctl);
+    apps_load(ctl);
     TRY(privilege_drop_into(private, err));
     TRY(controller_open(ctl, err));
     ctl->http = http_server_new(ctl->loop, &route_handler, ctl);
@@ -54,6 +59,9 @@ static int serve(struct controller *ctl, const char *listen, struct error *err)
     http_server_listen(ctl->http, fd_take(&remote), ctl->tls);
     log_line("berth " BERTH_VERSION " is listening on %s port %d", ctl->address.host,
              ctl->address.port);
+    /* Jobs matter more than sessions, and only a running controller can be reconfigured. */
+    if (proxy_listen(ctl, controller_config(ctl), err) < 0)
+        log_line("sessions cannot be served: %s", err->message);
     loop_run(ctl->loop);
     log_line("stopping");
     return 0;

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "controller/contact.h"
+#include "controller/events.h"
 #include "controller/files.h"
 #include "controller/hooks.h"
 #include "store/read.h"
@@ -63,6 +64,7 @@ void revision_apply(struct controller *ctl, struct config *config, const char *t
     hooks_reload(ctl);
     files_open(ctl);
     contacts_configure(ctl);
+    events_note(ctl, TOPIC_CONFIG, NULL);
     controller_reschedule(ctl);
 }
 

@@ -1,6 +1,7 @@
 /* From a request to its handler. What is in no table, or has no audience, is refused. */
 #include "base/encoding.h"
 #include "controller/api.h"
+#include "controller/portal.h"
 
 static int get_openapi(struct call *call, struct error *err)
 {
@@ -30,10 +31,12 @@ static const struct route own_routes[] = {
 };
 
 const struct route *const route_tables[] = {
-    submit_routes, list_routes,   show_routes, why_routes,     change_routes,
-    update_routes, stream_routes, node_routes, config_routes,  reservation_routes,
-    usage_routes,  access_routes, file_routes, attempt_routes, dial_back_routes,
-    own_routes,    NULL,
+    submit_routes,      list_routes,    show_routes,   why_routes,     change_routes,
+    update_routes,      stream_routes,  node_routes,   config_routes,  reservation_routes,
+    usage_routes,       access_routes,  file_routes,   attempt_routes, dial_back_routes,
+    draft_routes,       session_routes, launch_routes, offer_routes,   extend_routes,
+    terminal_routes,    home_routes,    event_routes,  login_routes,   user_routes,
+    certificate_routes, metric_routes,  own_routes,    NULL,
 };
 
 /* On a match, `*argument` is what stands for the pattern's {part}, still escaped. */
@@ -133,6 +136,8 @@ static int dispatch(struct call *call, struct error *err)
 
 static void handle(void *ctl, struct http_request *request)
 {
+    if (portal_serve(ctl, request))
+        return;
     struct call *call = NEW(struct call);
     *call = (struct call){ ctl, .request = request };
     struct error err;

@@ -406,14 +406,20 @@ struct http_server *http_server_new(struct event_base *loop, const struct http_h
     return server;
 }
 
-void http_server_free(struct http_server *server)
+void http_server_stop_listening(struct http_server *server)
 {
-    if (!server)
-        return;
     VEC_EACH(door, &server->doors) {
         listener_free((*door)->listener);
         free(*door);
     }
+    server->doors.count = 0;
+}
+
+void http_server_free(struct http_server *server)
+{
+    if (!server)
+        return;
+    http_server_stop_listening(server);
     while (server->connections)
         drop(server->connections);
     free(server->doors.items);

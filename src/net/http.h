@@ -53,6 +53,8 @@ struct http_server *http_server_new(struct event_base *loop, const struct http_h
 void http_server_free(struct http_server *server);
 /* Adopts a listening socket: TCP with `tls`, or else a Unix one. */
 void http_server_listen(struct http_server *server, int fd, SSL_CTX *tls);
+/* The connections that it has go on. */
+void http_server_stop_listening(struct http_server *server);
 /* Serves a stream that a node relays. */
 void http_server_adopt(struct http_server *server, struct bufferevent *stream, const char *node,
                        const char *user);

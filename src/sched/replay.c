@@ -1,5 +1,7 @@
 #include "sched/replay.h"
 
+#include "sched/core.h"
+
 void replay_cleanup(struct replay *replay)
 {
     free(replay->endings.items);
@@ -54,6 +56,13 @@ void replay_pass(struct replay *replay)
         replay->wake_ms = plan.wake_ms;
         again = plan.evictions.count;
     }
+}
+
+void replay_begin(struct replay *replay)
+{
+    LIST_EACH(job, replay->sched->running, next)
+        replay_expect(replay, job, job->state == JOB_RUNNING || job->state == JOB_LOST ? NONE : 0);
+    replay_pass(replay);
 }
 
 int64_t replay_next_ms(const struct replay *replay)

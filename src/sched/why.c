@@ -246,10 +246,7 @@ void why_forecast(struct why *why, struct sched *sched, struct job *job)
     struct forecast forecast = { why, job->id };
     AUTO(replay) struct replay replay = { sched, on_forecast_start, NULL, &forecast,
                                           sched->now_ms };
-    LIST_EACH(running, sched->running, next)
-        replay_expect(&replay, running,
-                      running->state == JOB_RUNNING || running->state == JOB_LOST ? NONE : 0);
-    replay_pass(&replay);
+    replay_begin(&replay);
     for (int step = 0; step < most_forecast_steps && !why->nodes; step++) {
         int64_t next_ms = replay_next_ms(&replay);
         if (next_ms == UNLIMITED)

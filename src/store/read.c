@@ -66,6 +66,23 @@ static int on_last_id(void *context, const struct db_row *row, struct error *err
     return 0;
 }
 
+static int put_payload(void *out, const struct db_row *row, struct error *err)
+{
+    json_put_raw(out, "script", db_text(row, 0) ?: "null");
+    json_put_raw(out, "environment", db_text(row, 1) ?: "null");
+    return 0;
+}
+
+int read_payload(struct db *db, int64_t submission, struct buf *out, struct error *err)
+{
+    return db_run(
+        db,
+        SQL("SELECT (SELECT json FROM blobs WHERE hash = script), "
+            "(SELECT json FROM blobs WHERE hash = environment) FROM submissions WHERE id = $1",
+            DB_INT(submission)),
+        put_payload, out, err);
+}
+
 int read_next_id(struct db *db, int64_t *ret, struct error *err)
 {
     *ret = 1;

@@ -1,0 +1,23 @@
+# What berthd serves: the apps, and the portal if scripts/build has fetched what it is made from.
+set(share ${PROJECT_BINARY_DIR}/share/berth)
+file(GLOB_RECURSE app_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/apps/*)
+add_custom_command(
+    OUTPUT ${share}/apps/prelude.sh
+    COMMAND ${CMAKE_COMMAND} -E rm -rf ${share}/apps
+    COMMAND ${CMAKE_COMMAND} -E copy_directory ${PROJECT_SOURCE_DIR}/apps ${share}/apps
+    COMMAND ${CMAKE_COMMAND} -E touch ${share}/apps/prelude.sh
+    DEPENDS ${app_files})
+add_custom_target(apps ALL DEPENDS ${share}/apps/prelude.sh)
+
+set(portal ${PROJECT_SOURCE_DIR}/portal)
+if(EXISTS ${portal}/node_modules)
+    file(GLOB_RECURSE portal_files CONFIGURE_DEPENDS ${portal}/src/*)
+    add_custom_command(
+        OUTPUT ${share}/portal/index.html
+        COMMAND node build.mjs ${share}/portal
+        WORKING_DIRECTORY ${portal}
+        DEPENDS ${portal_files} ${portal}/build.mjs ${portal}/package-lock.json)
+    add_custom_target(portal ALL DEPENDS ${share}/portal/index.html)
+else()
+    message(WARNING "The portal is not built: run `npm ci --omit=dev` in portal/ first.")
+endif()

@@ -1,0 +1,101 @@
+// What is around every page once someone is logged in.
+import type { VNode } from "preact";
+import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
+import { me } from "./api/client";
+import { followEvents, lostAt } from "./api/events";
+import { visible } from "./lib/bytes";
+import { useNow } from "./lib/clock";
+import { moment } from "./lib/format";
+import { useAddress } from "./lib/router";
+import { useStore } from "./lib/store";
+import { UploadPanel } from "./pages/files/UploadPanel";
+import { SessionsProvider } from "./pages/sessions/context";
+import { Warnings } from "./pages/sessions/Warnings";
+import { type Area, pageAt } from "./routes";
+import { Toasts } from "./ui/actions";
+import { Icon, type IconName, Logo } from "./ui/Icon";
+import { Empty, Notice } from "./ui/states";
+
+const AREAS: { area: Area; title: string; icon: IconName; needsHome?: boolean }[] = [
+  { area: "sessions", title: "Sessions", icon: "sessions", needsHome: true },
+  { area: "jobs", title: "Jobs", icon: "jobs" },
+  { area: "files", title: "Files", icon: "folder", needsHome: true },
+  { area: "cluster", title: "Cluster", icon: "cluster" },
+  { area: "account", title: "Account", icon: "person" },
+];
+
+// A restart of the controller is over before this, and not worth a word.
+const QUIET_MS = 2000;
+
+function Staleness(): VNode | null {
+  const since = useStore(lostAt);
+  if (useNow() - (since ?? Infinity) < QUIET_MS || since === null) return null;
+  return (
+    <Notice tone="wait">
+      <b>Reconnecting.</b> What you see is from {moment(since)}. Jobs and sessions go on running.
+    </Notice>
+  );
+}
+
+function Guarded({ page }: { page: VNode }): VNode {
+  const [error] = useErrorBoundary() as [unknown, () => void];
+  if (!error) return page;
+  return (
+    <Empty icon="warning" title="This page has failed">
+      <p>{String(error)}</p>
+      <button onClick={() => location.reload()}>Reload</button>
+    </Empty>
+  );
+}
+
+export function Shell(): VNode {
+  const { pathname } = useAddress();
+  const { area: current, page } = pageAt(pathname);
+  const main = useRef<HTMLElement>(null);
+  const firstPath = useRef<string | null>(pathname);
+  useEffect(followEvents, []);
+  // The keyboard goes on from the top of a new page.
+  useEffect(() => {
+    if (firstPath.current === pathname) return;
+    firstPath.current = null;
+    if (!main.current?.contains(document.activeElement))
+      main.current?.focus({ preventScroll: true });
+  }, [pathname]);
+
+  return (
+    <SessionsProvider>
+      <nav class="rail" aria-label="Main">
+        <a class="skip" href="#main">
+          Skip to the page
+        </a>
+        <div class="brand">
+          <Logo />
+          <span>{me().name}</span>
+        </div>
+        {AREAS.filter(({ needsHome }) => !needsHome || !me().guest).map(({ area, title, icon }) => (
+          <a
+            key={area}
+            href={`/${area}`}
+            class={`place ${area}`}
+            aria-current={area === current ? "page" : undefined}
+          >
+            <Icon name={icon} />
+            <span>{title}</span>
+            {area === "account" && <small>{visible(me().user)}</small>}
+          </a>
+        ))}
+      </nav>
+      <main id="main" ref={main} tabIndex={-1}>
+        <div class="banners">
+          <Staleness />
+          <Warnings />
+        </div>
+        <Guarded key={pathname} page={page} />
+      </main>
+      <aside class="corner" aria-label="Messages">
+        <Toasts />
+        <UploadPanel />
+      </aside>
+    </SessionsProvider>
+  );
+}

@@ -1,0 +1,26 @@
+// The controller's time. Deadlines are by its clock, and a laptop's may be minutes out.
+import { useEffect, useState } from "preact/hooks";
+
+let aheadMs = 0;
+
+export function setClock(controllerMs: number): void {
+  aheadMs = controllerMs - Date.now();
+}
+
+export function now(): number {
+  return Date.now() + aheadMs;
+}
+
+/** Draws its component again every second. */
+export function useNow(): number {
+  const [, setTick] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => setTick(Date.now()), 1000);
+    return () => clearInterval(timer);
+  }, []);
+  return now();
+}
+
+export function sleep(durationMs: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, durationMs));
+}

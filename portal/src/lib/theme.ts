@@ -1,0 +1,25 @@
+import { recall, remember, Store } from "./store";
+
+export type Theme = "system" | "light" | "dark";
+
+const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
+export const theme = new Store<Theme>(recall("theme") ?? "system");
+/** For what draws with colours of its own. */
+export const isDark = new Store(false);
+
+function apply(): void {
+  const dark = theme.value === "system" ? systemIsDark.matches : theme.value === "dark";
+  document.documentElement.dataset.theme = dark ? "dark" : "light";
+  isDark.set(dark);
+}
+
+export function cssColour(name: string): string {
+  return getComputedStyle(document.documentElement).getPropertyValue(name).trim();
+}
+
+theme.listen(() => {
+  remember("theme", theme.value);
+  apply();
+});
+systemIsDark.addEventListener("change", apply);
+apply();

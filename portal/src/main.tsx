@@ -1,0 +1,30 @@
+import "./styles/base.css";
+import "./styles/controls.css";
+import "./styles/layout.css";
+import "./styles/parts.css";
+import "./styles/pages.css";
+import "./lib/theme";
+import { render, type VNode } from "preact";
+import { cluster, loadCluster } from "./api/client";
+import { useLoad } from "./api/resource";
+import { useAddress } from "./lib/router";
+import { useStore } from "./lib/store";
+import { LinkLogin, Login, Porch } from "./pages/account/Login";
+import { Shell } from "./Shell";
+import { Problem } from "./ui/states";
+
+function Portal(): VNode | null {
+  const about = useStore(cluster);
+  const { error } = useLoad("cluster", loadCluster, { topics: ["config"] });
+  const secret = /^\/login\/([\w.-]+)$/.exec(useAddress().pathname)?.[1];
+  if (about === undefined)
+    return error ? (
+      <Porch title="Waiting for the cluster">
+        <Problem error={error} />
+      </Porch>
+    ) : null;
+  if (secret) return <LinkLogin secret={secret} />;
+  return about ? <Shell key={about.user} /> : <Login />;
+}
+
+render(<Portal />, document.body);

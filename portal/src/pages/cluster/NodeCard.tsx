@@ -1,0 +1,124 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { call, me } from "../../api/client";
+import type { Device, Job, Node } from "../../api/types";
+import { visible } from "../../lib/bytes";
+import { count, number, sentence, size } from "../../lib/format";
+import { ActionButton, Dialog, Opener } from "../../ui/actions";
+import { Input } from "../../ui/fields";
+import { Badge, Bar, Meter } from "../../ui/states";
+import { jobLink } from "../jobs/words";
+
+function Gpu({ device, holders }: { device: Device; holders: Job[] }): VNode {
+  const { index, type, memory_bytes, busy_percent, problem, used } = device;
+  return (
+    <li class={problem ? "broken" : used ? "held" : ""}>
+      <span>
+        <b>{type}</b>{" "}
+        <small>
+          #{index}
+          {memory_bytes && ` · ${size(memory_bytes)}`}
+        </small>
+      </span>
+      <span class="name">
+        {problem
+          ? `Withdrawn: ${visible(problem)}`
+          : used
+            ? holders.map((job, at) => (
+                <>
+                  {at > 0 && ", "}
+                  <a href={jobLink(job)} title={visible(job.name)}>
+                    {visible(job.user)}
+                  </a>
+                </>
+              ))
+            : "Free"}
+      </span>
+      {busy_percent !== null && (
+        <span class="load">
+          <Bar share={busy_percent / 100} tone="good" />
+          <small>{busy_percent}% busy</small>
+        </span>
+      )}
+    </li>
+  );
+}
+
+function Drain({ node }: { node: Node }): VNode {
+  const [reason, setReason] = useState("");
+  if (node.state.startsWith("drain"))
+    return (
+      <ActionButton work={() => call("POST", `/nodes/${node.name}/resume`)}>Resume</ActionButton>
+    );
+  return (
+    <Opener label="Drain">
+      {(close) => (
+        <Dialog
+          title={`Drain ${node.name}`}
+          verb="Drain"
+          onClose={close}
+          work={() =>
+            call("POST", `/nodes/${node.name}/drain`, { reason: reason.trim() || undefined })
+          }
+        >
+          <p>No more jobs start there. Those that are running go on.</p>
+          <Input
+            label="Reason"
+            note="Shown to everyone who waits for it"
+            value={reason}
+            set={setReason}
+            maxLength={200}
+            autofocus
+          />
+        </Dialog>
+      )}
+    </Opener>
+  );
+}
+
+export function NodeCard({ node, holders }: { node: Node; holders: Job[] }): VNode {
+  const holding = ({ uuid }: Device): Job[] =>
+    holders.filter((job) =>
+      job.allocation.some(
+        (share) => share.node === node.name && share.gpus.some((gpu) => gpu.uuid === uuid),
+      ),
+    );
+  return (
+    <article class="card node" aria-label={`Node ${node.name}`}>
+      <header>
+        <div>
+          <h2>{node.name}</h2>
+          <small>
+            {[node.system, node.arch, node.rehearsed && "rehearsed"].filter(Boolean).join(" · ") ||
+              "It has not joined"}
+          </small>
+        </div>
+        <Badge state={node.state} />
+      </header>
+      {node.reason && <p>{sentence(visible(node.reason))}</p>}
+      <Meter
+        label="Cores"
+        value={node.cpus_used}
+        max={node.cpus}
+        text={`${number(node.cpus_used)} of ${number(node.cpus)}`}
+      />
+      <Meter
+        label="Memory"
+        value={node.memory_used_bytes}
+        max={node.memory_bytes}
+        text={`${size(node.memory_used_bytes)} of ${size(node.memory_bytes)}`}
+      />
+      {node.devices.length > 0 && (
+        <ul class="gpus" aria-label="GPUs">
+          {node.devices.map((device) => (
+            <Gpu key={device.index} device={device} holders={holding(device)} />
+          ))}
+        </ul>
+      )}
+      <footer class="row between">
+        <span class="muted">{node.jobs ? count(node.jobs, "job") : "No jobs"}</span>
+        {me().admin && node.state !== "absent" && <Drain node={node} />}
+      </footer>
+    </article>
+  );
+}

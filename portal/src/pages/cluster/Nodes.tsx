@@ -1,0 +1,145 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { call, me, withQuery } from "../../api/client";
+import { useGet, useLoad } from "../../api/resource";
+import type { Grant, Job, Node } from "../../api/types";
+import { count, number } from "../../lib/format";
+import { Copyable, Dialog, Opener } from "../../ui/actions";
+import { Check, Search } from "../../ui/fields";
+import { Icon } from "../../ui/Icon";
+import { Empty, Loaded } from "../../ui/states";
+import { ClusterPage } from "./ClusterPage";
+import { NodeCard } from "./NodeCard";
+
+const PAGE = 48;
+
+function summary(nodes: Node[]): string {
+  const open = nodes.filter(({ state }) => state === "idle" || state === "busy");
+  const sum = (of: Node[], amount: (node: Node) => number): number =>
+    of.reduce((total, node) => total + amount(node), 0);
+  const gpus = sum(nodes, (node) => node.gpus);
+  const freeGpus = sum(
+    open,
+    (node) => node.devices.filter((device) => !device.problem && !device.used).length,
+  );
+  const cores = `${number(sum(open, (node) => node.cpus - node.cpus_used))} of ${count(
+    sum(nodes, (node) => node.cpus),
+    "core",
+  )}`;
+  return `${gpus ? `${number(freeGpus)} of ${count(gpus, "GPU")} and ` : ""}${cores} are free. ${number(open.length)} of ${count(nodes.length, "node")} ${open.length === 1 ? "takes" : "take"} jobs.`;
+}
+
+function Invite({ onClose }: { onClose: () => void }): VNode {
+  const [access, setAccess] = useState(false);
+  const [line, setLine] = useState("");
+  async function invite(): Promise<"stay"> {
+    const { url, secret } = await call<Grant>("POST", "/invitations", { access });
+    const quote = url.includes("[") ? "'" : "";
+    setLine(`berth-node join ${quote}${url}/join/${secret}${quote}`);
+    return "stay";
+  }
+  return (
+    <Dialog
+      title="Add a machine"
+      verb={line ? undefined : "Make an invitation"}
+      work={invite}
+      onClose={onClose}
+    >
+      <p>
+        Install berth on the machine, and run one line there as root. The line works once, within a
+        day.
+      </p>
+      {line ? (
+        <Copyable text={line} />
+      ) : (
+        <Check label="Trust it to say who is logged in there" checked={access} set={setAccess} />
+      )}
+    </Dialog>
+  );
+}
+
+/** The jobs that hold GPUs on these nodes. */
+function useHolders(nodes: Node[]): Job[] {
+  const node = nodes
+    .filter(({ gpus_used }) => gpus_used)
+    .map(({ name }) => name)
+    .join();
+  const path = withQuery("/jobs", {
+    node,
+    where: "gpus > 0",
+    fields: "id,ref,tasks,name,user,allocation",
+    limit: 10000,
+  });
+  return (
+    useLoad(node ? path : null, (signal) => call<{ jobs: Job[] }>("GET", path, undefined, signal), {
+      topics: ["jobs"],
+      keep: true,
+    }).data?.jobs ?? []
+  );
+}
+
+export function Nodes(): VNode {
+  const resource = useGet<{ nodes: Node[] }>("/nodes", {
+    topics: ["nodes", "jobs", "config"],
+    everyMs: 5000,
+  });
+  const [search, setSearch] = useState("");
+  const [most, setMost] = useState(PAGE);
+  const all = resource.data?.nodes ?? [];
+  const found = all.filter((node) =>
+    [node.name, node.state, node.gpu_types]
+      .join(" ")
+      .toLowerCase()
+      .includes(search.trim().toLowerCase()),
+  );
+  const holders = useHolders(found.slice(0, most));
+  return (
+    <ClusterPage
+      lead={resource.data && summary(all)}
+      actions={
+        me().admin && (
+          <Opener
+            kind="primary"
+            label={
+              <>
+                <Icon name="plus" />
+                Add a machine
+              </>
+            }
+          >
+            {(close) => <Invite onClose={close} />}
+          </Opener>
+        )
+      }
+    >
+      {all.length > 6 && (
+        <div class="row">
+          <Search label="Search by name, state or GPU" value={search} set={setSearch} />
+        </div>
+      )}
+      <Loaded from={resource}>
+        {() =>
+          found.length ? (
+            <div class="cards">
+              {found.slice(0, most).map((node) => (
+                <NodeCard key={node.name} node={node} holders={holders} />
+              ))}
+            </div>
+          ) : (
+            <Empty
+              icon="cluster"
+              title={all.length ? "No node matches" : "No machine has joined yet"}
+            />
+          )
+        }
+      </Loaded>
+      {found.length > most && (
+        <div class="row end">
+          <button onClick={() => setMost(most + PAGE)}>
+            Show more of the {number(found.length)}
+          </button>
+        </div>
+      )}
+    </ClusterPage>
+  );
+}

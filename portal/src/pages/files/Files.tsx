@@ -1,0 +1,236 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { asApiError, withQuery } from "../../api/client";
+import { useGet } from "../../api/resource";
+import type { Entry, Listing } from "../../api/types";
+import { visible } from "../../lib/bytes";
+import { count, MIB, moment, number, size } from "../../lib/format";
+import { navigate, setParameters, useAddress } from "../../lib/router";
+import { ActionButton, toast } from "../../ui/actions";
+import { Check, Chooser, Search } from "../../ui/fields";
+import { Icon } from "../../ui/Icon";
+import { DropTarget, Page } from "../../ui/Page";
+import { Empty, Loaded, Notice } from "../../ui/states";
+import { startSession, useSessions } from "../sessions/context";
+import { Delete, Move, NewFile, NewFolder, Rename } from "./dialogs";
+import { Crumbs, downloadOf, join, nameOf, pageOf } from "./paths";
+import { uploadChosen, uploadDropped } from "./uploads";
+
+const PAGE = 200;
+const NEARLY_FULL = MIB;
+
+type Change = typeof Delete;
+
+/** In the home folder, one that she has already will do. */
+function OpenTerminal({ folder }: { folder: string }): VNode {
+  const running = useSessions().data?.sessions.find(
+    ({ listens, state }) => listens === "terminal" && state === "ready",
+  );
+  async function open(): Promise<void> {
+    const id =
+      running && !folder
+        ? running.id
+        : await startSession({ app: "terminal", folder: folder || undefined });
+    navigate(`/sessions/${id}/terminal`);
+  }
+  return (
+    <ActionButton work={open}>
+      <Icon name="terminal" />
+      Terminal
+    </ActionButton>
+  );
+}
+
+interface TableProps {
+  folder: string;
+  entries: Entry[];
+  chosen: Entry[];
+  choose: (names: string[]) => void;
+}
+
+function Table({ folder, entries, chosen, choose }: TableProps): VNode {
+  const names = chosen.map(({ name }) => name);
+  const isAll = chosen.length === entries.length;
+  return (
+    <div class="card flush">
+      <table class="files">
+        <thead>
+          <tr>
+            <td class="tick">
+              <input
+                type="checkbox"
+                aria-label="Select all"
+                checked={isAll}
+                onChange={() => choose(isAll ? [] : entries.map(({ name }) => name))}
+              />
+            </td>
+            <th>Name</th>
+            <th class="number">Size</th>
+            <th class="wide number">Changed</th>
+          </tr>
+        </thead>
+        <tbody>
+          {entries.map(({ name, kind, link, size_bytes, modified_ms }) => (
+            <tr key={name} class={names.includes(name) ? "chosen" : ""}>
+              <td class="tick">
+                <input
+                  type="checkbox"
+                  aria-label={`Select ${visible(name)}`}
+                  checked={names.includes(name)}
+                  onChange={() =>
+                    choose(
+                      names.includes(name)
+                        ? names.filter((other) => other !== name)
+                        : [...names, name],
+                    )
+                  }
+                />
+              </td>
+              <td class="grow">
+                <a class={`entry ${kind}`} href={pageOf(join(folder, name), kind === "folder")}>
+                  <Icon name={kind === "folder" ? "folder" : "file"} />
+                  <span class="name">{visible(name)}</span>
+                  {link && <small>link</small>}
+                </a>
+              </td>
+              <td class="number muted">{kind === "file" && size(size_bytes)}</td>
+              <td class="wide number muted">{moment(modified_ms)}</td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+function Selection({
+  folder,
+  chosen,
+  open,
+}: {
+  folder: string;
+  chosen: Entry[];
+  open: (change: Change) => void;
+}): VNode {
+  const only = chosen.length === 1 ? chosen[0] : undefined;
+  return (
+    <div class="row selection" role="group" aria-label="Selection">
+      <b>{number(chosen.length)} selected</b>
+      {only && (
+        <a
+          class="button"
+          download
+          href={downloadOf(join(folder, only.name), only.kind === "folder")}
+        >
+          Download
+        </a>
+      )}
+      {only && <button onClick={() => open(Rename)}>Rename</button>}
+      <button onClick={() => open(Move)}>Move</button>
+      <button onClick={() => open(Delete)}>Delete</button>
+    </div>
+  );
+}
+
+export function Files({ path }: { path: string }): VNode {
+  const parameters = useAddress().searchParams;
+  const [match, hidden, offset] = [
+    parameters.get("match") ?? "",
+    parameters.has("hidden"),
+    Number(parameters.get("offset")),
+  ];
+  const listing = useGet<Listing>(
+    withQuery("/home", { path, match, hidden, offset, limit: PAGE }),
+    { topics: ["files"], everyMs: 10_000, keep: true, delayMs: match ? 150 : 0 },
+  );
+  const [names, choose] = useState<string[]>([]);
+  const [dialog, setDialog] = useState<{ Change: Change }>();
+  const chosen = listing.data?.entries.filter(({ name }) => names.includes(name)) ?? [];
+  const open = (Change: Change): void => setDialog({ Change });
+  const turnTo = (to: number): void => setParameters({ offset: to }, false);
+
+  return (
+    <Page
+      above={<Crumbs path={path} />}
+      title={visible(nameOf(path)) || "Home"}
+      lead={
+        listing.data
+          ? `${count(listing.data.total, "item")}${match ? " found" : ""}, and ${size(listing.data.free_bytes)} free on the disk.`
+          : "\u00a0"
+      }
+      actions={
+        <>
+          <Chooser kind="primary" multiple take={(files) => uploadChosen(path, files)}>
+            <Icon name="upload" />
+            Upload files
+          </Chooser>
+          <Chooser webkitdirectory take={(files) => uploadChosen(path, files)}>
+            Upload folder
+          </Chooser>
+          <button onClick={() => open(NewFolder)}>New folder</button>
+          <button onClick={() => open(NewFile)}>New file</button>
+          <OpenTerminal folder={path} />
+        </>
+      }
+    >
+      <DropTarget
+        text="Drop files or folders to upload them here"
+        take={(data) =>
+          void uploadDropped(path, data).catch((error: unknown) => toast(asApiError(error)))
+        }
+      />
+      {dialog && (
+        <dialog.Change folder={path} entries={chosen} onClose={() => setDialog(undefined)} />
+      )}
+      {listing.data && listing.data.free_bytes < NEARLY_FULL && (
+        <Notice tone="wait">
+          <b>Your home folder is full.</b> Nothing can be saved until you delete something. Hidden
+          files count too.
+        </Notice>
+      )}
+      <div class="row">
+        <Search
+          label="Search this folder"
+          value={match}
+          set={(value) => setParameters({ match: value, offset: null })}
+        />
+        <Check
+          label="Show hidden"
+          checked={hidden}
+          set={(on) => setParameters({ hidden: on ? "yes" : null, offset: null })}
+        />
+      </div>
+      <Loaded from={listing}>
+        {({ entries, total }) => (
+          <>
+            {entries.length ? (
+              <Table folder={path} {...{ entries, chosen, choose }} />
+            ) : (
+              <Empty
+                icon={match ? "search" : "folder"}
+                title={match ? "No name matches" : "Nothing is here"}
+              >
+                {!match && <p>Drop files or folders on this page to upload them.</p>}
+              </Empty>
+            )}
+            {(total > PAGE || offset > 0) && (
+              <div class="row end">
+                <span class="muted">
+                  {number(Math.min(offset + 1, total))} to {number(offset + entries.length)} of{" "}
+                  {number(total)}
+                </span>
+                <button disabled={!offset} onClick={() => turnTo(Math.max(offset - PAGE, 0))}>
+                  Previous
+                </button>
+                <button disabled={offset + PAGE >= total} onClick={() => turnTo(offset + PAGE)}>
+                  Next
+                </button>
+              </div>
+            )}
+          </>
+        )}
+      </Loaded>
+      {chosen.length > 0 && <Selection folder={path} chosen={chosen} open={open} />}
+    </Page>
+  );
+}

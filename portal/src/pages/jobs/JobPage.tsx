@@ -1,0 +1,226 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { call, me } from "../../api/client";
+import { useGet } from "../../api/resource";
+import type { Draft, Job, Why } from "../../api/types";
+import { escapeUrl, visible } from "../../lib/bytes";
+import { useNow } from "../../lib/clock";
+import { count, duration, number, sentence, size } from "../../lib/format";
+import { ActionButton, Dialog, Opener } from "../../ui/actions";
+import { Switch } from "../../ui/fields";
+import { Log } from "../../ui/Log";
+import { Facts, Page, Section } from "../../ui/Page";
+import { expectedStart } from "../../ui/sizes";
+import { Badge, Loaded, Notice } from "../../ui/states";
+import { JobTable } from "./JobTable";
+import { Results } from "./Results";
+import { submitJob } from "./submission";
+import { Timeline } from "./Timeline";
+import { UseCharts } from "./UseCharts";
+import { elapsedS, hasEnded, holdings, whereabouts } from "./words";
+
+interface Props {
+  job: Job;
+}
+
+const pathOf = (job: Job): string => `/jobs/${escapeUrl(job.ref)}`;
+const mayManage = (job: Job): boolean => me().admin || job.user === me().user;
+
+function Standing({ job }: Props): VNode {
+  const ran = duration(elapsedS(job, useNow()));
+  const tasks = Object.entries(job.counts ?? {}).map(
+    ([state, amount]) => `${number(amount)} ${state}`,
+  );
+  const phrases: Record<string, string> = {
+    pending: sentence(whereabouts(job) || "it is about to start"),
+    running: `It has run for ${ran} on ${job.nodes}.`,
+    completed: `It ran for ${ran} on ${job.nodes}.`,
+    failed: job.exit_code ? `It exited with status ${job.exit_code} after ${ran}.` : "",
+    timeout: `It reached its time limit after ${ran}.`,
+    cancelled: job.cancelled_by ? `It was cancelled by ${visible(job.cancelled_by)}.` : "",
+    lost: `Its node, ${job.nodes}, is out of reach. It may still be running.`,
+  };
+  return (
+    <>
+      <Badge state={job.state} />{" "}
+      {job.counts ? `${count(job.tasks, "task")}: ${tasks.join(", ")}.` : phrases[job.state]}
+    </>
+  );
+}
+
+function Waiting({ job }: Props): VNode {
+  const why = useGet<Why>(`${pathOf(job)}/why`, { topics: ["jobs", "nodes"] });
+  return (
+    <Section title="Why it waits">
+      <Loaded from={why}>
+        {(answer) => (
+          <>
+            <p>
+              {answer.blocker} {answer.reason && !job.held && expectedStart(answer)}
+            </p>
+            {answer.remedies.map(({ options, changes, nodes }) => (
+              <Notice key={options} tone="good">
+                <div class="row between">
+                  <span>
+                    With <code>{options}</code> it starts now on {nodes}.
+                  </span>
+                  {mayManage(job) && (
+                    <ActionButton work={() => call("PATCH", pathOf(job), changes)}>
+                      Change it
+                    </ActionButton>
+                  )}
+                </div>
+              </Notice>
+            ))}
+          </>
+        )}
+      </Loaded>
+    </Section>
+  );
+}
+
+function Output({ job }: Props): VNode {
+  const [stream, setStream] = useState("");
+  return (
+    <Section
+      title="Output"
+      actions={
+        job.error !== job.output && (
+          <Switch
+            label="Stream"
+            value={stream}
+            set={setStream}
+            options={[
+              ["", "Output"],
+              ["errors", "Errors"],
+            ]}
+          />
+        )
+      }
+    >
+      <Log
+        key={`${job.attempts} ${stream}`}
+        job={job.ref}
+        follow={!hasEnded(job)}
+        stderr={!!stream}
+      />
+    </Section>
+  );
+}
+
+function Actions({ job }: Props): VNode {
+  const act = (verb: string) => (): Promise<unknown> => call("POST", `${pathOf(job)}/${verb}`);
+  const again = async (): Promise<void> =>
+    submitJob((await call<Draft>("GET", `${pathOf(job)}/draft`)).job);
+  if (hasEnded(job))
+    return (
+      <>
+        {job.user === me().user && !job.app && <ActionButton work={again}>Run again</ActionButton>}
+      </>
+    );
+  return (
+    <>
+      {job.state === "pending" && (
+        <ActionButton work={act(job.held ? "release" : "hold")}>
+          {job.held ? "Release" : "Hold"}
+        </ActionButton>
+      )}
+      <Opener label="Cancel job">
+        {(close) => (
+          <Dialog
+            title={`Cancel ${visible(job.name)}?`}
+            verb="Yes, cancel it"
+            danger
+            work={act("cancel")}
+            onClose={close}
+          >
+            <p>
+              {job.counts
+                ? "Every task that has not ended is stopped."
+                : "It is stopped, and keeps what it has written so far."}
+            </p>
+          </Dialog>
+        )}
+      </Opener>
+    </>
+  );
+}
+
+function Details({ job }: Props): VNode {
+  const code = (text: string | null): VNode | null => (text ? <code>{visible(text)}</code> : null);
+  return (
+    <Section title="Details">
+      <Facts
+        rows={[
+          ["Owner", visible(job.user)],
+          ["Queue", job.queue],
+          ["Size", holdings(job) + (job.memory_bytes ? `, ${size(job.memory_bytes)}` : "")],
+          ["Time limit", job.time_limit_s ? duration(job.time_limit_s) : "None"],
+          [
+            "Array",
+            job.array_id !== null && !job.counts && (
+              <a href={`/jobs/${job.array_id}`}>{job.array_id}</a>
+            ),
+          ],
+          ["Image", code(job.image)],
+          ["Command", code(job.command.join(" "))],
+          ["Folder", code(job.folder)],
+          ["Output", code(job.output)],
+        ]}
+      />
+    </Section>
+  );
+}
+
+function Body({ job }: Props): VNode {
+  const hasRun = !job.counts && job.started_ms !== null;
+  const hasResults = job.results_bytes !== null;
+  return (
+    <div class="split">
+      <div class="stack loose">
+        {job.message && (
+          <Notice tone={job.state === "failed" ? "bad" : "wait"}>
+            {sentence(visible(job.message))}
+          </Notice>
+        )}
+        {job.reason && <Waiting job={job} />}
+        {job.counts && <JobTable query={{ id: job.ref, state: "all" }} empty={null} />}
+        {hasRun &&
+          mayManage(job) &&
+          (hasResults && hasEnded(job) ? (
+            <Results job={job} />
+          ) : (
+            job.app !== "terminal" && <Output job={job} />
+          ))}
+        {hasRun && <UseCharts job={job} />}
+        {!mayManage(job) && (
+          <p class="muted">Its output and results are private to {visible(job.user)}.</p>
+        )}
+      </div>
+      <div class="stack loose">
+        <Timeline job={job} />
+        <Details job={job} />
+      </div>
+    </div>
+  );
+}
+
+export function JobPage({ jobRef }: { jobRef: string }): VNode {
+  const resource = useGet<Job>(`/jobs/${escapeUrl(jobRef)}`, { topics: ["jobs"] });
+  const job = resource.data;
+  return (
+    <Page
+      above={
+        <nav class="crumbs" aria-label="Place">
+          <a href="/jobs">Jobs</a>
+          <span>{visible(jobRef)}</span>
+        </nav>
+      }
+      title={job ? visible(job.name) : `Job ${visible(jobRef)}`}
+      lead={job && <Standing job={job} />}
+      actions={job && mayManage(job) && <Actions job={job} />}
+    >
+      <Loaded from={resource}>{(data) => <Body job={data} />}</Loaded>
+    </Page>
+  );
+}

@@ -1,0 +1,115 @@
+// The files that a job sent back, its output among them.
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { apiUrl, send } from "../../api/client";
+import { useLoad } from "../../api/resource";
+import type { Job } from "../../api/types";
+import { visible } from "../../lib/bytes";
+import { MIB, number, size } from "../../lib/format";
+import { readTar, type TarFile } from "../../lib/tar";
+import { ActionButton } from "../../ui/actions";
+import { Icon } from "../../ui/Icon";
+import { Section } from "../../ui/Page";
+import { Preview, saveBlob } from "../../ui/Preview";
+import { Loaded } from "../../ui/states";
+
+// A listing reads the whole archive, so a larger one is listed only when she asks.
+const LISTED_UNASKED = 64 * MIB;
+const MOST_FILES = 1000;
+const LARGEST_SHOWN = 4 * MIB;
+
+const archiveOf = (job: Job): string => `/jobs/${job.ref}/results.tar.gz`;
+
+async function* filesOf(
+  job: Job,
+  wanted: string | null,
+  signal?: AbortSignal,
+): AsyncGenerator<TarFile> {
+  const { body } = await send("GET", archiveOf(job), undefined, signal);
+  if (body) yield* readTar(body, (name) => name === wanted);
+}
+
+async function list(job: Job, signal: AbortSignal): Promise<TarFile[]> {
+  const files = [];
+  for await (const file of filesOf(job, null, signal)) if (files.push(file) > MOST_FILES) break;
+  return files;
+}
+
+async function extract(job: Job, name: string, signal?: AbortSignal): Promise<Blob> {
+  for await (const { contents } of filesOf(job, name, signal)) if (contents) return contents;
+  throw new Error("the file is no longer among the results");
+}
+
+function Shown({ job, file }: { job: Job; file: TarFile }): VNode {
+  const fits = file.size <= LARGEST_SHOWN;
+  const contents = useLoad(fits ? file.name : null, (signal) => extract(job, file.name, signal));
+  return (
+    <>
+      <div class="row between">
+        <h3 class="name">{visible(file.name)}</h3>
+        <ActionButton
+          work={async () => saveBlob(file.name, contents.data ?? (await extract(job, file.name)))}
+        >
+          <Icon name="download" />
+          Download
+        </ActionButton>
+      </div>
+      {fits ? (
+        <Loaded from={contents}>{(blob) => <Preview name={file.name} contents={blob} />}</Loaded>
+      ) : (
+        <p class="muted">It is too large to show here.</p>
+      )}
+    </>
+  );
+}
+
+function Files({ job, files }: { job: Job; files: TarFile[] }): VNode {
+  const [chosen, choose] = useState(
+    files.find(({ name }) => job.output?.endsWith(name)) ?? files[0],
+  );
+  if (!chosen) return <p class="muted">It made no files.</p>;
+  return (
+    <>
+      <ul class="picker">
+        {files.slice(0, MOST_FILES).map((file) => (
+          <li key={file.name}>
+            <button aria-pressed={file === chosen} onClick={() => choose(file)}>
+              <Icon name="file" />
+              <span class="name">{visible(file.name)}</span>
+              <small>{size(file.size)}</small>
+            </button>
+          </li>
+        ))}
+      </ul>
+      {files.length > MOST_FILES && (
+        <p class="muted">These are the first {number(MOST_FILES)}. The download has them all.</p>
+      )}
+      <Shown job={job} file={chosen} />
+    </>
+  );
+}
+
+export function Results({ job }: { job: Job }): VNode {
+  const packed = job.results_bytes ?? 0;
+  const [wanted, setWanted] = useState(packed <= LISTED_UNASKED);
+  const files = useLoad(wanted ? job.ref : null, (signal) => list(job, signal));
+  return (
+    <Section
+      title="Results"
+      actions={
+        <a class="button" download href={apiUrl(archiveOf(job))}>
+          <Icon name="download" />
+          Download all ({size(packed)})
+        </a>
+      }
+    >
+      {wanted ? (
+        <Loaded from={files}>{(data) => <Files job={job} files={data} />}</Loaded>
+      ) : (
+        <div class="row">
+          <button onClick={() => setWanted(true)}>List the files</button>
+        </div>
+      )}
+    </Section>
+  );
+}

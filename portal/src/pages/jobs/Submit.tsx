@@ -1,0 +1,249 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { ApiError, call, me } from "../../api/client";
+import { useGet, useLoad } from "../../api/resource";
+import type { Draft, JobBody, Node, Queue } from "../../api/types";
+import { fromBytes } from "../../lib/bytes";
+import { MIB, size } from "../../lib/format";
+import { toast, useAction } from "../../ui/actions";
+import { Chooser, Input, Select, Switch, TextArea } from "../../ui/fields";
+import { Icon } from "../../ui/Icon";
+import { DropTarget, Page } from "../../ui/Page";
+import { AmountFields, amountsOf, choicesOf, Forecast } from "../../ui/sizes";
+import { Meter, Notice, Problem } from "../../ui/states";
+import { submitJob, uploadForJob } from "./submission";
+
+const ARCHIVE = /\.(zip|tar|tgz|tar\.gz)$/i;
+const LARGEST_SCRIPT = 4 * MIB;
+// Stands for a file's hash in a dry run, which needs no upload.
+const ANY_HASH = "0".repeat(64);
+
+interface Wish {
+  kind: string;
+  command: string;
+  script: string;
+  scriptName: string;
+  zip: File | null;
+  image: string;
+  name: string;
+  queue: string;
+  nodes: string;
+  folder: string;
+}
+
+/** What is filled in on the form goes over what a script's directives say. */
+function bodyOf(wish: Wish, asked: JobBody, draft: JobBody | undefined): JobBody | null {
+  const [command, image] = [wish.command.trim(), wish.image.trim()];
+  const isScript = wish.kind === "script";
+  if (isScript ? !draft : !command && !image && !wish.zip) return null;
+  const body: JobBody = isScript
+    ? { ...draft }
+    : { login_environment: true, command: command ? ["sh", "-c", command] : [] };
+  const usualName = isScript
+    ? wish.scriptName
+    : (wish.zip?.name ?? command.split(/\s/)[0]?.slice(0, 80));
+  if (asked.memory_bytes) body.memory_per_cpu_bytes = body.all_memory = undefined;
+  if (asked.gpus) body.total_gpus = body.gpus_per_process = body.gpu_type = undefined;
+  const given = {
+    name: wish.name.trim() || body.name || usualName,
+    queues: wish.queue && [wish.queue],
+    nodes: Number(wish.nodes),
+    image,
+    bundle: wish.zip && ANY_HASH,
+    build: wish.zip && !isScript && !command && !image,
+    folder: !isScript && wish.folder.trim(),
+  };
+  Object.assign(
+    body,
+    asked,
+    Object.fromEntries(Object.entries(given).filter(([, value]) => value)),
+  );
+  return wish.zip || me().guest ? { ...body, folder: undefined } : body;
+}
+
+function Attachment({ zip, set }: { zip: File | null; set: (zip: File | null) => void }): VNode {
+  return (
+    <div class="drop-zone">
+      <Icon name={zip ? "file" : "upload"} />
+      <div>
+        <b class="name">{zip ? zip.name : "Drop a zip here to send files along"}</b>
+        <small>
+          {zip && `${size(zip.size)}. `}The job starts among its files, and what it makes comes back
+          to its page.
+        </small>
+      </div>
+      {zip ? (
+        <button type="button" onClick={() => set(null)}>
+          Remove
+        </button>
+      ) : (
+        <Chooser accept=".zip,.tar,.tgz,.gz" take={([file]) => set(file ?? null)}>
+          Choose a zip
+        </Chooser>
+      )}
+    </div>
+  );
+}
+
+export function Submit(): VNode {
+  const [wish, setWish] = useState<Wish>({
+    kind: "command",
+    command: "",
+    script: "",
+    scriptName: "",
+    zip: null,
+    image: "",
+    name: "",
+    queue: "",
+    nodes: "",
+    folder: "",
+  });
+  const [amounts, setAmounts] = useState(amountsOf({}));
+  const [sending, setSending] = useState<{ verb: string; done: number }>();
+  const change = (changes: Partial<Wish>): void => setWish((old) => ({ ...old, ...changes }));
+  const bind = (
+    key: Exclude<keyof Wish, "zip">,
+  ): { value: string; set: (value: string) => void } => ({
+    value: wish[key],
+    set: (value) => change({ [key]: value }),
+  });
+
+  const queues = useGet<{ queues: Queue[] }>("/queues").data?.queues ?? [];
+  const nodes = useGet<{ nodes: Node[] }>("/nodes").data?.nodes ?? [];
+  const gpuTypes = [
+    ...new Set(nodes.flatMap((node) => node.devices.map((device) => device.type))),
+  ].sort();
+  const isScript = wish.kind === "script";
+  const readScript = (signal?: AbortSignal): Promise<Draft> =>
+    call(
+      "POST",
+      "/drafts",
+      { script: wish.script, folder: wish.folder.trim() || undefined },
+      signal,
+    );
+  const draft = useLoad(
+    isScript && wish.script.trim() ? `${wish.folder}\n${wish.script}` : null,
+    readScript,
+    { delayMs: 300, keep: true },
+  );
+  const asked = { ...choicesOf(amounts) };
+
+  const action = useAction(async () => {
+    const body = bodyOf(wish, asked, isScript ? (await readScript()).job : undefined);
+    if (!body)
+      throw new ApiError(400, "there is nothing to run", "give a command, an image or a zip");
+    if (wish.zip)
+      body.bundle = await uploadForJob(wish.zip, (verb, done) => setSending({ verb, done }));
+    await submitJob(body);
+  });
+
+  async function takeFile(file: File | undefined): Promise<void> {
+    if (!file) return;
+    if (ARCHIVE.test(file.name)) return change({ zip: file });
+    if (file.size > LARGEST_SCRIPT)
+      return toast(
+        new ApiError(413, `that is neither a zip nor a script of up to ${size(LARGEST_SCRIPT)}`),
+      );
+    change({
+      kind: "script",
+      scriptName: file.name,
+      script: fromBytes(new Uint8Array(await file.arrayBuffer())),
+    });
+  }
+
+  return (
+    <Page
+      narrow
+      title="Submit a job"
+      lead="It runs on a machine that has room, and goes on when you close this page."
+    >
+      <DropTarget text="Drop a zip or a script" take={(data) => void takeFile(data.files[0])} />
+      <form class="card stack loose" onSubmit={action.run}>
+        <div class="row between">
+          <Switch
+            label="What to run"
+            options={[
+              ["command", "A command"],
+              ["script", "A script"],
+            ]}
+            {...bind("kind")}
+          />
+          {isScript && <Chooser take={([file]) => void takeFile(file)}>Choose a file</Chooser>}
+        </div>
+        {isScript ? (
+          <TextArea
+            label="Script"
+            rows={10}
+            placeholder={"#!/bin/sh\n#SBATCH --gres=gpu:1\npython train.py"}
+            note="Its directives are read as the commands would read them. What you fill in below goes over them."
+            {...bind("script")}
+          />
+        ) : (
+          <TextArea
+            label="Command"
+            rows={2}
+            placeholder="python train.py --epochs 10"
+            note="Leave it empty to run an image's own command, or to build a zip's Dockerfile."
+            {...bind("command")}
+          />
+        )}
+        <Attachment zip={wish.zip} set={(zip) => change({ zip })} />
+        <Input
+          label="Image"
+          placeholder="None"
+          note="A container image to run in, by its name in a registry"
+          {...bind("image")}
+        />
+        <AmountFields
+          amounts={amounts}
+          set={setAmounts}
+          gpuTypes={gpuTypes}
+          mostGpus={gpuTypes.length ? undefined : 0}
+        />
+        <div class="fields">
+          <Input label="Name" maxLength={200} {...bind("name")} />
+          <Select
+            label="Queue"
+            options={[["", "Default"], ...queues.map(({ name }) => [name, name] as const)]}
+            {...bind("queue")}
+          />
+          <Input label="Machines" type="number" min={1} placeholder="1" {...bind("nodes")} />
+          {!wish.zip && !me().guest && (
+            <Input
+              label="Folder"
+              placeholder="Your home"
+              pattern="/.*"
+              title="A full path, which starts with /"
+              {...bind("folder")}
+            />
+          )}
+        </div>
+        {draft.data?.messages.map((message) => (
+          <Notice key={message} tone="wait">
+            {message}
+          </Notice>
+        ))}
+        {action.busy && sending && wish.zip ? (
+          <Meter
+            label={`${sending.verb} ${wish.zip.name}`}
+            text={`${size(sending.done)} of ${size(wish.zip.size)}`}
+            value={sending.done}
+            max={wish.zip.size}
+          />
+        ) : (action.error ?? draft.error) ? (
+          <Problem error={action.error ?? draft.error} />
+        ) : (
+          <Forecast path="/dry-runs" body={bodyOf(wish, asked, draft.data?.job)} />
+        )}
+        <div class="row">
+          <button class="primary" aria-busy={action.busy}>
+            Submit
+          </button>
+          <a class="button" href="/jobs">
+            Cancel
+          </a>
+        </div>
+      </form>
+    </Page>
+  );
+}

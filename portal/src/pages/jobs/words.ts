@@ -1,0 +1,44 @@
+// How jobs are put into words.
+import type { Job } from "../../api/types";
+import { count, gpus } from "../../lib/format";
+
+const REASONS: Record<string, string> = {
+  held: "held",
+  dependency: "waits for another job",
+  dependency_failed: "what it waits for failed",
+  begin_time: "waits for its begin time",
+  array_limit: "at its array's limit",
+  user_limit: "at its user's limit",
+  account_limit: "at its account's limit",
+  queue_limit: "at its queue's limit",
+  consumable: "waits for a licence",
+  resources: "waits for room",
+  priority: "others are ahead",
+  reservation: "nodes are reserved",
+  nodes_down: "nodes are down",
+  impossible: "no node fits",
+};
+
+export function hasEnded(job: Job): boolean {
+  return ["completed", "failed", "cancelled", "timeout"].includes(job.state);
+}
+
+/** Why it waits, or where it runs. */
+export function whereabouts(job: Job): string {
+  return job.reason ? (REASONS[job.reason] ?? job.reason) : (job.nodes ?? "");
+}
+
+export function holdings(job: Job): string {
+  return count(job.cpus, "core") + (job.gpus ? `, ${gpus(job.gpus, job.gpu_type)}` : "");
+}
+
+export function elapsedS(job: Job, nowMs: number): number {
+  return job.started_ms === null || job.ended_ms !== null
+    ? job.elapsed_s
+    : (nowMs - job.started_ms) / 1000;
+}
+
+/** Several tasks of an array go by the array's id. */
+export function jobLink(job: Job): string {
+  return `/jobs/${job.tasks > 1 ? job.id : job.ref}`;
+}

@@ -1,0 +1,175 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { me } from "../../api/client";
+import { useGet } from "../../api/resource";
+import type { Choices, Environment, Offers, Size } from "../../api/types";
+import { HOUR_S } from "../../lib/format";
+import { navigate } from "../../lib/router";
+import { recall, remember } from "../../lib/store";
+import { useAction } from "../../ui/actions";
+import { Input, Select } from "../../ui/fields";
+import { Icon } from "../../ui/Icon";
+import { Page } from "../../ui/Page";
+import { AmountFields, amountsOf, choicesOf, Forecast } from "../../ui/sizes";
+import { Empty, Loaded, Loading, Notice, Problem } from "../../ui/states";
+import { appIcon, startSession, useSessions } from "./context";
+
+const USUAL_TIME_S = 4 * HOUR_S;
+
+function sizeFor(environment: Environment, { gpus, gpu_type }: Choices): Size | undefined {
+  const { sizes } = environment;
+  return (
+    sizes.find((size) => size.max_gpus > 0 === !!gpus && size.gpu_type === (gpu_type ?? null)) ??
+    sizes[0]
+  );
+}
+
+/** Choices that were made on another day, or for another environment, may no longer be on offer. */
+function fit(choices: Choices, environment: Environment): Choices {
+  const hasType = environment.sizes.some((size) => size.gpu_type === choices.gpu_type);
+  const gpu_type = hasType ? choices.gpu_type : undefined;
+  const most = sizeFor(environment, { ...choices, gpu_type });
+  if (!most) return choices;
+  return {
+    gpu_type,
+    gpus: Math.min(choices.gpus ?? 0, most.max_gpus),
+    cpus: Math.min(choices.cpus ?? 1, most.max_cpus),
+    memory_bytes: Math.min(choices.memory_bytes ?? 0, most.max_memory_bytes),
+    time_limit_s: Math.min(choices.time_limit_s ?? USUAL_TIME_S, most.max_time_s),
+  };
+}
+
+function Form({
+  offers,
+  first,
+  last,
+}: {
+  offers: Offers;
+  first: Environment;
+  last: Choices;
+}): VNode {
+  const apps = offers.apps.filter(({ name }) =>
+    offers.environments.some((each) => each.apps.includes(name)),
+  );
+  const [wantedApp, setApp] = useState(last.app);
+  const [wantedEnvironment, setEnvironment] = useState(last.environment);
+  const [folder, setFolder] = useState(last.folder ?? "");
+  const app = (apps.find(({ name }) => name === wantedApp) ?? apps[0])?.name ?? "";
+  const environments = offers.environments.filter((each) => each.apps.includes(app));
+  const environment =
+    environments.find(({ name }) => name === wantedEnvironment) ?? environments[0] ?? first;
+  const [amounts, setAmounts] = useState(() => amountsOf(fit(last, environment)));
+
+  const gpuTypes = environment.sizes.flatMap((size) => size.gpu_type ?? []);
+  const hasGpus = environment.sizes.some((size) => size.max_gpus);
+  const offered = {
+    ...amounts,
+    gpus: hasGpus ? amounts.gpus : "",
+    gpuType: gpuTypes.includes(amounts.gpuType) ? amounts.gpuType : "",
+  };
+  const choices = { app, environment: environment.name ?? undefined, ...choicesOf(offered) };
+  const action = useAction(async () => {
+    const all = { ...choices, folder: folder.trim() || undefined };
+    const id = await startSession(all);
+    remember(`choices of ${me().user}`, all);
+    navigate(app === "terminal" ? `/sessions/${id}/terminal` : "/sessions");
+  });
+
+  return (
+    <form class="card stack loose" onSubmit={action.run}>
+      <fieldset class="apps">
+        <legend>App</legend>
+        {apps.map(({ name, title, summary }) => (
+          <label key={name}>
+            <input
+              type="radio"
+              name="app"
+              class="unseen"
+              checked={name === app}
+              onChange={() => setApp(name)}
+            />
+            <span class="tile">
+              <Icon name={appIcon(name)} />
+            </span>
+            <span>
+              <b>{title}</b>
+              <small>{summary}</small>
+            </span>
+          </label>
+        ))}
+      </fieldset>
+      {environment.name !== null && (
+        <Select
+          label="Environment"
+          note={environment.image}
+          value={environment.name}
+          set={setEnvironment}
+          options={environments.map(({ name, title }) => [name ?? "", title])}
+        />
+      )}
+      <AmountFields
+        amounts={offered}
+        set={setAmounts}
+        gpuTypes={gpuTypes}
+        most={sizeFor(environment, choices)}
+        mostGpus={sizeFor(environment, { ...choices, gpus: 1 })?.max_gpus}
+      />
+      <Input
+        label="Start in"
+        placeholder="Your home folder"
+        note="Or a folder inside it, such as projects/survey"
+        value={folder}
+        set={setFolder}
+      />
+      {action.error ? (
+        <Problem error={action.error} />
+      ) : (
+        <Forecast path="/session-dry-runs" body={choices} />
+      )}
+      <div class="row">
+        <button class="primary" aria-busy={action.busy}>
+          Launch
+        </button>
+        <a class="button" href="/sessions">
+          Cancel
+        </a>
+      </div>
+    </form>
+  );
+}
+
+export function Launch(): VNode {
+  const offers = useGet<Offers>("/session-offers", { topics: ["config", "nodes"] });
+  const sessions = useSessions();
+  // In a browser that is new to her, her latest session says what she chose.
+  const last =
+    recall<Choices>(`choices of ${me().user}`) ?? sessions.data?.sessions[0]?.choices ?? {};
+  return (
+    <Page narrow title="New session" lead="Only what you can get is offered.">
+      <Loaded from={offers}>
+        {(data) => (
+          <>
+            {me().admin &&
+              data.apps.map(
+                ({ name, problem }) =>
+                  problem && (
+                    <Notice key={name} tone="wait">
+                      The app {name} is not offered: {problem}
+                    </Notice>
+                  ),
+              )}
+            {!data.environments[0] ? (
+              <Empty icon="cluster" title="No machine can run a session for you">
+                <p>None has joined, or you may use none of their queues. An admin can say which.</p>
+              </Empty>
+            ) : sessions.outdated ? (
+              <Loading />
+            ) : (
+              <Form offers={data} first={data.environments[0]} last={last} />
+            )}
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}

@@ -1,0 +1,192 @@
+import type { VNode } from "preact";
+import { call } from "../../api/client";
+import { useGet } from "../../api/resource";
+import type { Session, Why } from "../../api/types";
+import { visible } from "../../lib/bytes";
+import { useNow } from "../../lib/clock";
+import { count, duration, gpus, moment, sentence, size } from "../../lib/format";
+import { ActionButton, Dialog, Opener } from "../../ui/actions";
+import { Icon } from "../../ui/Icon";
+import { Log } from "../../ui/Log";
+import { expectedStart } from "../../ui/sizes";
+import { Badge, Meter } from "../../ui/states";
+import { appIcon, startSession } from "./context";
+import { Extend } from "./Extend";
+import { isEndingSoon } from "./Warnings";
+
+interface Props {
+  session: Session;
+}
+
+function Waiting({ session }: Props): VNode {
+  const { data: why } = useGet<Why>(`/jobs/${session.id}/why`, {
+    topics: ["nodes"],
+    everyMs: 10_000,
+  });
+  return (
+    <p>{why?.reason ? `${why.blocker} ${expectedStart(why)}` : "It is waiting for its turn."}</p>
+  );
+}
+
+function Running({ session }: Props): VNode {
+  const nowMs = useNow();
+  const { ends_ms, time_limit_s, gpu_percent } = session;
+  const leftS = ((ends_ms ?? 0) - nowMs) / 1000;
+  return (
+    <>
+      {ends_ms !== null && (
+        <Meter
+          label={`Ends ${moment(ends_ms)}`}
+          text={`${duration(leftS < 600 ? leftS : Math.round(leftS / 60) * 60)} left`}
+          value={leftS}
+          max={time_limit_s ?? 0}
+          tone={isEndingSoon(session, nowMs) ? "wait" : "busy"}
+        />
+      )}
+      {session.gpus > 0 && (
+        <Meter
+          label="GPU use"
+          text={gpu_percent === null ? "not measured" : `${gpu_percent}%`}
+          value={gpu_percent ?? 0}
+          max={100}
+          tone="good"
+        />
+      )}
+    </>
+  );
+}
+
+function Ended({ session }: Props): VNode {
+  const { message, started_ms, ended_ms, state, log } = session;
+  return (
+    <>
+      <p>
+        {sentence(visible(message ?? "it has ended"))}{" "}
+        <span class="muted">
+          {started_ms === null
+            ? "It never started"
+            : `It ran for ${duration(((ended_ms ?? 0) - started_ms) / 1000)}`}
+          , until {moment(ended_ms ?? 0)}.
+        </span>
+      </p>
+      {state === "failed" && log && <Log job={session.id} follow={false} lines={8} />}
+    </>
+  );
+}
+
+function Status({ session }: Props): VNode {
+  switch (session.state) {
+    case "queued":
+      return <Waiting session={session} />;
+    case "starting":
+      return (
+        <p>
+          <span class="spinner" /> Starting on {session.node}…
+        </p>
+      );
+    case "ready":
+      return <Running session={session} />;
+    case "lost":
+      return <p>Its node, {session.node}, is out of reach. It may still be running there.</p>;
+    case "stopping":
+      return (
+        <p>
+          <span class="spinner" /> Stopping…
+        </p>
+      );
+    default:
+      return <Ended session={session} />;
+  }
+}
+
+function Stop({ session }: Props): VNode {
+  const stop = (): Promise<unknown> => call("POST", `/sessions/${session.id}/stop`);
+  if (session.state === "queued") return <ActionButton work={stop}>Cancel</ActionButton>;
+  return (
+    <Opener label="Stop">
+      {(close) => (
+        <Dialog
+          title={`Stop ${visible(session.name)}?`}
+          verb="Stop session"
+          danger
+          work={stop}
+          onClose={close}
+        >
+          <p>Your files stay. Whatever is not saved, such as a kernel's variables, is lost.</p>
+        </Dialog>
+      )}
+    </Opener>
+  );
+}
+
+function Actions({ session }: Props): VNode {
+  const { id, state, url, listens } = session;
+  if (session.ended_ms !== null)
+    return (
+      <>
+        <ActionButton work={() => startSession(session.choices).then(() => scrollTo(0, 0))}>
+          Relaunch
+        </ActionButton>
+        <ActionButton work={() => call("DELETE", `/sessions/${id}`)}>Delete</ActionButton>
+      </>
+    );
+  return (
+    <>
+      {state === "ready" && listens === "terminal" && (
+        <a class="button primary" href={`/sessions/${id}/terminal`}>
+          Connect
+        </a>
+      )}
+      {url && listens !== "terminal" && (
+        <a class="button primary" href={url} target="_blank" rel="noopener">
+          Connect
+          <Icon name="open" />
+        </a>
+      )}
+      {state === "ready" && <Extend session={session} />}
+      {state !== "stopping" && <Stop session={session} />}
+    </>
+  );
+}
+
+export function SessionCard({ session }: Props): VNode {
+  const { id, environment, node, memory_bytes } = session;
+  const holds = [
+    count(session.cpus, "core"),
+    memory_bytes && size(memory_bytes),
+    session.gpus && gpus(session.gpus, session.gpu_type),
+  ];
+  return (
+    <article class="card session" aria-label={`Session ${id}`}>
+      <header>
+        <span class="tile">
+          <Icon name={appIcon(session.app)} />
+        </span>
+        <div>
+          <h2>{visible(session.name)}</h2>
+          <small>{[`#${id}`, environment, node].filter(Boolean).join(" · ")}</small>
+        </div>
+        <span aria-live="polite">
+          <Badge state={session.state} />
+        </span>
+      </header>
+      <ul class="chips">
+        {holds.filter(Boolean).map((text) => (
+          <li key={text}>{text}</li>
+        ))}
+      </ul>
+      <Status session={session} />
+      {session.state === "ready" && !session.url && (
+        <p>
+          The cluster is not serving sessions. An admin should check <code>app_listen</code>.
+        </p>
+      )}
+      <footer class="row">
+        <Actions session={session} />
+        <a class="aside" href={`/jobs/${id}`}>
+          {session.log ? "Log" : "Details"}
+        </a>
+      </footer>
+    </article>
+  );
+}

@@ -1,0 +1,58 @@
+import "@xterm/xterm/css/xterm.css";
+import type { VNode } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { useGet, useLoad } from "../../api/resource";
+import type { Session } from "../../api/types";
+import { Page } from "../../ui/Page";
+import { Loaded } from "../../ui/states";
+import { SessionCard } from "./SessionCard";
+
+function Screen({ id, onLink }: { id: number; onLink: (connected: boolean) => void }): VNode {
+  const parent = useRef<HTMLDivElement>(null);
+  const library = useLoad("terminal", () => import("./terminal"));
+  useEffect(
+    () => (parent.current ? library.data?.openTerminal(parent.current, id, onLink) : undefined),
+    [library.data],
+  );
+  return (
+    <Loaded from={library}>
+      {() => (
+        <div class="screen">
+          <div ref={parent} />
+        </div>
+      )}
+    </Loaded>
+  );
+}
+
+export function TerminalPage({ id }: { id: number }): VNode {
+  const session = useGet<Session>(`/sessions/${id}`, { topics: ["sessions"] });
+  const [connected, setConnected] = useState(false);
+  const isOpen = session.data?.state === "ready" && session.data.listens === "terminal";
+  const lead = connected
+    ? `Connected to ${session.data?.node}. It goes on when you leave this page.`
+    : "Connecting…";
+  return (
+    <Page
+      title="Terminal"
+      lead={isOpen && <span role="status">{lead}</span>}
+      actions={
+        <a class="button" href="/sessions">
+          All sessions
+        </a>
+      }
+    >
+      <Loaded from={session}>
+        {(data) =>
+          isOpen ? (
+            <Screen id={id} onLink={setConnected} />
+          ) : (
+            <div class="cards">
+              <SessionCard session={data} />
+            </div>
+          )
+        }
+      </Loaded>
+    </Page>
+  );
+}

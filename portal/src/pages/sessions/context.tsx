@@ -1,0 +1,48 @@
+// The user's sessions. Every page follows them, so that a warning reaches her wherever she is.
+import { type ComponentChildren, createContext, type VNode } from "preact";
+import { useContext } from "preact/hooks";
+import { call } from "../../api/client";
+import { type Resource, useGet } from "../../api/resource";
+import type { Choices, Receipt, Session } from "../../api/types";
+import { toast } from "../../ui/actions";
+import type { IconName } from "../../ui/Icon";
+
+type Sessions = Resource<{ sessions: Session[] }>;
+
+const context = createContext<Sessions>({
+  data: undefined,
+  error: undefined,
+  outdated: true,
+  reload: () => undefined,
+});
+
+export function SessionsProvider({ children }: { children: ComponentChildren }): VNode {
+  // How busy a GPU is raises no event.
+  const sessions: Sessions = useGet("/sessions", {
+    topics: ["sessions"],
+    everyMs: 5000,
+    whileHidden: true,
+  });
+  return <context.Provider value={sessions}>{children}</context.Provider>;
+}
+
+export function useSessions(): Sessions {
+  return useContext(context);
+}
+
+export async function startSession(choices: Choices): Promise<number> {
+  const receipt = await call<Receipt>("POST", "/sessions", choices);
+  receipt.messages.forEach(toast);
+  return receipt.id;
+}
+
+export function appIcon(app: string): IconName {
+  const icons = new Map<string, IconName>([
+    ["jupyterlab", "notebook"],
+    ["notebook", "notebook"],
+    ["terminal", "terminal"],
+    ["code-server", "code"],
+    ["tensorboard", "chart"],
+  ]);
+  return icons.get(app) ?? "sessions";
+}

@@ -1,0 +1,61 @@
+// Which page is at which address.
+import type { VNode } from "preact";
+import { me } from "./api/client";
+import { unescapeUrl } from "./lib/bytes";
+import { Account } from "./pages/account/Account";
+import { Config } from "./pages/cluster/Config";
+import { Nodes } from "./pages/cluster/Nodes";
+import { People } from "./pages/cluster/People";
+import { Queues } from "./pages/cluster/Queues";
+import { Usage } from "./pages/cluster/Usage";
+import { Files } from "./pages/files/Files";
+import { FileView } from "./pages/files/FileView";
+import { JobPage } from "./pages/jobs/JobPage";
+import { Jobs } from "./pages/jobs/Jobs";
+import { Submit } from "./pages/jobs/Submit";
+import { Connect } from "./pages/sessions/Connect";
+import { Launch } from "./pages/sessions/Launch";
+import { Sessions } from "./pages/sessions/Sessions";
+import { TerminalPage } from "./pages/sessions/TerminalPage";
+import { Page } from "./ui/Page";
+import { Empty } from "./ui/states";
+
+export type Area = "sessions" | "jobs" | "files" | "cluster" | "account";
+
+const ROUTES: [RegExp, Area, (part: string) => VNode][] = [
+  [/^\/sessions$/, "sessions", () => <Sessions />],
+  [/^\/sessions\/new$/, "sessions", () => <Launch />],
+  [/^\/sessions\/(\d+)\/terminal$/, "sessions", (id) => <TerminalPage key={id} id={Number(id)} />],
+  [/^\/connect$/, "sessions", () => <Connect />],
+  [/^\/jobs$/, "jobs", () => <Jobs />],
+  [/^\/jobs\/new$/, "jobs", () => <Submit />],
+  [/^\/jobs\/(\d[^/]*)$/, "jobs", (ref) => <JobPage key={ref} jobRef={ref} />],
+  [/^\/files(?:\/(.*))?$/, "files", (path) => <Files key={path} path={path} />],
+  [/^\/file\/(.+)$/, "files", (path) => <FileView key={path} path={path} />],
+  [/^\/cluster$/, "cluster", () => <Nodes />],
+  [/^\/cluster\/queues$/, "cluster", () => <Queues />],
+  [/^\/cluster\/usage$/, "cluster", () => <Usage />],
+  [/^\/cluster\/configuration$/, "cluster", () => <Config />],
+  [/^\/cluster\/people$/, "cluster", () => <People />],
+  [/^\/account$/, "account", () => <Account />],
+];
+
+export function pageAt(pathname: string): { area: Area | null; page: VNode } {
+  const path = pathname.replace(/\/+$/, "") || (me().guest ? "/jobs" : "/sessions");
+  for (const [pattern, area, draw] of ROUTES) {
+    const match = pattern.exec(path);
+    if (match) return { area, page: draw(unescapeUrl(match[1] ?? "")) };
+  }
+  return {
+    area: null,
+    page: (
+      <Page title="No such page">
+        <Empty icon="search" title="There is nothing at this address">
+          <a class="button" href="/">
+            Go to the start
+          </a>
+        </Empty>
+      </Page>
+    ),
+  };
+}

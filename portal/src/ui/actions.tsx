@@ -1,0 +1,148 @@
+// Doing something, and saying how it went.
+import type { ComponentChildren, VNode } from "preact";
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { type ApiError, asApiError } from "../api/client";
+import { Store, useStore } from "../lib/store";
+import { Icon } from "./Icon";
+import { ErrorText, Notice, Problem } from "./states";
+
+const TOAST_MS = 6000;
+const toasts = new Store<{ said: string | ApiError }[]>([]);
+
+/** An error stays until it is dismissed. */
+export function toast(said: string | ApiError): void {
+  const entry = { said };
+  toasts.set([...toasts.value.slice(-3), entry]);
+  if (typeof said === "string") setTimeout(() => dismiss(entry), TOAST_MS);
+}
+
+function dismiss(entry: object): void {
+  toasts.set(toasts.value.filter((other) => other !== entry));
+}
+
+export function Toasts(): VNode {
+  return (
+    <>
+      {useStore(toasts).map((entry) => (
+        <div class="toast">
+          <Notice tone={typeof entry.said === "string" ? "good" : "bad"}>
+            {typeof entry.said === "string" ? entry.said : <ErrorText error={entry.said} />}
+          </Notice>
+          <button class="quiet" aria-label="Dismiss" onClick={() => dismiss(entry)}>
+            <Icon name="cross" />
+          </button>
+        </div>
+      ))}
+    </>
+  );
+}
+
+export interface Action {
+  busy: boolean;
+  error: ApiError | undefined;
+  /** Does nothing while the last is still under way. It also suits a form's onSubmit. */
+  run: (event?: Event) => Promise<void>;
+}
+
+export function useAction(work: () => Promise<unknown>): Action {
+  const [state, setState] = useState<{ busy: boolean; error?: ApiError }>({ busy: false });
+  const underWay = useRef(false);
+  async function run(event?: Event): Promise<void> {
+    event?.preventDefault();
+    if (underWay.current) return;
+    underWay.current = true;
+    setState({ busy: true });
+    const error = await work().then(() => undefined, asApiError);
+    underWay.current = false;
+    setState({ busy: false, error });
+  }
+  return { busy: state.busy, error: state.error, run };
+}
+
+export function ActionButton({
+  work,
+  kind,
+  children,
+}: {
+  work: () => Promise<unknown>;
+  kind?: string;
+  children: ComponentChildren;
+}): VNode {
+  const action = useAction(() => work().catch((error: unknown) => toast(asApiError(error))));
+  return (
+    <button type="button" class={kind} aria-busy={action.busy} onClick={action.run}>
+      {children}
+    </button>
+  );
+}
+
+interface DialogProps {
+  title: string;
+  onClose: () => void;
+  /** With these it is a form, and closes once the work has succeeded, unless that returns "stay". */
+  verb?: string;
+  work?: () => Promise<unknown>;
+  danger?: boolean;
+  children?: ComponentChildren;
+}
+
+export function Dialog({ title, onClose, verb, work, danger, children }: DialogProps): VNode {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const heading = useId();
+  const close = (): void => dialog.current?.close();
+  const action = useAction(async () => (await work?.()) === "stay" || close());
+  useLayoutEffect(() => dialog.current?.showModal(), []);
+  return (
+    <dialog ref={dialog} aria-labelledby={heading} onClose={onClose}>
+      <form class="stack" onSubmit={action.run}>
+        <h2 id={heading}>{title}</h2>
+        {children}
+        <Problem error={action.error} />
+        <div class="row end">
+          <button type="button" onClick={close}>
+            {verb ? "Cancel" : "Close"}
+          </button>
+          {verb && (
+            <button class={danger ? "danger" : "primary"} aria-busy={action.busy}>
+              {verb}
+            </button>
+          )}
+        </div>
+      </form>
+    </dialog>
+  );
+}
+
+/** A button that opens a dialog. */
+export function Opener({
+  label,
+  kind,
+  children,
+}: {
+  label: ComponentChildren;
+  kind?: string;
+  children: (close: () => void) => VNode;
+}): VNode {
+  const [open, setOpen] = useState(false);
+  return (
+    <>
+      <button type="button" class={kind} onClick={() => setOpen(true)}>
+        {label}
+      </button>
+      {open && children(() => setOpen(false))}
+    </>
+  );
+}
+
+export function Copyable({ text }: { text: string }): VNode {
+  const [copied, setCopied] = useState(false);
+  return (
+    <div class="copyable">
+      <code>{text}</code>
+      <ActionButton work={() => navigator.clipboard.writeText(text).then(() => setCopied(true))}>
+        <Icon name={copied ? "check" : "copy"} />
+        {copied ? "Copied" : "Copy"}
+      </ActionButton>
+    </div>
+  );
+}

@@ -1,0 +1,277 @@
+/* berth session. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/system.h"
+#include "base/text.h"
+#include "client/commands.h"
+#include "model/session.h"
+
+static const int64_t longest_pause_ms = 250;
+
+static int read_session(struct session *session, const json_t *json, struct error *err)
+{
+    session_cleanup(session);
+    return record_read(&session_type, session, json, err);
+}
+
+static int collect(void *context, const char *data, size_t length, struct error *err)
+{
+    buf_put(context, data, length);
+    return 0;
+}
+
+static int report_failure(struct api *api, const struct session *session, struct error *err)
+{
+    AUTO(buf) struct buf log = { 0 };
+    api_call(api,
+             &(struct api_call){ "GET",
+                                 format_label("/jobs/%" PRId64 "/logs?tail=2000", session->id).text,
+                                 .sink = collect, .context = &log },
+             NULL, err);
+    for (char *rest = log.data, *line; rest && (line = text_next_line(&rest));)
+        cli_note("%s", line);
+    return fail(err, -ECHILD, "session %" PRId64 " has ended: %s", session->id,
+                session->message ?: "");
+}
+
+static void say_why(struct api *api, int64_t id)
+{
+    AUTO(json) json_t *why = NULL;
+    if (api_get(api, format_label("/jobs/%" PRId64 "/why", id).text, &why, &(struct error){ 0 }) ==
+            0 &&
+        json_has(why, "reason"))
+        cli_note("session %" PRId64 " is queued. %s Ctrl-C leaves it waiting.", id,
+                 json_get_string(why, "blocker") ?: "");
+}
+
+static int await_ready(struct api *api, int64_t id, bool as_json, struct error *err)
+{
+    for (int looks = 0;; clock_sleep_ms(MIN(++looks * 10, longest_pause_ms))) {
+        AUTO(json) json_t *json = NULL;
+        AUTO(session) struct session session = { 0 };
+        TRY(api_get(api, format_label("/sessions/%" PRId64, id).text, &json, err));
+        TRY(read_session(&session, json, err));
+        if (session.ended_ms != NONE)
+            return report_failure(api, &session, err);
+        if (looks == 0 && str_equal(session.state, SESSION_QUEUED))
+            say_why(api, id);
+        if (!str_equal(session.state, SESSION_READY))
+            continue;
+        if (isatty(STDOUT_FILENO) && !as_json)
+            cli_note("session %" PRId64 " is ready on %s, until %s", id, session.node,
+                     format_moment(session.ends_ms).text);
+        as_json ? print_json(json) : cli_say("%s", session.url ?: "");
+        return 0;
+    }
+}
+
+static int run_start(const struct cli_args *args, struct error *err)
+{
+    AUTO(draft) struct draft draft = { 0 };
+    AUTO(api) struct api api = API_CLOSED;
+    AUTO(json) json_t *receipt = NULL;
+    AUTO(buf) struct buf body = { 0 };
+    TRY(cli_apply(args, &draft, err));
+    const struct request *asked = &draft.request;
+    struct choices choices = { args->words.count ? args->words.items[0] : NULL,
+                               (char *)cli_text(args, "environment"),
+                               asked->gpu_type,
+                               asked->cpus,
+                               asked->memory_bytes,
+                               asked->gpus_milli,
+                               asked->time_limit_s };
+    if (asked->all_memory)
+        return fail(err, -EINVAL, "a session's memory is a size, as in 8G");
+    json_open(&body, NULL, '{');
+    record_put_members(&body, &choices_type, &choices);
+    json_put_text(&body, "path", getenv("PATH"));
+    json_close(&body, '}');
+    TRY(api_discover(&api, err));
+    TRY(api_call(&api,
+                 &(struct api_call){ "POST", "/sessions", body.data, system_random_id().text },
+                 &receipt, err));
+    JSON_EACH(message, json_object_get(receipt, "messages"))
+        cli_note("%s", json_string_value(message) ?: "");
+    int64_t id = json_get_int(receipt, "id");
+    if (!cli_flag(args, "detach"))
+        return await_ready(&api, id, cli_flag(args, "json"), err);
+    printf(cli_flag(args, "json") ? "{\"id\": %" PRId64 "}\n" : "%" PRId64 "\n", id);
+    return 0;
+}
+
+static int run_list(const struct cli_args *args, struct error *err)
+{
+    AUTO(json) json_t *sessions = NULL;
+    int rc = fetch_list(args, "/sessions", "sessions", &sessions, err);
+    if (rc)
+        return MIN(rc, 0);
+    AUTO(table) struct table table = {
+        "ID|APP|ENVIRONMENT?|STATE|>LEFT?|>CPUS|GPUS?|>BUSY?|NODE?|NOTE?"
+    };
+    JSON_EACH(json, sessions) {
+        AUTO(session) struct session session = { 0 };
+        TRY(read_session(&session, json, err));
+        int64_t left_s = MAX(session.ends_ms - clock_wall_ms(), 0) / 1000;
+        table_add(&table, "%" PRId64, session.id);
+        table_add_text(&table, session.app, PLAIN);
+        table_add_text(&table, session.environment, PLAIN);
+        table_add_text(&table, session.state, state_colour(session.state));
+        table_add_text(
+            &table, session.ends_ms == NONE ? NULL : format_duration_roughly(left_s).text, PLAIN);
+        table_add(&table, "%" PRId64, session.cpus);
+        table_add_text(&table, format_gpus(session.gpus_milli, session.gpu_type).text, PLAIN);
+        table_add_text(&table,
+                       session.gpu_percent == NONE
+                           ? NULL
+                           : format_label("%" PRId64 "%%", session.gpu_percent).text,
+                       PLAIN);
+        table_add_text(&table, session.node, PLAIN);
+        table_add_text(&table, session.warning ?: session.message ?: session.url, session.warning ? YELLOW : PLAIN);
+    }
+    table_print(&table);
+    return 0;
+}
+
+static int run_offers(const struct cli_args *args, struct error *err)
+{
+    AUTO(json) json_t *offers = NULL;
+    TRY(call_once(&(struct api_call){ "GET", "/session-offers" }, &offers, err));
+    if (cli_flag(args, "json")) {
+        print_json(offers);
+        return 0;
+    }
+    AUTO(table) struct table table = { "ENVIRONMENT?|GPUS|>CPUS|>MEMORY|>TIME|APPS" };
+    JSON_EACH(app, json_object_get(offers, "apps"))
+        if (json_has(app, "problem"))
+            cli_warn("%s", json_get_string(app, "problem") ?: "");
+    JSON_EACH(place, json_object_get(offers, "environments")) {
+        AUTO(strv) struct strv apps = { 0 };
+        AUTO(buf) struct buf list = { 0 };
+        json_read_list(json_object_get(place, "apps"), &apps);
+        strv_join(&list, &apps, ", ");
+        JSON_EACH(size, json_object_get(place, "sizes")) {
+            int64_t gpus = json_get_int(size, "max_gpus");
+            table_add_text(&table, json_get_string(place, "name"), PLAIN);
+            table_add_text(
+                &table,
+                gpus
+                    ? format_gpus(gpus * WHOLE_GPU, json_get_string(size, "gpu_type") ?: "any").text
+                    : "none",
+                PLAIN);
+            table_add(&table, "%" PRId64, json_get_int(size, "max_cpus"));
+            table_add_text(&table, format_size(json_get_int(size, "max_memory_bytes")).text, PLAIN);
+            table_add_limit(&table, json_get_int(size, "max_time_s"));
+            table_add_text(&table, size_at ? NULL : list.data, PLAIN);
+        }
+    }
+    table_print(&table);
+    return 0;
+}
+
+static int run_extend(const struct cli_args *args, struct error *err)
+{
+    int64_t by_s;
+    AUTO(json) json_t *session = NULL;
+    TRY(parse_duration(args->words.items[1], &by_s, err));
+    AUTO(free) char *path = api_path("sessions", args->words.items[0], NULL),
+                    *extend = api_path("sessions", args->words.items[0], "extend");
+    TRY(call_once(&(struct api_call){ "POST", extend,
+                                      format_label("{\"by_s\":%" PRId64 "}", by_s).text,
+                                      .once = true },
+                  NULL, err));
+    TRY(call_once(&(struct api_call){ "GET", path }, &session, err));
+    cli_say("It now ends at %s.", format_moment(json_get_int(session, "ends_ms")).text);
+    return 0;
+}
+
+static int call_for_each(const struct cli_args *args, const char *method, const char *action,
+                         struct error *err)
+{
+    VEC_EACH(id, &args->words) {
+        AUTO(free) char *path = api_path("sessions", *id, action);
+        TRY(call_once(&(struct api_call){ method, path }, NULL, err));
+    }
+    return 0;
+}
+
+static int run_stop(const struct cli_args *args, struct error *err)
+{
+    return call_for_each(args, "POST", "stop", err);
+}
+
+static int run_delete(const struct cli_args *args, struct error *err)
+{
+    return call_for_each(args, "DELETE", NULL, err);
+}
+
+static const struct cli_option start_options[] = {
+    { "environment", 'e', "NAME", "Where it runs; the first that has the app if not given" },
+    { "detach", 'd', NULL, "Print its id, and do not wait" },
+    CLI_JSON,
+    { 0 },
+};
+
+static const struct command start = {
+    .name = "start",
+    .summary = "Start one, wait until it is ready, and print its address",
+    .usage = "[APP]",
+    .details = "The app is JupyterLab unless you name another. It is looked for on your present "
+               "PATH, and runs for up to four hours unless you say otherwise.",
+    .examples = "berth session start --gpus 1 --time 8h\n"
+                "berth session start code-server --environment pytorch",
+    .options = { size_options, start_options },
+    .max_words = 1,
+    .run = run_start,
+};
+static const struct command list = {
+    .name = "list",
+    .summary = "List yours, with those that ended lately",
+    .examples = "berth session list",
+    .options = { json_options },
+    .run = run_list,
+};
+static const struct command offers = {
+    .name = "offers",
+    .summary = "List the apps and environments, and the most that you can get",
+    .examples = "berth session offers",
+    .options = { json_options },
+    .run = run_offers,
+};
+static const struct command extend = {
+    .name = "extend",
+    .summary = "Give one more time, if nobody else would wait longer for it",
+    .usage = "ID DURATION",
+    .examples = "berth session extend 12 2h",
+    .min_words = 2,
+    .max_words = 2,
+    .run = run_extend,
+};
+static const struct command stop = {
+    .name = "stop",
+    .summary = "End sessions; your files stay",
+    .usage = "ID...",
+    .examples = "berth session stop 12",
+    .min_words = 1,
+    .max_words = CLI_ANY,
+    .run = run_stop,
+};
+static const struct command delete_command = {
+    .name = "delete",
+    .summary = "Forget sessions that have ended, and remove their logs",
+    .usage = "ID...",
+    .examples = "berth session delete 12",
+    .min_words = 1,
+    .max_words = CLI_ANY,
+    .run = run_delete,
+};
+
+const struct command session_command = {
+    .name = "session",
+    .summary = "Run JupyterLab or another app, to use in a browser",
+    .examples = "berth session start --gpus 1\nberth session list",
+    .subcommands = (const struct command *const[]){ &start, &list, &offers, &extend, &stop,
+                                                    &delete_command, NULL },
+};

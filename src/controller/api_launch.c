@@ -1,0 +1,164 @@
+/* Starting a session. It is submitted as any other
+ * job is, so the same limits and the same hook apply. */
+#include "base/text.h"
+#include "controller/api.h"
+#include "controller/apps.h"
+#include "controller/environments.h"
+#include "controller/guests.h"
+#include "controller/sessions.h"
+#include "sched/why.h"
+
+static const int64_t usual_time_s = 4 * HOUR_S;
+/* Each is a job, and a card on a page. */
+static const int most_unended = 100;
+
+static const struct app *find_app(const app_list *apps, const char *name, struct error *err)
+{
+    struct suggestion meant = { .word = name ?: "" };
+    VEC_EACH(app, apps) {
+        if (!app->problem && (!name || str_equal_nocase(app->name, name)))
+            return app;
+        if (str_equal_nocase(app->name, name)) {
+            error_set(err, "the app is broken: %s", app->problem);
+            return NULL;
+        }
+        suggest(&meant, app->name);
+    }
+    error_set(err, name ? "there is no app '%s'" : "there are no apps", name);
+    error_set_hint(err, "`berth session offers` lists them");
+    fail_suggest(err, -ERANGE, "", &meant);
+    return NULL;
+}
+
+/* With no name, the first that offers `app`, which may be NULL for any. */
+static int find_environment(const struct config *config, const char *name, const char *app,
+                            const struct environment_config **ret, struct error *err)
+{
+    struct suggestion meant = { .word = name ?: "" };
+    *ret = &environment_bare;
+    if (!name && !config->sections[SECTION_ENVIRONMENT])
+        return 0;
+    HASH_EACH(section, config->sections[SECTION_ENVIRONMENT]) {
+        *ret = (const void *)section;
+        bool fits = !app || environment_has_app(*ret, app);
+        if (name ? str_equal(section->name, name) : fits)
+            return fits ? 0 : fail(err, -ERANGE, "the environment '%s' has no %s", name, app);
+        suggest(&meant, section->name);
+    }
+    if (!name)
+        return fail(err, -ERANGE, "no environment has %s", app);
+    error_set(err, "there is no environment '%s'", name);
+    error_set_hint(err, "`berth session offers` lists them");
+    return fail_suggest(err, -ERANGE, "", &meant);
+}
+
+static int check_user(const struct call *call, struct error *err)
+{
+    int count = 0;
+    HASH_EACH(session, call->ctl->sessions)
+        count += session->ended_ms == NONE && str_equal(session->user, call->caller.user);
+    if (count >= most_unended)
+        return fail(err, -EUSERS, "you have %d sessions already; stop some", count);
+    return guest_find(call->ctl, call->caller.user)
+               ? fail(err, -EPERM, "a session needs a home folder, and so a Unix account")
+               : 0;
+}
+
+struct wish {
+    char *folder, *path;
+};
+
+#define RECORD struct wish
+static const struct member wish_members[] = {
+    { MEMBER("folder", TEXT, folder), "Where its app starts, as a path from home", .max = 4 * KIB },
+    { MEMBER("path", TEXT, path), "The PATH on which its app is looked for first", .max = 8 * KIB },
+    { 0 },
+};
+static const struct record_type wish_type = { sizeof(RECORD), wish_members };
+#undef RECORD
+
+static void put_program(struct buf *body, const struct call *call, const struct wish *wish,
+                        const struct app *app, const struct environment_config *environment)
+{
+    AUTO(free) char *script = app_compose_script(call->ctl, app, environment->setup);
+    AUTO(strv) struct strv variables = { 0 };
+    if (wish->folder)
+        env_set(&variables, "BERTH_APP_FOLDER", "%s", wish->folder);
+    if (wish->path)
+        env_set(&variables, "PATH", "%s", wish->path);
+    struct program program = {
+        .output = SESSION_LOGS "%j.log",
+        .umask = NONE,
+        .login_environment = true,
+        .image = environment->image,
+        .app = app->name,
+        .app_environment = environment->section.name,
+        .app_listens = app->listens,
+        .app_strips_prefix = app->strips_prefix,
+    };
+    record_put_members(body, &program_type, &program);
+    record_put_members(body, &payload_type, &(struct payload){ script, variables });
+}
+
+static void wish_cleanup(struct wish *wish)
+{
+    record_clear(&wish_type, wish);
+}
+
+static void choices_cleanup(struct choices *choices)
+{
+    record_clear(&choices_type, choices);
+}
+
+static int post_session(struct call *call, struct error *err)
+{
+    const struct config *config = call->ctl->cluster->config;
+    AUTO(choices) struct choices choices = { 0 };
+    AUTO(wish) struct wish wish = { 0 };
+    AUTO(app_list) app_list apps = { 0 };
+
+    const struct environment_config *environment;
+    TRY(record_read(&choices_type, &choices, call->json, err));
+    TRY(record_read(&wish_type, &wish, call->json, err));
+    TRY(check_user(call, err));
+    apps_list(call->ctl, &apps);
+    const struct app *app = find_app(&apps, choices.app, err);
+    if (!app)
+        return -ERANGE;
+    TRY(find_environment(config, choices.environment, app->name, &environment, err));
+    if (choices.time_limit_s > config->cluster.max_session_time_s)
+        return fail(err, -ERANGE, "a session may last %s, and this one asks for %s",
+                    format_duration(config->cluster.max_session_time_s).text,
+                    format_duration(choices.time_limit_s).text);
+
+    AUTO(strv) struct strv queues = { 0 };
+    int64_t longest_s =
+        environment_queues(call->ctl->cluster->config, environment, call->caller.user, &queues);
+    if (!queues.count)
+        return fail(err, -EPERM, "you may use none of the queues that take such sessions");
+    struct request request = { .name = app->title,
+                               .queues = queues,
+                               .cpus = choices.cpus,
+                               .memory_bytes = choices.memory_bytes,
+                               .gpus_milli = choices.gpus_milli,
+                               .gpu_type = choices.gpu_type,
+                               .time_limit_s =
+                                   choices.time_limit_s ?: MIN(usual_time_s, longest_s) };
+    AUTO(buf) struct buf body = { 0 };
+    json_open(&body, NULL, '{');
+    record_put_members(&body, &request_type, &request);
+    put_program(&body, call, &wish, app, environment);
+    json_close(&body, '}');
+    json_decref(TAKE(call->json));
+    TRY(json_parse_object(body.data, body.length, &call->json, err));
+    return submit_json(call, err);
+}
+
+const struct route launch_routes[] = {
+    { "POST", "/api/v1/sessions", FOR_PEOPLE, post_session, "Start a session",
+      .body = { &choices_type, &wish_type }, .reply = &receipt_type, .creates = true },
+    { "POST", "/api/v1/session-dry-runs", FOR_PEOPLE, post_session,
+      "Say when a session would start, and start nothing", .body = { &choices_type, &wish_type },
+      .reply = &why_type },
+    { 0 },
+};

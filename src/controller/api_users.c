@@ -1,0 +1,150 @@
+/* Managing the accounts of people who have no Unix login. */
+#include <pwd.h>
+
+#include "base/log.h"
+#include "controller/api.h"
+#include "controller/aside.h"
+#include "controller/credentials.h"
+#include "controller/guests.h"
+#include "net/password.h"
+
+static const size_t shortest_password = 8, most_guests = 100000;
+
+struct user {
+    char *name, *password;
+    bool admin, has_password;
+    int64_t created_ms;
+};
+
+#define RECORD struct user
+static const struct member wish_members[] = {
+    { MEMBER("name", NAME, name), "What she logs in as; it must be no Unix account's name" },
+    { MEMBER("password", TEXT, password), "At least 8 bytes; with none, only a link logs her in",
+      .max = MAX_PASSWORD_BYTES },
+    { MEMBER("admin", FLAG, admin), "Whether she is an admin" },
+    { 0 },
+};
+static const struct record_type wish_type = { sizeof(RECORD), wish_members };
+static const struct record_type change_type = { sizeof(RECORD), wish_members + 1 };
+
+static const struct member user_members[] = {
+    { MEMBER("name", TEXT, name), "What she logs in as" },
+    { MEMBER("admin", FLAG, admin), "Whether she is an admin" },
+    { MEMBER("has_password", FLAG, has_password), "Whether she has a password yet" },
+    { MEMBER("created_ms", INT, created_ms), "When the account was made" },
+    { 0 },
+};
+static const struct record_type user_type = { sizeof(RECORD), user_members };
+
+static void put_user(struct call *call, const struct guest *guest)
+{
+    struct user user = { guest->name, NULL, guest->admin, guest->password_hash, guest->created_ms };
+    record_put_chosen(&call->reply, NULL, &user_type, &user, RECORD_ALL);
+}
+
+static int by_name(const struct guest *a, const struct guest *b)
+{
+    return str_compare_natural(a->name, b->name);
+}
+
+static int get_users(struct call *call, struct error *err)
+{
+    HASH_SORT(call->ctl->guests, by_name);
+    call_open_list(call);
+    HASH_EACH(guest, call->ctl->guests)
+        put_user(call, guest);
+    call_close_list(call);
+    return call_reply(call);
+}
+
+static int find_guest(const struct call *call, struct guest **ret, struct error *err)
+{
+    if (!call->caller.admin && !str_equal(call->argument, call->caller.user))
+        return fail(err, -EPERM, "only an admin may change another's account");
+    if ((*ret = guest_find(call->ctl, call->argument)))
+        return 0;
+    error_set(err, "berth has no account '%.80s' of its own", call->argument);
+    return fail_hint(err, -ENOENT, "a Unix account is changed with the system's own tools");
+}
+
+static int check_name(const struct controller *ctl, const char *name, struct error *err)
+{
+    if (!name || !name[strspn(name, "0123456789")] || *name == '.')
+        return fail(err, -EINVAL,
+                    "an account needs a name that is no number, and starts with no dot");
+    if (guest_find(ctl, name))
+        return fail(err, -EBUSY, "there is an account '%s' already", name);
+    if (HASH_COUNT(ctl->guests) >= most_guests)
+        return fail(err, -E2BIG, "there are %zu accounts already", most_guests);
+    if (!getpwnam(name))
+        return 0;
+    error_set(err, "%s has a Unix login, and needs no other account", name);
+    return fail_hint(err, -EBUSY, "its password opens the portal, as does `berth login --user %s`",
+                     name);
+}
+
+static int hash_password(struct call *call, struct buf *out, struct error *err)
+{
+    AUTO(free) char *hash = password_hash(((struct user *)call->body)->password);
+    buf_puts(out, hash ?: "");
+    return hash ? 0 : fail(err, -EAGAIN, "the controller is short of memory");
+}
+
+/* `hash` is empty if the password stays as it is. */
+static int save_user(struct call *call, const struct buf *hash, struct error *err)
+{
+    const struct user *wish = call->body;
+    struct guest *guest = NULL;
+    TRY(call->argument ? find_guest(call, &guest, err) : check_name(call->ctl, wish->name, err));
+    if (!guest) {
+        guest = guest_add(call->ctl, wish->name);
+        guest->created_ms = controller_now_ms(call->ctl);
+    }
+    /* Whoever knew the old password is logged out with it. */
+    if (hash->length && guest->password_hash)
+        credentials_revoke_all(call->ctl, guest->name, CREDENTIAL_BROWSER, call->caller.credential);
+    if (hash->length)
+        str_set(&guest->password_hash, hash->data);
+    if (json_has(call->json, "admin"))
+        guest->admin = wish->admin;
+    guest_save(call->ctl, guest);
+    log_line("%s %s the account %s%s", call->caller.user, call->argument ? "changed" : "made",
+             guest->name, guest->admin ? ", an admin" : "");
+    put_user(call, guest);
+    return call_reply_after_commit(call);
+}
+
+static int on_user(struct call *call, struct error *err)
+{
+    const struct user *wish = call->body;
+    if (json_has(call->json, "admin") && !call->caller.admin)
+        return fail(err, -EPERM, "only an admin may change who is one");
+    if (!wish->password)
+        return save_user(call, &(struct buf){ 0 }, err);
+    if (strlen(wish->password) < shortest_password)
+        return fail(err, -EINVAL, "a password needs at least %zu characters", shortest_password);
+    return call_aside(call, hash_password, save_user, err);
+}
+
+static int delete_user(struct call *call, struct error *err)
+{
+    struct guest *guest;
+    TRY(find_guest(call, &guest, err));
+    log_line("%s removed the account %s", call->caller.user, guest->name);
+    credentials_revoke_all(call->ctl, guest->name, NULL, NULL);
+    guest_remove(call->ctl, guest);
+    return call_reply_after_commit(call);
+}
+
+const struct route user_routes[] = {
+    { "GET", "/api/v1/users", FOR_ADMINS, get_users, "The accounts of people with no Unix login",
+      .reply = &user_type, .list = "users" },
+    { "POST", "/api/v1/users", FOR_ADMINS, on_user, "Make such an account", .body = { &wish_type },
+      .reply = &user_type, .creates = true },
+    { "PATCH", "/api/v1/users/{name}", FOR_PEOPLE, on_user,
+      "Change one's own password; for an admin, anyone's password or role",
+      .body = { &change_type }, .reply = &user_type },
+    { "DELETE", "/api/v1/users/{name}", FOR_ADMINS, delete_user,
+      "Remove an account, with its tokens and logins" },
+    { 0 },
+};

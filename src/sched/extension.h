@@ -1,0 +1,29 @@
+/* Whether a running job can be given more time without costing anyone else theirs. */
+#pragma once
+
+#include "sched/sched.h"
+
+enum { MAX_FORESEEN = 20000 };
+
+/* The starts that lie ahead if every job runs to its limit and nothing more is submitted. It is
+ * plain data, so that a copy of the process can hand it back. */
+struct prospect {
+    size_t count;
+    struct foreseen {
+        int64_t id, start_ms;
+    } starts[MAX_FORESEEN];
+};
+
+/* Of jobs that are neither preemptible nor `user`'s, up to a time. This plays the future out on the
+ * scheduler and its jobs, so use it on a copy of the process. */
+void prospect_play(struct prospect *prospect, struct sched *sched, const char *user,
+                   int64_t until_ms);
+/* The first start, at or after `from_ms`, that comes later in `changed` or not at all; or NULL.
+ * Sorts `changed`. */
+const struct foreseen *prospect_first_delayed(const struct prospect *usual,
+                                              struct prospect *changed, int64_t from_ms);
+
+/* The first reservation that takes one of the job's nodes from its owner within a period. */
+const struct reservation *extension_find_reservation(const struct cluster *cluster,
+                                                     const struct job *job, int64_t from_ms,
+                                                     int64_t until_ms);
