@@ -37,6 +37,11 @@ set_target_properties(berth-tls berth-simulate PROPERTIES PREFIX "")
 set_target_properties(berth-supervisor berth-archive
                       PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
 
+# ASan stands in for crypt_r(), and cannot find the real one if only a PAM module has loaded it.
+if(BERTH_SANITIZE)
+    target_link_libraries(berth-supervisor PRIVATE -Wl,--push-state,--no-as-needed,-lcrypt,--pop-state)
+endif()
+
 include(node/linux/cage.cmake)
 include(node/linux/gpus.cmake)
 

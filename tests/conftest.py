@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILDS, Cluster
+from portal_rig import Person
 
 
 def pytest_addoption(parser):
@@ -86,3 +87,14 @@ def lab(cluster):
         max_time = 1h
         """
     )
+
+
+@pytest.fixture
+def analyst(cluster):
+    """A Unix account that only this test uses. Such tests are `isolated`."""
+    return Person(cluster, "analyst")
+
+
+@pytest.fixture
+def student(cluster):
+    return Person(cluster, "student")

@@ -13,4 +13,4 @@ exec jupyter-lab --no-browser --allow-root \
     --ServerApp.allow_remote_access=True --ServerApp.token= --ServerApp.password= \
     --ServerApp.trust_xheaders=True \
     --KernelManager.transport=ipc --KernelManager.ip="$TMPDIR/kernel" \
-    --LabApp.news_url= --LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate
+    --LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate

@@ -7,6 +7,7 @@
 
 #include "archive/archive.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "base/units.h"
 
 DEFINE_CLEANUP(writer, struct archive *, archive_write_free)
@@ -39,6 +40,22 @@ static int copy_contents(struct packing *packing, int fd, int64_t size, const ch
     return 0;
 }
 
+/* A zip's names are marked as UTF-8, and some programs refuse the whole of one where that is false.
+ */
+static void set_name(struct archive *writer, struct archive_entry *entry, const char *path)
+{
+    AUTO(buf) struct buf name = { 0 };
+    bool any_bytes = archive_format(writer) != ARCHIVE_FORMAT_ZIP;
+    while (*path) {
+        size_t valid = any_bytes ? strlen(path) : utf8_valid_prefix(path, strlen(path));
+        buf_put(&name, path, valid);
+        path += valid;
+        if (*path)
+            buf_printf(&name, "%%%02X", (unsigned char)*path++);
+    }
+    archive_entry_copy_pathname(entry, buf_text(&name));
+}
+
 static int add_entry(struct packing *packing, const char *path, const struct stat *info,
                      struct error *err)
 {
@@ -52,7 +69,7 @@ static int add_entry(struct packing *packing, const char *path, const struct sta
     if (size ? fd < 0 : S_ISLNK(info->st_mode) && readlink(path, target, sizeof target - 1) < 0)
         return fail_errno(err, "cannot read %.200s", path);
     AUTO(entry) struct archive_entry *entry = archive_entry_new();
-    archive_entry_copy_pathname(entry, path);
+    set_name(packing->writer, entry, path);
     archive_entry_set_mode(entry, info->st_mode & (S_IFMT | 0777));
     archive_entry_set_mtime(entry, S_ISDIR(info->st_mode) ? 0 : info->st_mtime, 0);
     archive_entry_set_size(entry, size);

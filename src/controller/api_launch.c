@@ -86,8 +86,10 @@ static void put_program(struct buf *body, const struct call *call, const struct 
         env_set(&variables, "BERTH_APP_FOLDER", "%s", wish->folder);
     if (wish->path)
         env_set(&variables, "PATH", "%s", wish->path);
+    /* Several clusters may share her home, and each counts its jobs from 1. */
+    struct label log = format_label(SESSION_LOGS "%%j-%.6s.log", call->ctl->pin.text);
     struct program program = {
-        .output = SESSION_LOGS "%j.log",
+        .output = log.text,
         .umask = NONE,
         .login_environment = true,
         .image = environment->image,

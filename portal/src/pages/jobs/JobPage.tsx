@@ -17,7 +17,7 @@ import { Results } from "./Results";
 import { submitJob } from "./submission";
 import { Timeline } from "./Timeline";
 import { UseCharts } from "./UseCharts";
-import { elapsedS, hasEnded, holdings, whereabouts } from "./words";
+import { commandLine, elapsedS, hasEnded, holdings, whereabouts } from "./words";
 
 interface Props {
   job: Job;
@@ -163,7 +163,7 @@ function Details({ job }: Props): VNode {
             ),
           ],
           ["Image", code(job.image)],
-          ["Command", code(job.command.join(" "))],
+          ["Command", code(commandLine(job))],
           ["Folder", code(job.folder)],
           ["Output", code(job.output)],
         ]}

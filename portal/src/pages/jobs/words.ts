@@ -42,3 +42,10 @@ export function elapsedS(job: Job, nowMs: number): number {
 export function jobLink(job: Job): string {
   return `/jobs/${job.tasks > 1 ? job.id : job.ref}`;
 }
+
+/** As it would be typed. */
+export function commandLine({ command }: Job): string {
+  const [program, option, line, ...rest] = command;
+  if (program === "sh" && option === "-c" && line && !rest.length) return line;
+  return command.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
+}

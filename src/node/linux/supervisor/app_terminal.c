@@ -41,7 +41,7 @@ static void admit(struct keeper *keeper, int door)
     *place = (struct viewer){ accept4(door, NULL, NULL, SOCK_NONBLOCK),
                               keeper->total - keeper->output.length };
     uint32_t replayed = htonl((uint32_t)keeper->output.length);
-    if (write(place->fd, &replayed, sizeof replayed) < 0)
+    if (send(place->fd, &replayed, sizeof replayed, MSG_NOSIGNAL) < 0)
         dismiss(place);
 }
 

@@ -1,0 +1,167 @@
+"""Getting into the portal: passwords, links, cookies, berth's own accounts, and certificates."""
+
+import json
+import re
+import ssl
+from urllib.parse import urlsplit
+
+import pytest
+from harness import ME
+from portal_rig import Caller, about, fetch, log_in, open_socket
+
+
+def whoami(cluster, cookie, method="GET", path="/cluster", **headers):
+    headers = headers or {"Berth_Portal": "1"}
+    return fetch(method, f"{about(cluster)['url']}/api/v1{path}", Cookie=cookie, **headers)
+
+
+def by_link(cluster, *words):
+    return log_in(cluster, link=cluster.json("login", *words)["secret"]).cookie
+
+
+@pytest.mark.isolated
+def test_the_system_password_logs_in_and_no_other_does(small, analyst, student):
+    assert log_in(small, user=analyst.name, password=student.password).status == 401
+    assert log_in(small, user=analyst.name, password="").status == 400
+    reply = log_in(small, user=analyst.name, password=analyst.password)
+    assert {"Secure", "HttpOnly"} <= set(reply.headers["Set-Cookie"].split("; "))
+    caller = whoami(small, reply.cookie).json
+    assert (caller["user"], caller["admin"], caller["guest"]) == (analyst.name, False, False)
+    assert analyst.password not in "".join(log.read_text() for log in small.state.glob("**/*.log"))
+
+
+def test_guessing_is_slowed_by_name_and_a_link_still_works(small):
+    small.berth("user", "add", "visitor", "--password", input="the right one\n")
+    for _ in range(5):
+        assert log_in(small, user="visitor", password="a wrong one").status == 401
+    refused = log_in(small, user="visitor", password="the right one")
+    assert refused.status == 429 and "try again in" in refused.refusal
+    assert whoami(small, by_link(small, "--user", "visitor")).json["user"] == "visitor"
+
+
+def test_the_link_that_up_prints_logs_a_browser_in_once(cluster):
+    said = cluster.berth("up", "--detach", "--listen", "127.0.0.1:0")
+    link = re.search(r"https://\S+/login/(\S+)", said)
+    assert b"<script" in fetch("GET", link[0], Accept="text/html").body
+    assert whoami(cluster, log_in(cluster, link=link[1]).cookie).json["user"] == ME
+    assert log_in(cluster, link=link[1]).status == 401
+
+
+def test_a_cookie_counts_only_in_requests_that_the_portal_made(small):
+    cookie, urls = by_link(small), about(small)
+    for method, headers, status in [
+        ("GET", {"Sec_Fetch_Site": "same-origin"}, 200),
+        ("GET", {"Accept": "*/*"}, 403),
+        ("GET", {"Sec_Fetch_Site": "same-site"}, 403),
+        ("GET", {"Origin": urls["app_url"]}, 403),
+        ("POST", {"Origin": urls["url"], "Berth_Portal": "1"}, 201),
+        ("POST", {"Origin": urls["url"], "Sec_Fetch_Site": "same-origin"}, 403),
+        ("POST", {"Origin": urls["app_url"], "Berth_Portal": "1"}, 403),
+        ("POST", {"Origin": "null", "Berth_Portal": "1"}, 403),
+    ]:
+        assert whoami(small, cookie, method, "/tokens", **headers).status == status, headers
+    foreign = {"Origin": urls["app_url"]}
+    assert log_in(small, foreign, link=small.json("login")["secret"]).status == 403
+    token = {"Authorization": "Bearer " + cookie.partition("=")[2]}
+    assert fetch("GET", urls["url"] + "/api/v1/cluster", **token).status == 401
+
+
+def test_a_login_outlasts_a_crash_and_ends_at_logout_with_its_events(small):
+    cookie = by_link(small)
+    small.kill("berthd")
+    url = about(small.up())["url"]
+    events = open_socket(f"{url}/api/v1/events", url, Cookie=cookie)
+    small.submit("true", "--hold")
+    while "jobs" not in json.loads(events.recv())["changed"]:
+        pass
+    assert whoami(small, cookie, "DELETE", "/browser-login").status == 200
+    assert whoami(small, cookie).status == 401
+    while events.recv():
+        pass
+
+
+def test_an_account_of_berths_own_has_a_password_a_role_and_an_end(small):
+    link = small.berth("user", "add", "visitor").strip()
+    visitor, earlier = Caller(small, "visitor"), log_in(small, link=link.split("/")[-1]).cookie
+    assert log_in(small, user="visitor", password="anything at all").status == 401
+    assert "8 characters" in visitor.call("PATCH", "/users/visitor", {"password": "x"}).refusal
+    assert visitor.call("PATCH", "/users/visitor", {"admin": True}).status == 403
+    visitor.ok("PATCH", "/users/visitor", {"password": "a first one"})
+    small.berth("user", "change", "visitor", "--password", "--admin", input="\ufeffsécond one\r\n")
+    assert whoami(small, earlier).status == 401
+    small.kill("berthd")
+    cookie = log_in(small.up(), user="visitor", password="sécond one").cookie
+    assert whoami(small, cookie).json["admin"]
+    assert re.search(r"visitor +admin +set", small.berth("user", "list"))
+    assert b"cond one" not in (small.state / "private/berth.db").read_bytes()
+    small.berth("user", "remove", "visitor")
+    assert whoami(small, cookie).status == visitor.call("GET", "/cluster").status == 401
+
+
+def test_such_an_account_is_told_what_it_cannot_have(small):
+    assert "has a Unix login" in small.refusal("berth", "user", "add", "root")
+    small.berth("user", "add", "visitor")
+    visitor = Caller(small, "visitor")
+    assert "already" in small.refusal("berth", "user", "add", "visitor")
+    assert "send a zip" in visitor.call("POST", "/jobs", {"command": ["true"]}).refusal
+    bundled = {"command": ["true"], "bundle": "0" * 64}
+    assert "throwaway_ids" in visitor.call("POST", "/dry-runs", bundled).refusal
+    assert "Unix account" in visitor.call("GET", "/home").refusal
+    assert "Unix account" in visitor.call("POST", "/sessions", {}).refusal
+    assert visitor.call("POST", "/users", {"name": "other"}).status == 403
+
+
+def make_certificate(cluster, name):
+    cluster.run(
+        *f"openssl req -x509 -newkey rsa:2048 -nodes -subj /CN={name} -days 2".split(),
+        *f"-keyout {name}.key -out {name}.crt".split(),
+    )
+    return cluster.read(f"{name}.crt")
+
+
+def test_browsers_get_a_supplied_certificate_while_clients_keep_to_the_pin(small):
+    def shown(key):
+        parts = urlsplit(about(small)[key])
+        return ssl.get_server_certificate((parts.hostname, parts.port))
+
+    own, supplied = shown("url"), make_certificate(small, "site")
+    make_certificate(small, "other")
+    certify = ("berth", "config", "certificate")
+    assert "not that of the first certificate" in small.refusal(*certify, "site.crt", "other.key")
+    assert "no key" in small.refusal(*certify, "site.crt")
+    small.run(*certify, "site.key", "site.crt")
+    small.kill("berthd")
+    small.up()
+    assert shown("url") == shown("app_url") == supplied
+    remote = {"BERTH_URL": about(small)["url"], "BERTH_TOKEN": small.berth("token", "create").strip()}
+    assert small.json("nodes", env=remote)[0]["name"] == "n1"
+    small.run(*certify, "--remove")
+    assert shown("url") == own
+
+
+def test_the_page_may_load_nothing_from_another_site(small):
+    url = about(small)["url"]
+    page = fetch("GET", url + "/jobs/12", Accept="text/html")
+    assert "default-src 'self'" in page.headers["Content-Security-Policy"]
+    assets = re.findall(r'(?:src|href)="([^"]+)"', page.body.decode())
+    assert len(assets) == 3 and all(fetch("GET", url + asset).status == 200 for asset in assets)
+    assert fetch("GET", url + "/assets/../../bin/berth").status == 404
+
+
+def test_metrics_are_for_those_with_a_token_and_follow_the_cluster(lab):
+    lab.started(lab.submit("sleep 600", "--gpus", "a100:2"))
+    lab.submit("true", "--gpus", "a100:1")
+    url = about(lab)["url"] + "/metrics"
+    assert fetch("GET", url).status == 401
+    lines = fetch("GET", url, **Caller(lab, "scraper").bearer).body.decode().splitlines()
+    assert {
+        'berth_node_gpus_used{node="n1"} 2',
+        'berth_node_state{node="n3",state="idle"} 1',
+        f'berth_node_memory_bytes{{node="n2"}} {32 << 30}',
+        'berth_queue_jobs{queue="main",state="pending"} 1',
+        f'berth_user_gpus_used{{user="{ME}"}} 2',
+        "berth_job_ids_total 2",
+    } <= set(lines)
+    sample = re.compile(r'(berth_\w+)(\{\w+="[^"]*"(,\w+="[^"]*")*\})? [\d.]+')
+    typed = {line.split()[2] for line in lines if line.startswith("# TYPE")}
+    assert all(sample.fullmatch(line)[1] in typed for line in lines if line[0] != "#")
