@@ -8,10 +8,11 @@
         libhwloc-dev libpam0g-dev
         'libllhttp-dev|node-llhttp')
     test_packages=(libcmocka-dev python3-pytest python3-pytest-xdist python3-jsonschema iproute2
-        strace pocl-opencl-icd ocl-icd-libopencl1)
+        strace pocl-opencl-icd ocl-icd-libopencl1 python3-websocket openssl)
     # For the tests that need root, and for those of --full.
-    root_test_packages=(openssh-server openssh-client podman runc uidmap catatonit busybox-static)
-    full_test_packages=(qemu-system-x86 cpio crun)
+    root_test_packages=(openssh-server openssh-client podman runc uidmap catatonit busybox-static
+        chromium fonts-dejavu-core)
+    full_test_packages=(qemu-system-x86 cpio crun nginx-light jupyter-notebook)
     lint_packages=(clang-format clang-tidy shellcheck)
 }
 
@@ -43,6 +44,31 @@ install_packages() {
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --no-install-recommends -o DPkg::Lock::Timeout=600 \
         "${missing[@]}" >/dev/null
+}
+
+# fetch_portal_packages NPM-OPTION... The marker says which lock file they came from, and how.
+fetch_portal_packages() {
+    local marker=portal/node_modules/.fetched
+    if [[ $marker -nt portal/package-lock.json && $(<"$marker") == @(|"$*") ]]; then
+        return
+    fi
+    command -v npm >/dev/null || install_packages nodejs npm
+    echo "Fetching the portal's packages with npm" >&2
+    (cd portal && npm ci --no-audit --no-fund --loglevel=error "$@" >/dev/null)
+    echo "$*" >"$marker"
+}
+
+# install_from_conda FOLDER PACKAGE... If it cannot, the tests that need them say so and are skipped.
+install_from_conda() {
+    local folder=$1 marker=$1/.installed verb=create
+    shift
+    if ! command -v micromamba >/dev/null || grep -qsxF -- "$*" "$marker"; then
+        return
+    fi
+    echo "Installing from conda-forge in $folder: $*" >&2
+    [[ -d $folder/conda-meta ]] && verb=install
+    micromamba "$verb" -q -y -p "$folder" -c conda-forge "$@" >/dev/null || return 0
+    echo "$*" >>"$marker"
 }
 
 # build_into FOLDER CMAKE-OPTION... prints only what went wrong.
