@@ -46,6 +46,6 @@ include(node/linux/cage.cmake)
 include(node/linux/gpus.cmake)
 
 file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/compat)
-foreach(command IN ITEMS sbatch scancel squeue)
+foreach(command IN ITEMS sacct sacctmgr salloc sbatch scancel scontrol sinfo sprio squeue srun sshare)
     file(CREATE_LINK ../bin/berth ${CMAKE_BINARY_DIR}/compat/${command} SYMBOLIC)
 endforeach()

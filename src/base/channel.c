@@ -35,6 +35,15 @@ int frame_read(const char *data, size_t available, struct frame *ret)
     return available < FRAME_HEADER_SIZE + length ? 0 : (int)(FRAME_HEADER_SIZE + length);
 }
 
+int64_t frame_take_rank(struct frame *frame)
+{
+    if (frame->length < FRAME_RANK_SIZE)
+        return -1;
+    frame->data += FRAME_RANK_SIZE;
+    frame->length -= FRAME_RANK_SIZE;
+    return (int64_t)big_endian(frame->data - FRAME_RANK_SIZE, FRAME_RANK_SIZE);
+}
+
 void channel_cleanup(struct channel *channel)
 {
     channel_disconnect(channel);
@@ -108,6 +117,15 @@ void channel_send(struct channel *channel, enum frame_type type, const void *dat
     frame_put(&channel->unacked, type, data, length);
     if (channel->resumed)
         frame_put(&channel->wire, type, data, length);
+}
+
+void channel_send_ranked(struct channel *channel, enum frame_type type, int64_t rank,
+                         const void *data, size_t length)
+{
+    AUTO(buf) struct buf bytes = { 0 };
+    put_big_endian(&bytes, (uint64_t)rank, FRAME_RANK_SIZE);
+    buf_put(&bytes, data, length);
+    channel_send(channel, type, bytes.data, bytes.length);
 }
 
 bool channel_peek(const struct channel *channel, struct frame *ret)

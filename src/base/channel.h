@@ -17,9 +17,15 @@ enum frame_type {
     FRAME_REFUSAL = 'r', /* the same as JSON, with an errno and a hint */
     FRAME_LENGTH = 'l',  /* of the output to come, in decimal */
     FRAME_END = '.',     /* it may hold an exit status */
+
+    /* For steps, where output and these first two start with a process's rank. */
+    FRAME_PMI = 'p',
+    FRAME_EXIT = 'x',   /* its exit status and its signal, in a byte each */
+    FRAME_SIGNAL = 's', /* a byte; 0 stops the step */
+    FRAME_MORE = 'm',   /* the input so far is taken; a byte says whether any more is wanted */
 };
 
-enum { FRAME_HEADER_SIZE = 5, FRAME_MAX_SIZE = 65536 };
+enum { FRAME_HEADER_SIZE = 5, FRAME_RANK_SIZE = 4, FRAME_MAX_SIZE = 65536 };
 
 struct frame {
     enum frame_type type;
@@ -30,6 +36,9 @@ struct frame {
 void frame_put(struct buf *out, enum frame_type type, const void *data, size_t length);
 /* The size of the frame that starts at `data`; 0 if it is incomplete, negative if too large. */
 int frame_read(const char *data, size_t available, struct frame *ret);
+
+/* Takes the rank off the front of a frame's bytes. -1 if they are too few. */
+int64_t frame_take_rank(struct frame *frame);
 
 /* Ready to use when zeroed. It does no I/O: its owner moves bytes in, and out of `wire`. */
 struct channel {
@@ -50,6 +59,8 @@ bool channel_receive(struct channel *channel, const char *data, size_t length);
 /* Senders wait for room, which bounds the memory at both ends. */
 bool channel_has_room(const struct channel *channel);
 void channel_send(struct channel *channel, enum frame_type type, const void *data, size_t length);
+void channel_send_ranked(struct channel *channel, enum frame_type type, int64_t rank,
+                         const void *data, size_t length);
 
 /* The oldest frame that is not consumed, valid until the next call on the channel. */
 bool channel_peek(const struct channel *channel, struct frame *ret);

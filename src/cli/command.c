@@ -84,7 +84,7 @@ static int dispatch(const struct command *command, char *const *argv, struct err
     AUTO(cli_args) struct cli_args args = { .command = command, .help = help };
     TRY(cli_parse(&args, argv, err));
     if (args.version)
-        return puts("berth " BERTH_VERSION) < 0;
+        return puts(command->version ?: "berth " BERTH_VERSION) < 0;
     if (args.help || !command->run) {
         AUTO(buf) struct buf text = { 0 };
         cli_put_help(&text, command, who);

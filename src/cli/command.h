@@ -34,9 +34,10 @@ struct command {
     const char *name, *summary;
     const char *usage; /* what follows the options */
     const char *details, *examples;
-    const struct cli_option *options[4]; /* tables, each ending in an empty row */
+    const struct cli_option *options[5]; /* tables, each ending in an empty row */
     int min_words, max_words;
     bool options_end_at_word; /* the first word starts a command line of its own */
+    const char *version;      /* what --version and -V print, in place of berth's own */
     bool abbreviations;       /* a long option may be cut short */
     /* Returns the exit status, or an error. */
     int (*run)(const struct cli_args *args, struct error *err);

@@ -69,7 +69,7 @@ static int parse_long(struct cli_args *args, char *const **argv, struct error *e
 {
     const char *word = **argv + 2, *equals = strchr(word, '=');
     AUTO(free) char *name = xstrndup(word, strcspn(word, "="));
-    args->help = args->help || str_equal(name, "help");
+    args->help = args->help || str_equal(name, "help") || str_equal(name, "usage");
     args->version = args->version || str_equal(name, "version");
     if (args->help || args->version)
         return 0;
@@ -91,10 +91,10 @@ static int parse_short(struct cli_args *args, char *const **argv, struct error *
     const char *word = **argv;
     for (const char *letter = word + 1; *letter; letter++) {
         const struct cli_option *option = find_short(args->command, *letter);
-        if (!option && str_equal(word, "-h")) {
-            args->help = true;
+        args->help = !option && str_equal(word, "-h");
+        args->version = !option && str_equal(word, "-V");
+        if (args->help || args->version)
             return 0;
-        }
         if (!option) {
             error_set(err, "unknown option %.80s", word);
             return cli_option_named(args->command, word + 1)

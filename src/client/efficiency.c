@@ -42,7 +42,8 @@ static void put_advice(struct buf *out, const struct job_view *job, const struct
          short_of_time = str_equal(job->outcome, OUTCOME_TIMEOUT);
     /* A job that failed early shows nothing of what a whole run needs. */
     bool whole = str_equal(job->state, "completed") && use->run_ms >= telling_run_s * 1000;
-    int64_t busy_cpus = round_up(use->cpu_ms * 1250 / MAX(use->run_ms, 1), 1000) / 1000;
+    int64_t busy_cpus =
+        round_up(use->cpu_ms * 1250 / MAX(use->run_ms * job->node_count, 1), 1000) / 1000;
     int64_t needed_bytes = use->peak_memory_bytes * 5 / 4;
     needed_bytes = round_up(needed_bytes, needed_bytes > GIB ? GIB : 128 * MIB);
     int64_t needed_s =
@@ -65,10 +66,12 @@ void efficiency_add(struct table *table, const struct job_view *job, const struc
     if (use->cpu_ms == NONE || use->peak_memory_bytes == NONE || !job->shares.count)
         return;
     const sample_list *samples = &use->samples;
+    /* Samples are of its first node, and so is its CPU time until it has ended. */
     int64_t cpus = job->shares.items[0].cpus;
+    int64_t counted = job->ended_ms == NONE ? cpus : job->cpus;
     struct buf text = { 0 };
     buf_printf(&text, "%" PRId64 "%% of %" PRId64 " CPU%s",
-               percent(use->cpu_ms, cpus * use->run_ms), cpus, plural(cpus));
+               percent(use->cpu_ms, counted * use->run_ms), counted, plural(counted));
     put_series(&text, samples, offsetof(struct sample, cpus_milli), cpus * 1000);
     add_line(table, "CPU use", &text);
     buf_printf(&text, "%" PRId64 "%%, at its peak of %s",

@@ -40,12 +40,17 @@ static const struct command berth = {
             &reserve_command,
             &doctor_command,
             &simulate_command,
+            &step_command,
+            &import_command,
             NULL,
         },
 };
 
-static const struct command *const disguises[] = { &sbatch_command, &scancel_command,
-                                                   &squeue_command };
+static const struct command *const disguises[] = {
+    &sacct_command,   &sacctmgr_command, &salloc_command, &sbatch_command,
+    &scancel_command, &scontrol_command, &sinfo_command,  &sprio_command,
+    &squeue_command,  &srun_command,     &sshare_command,
+};
 
 int main(int argc, char **argv)
 {

@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "base/system.h"
 #include "cli/jobs.h"
+#include "cli/terminal.h"
 #include "client/commands.h"
-#include "client/terminal.h"
 
 /* A wait shorter than this needs no explanation. */
 static const int64_t quiet_wait_ms = 2000;

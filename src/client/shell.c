@@ -2,8 +2,8 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cli/terminal.h"
 #include "client/commands.h"
-#include "client/terminal.h"
 
 static const struct cli_option options[] = {
     { "pty", .help = "Give a command a terminal too" },

@@ -66,7 +66,7 @@ static int read_file(struct slurm_request *job, const struct cli_args *args, boo
 
 static int run_submit(const struct cli_args *args, struct error *err)
 {
-    AUTO(slurm_request) struct slurm_request job = { 0 };
+    AUTO(slurm_request) struct slurm_request job = SLURM_REQUEST_EMPTY;
     AUTO(api) struct api api = API_CLOSED;
     struct draft *draft = &job.draft;
     bool is_slurm = false;
@@ -79,7 +79,7 @@ static int run_submit(const struct cli_args *args, struct error *err)
     if (!args->words.count && !draft->bundle_path && !draft->program.image)
         return fail(err, -EINVAL, "it needs a script, or -- and a command");
     if (is_slurm)
-        TRY(slurm_request_finish(&job, err));
+        TRY(slurm_request_finish_batch(&job, err));
     TRY(api_discover(&api, err));
     if (cli_flag(args, "draft"))
         return draft_print(draft, &api, err);

@@ -8,6 +8,7 @@
 #include "controller/browser.h"
 #include "controller/contact.h"
 #include "controller/credentials.h"
+#include "controller/crew.h"
 #include "controller/guests.h"
 #include "net/tls.h"
 
@@ -89,7 +90,7 @@ static int identify_relayed(struct controller *ctl, const struct http_peer *peer
 {
     const struct node *node = cluster_node(ctl->cluster, peer->relay_node);
     const char *only_user = node ? node->hardware.only_user : NULL;
-    bool runs_a_job = false;
+    bool runs_a_job = crews_have_user(ctl, peer->relay_node, peer->relay_user);
     caller->person = node && node->access && (!only_user || str_equal(only_user, peer->relay_user));
     for (const struct job *job = node ? contact_jobs(node) : NULL; job && !caller->person;
          job = job->next_on_node)

@@ -11,6 +11,8 @@ extern const struct route access_routes[], attempt_routes[], certificate_routes[
     stream_routes[], submit_routes[], terminal_routes[], update_routes[], usage_routes[],
     user_routes[], why_routes[];
 
+extern const struct route standing_routes[], step_routes[];
+
 /* api_submit.c */
 int retry_keys_load(struct controller *ctl, struct error *err);
 void retry_keys_close(struct controller *ctl);
@@ -41,7 +43,12 @@ int finding_check_own_task(const struct call *call, const struct finding *findin
 int call_find_attempt(const struct call *call, struct job **ret, struct error *err);
 
 /* api_change.c */
-extern const struct record_type outcome_type;
+struct signalling {
+    int64_t signal;
+    char *to;
+};
+
+extern const struct record_type outcome_type, signalling_type;
 int reply_with_outcome(struct call *call, int64_t changed, const json_t *messages);
 /* Resolves a job that the caller may manage. `*ret` is NULL if it has ended and left memory. */
 int call_find_own(struct call *call, const char *text, struct ref *ref, struct submission **ret,

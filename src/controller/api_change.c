@@ -1,5 +1,5 @@
-/* Cancel, hold, release and signal. A call is checked whole
- * before any of it is done. Jobs that have ended are passed over. */
+/* Cancel, hold, release, signal, requeue and pause. A call is checked whole before any of it is
+ * done. Jobs that have ended are passed over. */
 #include "controller/api.h"
 #include "controller/attempts.h"
 #include "controller/jobs.h"
@@ -18,16 +18,13 @@ static const struct member outcome_members[] = {
 const struct record_type outcome_type = { sizeof(RECORD), outcome_members };
 #undef RECORD
 
-struct signalling {
-    int64_t signal;
-};
-
 #define RECORD struct signalling
 static const struct member signalling_members[] = {
     { MEMBER("signal", INT, signal), "Its number on Linux", .min = 1, .max = 64 },
+    { MEMBER("to", NAME, to), "Only to a job's `script` itself, or only to its `steps`" },
     { 0 },
 };
-static const struct record_type signalling_type = { sizeof(RECORD), signalling_members };
+const struct record_type signalling_type = { sizeof(RECORD), signalling_members };
 
 int reply_with_outcome(struct call *call, int64_t changed, const json_t *messages)
 {
@@ -53,7 +50,8 @@ int call_find_own(struct call *call, const char *text, struct ref *ref, struct s
 /* Returns how many tasks it changed. */
 typedef int64_t action(struct call *call, struct job *job, const struct ref *ref);
 
-static action release;
+/* Refuses what must not be done to one of the jobs named. */
+typedef int objection(const struct call *call, const struct job *job, struct error *err);
 
 static int64_t act_on(struct call *call, const struct submission *submission, const struct ref *ref,
                       action *act)
@@ -83,7 +81,8 @@ static int by_id(const void *a, const void *b)
     return COMPARE(((const struct ref *)a)->id, ((const struct ref *)b)->id);
 }
 
-static int act_on_all(struct call *call, action *act, struct error *err)
+/* `object` may be NULL. */
+static int act_on_all(struct call *call, action *act, objection *object, struct error *err)
 {
     AUTO(strv) struct strv texts = { 0 };
     AUTO(ref_list) ref_list refs = { 0 };
@@ -93,12 +92,11 @@ static int act_on_all(struct call *call, action *act, struct error *err)
         VEC_PUSH(&refs, (struct ref){ 0 });
         struct ref *ref = &refs.items[refs.count - 1];
         TRY(call_find_own(call, *text, ref, &submission, err));
-        LIST_EACH(job,
-                  submission && act == release && !call->caller.admin ? submission->jobs : NULL,
-                  next_sibling)
-            if (job->held_by_admin && ref_touches(ref, job))
-                return fail(err, -EPERM, "job %.80s was held by an admin, who must release it",
-                            *text);
+        LIST_EACH(job, submission && object ? submission->jobs : NULL, next_sibling) {
+            int rc = ref_touches(ref, job) ? object(call, job, err) : 0;
+            if (rc < 0)
+                return fail_wrap(err, rc, "job %.80s", *text);
+        }
     }
     /* Each split of a block takes a walk over it, so the tasks of one array are taken together. */
     VEC_SORT(&refs, by_id);
@@ -145,31 +143,98 @@ static int64_t send_signal(struct call *call, struct job *job, const struct ref 
 {
     if (job->state == JOB_PENDING || job->state == JOB_LOST)
         return 0;
+    const struct signalling *asked = call->body;
     attempt_order(call->ctl, job,
-                  &(struct order){ .signal = ((struct signalling *)call->body)->signal });
+                  &(struct order){ .signal = asked->signal,
+                                   .only_script = str_equal(asked->to, "script"),
+                                   .only_steps = str_equal(asked->to, "steps") });
     return 1;
+}
+
+static int64_t requeue(struct call *call, struct job *job, const struct ref *ref)
+{
+    attempt_preempt(call->ctl, job);
+    return job->state == JOB_YIELDING;
+}
+
+static int64_t set_paused(struct call *call, struct job *job, bool paused)
+{
+    if (job->state != JOB_RUNNING)
+        return 0;
+    attempt_pause(call->ctl, job, paused);
+    return 1;
+}
+
+static int64_t pause_job(struct call *call, struct job *job, const struct ref *ref)
+{
+    return set_paused(call, job, true);
+}
+
+static int64_t resume_job(struct call *call, struct job *job, const struct ref *ref)
+{
+    return set_paused(call, job, false);
+}
+
+static int object_to_release(const struct call *call, const struct job *job, struct error *err)
+{
+    return job->held_by_admin && !call->caller.admin
+               ? fail(err, -EPERM, "it was held by an admin, who must release it")
+               : 0;
+}
+
+static int object_to_requeue(const struct call *call, const struct job *job, struct error *err)
+{
+    return job->submission->program.attach
+               ? fail(err, -EBUSY, "the command that runs it can follow only one launch")
+               : 0;
+}
+
+/* Or its owner could let it run on with its clock stopped. */
+static int object_to_signal(const struct call *call, const struct job *job, struct error *err)
+{
+    return job->state == JOB_RUNNING && job->attempt->paused_since_ms
+               ? fail(err, -EBUSY, "it is paused")
+               : 0;
 }
 
 static int post_cancel(struct call *call, struct error *err)
 {
-    return act_on_all(call, cancel, err);
+    return act_on_all(call, cancel, NULL, err);
 }
 
 static int post_hold(struct call *call, struct error *err)
 {
-    return act_on_all(call, hold, err);
+    return act_on_all(call, hold, NULL, err);
 }
 
 static int post_release(struct call *call, struct error *err)
 {
-    return act_on_all(call, release, err);
+    return act_on_all(call, release, object_to_release, err);
 }
 
 static int post_signal(struct call *call, struct error *err)
 {
-    if (!((struct signalling *)call->body)->signal)
+    const struct signalling *asked = call->body;
+    if (!asked->signal)
         return fail(err, -EINVAL, "no signal is given");
-    return act_on_all(call, send_signal, err);
+    if (asked->to && !str_equal(asked->to, "script") && !str_equal(asked->to, "steps"))
+        return fail(err, -EINVAL, "to: '%s' is neither script nor steps", asked->to);
+    return act_on_all(call, send_signal, object_to_signal, err);
+}
+
+static int post_requeue(struct call *call, struct error *err)
+{
+    return act_on_all(call, requeue, object_to_requeue, err);
+}
+
+static int post_pause(struct call *call, struct error *err)
+{
+    return act_on_all(call, pause_job, NULL, err);
+}
+
+static int post_resume(struct call *call, struct error *err)
+{
+    return act_on_all(call, resume_job, NULL, err);
 }
 
 const struct route change_routes[] = {
@@ -181,6 +246,13 @@ const struct route change_routes[] = {
       .reply = &outcome_type },
     { "POST", "/api/v1/jobs/{jobs}/signal", FOR_USERS, post_signal,
       "Send a signal to every process of running jobs", .body = { &signalling_type },
+      .reply = &outcome_type },
+    { "POST", "/api/v1/jobs/{jobs}/requeue", FOR_USERS, post_requeue,
+      "Stop running jobs, and have them wait to run again", .reply = &outcome_type },
+    { "POST", "/api/v1/jobs/{jobs}/pause", FOR_ADMINS, post_pause,
+      "Stop the processes and the clocks of running jobs, which keep what they hold",
+      .reply = &outcome_type },
+    { "POST", "/api/v1/jobs/{jobs}/resume", FOR_ADMINS, post_resume, "End a pause",
       .reply = &outcome_type },
     { 0 },
 };

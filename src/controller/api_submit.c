@@ -106,6 +106,22 @@ static int settle_account(const struct config *config, const char *user, struct 
     return 0;
 }
 
+static int settle_reservation(struct controller *ctl, const char *user, struct request *request,
+                              struct error *err)
+{
+    VEC_EACH(reservation, &ctl->cluster->reservations) {
+        if (!str_equal(reservation->name, request->reservation) ||
+            reservation->end_ms <= controller_now_ms(ctl))
+            continue;
+        if (!strv_contains(&reservation->users, user))
+            return fail(err, -EPERM, "the reservation '%s' is not for %s", reservation->name, user);
+        request->begin_ms = MAX(request->begin_ms, reservation->start_ms);
+        return 0;
+    }
+    error_set(err, "there is no reservation '%s'", request->reservation);
+    return fail_hint(err, -ERANGE, "`berth reserve` lists those that are not over");
+}
+
 int request_admit(struct controller *ctl, const char *user, struct request *request,
                   struct error *err)
 {
@@ -116,6 +132,8 @@ int request_admit(struct controller *ctl, const char *user, struct request *requ
         return fail_hint(err, -ERANGE, "send a zip along with the job, or name an image");
     }
     TRY(settle_account(config, user, request, err));
+    if (request->reservation)
+        TRY(settle_reservation(ctl, user, request, err));
     if (!request->queues.count)
         strv_add(&request->queues, config->default_queue->section.name);
     VEC_EACH(name, &request->queues) {
@@ -176,7 +194,7 @@ static int read_submission(const struct call *call, const json_t *body,
     submission->submitted_ms = controller_now_ms(call->ctl);
     TRY(request_admit(call->ctl, submission->user, request, err));
     bool waits = false;
-    TRY(dependencies_check(call->ctl, request, &waits, err));
+    TRY(dependencies_check(call->ctl, submission, request, &waits, err));
     struct job *job = job_new(submission);
     job->held = extras.hold;
     job->dependencies = waits ? DEPENDENCIES_OPEN : DEPENDENCIES_MET;

@@ -1,6 +1,7 @@
 /* Changing what a job asks for. */
 #include "controller/api.h"
 #include "controller/attempts.h"
+#include "controller/dependencies.h"
 #include "controller/hooks.h"
 #include "controller/jobs.h"
 
@@ -26,6 +27,8 @@ static int revise(struct call *call, const struct job *job, const json_t *change
         request->name = xstrdup(job_request(job)->name);
     if (request->nice < job_request(job)->nice && !call->caller.admin)
         return fail(err, -EPERM, "only an admin may lower a job's nice value");
+    if (json_object_get(changes, "after"))
+        TRY(dependencies_check(call->ctl, job->submission, request, &(bool){ false }, err));
     if (job->state == JOB_PENDING)
         return request_admit(call->ctl, job->submission->user, request, err);
     const struct program *program = &job->submission->program;
@@ -58,6 +61,8 @@ static int64_t update(struct call *call, struct job *job, const struct ref *ref,
     job = job_isolate(call->ctl, job, ref);
     job_begin_change(call->ctl, job);
     job_set_request(job, &request);
+    if (json_object_get(changes, "after") || json_object_get(changes, "after_any"))
+        dependencies_watch(call->ctl, job);
     if (job->state != JOB_PENDING && json_has(changes, "time_limit_s")) {
         job->attempt->time_limit_s = request.time_limit_s;
         attempt_order(call->ctl, job, &(struct order){ .time_limit_s = request.time_limit_s });
@@ -131,8 +136,7 @@ static int check_alike(const struct call *call, const job_list *jobs, struct err
 
 int update_json(struct call *call, struct error *err)
 {
-    static const char *const fixed[] = { "after",   "after_any", "notify",
-                                         "runtime", "portable",  "guest" };
+    static const char *const fixed[] = { "notify", "runtime", "portable", "guest" };
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
         if (json_object_get(call->json, fixed[i]))
             return fail(err, -EINVAL, "'%s' is fixed when a job is submitted", fixed[i]);

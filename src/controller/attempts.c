@@ -1,12 +1,15 @@
 #include "controller/attempts.h"
 
 #include "controller/contact.h"
+#include "controller/crew.h"
 #include "controller/jobs.h"
 #include "controller/notices.h"
 #include "net/link.h"
 
 /* A job that never ran, through its node's fault, waits again; but not for ever. */
 static const int64_t most_blameless_attempts = 3;
+/* A job may itself be what brings its nodes down. */
+static const int64_t most_reruns = 100;
 static const int prolog_patience = 3;
 
 static bool has_retries(const struct job *job)
@@ -28,10 +31,23 @@ static struct idle_rule idle_rule_of(const struct controller *ctl, const struct 
     return own && (own->warning_s || own->limit_s) ? *own : controller_config(ctl)->idle;
 }
 
-static void send_launch(struct controller *ctl, const struct job *job)
+/* On a node other than its first, a job runs only steps. It borrows from `program`. */
+static struct program part_of(const struct program *program)
+{
+    return (struct program){ .folder = program->folder,
+                             .group = program->group,
+                             .submit_host = program->submit_host,
+                             .umask = program->umask,
+                             .idle = true,
+                             .dialect = program->dialect,
+                             .dialect_data = program->dialect_data };
+}
+
+void attempt_send_launch(struct controller *ctl, const struct job *job, size_t position)
 {
     const struct submission *submission = job->submission;
-    struct node *node = contact_node_of(ctl, job);
+    const struct share *share = &job->attempt->shares.items[position];
+    struct node *node = contact_join(ctl, share->node);
     const struct cluster_config *config = controller_config(ctl);
     AUTO(free) char *input = job_expand_path(job, submission->program.input);
     AUTO(free) char *output = job_output_path(job), *error = job_error_path(job);
@@ -39,6 +55,7 @@ static void send_launch(struct controller *ctl, const struct job *job)
         .job = job->id,
         .array_id = job->indices.count ? submission->id : 0,
         .index = MAX(job_index(job), 0),
+        .position = (int64_t)position,
         .array = submission->indices,
         .cluster = config->name,
         .user = submission->user,
@@ -51,21 +68,24 @@ static void send_launch(struct controller *ctl, const struct job *job)
         .scratch = node->config->scratch ?: config->scratch,
         .pam_service = config->pam_service,
         .throwaway_ids = node->config->throwaway_ids,
-        .max_processes =
-            MIN(config->max_processes_per_cpu * job->attempt->shares.items[0].cpus, 4000000),
+        .max_processes = MIN(config->max_processes_per_cpu * share->cpus, 4000000),
         .max_unpacked_bytes = config->max_unpacked_bytes,
         .sample_interval_s = config->sample_interval_s,
-        .idle = idle_rule_of(ctl, job),
+        .idle = position ? (struct idle_rule){ 0 } : idle_rule_of(ctl, job),
     };
+    struct attempt attempt = *job->attempt;
+    struct program program = position ? part_of(&submission->program) : submission->program;
+    attempt.incarnation = (char *)contact_incarnation(node);
     struct buf message = { 0 };
-    link_begin(&message, "launch");
-    json_put_text(&message, "name", attempt_name(job->id, job->attempt->number).text);
+    link_begin(&message, position ? "part" : "launch");
+    json_put_text(&message, "name", attempt_name(job->id, attempt.number).text);
     record_put(&message, "launch", &launch_type, &launch);
-    record_put(&message, "attempt", &attempt_type, job->attempt);
+    record_put(&message, "attempt", &attempt_type, &attempt);
     record_put(&message, "request", &request_type, job_request(job));
-    record_put(&message, "program", &program_type, &submission->program);
+    record_put(&message, "program", &program_type, &program);
     json_open(&message, "payload", '{');
-    jobs_put_payload(&message, submission);
+    if (!position)
+        jobs_put_payload(&message, submission);
     json_close(&message, '}');
     contact_send(ctl, node, &message);
 }
@@ -73,30 +93,50 @@ static void send_launch(struct controller *ctl, const struct job *job)
 void attempt_start(struct controller *ctl, struct start *start)
 {
     struct job *job = job_start(ctl, start);
+    const struct request *request = job_request(job);
     job->attempt->incarnation = xstrdup(contact_incarnation(contact_node_of(ctl, job)));
-    if (has_retries(job) || job_request(job)->preemptible)
+    if (has_retries(job) || request->preemptible || request->rerun_if_lost)
         job->attempt->lease_s = controller_config(ctl)->lease_s;
-    send_launch(ctl, job);
+    for (size_t position = 0; position < job->attempt->shares.count; position++)
+        attempt_send_launch(ctl, job, position);
     notices_started(ctl, job);
 }
 
 void attempt_order(struct controller *ctl, const struct job *job, const struct order *order)
 {
-    contact_order(ctl, contact_node_of(ctl, job), attempt_name(job->id, job->attempt->number).text,
-                  order);
+    VEC_EACH(share, &job->attempt->shares) {
+        const struct node *node = contact_connected(ctl, share->node);
+        if (node)
+            contact_order(ctl, node, attempt_name(job->id, job->attempt->number).text, order);
+    }
 }
 
-/* All that the supervisor should know by now, so that one order makes up for any that were lost. */
-static void send_orders(struct controller *ctl, const struct job *job)
+void attempt_send_orders(struct controller *ctl, const struct job *job)
 {
     const struct cluster_config *config = controller_config(ctl);
+    const struct attempt *attempt = job->attempt;
+    bool preempted = job->state == JOB_YIELDING && job_request(job)->preemptible;
     struct order order = {
-        .stop = job->state == JOB_STOPPING || job->state == JOB_YIELDING,
-        .grace_s = job->state == JOB_YIELDING ? config->preempt_grace_s : config->kill_grace_s,
-        .time_limit_s = job->updated ? MAX(job->attempt->time_limit_s, 0) : 0,
+        .stop = job->state == JOB_STOPPING || job->state == JOB_YIELDING || crew_is_ending(job),
+        .grace_s = preempted ? config->preempt_grace_s : config->kill_grace_s,
+        .time_limit_s = job->updated ? MAX(attempt->time_limit_s, 0) : 0,
+        .pause = attempt->paused_since_ms,
+        .resume = attempt->paused_ms && !attempt->paused_since_ms,
     };
-    if (order.stop || order.time_limit_s)
+    if (order.stop || order.time_limit_s || order.pause || order.resume)
         attempt_order(ctl, job, &order);
+}
+
+void attempt_pause(struct controller *ctl, struct job *job, bool paused)
+{
+    struct attempt *attempt = job->attempt;
+    int64_t now_ms = controller_now_ms(ctl);
+    job_begin_change(ctl, job);
+    if (attempt->paused_since_ms)
+        attempt->paused_ms += MAX(now_ms - attempt->paused_since_ms, 1);
+    attempt->paused_since_ms = paused ? now_ms : 0;
+    job_end_change(ctl, job);
+    attempt_send_orders(ctl, job);
 }
 
 void attempts_check_gpus(struct controller *ctl, const struct node *node)
@@ -123,7 +163,7 @@ void attempt_preempt(struct controller *ctl, struct job *job)
     if (job->state != JOB_RUNNING)
         return;
     job_happen(ctl, job, ON_PREEMPT);
-    send_orders(ctl, job);
+    attempt_send_orders(ctl, job);
 }
 
 static void record_result(struct controller *ctl, struct job *job, const struct result *result,
@@ -137,7 +177,8 @@ static void record_result(struct controller *ctl, struct job *job, const struct 
     attempt->signal = result->signal;
     attempt->results_bytes = result->results_bytes;
     attempt->run_ms = result->run_ms;
-    attempt->cpu_ms = result->cpu_ms;
+    /* What is there already is that of steps which no cgroup counted. */
+    attempt->cpu_ms = result->cpu_ms == NONE ? NONE : result->cpu_ms + MAX(attempt->cpu_ms, 0);
     attempt->peak_memory_bytes = result->peak_memory_bytes;
     attempt->gpu_percent = result->gpu_percent;
     attempt->peak_gpu_memory_bytes = result->peak_gpu_memory_bytes;
@@ -164,7 +205,7 @@ void attempt_cancel(struct controller *ctl, struct job *job, const char *by)
         record_silence(ctl, job);
     job_happen(ctl, job, ON_CANCEL);
     if (job->state == JOB_STOPPING)
-        send_orders(ctl, job);
+        attempt_send_orders(ctl, job);
 }
 
 void attempt_silence(struct controller *ctl, struct job *job)
@@ -192,23 +233,24 @@ static enum job_event judge(struct job *job, bool node_at_fault)
         return ON_REQUEUE;
     if (cut_short && (job->state == JOB_YIELDING || job_request(job)->preemptible))
         return ON_REQUEUE;
+    if (str_equal(attempt->outcome, OUTCOME_LOST) && job_request(job)->rerun_if_lost &&
+        attempt->number <= most_reruns)
+        return ON_REQUEUE;
     if (job->state == JOB_STOPPING || !has_retries(job))
         return ON_FAILURE;
     job->failures++;
     return ON_REQUEUE;
 }
 
-static bool blame_node(struct controller *ctl, const struct job *job)
+bool attempt_blame_node(struct node *node, const char *outcome, const char *message)
 {
-    const struct attempt *attempt = job->attempt;
-    struct node *node = contact_node_of(ctl, job);
-    if (str_equal(attempt->outcome, OUTCOME_NODE_FAULT))
-        return contact_note_launch(node, attempt->message ?: "", 1);
+    if (str_equal(outcome, OUTCOME_NODE_FAULT))
+        return contact_note_launch(node, message ?: "", 1);
     /* A prolog may refuse one job for reasons of that job's own. What it says is private to its
      * owner. */
-    if (str_equal(attempt->outcome, OUTCOME_PROLOG_FAILED))
+    if (str_equal(outcome, OUTCOME_PROLOG_FAILED))
         return contact_note_launch(node, "its prolog keeps failing", prolog_patience);
-    return str_equal(attempt->outcome, OUTCOME_EXITED) && !node->unhealthy &&
+    return str_equal(outcome, OUTCOME_EXITED) && !node->unhealthy &&
            contact_note_launch(node, NULL, 0);
 }
 
@@ -218,8 +260,11 @@ void attempt_finish(struct controller *ctl, struct job *job, const struct result
     struct attempt *attempt = job->attempt;
     record_result(ctl, job, result, ago_ms);
     if (job->state == JOB_YIELDING && str_equal(attempt->outcome, OUTCOME_STOPPED))
-        str_set(&attempt->message, "it gave way to a job that is not preemptible");
-    enum job_event event = judge(job, blame_node(ctl, job));
+        str_set(&attempt->message, job_request(job)->preemptible
+                                       ? "it gave way to a job that is not preemptible"
+                                       : "it was requeued");
+    enum job_event event = judge(
+        job, attempt_blame_node(contact_node_of(ctl, job), attempt->outcome, attempt->message));
     if (event == ON_SUCCESS || event == ON_TIMEOUT)
         sched_learn_run_time(ctl->sched, job->submission->user,
                              attempt->ended_ms - attempt->started_ms);
@@ -244,7 +289,7 @@ void attempt_resume(struct controller *ctl, struct job *job, bool known, const c
     if (job->state == JOB_LOST)
         job_happen(ctl, job, ON_RETURN);
     if (known)
-        return send_orders(ctl, job);
+        return attempt_send_orders(ctl, job);
     /* A node does not sync a launch, so after a reboot it may have forgotten one that it ran. */
     if (!str_equal(job->attempt->incarnation, incarnation))
         return attempt_lose(ctl, job, "its node restarted, and has no record of it");
@@ -254,5 +299,5 @@ void attempt_resume(struct controller *ctl, struct job *job, bool known, const c
     job_begin_change(ctl, job);
     job->attempt->started_ms = controller_now_ms(ctl);
     job_end_change(ctl, job);
-    send_launch(ctl, job);
+    attempt_send_launch(ctl, job, 0);
 }

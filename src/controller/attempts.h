@@ -5,12 +5,22 @@
 #include "model/launch.h"
 
 void attempt_start(struct controller *ctl, struct start *start);
+/* To the node at that position among its shares. */
+void attempt_send_launch(struct controller *ctl, const struct job *job, size_t position);
+/* Stops it, to run again. */
 void attempt_preempt(struct controller *ctl, struct job *job);
 /* Stops the jobs that hold a GPU of this node which has a problem. */
 void attempts_check_gpus(struct controller *ctl, const struct node *node);
 /* For any job that has not ended. */
 void attempt_cancel(struct controller *ctl, struct job *job, const char *by);
+void attempt_pause(struct controller *ctl, struct job *job, bool paused);
+/* To each of its nodes. */
 void attempt_order(struct controller *ctl, const struct job *job, const struct order *order);
+/* All that its supervisors should know by now, so that one order makes up for any that were lost.
+ */
+void attempt_send_orders(struct controller *ctl, const struct job *job);
+/* Notes how a launch went on a node. True if the node is rested for it. */
+bool attempt_blame_node(struct node *node, const char *outcome, const char *message);
 
 void attempt_finish(struct controller *ctl, struct job *job, const struct result *result,
                     int64_t ago_ms);

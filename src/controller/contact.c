@@ -8,6 +8,7 @@
 #include "controller/attempts.h"
 #include "controller/events.h"
 #include "controller/jobs.h"
+#include "controller/steps.h"
 #include "net/link.h"
 #include "store/read.h"
 
@@ -32,10 +33,9 @@ struct contact {
     struct trigger *rested;
 };
 
-/* When a lease has run out on the node too, whose clock may be slow, and the job has been killed.
- */
-static int64_t lease_end_ms(const struct contact *contact, const struct job *job)
+int64_t contact_lease_end_ms(const struct node *node, const struct job *job)
 {
+    const struct contact *contact = node->contact;
     int64_t grace_s = controller_config(contact->ctl)->kill_grace_s;
     return contact->heard_ms + job->attempt->lease_s * 1050 + (grace_s + 1) * 1000;
 }
@@ -44,18 +44,19 @@ static void on_silence(void *context)
 {
     struct contact *contact = context;
     struct controller *ctl = contact->ctl;
-    int64_t now_ms = clock_steady_ms(), next_ms = UNLIMITED;
+    int64_t now_ms = clock_steady_ms();
     int64_t lost_ms = contact->heard_ms + controller_config(ctl)->node_timeout_s * 1000;
     if (now_ms < lost_ms)
         return trigger_after(contact->silence, lost_ms - now_ms);
+    int64_t next_ms = crews_silence(ctl, contact->node, false);
     LIST_EACH(job, contact->jobs, next_on_node) {
         attempt_silence(ctl, job);
         if (job->state != JOB_LOST || !job->attempt->lease_s)
             continue;
-        if (now_ms >= lease_end_ms(contact, job))
+        if (now_ms >= contact_lease_end_ms(contact->node, job))
             attempt_lose(ctl, job, "its node was out of reach for longer than its lease");
         else
-            next_ms = MIN(next_ms, lease_end_ms(contact, job));
+            next_ms = MIN(next_ms, contact_lease_end_ms(contact->node, job));
     }
     if (next_ms != UNLIMITED)
         trigger_after(contact->silence, next_ms - now_ms);
@@ -124,6 +125,7 @@ void contacts_close(struct controller *ctl)
 
 void contact_remove(struct controller *ctl, struct node *node)
 {
+    crews_silence(ctl, node, true);
     while (contact_jobs(node))
         attempt_abandon(ctl, contact_jobs(node), "its node was removed");
     contact_free(TAKE(node->contact));
@@ -131,6 +133,12 @@ void contact_remove(struct controller *ctl, struct node *node)
     cluster_forget(ctl->cluster, node);
     events_note(ctl, TOPIC_NODES, NULL);
     controller_reschedule(ctl);
+}
+
+const struct node *contact_connected(const struct controller *ctl, const char *name)
+{
+    const struct node *node = cluster_node(ctl->cluster, name);
+    return node && node->connected ? node : NULL;
 }
 
 struct node *contact_node_of(struct controller *ctl, const struct job *job)
@@ -194,6 +202,14 @@ void contact_order(struct controller *ctl, const struct node *node, const char *
     contact_send(ctl, node, &message);
 }
 
+void contact_forget(struct controller *ctl, const struct node *node, const char *name)
+{
+    struct buf message = { 0 };
+    link_begin(&message, "forget");
+    json_put_text(&message, "name", name);
+    contact_send(ctl, node, &message);
+}
+
 static void send_settings(struct contact *contact)
 {
     const struct cluster_config *config = controller_config(contact->ctl);
@@ -237,6 +253,14 @@ static void note_change(struct contact *contact)
     events_note(contact->ctl, TOPIC_NODES, NULL);
     sched_nodes_changed(contact->ctl->sched);
     controller_reschedule(contact->ctl);
+}
+
+void contact_disown(struct controller *ctl, const struct node *node, const char *name)
+{
+    strv_add(&node->contact->strays, name);
+    contact_order(ctl, node, name,
+                  &(struct order){ .stop = true, .grace_s = controller_config(ctl)->kill_grace_s });
+    note_change(node->contact);
 }
 
 static void on_rested(void *context)
@@ -334,10 +358,8 @@ static int on_hardware(void *context, const struct link_message *message, struct
 struct job *contact_find_attempt(const struct controller *ctl, const char *node,
                                  const char *attempt)
 {
-    struct job *job = NULL, *running = jobs_running(ctl);
-    int64_t id, number = 0;
-    if (attempt_name_parse(attempt, &id, &number))
-        HASH_FIND(hh, running, &id, sizeof id, job);
+    int64_t id, number;
+    struct job *job = attempt_name_parse(attempt, &id, &number) ? jobs_find_running(ctl, id) : NULL;
     bool ours = job && job->attempt->number == number &&
                 str_equal(job->attempt->shares.items[0].node, node);
     return ours ? job : NULL;
@@ -346,21 +368,38 @@ struct job *contact_find_attempt(const struct controller *ctl, const char *node,
 static void reconcile(struct contact *contact, const json_t *attempts)
 {
     struct controller *ctl = contact->ctl;
+    const char *node = contact->node->name;
     strv_cleanup(&contact->strays);
     for (void *at = json_object_iter((json_t *)attempts); at;
          at = json_object_iter_next((json_t *)attempts, at)) {
         const char *name = json_object_iter_key(at);
-        if (contact_find_attempt(contact->ctl, contact->node->name, name))
-            continue;
-        strv_add(&contact->strays, name);
-        contact_order(
-            ctl, contact->node, name,
-            &(struct order){ .stop = true, .grace_s = controller_config(ctl)->kill_grace_s });
+        if (!contact_find_attempt(ctl, node, name) && !crew_find(ctl, node, name) &&
+            !step_find_on(ctl, node, name))
+            contact_disown(ctl, contact->node, name);
     }
     LIST_EACH(job, contact->jobs, next_on_node)
         attempt_resume(ctl, job,
                        json_has(attempts, attempt_name(job->id, job->attempt->number).text),
                        contact->incarnation);
+    crews_resume(ctl, contact->node, attempts);
+}
+
+/* Returns whether the node may drop it now. */
+static bool take_result(struct contact *contact, const char *name, const struct result *result,
+                        int64_t ago_ms)
+{
+    struct controller *ctl = contact->ctl;
+    const char *node = contact->node->name;
+    struct crew *crew = crew_find(ctl, node, name);
+    struct job *job = contact_find_attempt(ctl, node, name);
+    struct running_step *step = step_find_on(ctl, node, name);
+    if (crew)
+        crew_take_result(crew, node, result, ago_ms);
+    else if (job)
+        attempt_finish(ctl, job, result, ago_ms);
+    else if (step)
+        step_take_result(ctl, step, node, result, ago_ms);
+    return !crew;
 }
 
 static int on_hello(void *context, const struct link_message *message, struct error *err)
@@ -394,19 +433,14 @@ static int on_ended(void *context, const struct link_message *message, struct er
     if (!name || !contact->node->connected)
         return fail(err, -EPROTO, "it sent a result out of turn");
     TRY(record_read(&result_type, &result, json_object_get(message->json, "result"), err));
-    struct job *job = contact_find_attempt(contact->ctl, contact->node->name, name);
-    if (job)
-        attempt_finish(contact->ctl, job, &result, json_get_int(message->json, "ago_ms"));
+    if (take_result(contact, name, &result, json_get_int(message->json, "ago_ms")))
+        contact_forget(contact->ctl, contact->node, name);
     for (size_t i = contact->strays.count; i-- > 0;) {
         if (str_equal(contact->strays.items[i], name)) {
             strv_remove(&contact->strays, i);
             note_change(contact);
         }
     }
-    struct buf forget = { 0 };
-    link_begin(&forget, "forget");
-    json_put_text(&forget, "name", name);
-    contact_send(contact->ctl, contact->node, &forget);
     return 0;
 }
 

@@ -18,6 +18,12 @@ void contact_connect(struct node *node, struct bufferevent *stream);
 /* Tells every node of the configuration's settings for it. */
 void contacts_configure(struct controller *ctl);
 
+/* NULL unless the node of that name has a link. */
+const struct node *contact_connected(const struct controller *ctl, const char *name);
+/* On the steady clock: when the job's lease has run out on the node too, whose clock may be slow,
+ * and the job has been killed. */
+int64_t contact_lease_end_ms(const struct node *node, const struct job *job);
+
 /* The node that runs a job's script. */
 struct node *contact_node_of(struct controller *ctl, const struct job *job);
 void contact_add_job(struct controller *ctl, struct job *job);
@@ -37,3 +43,7 @@ const char *contact_incarnation(const struct node *node);
 void contact_send(struct controller *ctl, const struct node *node, struct buf *message);
 void contact_order(struct controller *ctl, const struct node *node, const char *attempt,
                    const struct order *order);
+/* Lets the node drop an attempt or step that has ended. */
+void contact_forget(struct controller *ctl, const struct node *node, const char *name);
+/* Stops one that has not. The node takes no job until it has gone. */
+void contact_disown(struct controller *ctl, const struct node *node, const char *name);

@@ -22,6 +22,7 @@
 #include "controller/proxy.h"
 #include "controller/revision.h"
 #include "controller/sessions.h"
+#include "controller/steps.h"
 #include "controller/terminals.h"
 #include "controller/throttle.h"
 #include "net/file_body.h"
@@ -141,6 +142,7 @@ int controller_open(struct controller *ctl, struct error *err)
     TRY(reservations_load(ctl, err));
     TRY(retry_keys_load(ctl, err));
     TRY(jobs_load(ctl, err));
+    TRY(steps_load(ctl, err));
     TRY(usage_teach_scheduler(ctl, err));
     files_open(ctl);
     controller_reschedule(ctl);
@@ -165,6 +167,7 @@ void controller_close(struct controller *ctl)
     dial_backs_close(ctl);
     files_close(ctl);
     notices_close(ctl);
+    crews_close(ctl);
     contacts_close(ctl);
     sched_free(ctl->sched);
     jobs_close(ctl);

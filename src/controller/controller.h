@@ -31,6 +31,7 @@ struct controller {
 
     /* Each belongs to the module of its name. */
     struct jobs *jobs;
+    struct crew *crews;
     struct revision *revision;
     struct credential *credentials;
     struct hooks *hooks;

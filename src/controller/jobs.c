@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "controller/contact.h"
+#include "controller/crew.h"
 #include "controller/dependencies.h"
 #include "controller/events.h"
 #include "controller/inquiry.h"
@@ -134,6 +135,13 @@ struct job *jobs_running(const struct controller *ctl)
     return ctl->jobs->running;
 }
 
+struct job *jobs_find_running(const struct controller *ctl, int64_t id)
+{
+    struct job *job;
+    HASH_FIND(hh, ctl->jobs->running, &id, sizeof id, job);
+    return job;
+}
+
 int64_t jobs_next_id(const struct controller *ctl)
 {
     return ctl->jobs->next_id;
@@ -151,6 +159,8 @@ static void add_running(struct controller *ctl, struct job *job)
 {
     HASH_ADD(hh, ctl->jobs->running, id, sizeof job->id, job);
     contact_add_job(ctl, job);
+    if (job->attempt->shares.count > 1)
+        crew_of(ctl, job);
 }
 
 void job_begin_change(struct controller *ctl, struct job *job)
@@ -172,6 +182,7 @@ void job_happen(struct controller *ctl, struct job *job, enum job_event event)
     assert(next != JOB_INVALID);
     job_begin_change(ctl, job);
     if (job_state_holds_resources(job->state) && !job_state_holds_resources(next)) {
+        crew_dismiss(job);
         HASH_DEL(ctl->jobs->running, job);
         contact_remove_job(ctl, job);
         store_put_attempt(ctl->store, job);
@@ -258,9 +269,9 @@ static void enter(struct controller *ctl, struct submission *submission)
 {
     submission_add(ctl->jobs, submission);
     sched_learn_request(ctl->sched, &submission->request);
-    dependencies_watch(ctl, submission);
     notices_watch(ctl, submission);
     LIST_EACH(job, submission->jobs, next_sibling) {
+        dependencies_watch(ctl, job);
         if (job_state_holds_resources(job->state))
             add_running(ctl, job);
         sched_add(ctl->sched, job);

@@ -27,6 +27,7 @@ struct submission *jobs_resolve(const struct controller *ctl, struct ref *ref);
 struct submission *jobs_newest_below(const struct controller *ctl, int64_t id);
 /* The jobs that hold resources: a table by id. */
 struct job *jobs_running(const struct controller *ctl);
+struct job *jobs_find_running(const struct controller *ctl, int64_t id);
 
 /* Change a job only between these two calls. */
 void job_begin_change(struct controller *ctl, struct job *job);

@@ -290,7 +290,7 @@ static const struct field fields[] = {
     { "pn_min_memory", "memory_bytes", get_either_memory, .set_number = set_memory, NO_VAL64 },
     { "qos", NULL, get_data, set_data },
     { "req_nodes", "required_nodes", get_text, set_text },
-    { "reservation", NULL, get_data, set_data },
+    { "reservation", "reservation", get_text, set_text },
     { "script", "script", get_text, set_text },
     { "shared", "exclusive", get_shared, .set_number = set_shared, NO_VAL16 },
     { "std_err", "error", get_text, set_text },

@@ -1,11 +1,10 @@
 #include "model/job.h"
 
 #include <assert.h>
-#include <inttypes.h>
 #include <utlist.h>
 
-#include "base/file.h"
 #include "base/hostlist.h"
+#include "model/pattern.h"
 
 /* clang-format off */
 static const struct {
@@ -109,6 +108,9 @@ static const struct member attempt_members[] = {
     { MEMBER("started_ms", INT, started_ms), "When it started" },
     { MEMBER("ready_ms", INT, ready_ms), "When its app first answered; 0 if it has not" },
     { MEMBER("ended_ms", INT, ended_ms), "When it ended", .nullable = true },
+    { MEMBER("steps", INT, steps), "How many steps it has started" },
+    { MEMBER("paused_since_ms", INT, paused_since_ms), "While it is paused, since when; else 0" },
+    { MEMBER("paused_ms", INT, paused_ms), "How long its earlier pauses lasted" },
     { MEMBER("outcome", TEXT, outcome),
       "exited, stopped, timeout, out_of_memory, idle, no_results, not_launched, prolog_failed, "
       "node_fault or lost" },
@@ -157,6 +159,32 @@ void attempt_free(struct attempt *attempt)
     if (attempt)
         record_clear(&attempt_type, attempt);
     free(attempt);
+}
+
+void allocation_cleanup(allocation *shares)
+{
+    VEC_EACH(share, shares)
+        record_clear(&share_type, share);
+    free(shares->items);
+    *shares = (allocation){ 0 };
+}
+
+allocation allocation_copy(const allocation *shares)
+{
+    allocation copy = { 0 };
+    VEC_EACH(share, shares) {
+        VEC_PUSH(&copy, (struct share){ 0 });
+        record_copy(&share_type, &copy.items[copy.count - 1], share);
+    }
+    return copy;
+}
+
+int64_t allocation_position(const allocation *shares, const char *node)
+{
+    VEC_EACH(share, shares)
+        if (str_equal(share->node, node))
+            return share - shares->items;
+    return NONE;
 }
 
 int64_t allocation_cpus(const allocation *shares)
@@ -290,52 +318,29 @@ struct job *job_split(struct job *block, const struct ranges *indices)
     return split_off(block, ranges_extract(&block->indices, indices));
 }
 
-/* False if the letter stands for nothing, or for nothing yet. */
-static bool put_placeholder(struct buf *out, const struct job *job, char letter, int width)
+char *job_expand_path(const struct job *job, const char *pattern)
 {
     const struct submission *submission = job->submission;
     bool block = job_task_count(job) > 1;
-    int64_t number = letter == 'A'             ? submission->id
-                     : letter == 'j' && !block ? job->id
-                     : letter == 'a' && !block ? MAX(job_index(job), 0)
-                                               : NONE;
-    const char *text = letter == '%'                   ? "%"
-                       : letter == 'x'                 ? job_request(job)->name
-                       : letter == 'u'                 ? submission->user
-                       : letter == 'N' && job->attempt ? job->attempt->shares.items[0].node
-                                                       : NULL;
-    if (number != NONE)
-        buf_printf(out, "%0*" PRId64, width, number);
-    else if (text)
-        buf_puts(out, text);
-    return number != NONE || text;
-}
-
-char *job_expand_path(const struct job *job, const char *pattern)
-{
-    if (!pattern)
-        return NULL;
-    AUTO(buf) struct buf path = { 0 };
-    /* A long name many times over makes no path; stopping early leaves one that is refused. */
-    while (*pattern && path.length < 8 * KIB) {
-        const char *letter = pattern + 1;
-        int64_t width = 0;
-        if (*pattern == '%')
-            scan_digits(&letter, &width);
-        if (*pattern == '%' && put_placeholder(&path, job, *letter, (int)MIN(width, 10)))
-            pattern = letter + 1;
-        else
-            buf_putc(&path, *pattern++);
-    }
-    const char *folder = job->submission->program.folder;
-    return folder ? path_join(folder, buf_text(&path)) : buf_take(&path);
+    struct pattern_values values = {
+        .job = block ? NONE : job->id,
+        .array = submission->id,
+        .index = block ? NONE : MAX(job_index(job), 0),
+        .name = job_request(job)->name,
+        .user = submission->user,
+        .node = job->attempt ? job->attempt->shares.items[0].node : NULL,
+        .step = NONE,
+        .rank = NONE,
+        .node_position = NONE,
+    };
+    return pattern_expand(pattern, &values, submission->program.folder);
 }
 
 char *job_output_path(const struct job *job)
 {
     const struct program *program = &job->submission->program;
     const char *usual = job->indices.count ? "berth-%A_%a.out" : "berth-%j.out";
-    return job_expand_path(job, program->output ?: program->attach ? NULL : usual);
+    return job_expand_path(job, program->output ?: program->attach || program->idle ? NULL : usual);
 }
 
 char *job_error_path(const struct job *job)

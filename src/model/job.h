@@ -18,7 +18,7 @@ enum job_state {
     JOB_PENDING,
     JOB_RUNNING,
     JOB_STOPPING, /* cancelled, and not yet gone from its node */
-    JOB_YIELDING, /* preempted, and not yet gone from its node */
+    JOB_YIELDING, /* preempted or requeued, and not yet gone from its node */
     JOB_LOST,     /* its node is silent; it may still be running */
     JOB_COMPLETED,
     JOB_FAILED,
@@ -94,6 +94,7 @@ struct attempt {
     char *incarnation;    /* of the first node, when the launch was decided */
     int64_t started_ms, ended_ms;
     int64_t ready_ms; /* when its app first answered, or 0 */
+    int64_t steps, paused_since_ms, paused_ms;
 
     /* How it ended. */
     char *outcome, *message;
@@ -107,6 +108,10 @@ extern const struct record_type share_type, attempt_type;
 struct attempt *attempt_new(void);
 void attempt_free(struct attempt *attempt);
 DEFINE_CLEANUP(attempt, struct attempt *, attempt_free)
+void allocation_cleanup(allocation *shares);
+allocation allocation_copy(const allocation *shares);
+/* NONE if the node has no share. */
+int64_t allocation_position(const allocation *shares, const char *node);
 int64_t allocation_cpus(const allocation *shares);
 int64_t allocation_gpus_milli(const allocation *shares);
 void allocation_put_nodes(struct buf *out, const allocation *shares);
@@ -155,6 +160,7 @@ struct job {
 
     /* The controller's. */
     bool dirty;
+    struct crew *crew;
     struct job *prev_sibling, *next_sibling, *prev_on_node, *next_on_node;
     UT_hash_handle hh;
 };
@@ -183,9 +189,8 @@ int64_t job_index(const struct job *job);
 struct job *job_split_first(struct job *block);
 struct job *job_split(struct job *block, const struct ranges *indices);
 
-/* Fills in a file name and makes it absolute. %j is the task's id, %A the array's, %a the index,
- * %x the name, %u the user, %N the node and %% a percent sign; %4j pads with zeros. */
+/* Fills in a file name, as pattern.h has it, and makes it absolute. */
 char *job_expand_path(const struct job *job, const char *pattern);
-/* NULL if the stream goes to an attached client. */
+/* NULL if the stream goes to an attached client, or the job runs nothing. */
 char *job_output_path(const struct job *job);
 char *job_error_path(const struct job *job);

@@ -7,6 +7,7 @@ static const struct member launch_members[] = {
     { MEMBER("job", INT, job) },
     { MEMBER("array_id", INT, array_id) },
     { MEMBER("index", INT, index) },
+    { MEMBER("position", INT, position) },
     { MEMBER("array", RANGES, array) },
     { MEMBER("cluster", NAME, cluster) },
     { MEMBER("user", TEXT, user) },
@@ -53,6 +54,11 @@ static const struct member order_members[] = {
     { MEMBER("grace_s", DURATION, grace_s), .max = DAY_S },
     { MEMBER("time_limit_s", DURATION, time_limit_s), .max = MAX_TIME_LIMIT_S },
     { MEMBER("signal", INT, signal), .max = 64 },
+    { MEMBER("only_script", FLAG, only_script) },
+    { MEMBER("only_steps", FLAG, only_steps) },
+    { MEMBER("pause", FLAG, pause) },
+    { MEMBER("resume", FLAG, resume) },
+    { MEMBER("signalled", FLAG, signalled) },
     { MEMBER("fault", TEXT, fault), .max = KIB },
     { 0 },
 };
@@ -76,13 +82,18 @@ void launch_cleanup(struct launch *launch)
         record_clear(parts[i].type, (char *)launch + parts[i].offset);
 }
 
+const struct share *launch_share(const struct launch *launch)
+{
+    return &launch->attempt.shares.items[launch->position];
+}
+
 int launch_read(struct launch *launch, const json_t *message, struct error *err)
 {
     launch_cleanup(launch);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         TRY(record_read(parts[i].type, (char *)launch + parts[i].offset,
                         json_object_get(message, parts[i].key), err));
-    if (!launch->user || !launch->attempt.shares.count)
+    if (!launch->user || (size_t)launch->position >= launch->attempt.shares.count)
         return fail(err, -EBADMSG, "the launch names no user or no node");
     return program_check(&launch->program, &launch->payload, err);
 }

@@ -11,6 +11,7 @@ enum { LINK_PROTOCOL = 1 };
 /* Everything that a node needs to run an attempt: it keeps no configuration of its own. */
 struct launch {
     int64_t job, array_id, index;
+    int64_t position; /* of this node among the attempt's. Only the first runs the program. */
     struct ranges array;
     char *cluster, *user;
     char *input, *output, *error; /* paths; NULL for none, or for an attached client */
@@ -32,6 +33,8 @@ struct launch {
 extern const struct record_type launch_type;
 
 void launch_cleanup(struct launch *launch);
+/* What the attempt holds on this node. */
+const struct share *launch_share(const struct launch *launch);
 /* `launch` must be zeroed. */
 int launch_read(struct launch *launch, const json_t *message, struct error *err);
 
@@ -66,13 +69,16 @@ void result_cleanup(struct result *result);
 /* Whether the job's own program never ran. */
 bool outcome_is_unlaunched(const char *outcome);
 
-/* Something for a running attempt's supervisor to do. */
+/* Something for the supervisor of a running attempt or step to do. */
 struct order {
     bool stop; /* SIGTERM now, and SIGKILL after `grace_s` */
     int64_t grace_s;
     int64_t time_limit_s; /* in place of the one that it was launched with */
     int64_t signal;
-    char *fault; /* with `stop`: the job is lost, for this reason */
+    bool only_script, only_steps; /* for `signal` */
+    bool pause, resume;
+    char *fault;    /* with `stop`: the job is lost, for this reason */
+    bool signalled; /* with `stop`, for a step: its job's supervisor sends the SIGTERM */
 };
 
 extern const struct record_type order_type;

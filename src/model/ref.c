@@ -99,18 +99,34 @@ bool ref_is_plural(const struct ref *ref, const struct submission *submission)
     return submission->indices.count && ranges_size(&ref->indices) != 1;
 }
 
-int dependency_parse(const char *text, struct ref *ref, enum condition *condition,
-                     struct error *err)
+void dependency_cleanup(struct dependency *dependency)
 {
-    static const char *const names[] = { "succeeded", "failed", "ended", "started" };
-    const char *colon = strchr(strchr(text, ']') ?: text, ':');
+    ref_cleanup(&dependency->ref);
+}
+
+int dependency_parse(const char *text, struct dependency *ret, struct error *err)
+{
+    static const char *const names[] = { "succeeded", "failed", "ended", "started", "matching" };
+    *ret = (struct dependency){ .condition = IF_NAMESAKES };
+    if (str_equal_nocase(text, "namesakes"))
+        return 0;
+    AUTO(free) char *id = xstrdup(text);
+    char *name = strchr(strchr(id, ']') ?: id, ':'), *delay = name ? strchr(name, '+') : NULL;
+    if (name)
+        *name++ = '\0';
+    if (delay)
+        *delay++ = '\0';
     for (enum condition known = 0; known < COUNT_OF(names); known++) {
-        if (colon && !str_equal_nocase(colon + 1, names[known]))
+        if ((name && !str_equal_nocase(name, names[known])) || (delay && known != IF_STARTED))
             continue;
-        AUTO(free) char *id = xstrndup(text, colon ? (size_t)(colon - text) : strlen(text));
-        *condition = known;
-        return ref_parse(id, ref, err);
+        ret->condition = known;
+        TRY(delay ? parse_duration(delay, &ret->delay_s, err) : 0);
+        if (ret->delay_s > MAX_TIME_LIMIT_S)
+            return fail(err, -ERANGE, "a delay can be at most %s",
+                        format_duration(MAX_TIME_LIMIT_S).text);
+        return ref_parse(id, &ret->ref, err);
     }
     error_set(err, "'%.80s' is not something to wait for", text);
-    return fail_hint(err, -EINVAL, "write ID, ID:failed, ID:ended or ID:started");
+    return fail_hint(err, -EINVAL,
+                     "write ID, ID:failed, ID:ended, ID:started, ID:matching or namesakes");
 }

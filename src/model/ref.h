@@ -27,8 +27,21 @@ struct ref ref_merge(const struct ref *refs, size_t count, size_t *same);
 /* Whether it names several tasks, or an array as such. */
 bool ref_is_plural(const struct ref *ref, const struct submission *submission);
 
-enum condition { IF_SUCCEEDED, IF_FAILED, IF_ENDED, IF_STARTED };
+enum condition {
+    IF_SUCCEEDED,
+    IF_FAILED,
+    IF_ENDED,
+    IF_STARTED,
+    IF_MATCHING,  /* for each task of an array: the other's task of the same index has succeeded */
+    IF_NAMESAKES, /* its owner's earlier jobs of the same name have ended; there is no `ref` */
+};
 
 /* An entry of a request's `after`. */
-int dependency_parse(const char *text, struct ref *ref, enum condition *condition,
-                     struct error *err);
+struct dependency {
+    struct ref ref;
+    enum condition condition;
+    int64_t delay_s; /* after a start */
+};
+
+void dependency_cleanup(struct dependency *dependency);
+int dependency_parse(const char *text, struct dependency *ret, struct error *err);

@@ -44,6 +44,8 @@ static const struct member request_members[] = {
     { MEMBER("rank", TEXT, rank), "An expression; nodes with a higher value are preferred",
       .max = 8 * KIB },
     { MEMBER("runtime", NAME, runtime), "What runs its image: podman, docker, apptainer or any" },
+    { MEMBER("reservation", NAME, reservation),
+      "Run only on this reservation's nodes, once it begins" },
     { MEMBER("portable", FLAG, portable),
       "Set by the controller if it has a bundle or an image, and so needs no account on its node" },
     { MEMBER("guest", FLAG, guest),
@@ -55,7 +57,8 @@ static const struct member request_members[] = {
     { MEMBER("array_limit", INT, array_limit), "The most tasks of the array to run at once",
       .max = INT32_MAX },
     { MEMBER("begin_ms", INT, begin_ms), "Not before this time", .max = INT64_C(1) << 47 },
-    { MEMBER("after", TEXTS, after), "Jobs to wait for, as ID or ID:succeeded|failed|ended|started",
+    { MEMBER("after", TEXTS, after),
+      "What to wait for: ID, ID:failed, ID:ended, ID:started[+DURATION], ID:matching or namesakes",
       .max = 64 * KIB },
     { MEMBER("after_any", FLAG, after_any), "One of `after` is enough" },
     { MEMBER("preemptible", FLAG, preemptible), "Use idle resources past any limit, and give way" },
@@ -64,8 +67,10 @@ static const struct member request_members[] = {
     { MEMBER("wait_if_dependency_fails", FLAG, wait_if_dependency_fails),
       "Wait, instead of being cancelled, if `after` can no longer be met" },
     { MEMBER("retries", INT, retries), "Times to run it again after a failure", .max = 1000 },
+    { MEMBER("rerun_if_lost", FLAG, rerun_if_lost), "Run it again if its node fails" },
     { MEMBER("warn_signal", INT, warn_signal), "A signal to send before the limit", .max = 64 },
     { MEMBER("warn_before_s", DURATION, warn_before_s), "How long before", .max = DAY_S },
+    { MEMBER("warn_steps", FLAG, warn_steps), "Send that signal to its steps, not to its script" },
     { MEMBER("notify", NAMES, notify), "When to send a notice: start, end, fail", .max = 64 },
     { MEMBER("notify_to", TEXT, notify_to), "The mail address; the user if absent", .max = 254 },
     { 0 },
@@ -91,6 +96,8 @@ static const struct member program_members[] = {
     { MEMBER("append", FLAG, append), "Add to the output files instead of emptying them" },
     { MEMBER("attach", FLAG, attach), "Streams that have no file go to a client that attaches" },
     { MEMBER("pty", FLAG, pty), "Those streams are a terminal" },
+    { MEMBER("idle", FLAG, idle),
+      "Run nothing but steps, until it is cancelled or the client that attaches ends it" },
     { MEMBER("image", TEXT, image), "An image to run in; with `image_file`, only a label",
       .max = KIB },
     { MEMBER("image_file", NAME, image_file), "The hash of an uploaded image archive or SIF" },
@@ -184,7 +191,7 @@ static int check_notices(const struct request *request, struct error *err)
     const char *address = request->notify_to ?: "user";
     bool plain = *address && !strchr("-@", *address);
     for (const char *at = address; *at; at++)
-        plain = plain && (str_is_name((char[]){ 'a', *at, '\0' }) || strchr("@+=", *at));
+        plain = plain && (str_is_name((char[]){ 'a', *at, '\0' }) || strchr("@+=%", *at));
     return plain ? 0 : fail(err, -EINVAL, "'%.80s' is not a mail address", address);
 }
 
@@ -199,6 +206,7 @@ void request_put_shape(struct buf *out, const struct request *request)
     struct request shape = *request;
     shape.name = shape.comment = shape.notify_to = NULL;
     shape.after = shape.notify = (struct strv){ 0 };
+    shape.warn_steps = shape.rerun_if_lost = false;
     shape.begin_ms = shape.retries = shape.warn_signal = shape.warn_before_s = 0;
     record_put(out, NULL, &request_type, &shape);
 }
@@ -256,8 +264,11 @@ int program_check(const struct program *program, const struct payload *payload, 
         return fail(err, -EINVAL, "'%.80s' is not the name of an image", program->image);
     if (program->build && (!program->bundle || program->image || program->image_file))
         return fail(err, -EINVAL, "a build needs a bundle, and no other image");
-    if (!payload->script && !program->command.count && !program_has_image(program))
-        return fail(err, -EINVAL, "the job has neither a script nor a command");
+    bool runs = payload->script || program->command.count || program_has_image(program);
+    if (runs == program->idle)
+        return fail(err, -EINVAL,
+                    runs ? "an idle job can have no script, command or image"
+                         : "the job has neither a script nor a command");
     if (program->folder && program->folder[0] != '/')
         return fail(err, -EINVAL, "the folder '%.200s' is not an absolute path", program->folder);
     if (str_equal(program->input, "") || str_equal(program->output, "") ||

@@ -28,7 +28,7 @@ struct request {
     /* Which nodes. */
     struct strv features;
     char *required_nodes, *excluded_nodes, *require, *rank;
-    char *runtime;
+    char *runtime, *reservation;
     bool portable, guest;
 
     /* When, and for how long. */
@@ -38,6 +38,7 @@ struct request {
 
     /* What happens along the way. */
     int64_t retries, warn_signal, warn_before_s;
+    bool warn_steps, rerun_if_lost;
     struct strv notify;
     char *notify_to;
 };
@@ -79,7 +80,7 @@ struct program {
     char *folder, *group, *submit_host;
     char *input, *output, *error; /* patterns; see job_expand_path() */
     int64_t umask;
-    bool append, attach, pty, login_environment;
+    bool append, attach, pty, idle, login_environment;
     char *image;               /* a name in a registry; or, for an uploaded one, its file's name */
     char *image_file, *bundle; /* the hashes of uploaded files */
     bool build;                /* the image is built from the bundle's Dockerfile */

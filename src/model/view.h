@@ -31,12 +31,12 @@ enum reason reason_named(const char *name);
 struct job_view {
     int64_t id;
     char *ref, *name, *user, *account, *queue, *state, *reason;
-    bool held, preemptible;
+    bool held, held_by_admin, paused, idle, preemptible;
     int64_t exit_code, signal;
     int64_t array_id, index, tasks, array_limit;
     struct ranges indices;
     char *counts;
-    int64_t submitted_ms, started_ms, ended_ms, elapsed_s, time_limit_s, attempts;
+    int64_t submitted_ms, started_ms, ended_ms, elapsed_s, time_limit_s, attempts, steps;
     int64_t node_count, cpus, gpus_milli, memory_bytes, memory_per_cpu_bytes;
     char *gpu_type, *nodes;
     allocation shares;

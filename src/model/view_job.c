@@ -45,6 +45,10 @@ static const struct member members[] = {
       "pending, running, stopping, yielding, lost, completed, failed, cancelled or timeout" },
     { MEMBER("reason", TEXT, reason), "Why it is pending" },
     { MEMBER("held", FLAG, held), "Whether it is kept from starting" },
+    { MEMBER("held_by_admin", FLAG, held_by_admin), "Whether only an admin can release it" },
+    { MEMBER("paused", FLAG, paused), "Whether an admin has stopped its processes and its clock" },
+    { MEMBER("idle", FLAG, idle), "Whether it runs nothing but steps" },
+    { MEMBER("steps", INT, steps), "How many steps it has started" },
     { MEMBER("preemptible", FLAG, preemptible), "Whether it gives way to other jobs" },
     { MEMBER("exit_code", INT, exit_code), "Its exit status; 128 plus N after signal N", NULLABLE },
     { MEMBER("signal", INT, signal), "The signal that ended it", NULLABLE },
@@ -136,7 +140,10 @@ static void fill_attempt(struct job_view *view, const struct attempt *attempt,
     view->time_limit_s = attempt->time_limit_s;
     view->started_ms = attempt->started_ms;
     int64_t until_ms = attempt->ended_ms == NONE ? context->now_ms : attempt->ended_ms;
-    view->elapsed_s = MAX(until_ms - attempt->started_ms, 0) / 1000;
+    until_ms = attempt->paused_since_ms ?: until_ms;
+    view->elapsed_s = MAX(until_ms - attempt->started_ms - attempt->paused_ms, 0) / 1000;
+    view->paused = attempt->paused_since_ms && attempt->ended_ms == NONE;
+    view->steps = attempt->steps;
     view->exit_code = attempt->exit_code;
     view->signal = attempt->signal;
     view->cpu_ms = attempt->cpu_ms;
@@ -152,11 +159,8 @@ static void fill_attempt(struct job_view *view, const struct attempt *attempt,
     AUTO(buf) struct buf nodes = { 0 };
     allocation_put_nodes(&nodes, &attempt->shares);
     view->nodes = buf_take(&nodes);
-    for (size_t i = 0; WANTS(context, shares) && i < attempt->shares.count; i++) {
-        struct share copy = { 0 };
-        record_copy(&share_type, &copy, &attempt->shares.items[i]);
-        VEC_PUSH(&view->shares, copy);
-    }
+    if (WANTS(context, shares))
+        view->shares = allocation_copy(&attempt->shares);
 }
 
 static void fill_program(struct job_view *view, const struct job *job,
@@ -164,6 +168,7 @@ static void fill_program(struct job_view *view, const struct job *job,
 {
     const struct program *program = &job->submission->program;
     view->folder = xstrdup(program->folder);
+    view->idle = program->idle;
     view->image = xstrdup(program->build ? "built from its bundle" : program->image);
     view->script_path = xstrdup(program->script_path);
     view->app = xstrdup(program->app);
@@ -203,6 +208,7 @@ void job_view_fill(struct job_view *view, const struct job *job, const struct jo
     view->state = xstrdup(job_state_name(job->state));
     view->reason = xstrdup(reason_name(context->reason));
     view->held = job->held;
+    view->held_by_admin = job->held_by_admin;
     view->preemptible = request->preemptible;
     view->cancelled_by = xstrdup(job->cancelled_by);
     view->array_id = job->indices.count ? submission->id : NONE;
@@ -290,9 +296,7 @@ void job_view_summarise(struct job_view *view, const struct submission *submissi
     view->elapsed_s = view->started_ms == NONE ? 0 : MAX(until_ms - view->started_ms, 0) / 1000;
 
     /* These differ from task to task. */
-    VEC_EACH(share, &view->shares)
-        record_clear(&share_type, share);
-    view->shares.count = 0;
+    allocation_cleanup(&view->shares);
     str_set(&view->nodes, NULL);
     str_set(&view->output, NULL);
     str_set(&view->error, NULL);

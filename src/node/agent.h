@@ -44,7 +44,8 @@ void uplink_send(struct agent *agent, const struct buf *message);
 /* Call after changing `hardware`. */
 void uplink_send_hardware(struct agent *agent);
 
-/* attempts.c: each attempt from its launch until the controller has committed its result. */
+/* attempts.c: each attempt and step, from its launch until the controller has committed its result.
+ */
 void attempts_recover(struct agent *agent);
 void attempts_close(struct agent *agent);
 void attempts_put_names(struct buf *out, const struct agent *agent);

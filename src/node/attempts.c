@@ -149,7 +149,7 @@ void attempts_recover(struct agent *agent)
     AUTO(strv) struct strv names = { 0 };
     folder_list(".", &names);
     VEC_EACH(name, &names)
-        if (attempt_name_parse(*name, &(int64_t){ 0 }, &(int64_t){ 0 }))
+        if (spool_is_name(*name))
             recover(agent, *name);
 }
 
@@ -190,11 +190,12 @@ int attempts_on_launch(void *context, const struct link_message *message, struct
 {
     struct agent *agent = context;
     const char *name = json_get_string(message->json, "name");
-    if (!attempt_name_parse(name, &(int64_t){ 0 }, &(int64_t){ 0 }))
+    if (!spool_is_name(name))
         return fail(err, -EPROTO, "a launch has no proper name");
     if (find(agent, message))
         return 0;
-    bool attach = json_get_bool(json_object_get(message->json, "program"), "attach");
+    bool attach = json_has(message->json, "step") ||
+                  json_get_bool(json_object_get(message->json, "program"), "attach");
     int control = spool_create(name, message->text, message->length, err)
                       ?: launcher_supervise(agent->launcher, name, attach, err);
     struct held *held = hold(agent, name, MAX(control, -1));

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/system.h"
+#include "model/step.h"
 
 /* The largest message that a link carries, and the notes. */
 static const int64_t max_record_size = 49 * MIB;
@@ -15,6 +16,13 @@ void progress_cleanup(struct progress *progress)
 {
     free(progress->result);
     json_decref(progress->notes);
+}
+
+bool spool_is_name(const char *name)
+{
+    int64_t number;
+    return attempt_name_parse(name, &number, &number) ||
+           step_name_parse(name, &number, &number, &number);
 }
 
 struct label spool_file(const char *name, const char *suffix)
@@ -30,12 +38,17 @@ int spool_create(const char *name, const char *launch, size_t length, struct err
     return 0;
 }
 
-int spool_read_launch(const char *name, struct launch *launch, struct error *err)
+int spool_read_message(const char *name, json_t **ret, struct error *err)
 {
     AUTO(buf) struct buf text = { 0 };
-    AUTO(json) json_t *json = NULL;
     TRY(file_read(name, max_record_size, &text, err));
-    TRY(json_parse_object(buf_text(&text), strcspn(buf_text(&text), "\n"), &json, err));
+    return json_parse_object(buf_text(&text), strcspn(buf_text(&text), "\n"), ret, err);
+}
+
+int spool_read_launch(const char *name, struct launch *launch, struct error *err)
+{
+    AUTO(json) json_t *json = NULL;
+    TRY(spool_read_message(name, &json, err));
     return launch_read(launch, json, err);
 }
 

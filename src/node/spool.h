@@ -8,6 +8,8 @@
  *   12.1.use  what it has used so far
  *   12.1.d    a folder that holds its uploaded image
  *
+ * A step of it, such as 12.1.0, has the first two of those, and a door for its client.
+ *
  * "started" is noted before anything of the job runs, so an attempt starts at most once. Nothing is
  * synced at launch: after a reboot the node has a new incarnation, and the controller assumes the
  * worst of any attempt that is missing. */
@@ -32,8 +34,11 @@ struct progress {
 
 void progress_cleanup(struct progress *progress);
 
+/* Whether it is the name of an attempt or of a step. */
+bool spool_is_name(const char *name);
 struct label spool_file(const char *name, const char *suffix);
 int spool_create(const char *name, const char *launch, size_t length, struct error *err);
+int spool_read_message(const char *name, json_t **ret, struct error *err);
 int spool_read_launch(const char *name, struct launch *launch, struct error *err);
 /* What is torn or missing reads as not noted. */
 struct progress spool_progress(const char *name);

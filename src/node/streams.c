@@ -72,7 +72,7 @@ int streams_on_errand(void *context, const struct link_message *message, struct 
 int streams_on_attach(void *agent, const struct link_message *message, struct error *err)
 {
     const char *name = json_get_string(message->json, "name");
-    if (!attempt_name_parse(name, &(int64_t){ 0 }, &(int64_t){ 0 }))
+    if (!spool_is_name(name))
         return fail(err, -EPROTO, "a stream names no attempt");
     int fd = unix_connect(spool_file(name, SPOOL_ATTACH).text, err), ends[2];
     /* The supervisor has just ended. A stream that ends at once sends the client to look again. */

@@ -98,6 +98,7 @@ static void on_dialled(void *context, struct bufferevent *stream, const struct e
 {
     /* All that the controller may send. */
     static const struct link_route routes[] = {
+        { "part", attempts_on_launch },    { "step", attempts_on_launch },
         { "launch", attempts_on_launch },  { "forget", attempts_on_forget },
         { "order", attempts_on_order },    { "log", streams_on_errand },
         { "use", streams_on_errand },      { "shell", streams_on_errand },

@@ -55,6 +55,14 @@ void sched_learn_use(struct sched *sched, const char *user, const char *account,
             party_use(sched, parties[i]) + use * decay(sched, MIN(when_ms, sched->now_ms));
 }
 
+void sched_list_past_use(struct sched *sched, past_use_list *ret)
+{
+    HASH_EACH(party, sched->users)
+        VEC_PUSH(ret, (struct past_use){ party->name, NULL, (int64_t)party_use(sched, party) });
+    HASH_EACH(party, sched->accounts)
+        VEC_PUSH(ret, (struct past_use){ NULL, party->name, (int64_t)party_use(sched, party) });
+}
+
 void sched_learn_run_time(struct sched *sched, const char *user, int64_t run_ms)
 {
     struct party *party = party_get(sched, &sched->users, user);

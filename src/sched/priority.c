@@ -109,6 +109,12 @@ static double size_doublings(const struct sched *sched, const struct shape *shap
     return log2(fmin(size, largest_size_s * (double)MAX(sched->cluster_weight, 1)));
 }
 
+static double age_doublings(const struct sched *sched, int64_t since_ms)
+{
+    double waited_s = (double)(sched->now_ms - since_ms) / 1000;
+    return waited_s / (double)sched_config(sched)->patience_s * doublings_in_patience;
+}
+
 struct heap_entry priority_of(const struct sched *sched, struct shape *shape)
 {
     const struct cluster_config *config = sched_config(sched);
@@ -126,10 +132,39 @@ struct heap_entry priority_of(const struct sched *sched, struct shape *shape)
         return (struct heap_entry){ CLASS_OVERDUE, (double)since_ms, job->id, shape };
     if (str_equal(config->order, "arrival"))
         return entry;
-    double waited = (double)(sched->now_ms - since_ms) / 1000 / (double)config->patience_s;
     entry.key += ((double)config->share_weight_milli * share_doublings(sched, shape) +
                   (double)config->size_weight_milli * size_doublings(sched, shape) -
-                  (double)config->age_weight_milli * waited * doublings_in_patience) /
+                  (double)config->age_weight_milli * age_doublings(sched, since_ms)) /
                  1000;
     return entry;
+}
+
+static struct job_standing standing_of(const struct sched *sched, const struct shape *shape,
+                                       const struct job *job)
+{
+    const struct cluster_config *config = sched_config(sched);
+    bool fair = !str_equal(config->order, "arrival");
+    struct job_standing standing = {
+        .id = job_task_count(job) > 1 ? job->submission->id : job->id,
+        .overdue = (fair || shape->request.nice > 0) && !shape->request.preemptible &&
+                   overdue_at_ms(sched, shape, job) <= sched->now_ms,
+        .nice_milli = llround((double)shape->request.nice / nice_per_doubling * 1000),
+    };
+    if (!fair)
+        return standing;
+    standing.share_milli =
+        llround((double)config->share_weight_milli * share_doublings(sched, shape));
+    standing.size_milli = llround((double)config->size_weight_milli * size_doublings(sched, shape));
+    standing.age_milli = llround((double)config->age_weight_milli *
+                                 age_doublings(sched, waiting_since_ms(shape, job)));
+    return standing;
+}
+
+void sched_list_standings(struct sched *sched, size_t most, standing_list *ret)
+{
+    sched_refresh(sched);
+    priority_prepare(sched);
+    LIST_EACH(shape, sched->active, next)
+        for (const struct job *job = shape->ready; job && ret->count < most; job = job->next)
+            VEC_PUSH(ret, standing_of(sched, shape, job));
 }

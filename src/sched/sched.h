@@ -52,5 +52,26 @@ void sched_pass(struct sched *sched, struct plan *plan);
  * that the task had before is freed. */
 struct job *sched_start(struct sched *sched, struct start *start);
 
+/* The parts of a ready job's cost, in doublings. */
+struct job_standing {
+    int64_t id;
+    bool overdue;
+    int64_t share_milli, size_milli, age_milli, nice_milli;
+};
+
+typedef VEC(struct job_standing) standing_list;
+
+void sched_list_standings(struct sched *sched, size_t most, standing_list *ret);
+
+/* It borrows the names. */
+struct past_use {
+    const char *user, *account;
+    int64_t use_s;
+};
+
+typedef VEC(struct past_use) past_use_list;
+
+void sched_list_past_use(struct sched *sched, past_use_list *ret);
+
 /* As of the latest pass. */
 enum reason sched_reason(const struct sched *sched, const struct job *job);

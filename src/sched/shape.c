@@ -81,8 +81,13 @@ enum filter *shape_filter_nodes(const struct sched *sched, const struct shape *s
     AUTO(free) bool *excluded = xcalloc(cluster->order.count, sizeof(bool));
     uint64_t steps = 0;
     cluster_mark_nodes(cluster, shape->request.excluded_nodes ?: "", excluded);
+    const bool *reserved = NULL;
+    VEC_EACH(window, &sched->windows)
+        if (str_equal(window->reservation->name, shape->request.reservation))
+            reserved = window->has_node;
     for (size_t i = 0; i < cluster->order.count; i++) {
         const struct node *node = cluster->order.items[i];
+        excluded[i] = excluded[i] || (shape->request.reservation && !(reserved && reserved[i]));
         verdicts[i] = !queue->has_node[i] || !node->cpus ? FILTER_QUEUE
                       : excluded[i]                      ? FILTER_EXCLUDED
                                     : filter_node(sched, shape, node, require, &steps);

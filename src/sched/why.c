@@ -180,6 +180,8 @@ static char *describe(const struct sched *sched, const struct job *job, enum rea
     case REASON_HELD:
         return xstrdup("It is held until someone releases it.");
     case REASON_DEPENDENCY:
+        if (str_equal(after.data, "namesakes"))
+            return xstrdup("It waits for its owner's earlier jobs of the same name.");
         return xasprintf("It waits for job %.200s.", buf_text(&after));
     case REASON_DEPENDENCY_FAILED:
         return xasprintf("It waits for job %.200s, and that can no longer happen.",

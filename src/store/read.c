@@ -49,6 +49,30 @@ int read_attempts(struct db *db, int64_t job, struct strv *jsons, struct error *
                   add_text, jsons, err);
 }
 
+int read_steps(struct db *db, int64_t job, int64_t first, int64_t count, struct strv *jsons,
+               struct error *err)
+{
+    return db_run(db,
+                  SQL("SELECT detail FROM steps WHERE job = $1 AND number >= $2 AND "
+                      "attempt = (SELECT max(attempt) FROM steps WHERE job = $1) "
+                      "ORDER BY number LIMIT $3",
+                      DB_INT(job), DB_INT(first), DB_INT(count)),
+                  add_text, jsons, err);
+}
+
+static int add_two_texts(void *context, const struct db_row *row, struct error *err)
+{
+    strv_add(context, db_text(row, 0));
+    strv_add(context, db_text(row, 1));
+    return 0;
+}
+
+int read_live_steps(struct db *db, struct strv *jsons, struct error *err)
+{
+    return db_run(db, SQL("SELECT detail, progress FROM steps WHERE progress IS NOT NULL"),
+                  add_two_texts, jsons, err);
+}
+
 int read_blob(struct db *db, const char *hash, char **ret_json, struct error *err)
 {
     AUTO(strv) struct strv found = { 0 };

@@ -36,6 +36,13 @@ int read_ref(struct db *db, struct ref *ref, struct submission **ret, struct sum
 /* The attempts of a task that have ended, as JSON, oldest first. */
 int read_attempts(struct db *db, int64_t job, struct strv *jsons, struct error *err);
 
+/* The steps of a task's latest attempt that has any, as JSON, in order: up to `count`, from the one
+ * numbered `first`. */
+int read_steps(struct db *db, int64_t job, int64_t first, int64_t count, struct strv *jsons,
+               struct error *err);
+/* For each step that has not ended, its record and then its progress. */
+int read_live_steps(struct db *db, struct strv *jsons, struct error *err);
+
 /* A page of the jobs that have ended, newest first. */
 struct history {
     int64_t below_id, from_id; /* the range of ids to look in */

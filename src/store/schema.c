@@ -27,6 +27,11 @@ static const char *const steps[] = {
     "    ended_ms BIGINT NOT NULL, cpus BIGINT NOT NULL, gpus_milli BIGINT NOT NULL,"
     "    detail TEXT NOT NULL, PRIMARY KEY (job, number));"
     "CREATE INDEX attempts_by_end ON attempts (ended_ms);",
+
+    "CREATE TABLE steps ("
+    "    job BIGINT NOT NULL, attempt BIGINT NOT NULL, number BIGINT NOT NULL,"
+    "    detail TEXT NOT NULL, progress TEXT, PRIMARY KEY (job, attempt, number));"
+    "CREATE INDEX live_steps ON steps (job) WHERE progress IS NOT NULL;",
 };
 
 static int read_version(void *context, const struct db_row *row, struct error *err)

@@ -6,7 +6,7 @@
  * the event loop, and so are the callbacks. */
 #pragma once
 
-#include "model/job.h"
+#include "model/step.h"
 
 struct store;
 struct db;
@@ -46,3 +46,5 @@ void store_put_submission(struct store *store, const struct submission *submissi
 void store_put_job(struct store *store, const struct job *job);
 /* Adds the job's attempt, which has ended, to the history. */
 void store_put_attempt(struct store *store, const struct job *job);
+/* `progress` is what only the controller needs of a step that has not ended, as JSON; else NULL. */
+void store_put_step(struct store *store, const struct step *step, const char *progress);

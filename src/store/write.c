@@ -87,3 +87,14 @@ void store_put_attempt(struct store *store, const struct job *job)
                     DB_INT(attempt->ended_ms), DB_INT(allocation_cpus(&attempt->shares)),
                     DB_INT(allocation_gpus_milli(&attempt->shares)), DB_TEXT(detail.data)));
 }
+
+void store_put_step(struct store *store, const struct step *step, const char *progress)
+{
+    AUTO(buf) struct buf detail = { 0 };
+    record_put(&detail, NULL, &step_type, step);
+    store_write(store,
+                SQL("INSERT INTO steps VALUES ($1, $2, $3, $4, $5) "
+                    "ON CONFLICT (job, attempt, number) DO UPDATE SET detail = $4, progress = $5",
+                    DB_INT(step->job), DB_INT(step->attempt), DB_INT(step->number),
+                    DB_TEXT(detail.data), DB_TEXT(progress)));
+}

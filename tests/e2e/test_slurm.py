@@ -76,7 +76,7 @@ def test_options_mean_what_they_do_in_slurm(lab, words, expected):
         ("--cpus=2", "could mean"),
         ("--time=5 stray", "'stray' is not an option"),
         ("--no-such-option", "unknown option"),
-        ("-d singleton", "cannot wait for"),
+        ("-d whenever:1", "cannot wait for"),
     ],
 )
 def test_a_bad_directive_refuses_the_script(lab, line, cause):

@@ -348,7 +348,7 @@ TEST(slurms_fields_write_berths_members)
         { "{'gpus':2,'gpu_type':'t4'}", "j.gres = nil j.tres_per_job = 'gres/gpu=3'",
           "{'total_gpus':3}" },
         { "{}", "j.tres_per_task = 'gres:gpu'", "{'gpus_per_process':1}" },
-        { "{'dialect_data':{'x':1,'reservation':'r'}}", "j.qos = 'hi' j.reservation = nil",
+        { "{'dialect_data':{'x':1},'reservation':'r'}", "j.qos = 'hi' j.reservation = nil",
           "{'dialect_data':{'qos':'hi','x':1}}" },
         { "{'environment':['B=1','C=2','D=3']}",
           "j.environment.A = 4 j.environment.C = nil j.environment.B = 'x'",

@@ -106,16 +106,19 @@ TEST(a_dependency_waits_for_success_unless_it_says_otherwise)
         { "7_2:Started", "7_2", IF_STARTED },
         { "7_[1-9:2]", "7_[1-9:2]", IF_SUCCEEDED },
         { "7_[1-9:2]:ended", "7_[1-9:2]", IF_ENDED },
+        { "7:matching", "7", IF_MATCHING },
+        { "7:started+5m", "7", IF_STARTED },
     };
     struct error err;
-    enum condition condition;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        AUTO(ref) struct ref ref = { 0 };
-        CHECK_OK(dependency_parse(cases[i].text, &ref, &condition, &err));
-        CHECK_STR(ref_text(ref.id, &ref.indices).text, cases[i].ref);
-        CHECK_INT(condition, cases[i].condition);
+        AUTO(dependency) struct dependency found = { 0 };
+        CHECK_OK(dependency_parse(cases[i].text, &found, &err));
+        CHECK_STR(ref_text(found.ref.id, &found.ref.indices).text, cases[i].ref);
+        CHECK_INT(found.condition, cases[i].condition);
+        CHECK_INT(found.delay_s, strchr(cases[i].text, '+') ? 300 : 0);
     }
-    CHECK_FAILS(dependency_parse("7:done", &(struct ref){ 0 }, &condition, &err), "to wait for");
+    CHECK_FAILS(dependency_parse("7:done", &(struct dependency){ 0 }, &err), "to wait for");
+    CHECK_FAILS(dependency_parse("7:ended+5m", &(struct dependency){ 0 }, &err), "to wait for");
 }
 
 enum { INDICES = 60 };

@@ -1,11 +1,12 @@
 #include "dialect/slurm/filters.h"
 
+#include <inttypes.h>
+#include <pwd.h>
+
 #include "base/clock.h"
 #include "cli/jobs.h"
-#include "dialect/slurm/values.h"
-
-/* Slurm lists a job for this long after it has ended, and tools count on its going. */
-static const int64_t listed_after_end_ms = 5 * MINUTE_S * 1000;
+#include "cli/steps.h"
+#include "dialect/slurm/cluster.h"
 
 /* `data` is the listing's parameter. */
 const struct cli_option slurm_filter_options[] = {
@@ -15,25 +16,92 @@ const struct cli_option slurm_filter_options[] = {
     { "partition", 'p', "QUEUES", "Only jobs in these queues", .data = "queue" },
     { "user", 'u', "NAMES", "Only jobs of these users", .data = "user" },
     { "me", .help = "Only your own jobs" },
+    { "qos", 'q', "NAMES", "Only jobs with these QOS" },
+    { "reservation", 'R', "NAME", "Only jobs that asked for this reservation" },
     { "states", 't', "STATES", "Only jobs in these states, or `all`" },
     { 0 },
 };
 
+/* Users may be given by number. */
+static void put_users(struct buf *path, const char *list)
+{
+    AUTO(strv) struct strv users = { 0 };
+    AUTO(buf) struct buf names = { 0 };
+    strv_split(&users, list, ",");
+    VEC_EACH(user, &users) {
+        int64_t uid;
+        bool numbered = parse_int(*user, 0, UINT32_MAX, &uid, &(struct error){ 0 }) == 0;
+        const struct passwd *account = numbered ? getpwuid((uid_t)uid) : NULL;
+        buf_separate(&names, ",");
+        buf_puts(&names, account ? account->pw_name : *user);
+    }
+    api_put_query(path, "user", buf_text(&names));
+}
+
+void slurm_put_options(struct buf *path, const struct cli_args *args,
+                       const struct cli_option *options)
+{
+    for (const struct cli_option *option = options; option->name; option++) {
+        AUTO(free) char *list = option->data ? slurm_option_list(args, option->name) : NULL;
+        if (list && str_equal(option->data, "user"))
+            put_users(path, list);
+        else
+            api_put_query(path, option->data, list);
+    }
+}
+
+void slurm_put_recent(struct buf *path)
+{
+    int64_t since_ms = clock_wall_ms() - SLURM_LISTED_AFTER_END_S * INT64_C(1000);
+    api_put_query(path, "ended_since_ms", format_label("%" PRId64, since_ms).text);
+}
+
 int slurm_put_filters(struct buf *path, struct api *api, const struct cli_args *args,
                       struct error *err)
 {
-    for (const struct cli_option *option = slurm_filter_options; option->data; option++)
-        api_put_query(path, option->data, cli_text(args, option->name));
+    slurm_put_options(path, args, slurm_filter_options);
     AUTO(free) char *me = NULL;
     if (cli_flag(args, "me"))
         TRY(caller_name(api, &me, err));
     api_put_query(path, "user", me);
-    if (!cli_text(args, "states"))
+    AUTO(free) char *asked = slurm_option_list(args, "states");
+    if (!asked)
         return 1;
     AUTO(buf) struct buf states = { 0 };
-    TRY(slurm_translate_states(cli_text(args, "states"), &states, err));
+    TRY(slurm_translate_states(asked, &states, err));
     api_put_query(path, "state", states.data);
-    api_put_query(path, "ended_since_ms",
-                  format_milli((clock_wall_ms() - listed_after_end_ms) * 1000).text);
+    slurm_put_recent(path);
     return states.length > 0;
+}
+
+int slurm_each_row(struct api *api, const json_t *jobs, bool steps, struct job_row *row,
+                   void (*each)(void *context, const struct job_row *row), void *context,
+                   struct error *err)
+{
+    AUTO(strv) struct strv ids = { 0 };
+    AUTO(json) json_t *found = NULL;
+    AUTO(step) struct step step = { 0 };
+    JSON_EACH(job, steps ? jobs : NULL)
+        if (json_get_int(job, "steps"))
+            strv_add(&ids, format_label("%" PRId64, json_get_int(job, "id")).text);
+    TRY(steps_list(api, &ids, &found, err));
+    size_t next = 0;
+    JSON_EACH(job, jobs) {
+        TRY(job_row_read(row, job, err));
+        each(context, row);
+        row->script = steps && !row->job.idle && row->job.shares.count;
+        if (row->script)
+            each(context, row);
+        row->script = false;
+        for (; json_get_int(json_array_get(found, next), "job") == row->job.id &&
+               next < json_array_size(found);
+             next++) {
+            TRY(step_read(&step, json_array_get(found, next), err));
+            row->step = &step;
+            if (step.attempt == row->job.attempts)
+                each(context, row);
+            row->step = NULL;
+        }
+    }
+    return 0;
 }

@@ -1,91 +1,165 @@
-#include "dialect/slurm/job_fields.h"
-
+/* What squeue and scontrol can say of a job. */
 #include <inttypes.h>
-#include <pwd.h>
 
+#include "base/hostlist.h"
+#include "dialect/slurm/cluster.h"
+#include "dialect/slurm/job_row.h"
 #include "dialect/slurm/values.h"
 
-#define FIELD(name) static void put_##name(struct buf *out, const struct job_view *job)
-#define TEXT_FIELD(name, text)                                                                     \
-    FIELD(name)                                                                                    \
-    {                                                                                              \
-        buf_puts(out, text);                                                                       \
-    }
-#define NUMBER_FIELD(name, number)                                                                 \
-    FIELD(name)                                                                                    \
-    {                                                                                              \
-        buf_put_int(out, number);                                                                  \
-    }
-
-FIELD(indices)
-{
-    if (!job->indices.count)
-        return buf_puts(out, "N/A");
-    ranges_format(out, &job->indices);
-    if (job->tasks > 1 && job->array_limit != NONE)
-        buf_printf(out, "%%%" PRId64, job->array_limit);
-}
+#define ROW struct job_row
 
 FIELD(ref)
 {
-    buf_put_int(out, job->array_id == NONE ? job->id : job->array_id);
-    if (job->array_id == NONE)
-        return;
-    buf_puts(out, job->tasks > 1 ? "_[" : "_");
-    put_indices(out, job);
-    buf_puts(out, job->tasks > 1 ? "]" : "");
+    job_row_put_ref(out, row);
+}
+
+FIELD(indices)
+{
+    job_row_put_indices(out, row);
+}
+
+FIELD(nodes)
+{
+    if (row->step)
+        allocation_put_nodes(out, &row->step->shares);
+    else
+        buf_puts(out, row->script ? row->job.shares.items[0].node : row->job.nodes ?: "");
 }
 
 FIELD(nodes_or_reason)
 {
-    enum job_state state = job_state_named(job->state);
+    enum job_state state = job_state_named(row->job.state);
     if (state == JOB_PENDING || state == JOB_FAILED || state == JOB_TIMEOUT)
-        buf_printf(out, "(%s)", slurm_reason(job));
+        buf_printf(out, "(%s)", job_row_reason(row));
     else
-        buf_puts(out, job->nodes ?: "");
-}
-
-FIELD(first_node)
-{
-    buf_puts(out, job->shares.count ? job->shares.items[0].node : "n/a");
-}
-
-FIELD(uid)
-{
-    const struct passwd *account = getpwnam(job->user ?: "");
-    buf_puts(out, account ? format_label("%u", account->pw_uid).text : "N/A");
-}
-
-static bool put_typed(struct buf *out, const struct job_view *job, const char *key)
-{
-    AUTO(json) json_t *data = json_loads(job->dialect_data ?: "{}", 0, NULL);
-    return json_read_text(json_object_get(data, key), out);
+        put_nodes(out, row);
 }
 
 FIELD(features)
 {
-    if (put_typed(out, job, "constraint"))
-        return;
-    strv_join(out, &job->features, "&");
-    buf_puts(out, job->features.count ? "" : "(null)");
+    strv_join(out, &row->request.features, "&");
+    if (!row->request.features.count)
+        buf_puts(out, row->request.require ? job_row_kept(row, "constraint", "(null)") : "(null)");
 }
 
-FIELD(qos)
+FIELD(licenses)
 {
-    buf_puts(out, put_typed(out, job, "qos") ? "" : "normal");
+    strv_join(out, &row->request.consumables, ",");
+    buf_puts(out, row->request.consumables.count ? "" : "(null)");
 }
 
 FIELD(dependency)
 {
-    buf_puts(out, put_typed(out, job, "dependency") ? "" : "(null)");
+    enum reason reason = reason_named(row->job.reason);
+    if (row->request.after.count && reason >= REASON_HELD && reason <= REASON_DEPENDENCY_FAILED)
+        slurm_put_dependency(out, &row->request,
+                             reason == REASON_DEPENDENCY_FAILED ? "failed" : "unfulfilled");
+    else
+        buf_puts(out, "(null)");
 }
 
-FIELD(gres)
+static void put_host_list(struct buf *out, const char *list)
 {
-    if (!job->gpus_milli)
-        return buf_puts(out, "N/A");
-    buf_printf(out, "gres:gpu:%s%s%s", job->gpu_type ?: "", job->gpu_type ? ":" : "",
-               format_milli(job->gpus_milli / MAX(job->node_count, 1)).text);
+    AUTO(strv) struct strv names = { 0 };
+    hostlist_expand(list ?: "", &names, &(struct error){ 0 });
+    slurm_put_hosts(out, &names);
+    buf_puts(out, names.count ? "" : "(null)");
+}
+
+FIELD(required_nodes)
+{
+    put_host_list(out, row->request.required_nodes);
+}
+
+FIELD(excluded_nodes)
+{
+    put_host_list(out, row->request.excluded_nodes);
+}
+
+static void put_gpus(struct buf *out, const struct job_row *row, int64_t milli)
+{
+    const char *type = row->request.gpu_type;
+    if (milli)
+        buf_printf(out, "gres:gpu:%s%s%s", type ?: "", type ? ":" : "", format_milli(milli).text);
+    else
+        buf_puts(out, "N/A");
+}
+
+/* A count of one that was left out when it was typed is left out here. */
+FIELD(gpus_per_node)
+{
+    const char *typed = job_row_kept(row, "gres", ""), *type = row->request.gpu_type;
+    AUTO(free) char *bare = xasprintf("gpu%s%s", type ? ":" : "", type ?: "");
+    if (row->request.gpus_milli == WHOLE_GPU && str_equal(typed, bare))
+        buf_printf(out, "gres:%s", bare);
+    else
+        put_gpus(out, row, row->request.gpus_milli);
+}
+
+FIELD(gpus_per_job)
+{
+    put_gpus(out, row, row->request.total_gpus * WHOLE_GPU);
+}
+
+FIELD(gpus_per_task)
+{
+    put_gpus(out, row, row->request.gpus_per_process * WHOLE_GPU);
+}
+
+static void put_per_gpu(struct buf *out, const struct job_row *row, const char *key)
+{
+    buf_puts(out, json_has(row->data, key)
+                      ? format_label("gres:gpu:%" PRId64, json_get_int(row->data, key)).text
+                      : "N/A");
+}
+
+FIELD(cpus_per_gpu)
+{
+    put_per_gpu(out, row, "cpus-per-gpu");
+}
+
+FIELD(memory_per_gpu)
+{
+    put_per_gpu(out, row, "mem-per-gpu");
+}
+
+FIELD(tres)
+{
+    const struct job_view *job = &row->job;
+    buf_printf(out, "cpu=%" PRId64 ",mem=%s,node=%" PRId64 ",billing=%" PRId64, job->cpus,
+               job_row_format_size(row, job_row_memory_bytes(row)).text, job->node_count,
+               job->cpus);
+    if (job->gpus_milli)
+        buf_printf(out, ",gres/gpu=%s", format_milli(job->gpus_milli).text);
+}
+
+FIELD(node_range)
+{
+    buf_put_int(out, row->job.node_count);
+    if (!row->job.nodes && row->request.max_nodes > row->job.node_count)
+        buf_printf(out, "-%" PRId64, row->request.max_nodes);
+}
+
+FIELD(tasks)
+{
+    int64_t tasks = row->job.shares.count ? 0 : request_min_processes(&row->request);
+    VEC_EACH(share, &row->job.shares)
+        tasks += share->processes;
+    buf_put_int(out, json_get_int(row->data, "ntasks") ?: tasks);
+}
+
+FIELD(mail_type)
+{
+    static const char *const events[][2] = { { "start", "BEGIN" },
+                                             { "end", "END" },
+                                             { "fail", "FAIL" } };
+    const char *separator = "";
+    for (size_t i = 0; i < COUNT_OF(events); i++) {
+        if (!strv_contains(&row->request.notify, events[i][0]))
+            continue;
+        buf_printf(out, "%s%s", separator, events[i][1]);
+        separator = ",";
+    }
 }
 
 static int64_t end_ms(const struct job_view *job)
@@ -94,75 +168,196 @@ static int64_t end_ms(const struct job_view *job)
     return due ? job->started_ms + job->time_limit_s * 1000 : job->ended_ms;
 }
 
+static int64_t elapsed_s(const struct job_row *row)
+{
+    int64_t before_s = row->step ? (row->step->started_ms - row->job.started_ms) / 1000 : 0;
+    return MAX(row->job.elapsed_s - before_s, 0);
+}
+
 static int64_t time_left_s(const struct job_view *job)
 {
     return job->time_limit_s == NONE ? NONE : MAX(job->time_limit_s - job->elapsed_s, 0);
 }
 
-/* clang-format off */
-TEXT_FIELD(account, job->account ?: "(null)")
-TEXT_FIELD(brief_state, slurm_state_name(job, true))
-TEXT_FIELD(command, job->script_path ?: "(null)")
-TEXT_FIELD(comment, job->comment ?: "(null)")
-TEXT_FIELD(elapsed, slurm_format_duration(job->elapsed_s).text)
-TEXT_FIELD(end, slurm_format_moment(end_ms(job)).text)
-TEXT_FIELD(folder, job->folder ?: "")
-TEXT_FIELD(memory, slurm_format_size(job->memory_per_cpu_bytes == NONE ? job->memory_bytes
-                                                                       : job->memory_per_cpu_bytes).text)
-TEXT_FIELD(name, job->name ?: "")
-TEXT_FIELD(nodes, job->nodes ?: "")
-TEXT_FIELD(queue, job->queue ?: "")
-TEXT_FIELD(reason, slurm_reason(job))
-TEXT_FIELD(start, slurm_format_moment(job->started_ms).text)
-TEXT_FIELD(state, slurm_state_name(job, false))
-TEXT_FIELD(submitted, slurm_format_moment(job->submitted_ms).text)
-TEXT_FIELD(time_left, slurm_format_duration(time_left_s(job)).text)
-TEXT_FIELD(time_limit, slurm_format_duration(job->time_limit_s).text)
-TEXT_FIELD(user, job->user ?: "")
-NUMBER_FIELD(array_id, job->array_id == NONE ? job->id : job->array_id)
-NUMBER_FIELD(cpus, job->cpus)
-NUMBER_FIELD(id, job->id)
-NUMBER_FIELD(node_count, job->node_count)
+static int64_t least_memory_bytes(const struct job_row *row)
+{
+    const struct job_view *job = &row->job;
+    return row->request.all_memory             ? 0
+           : job->memory_per_cpu_bytes == NONE ? job->memory_bytes
+                                               : job->memory_per_cpu_bytes;
+}
 
-static const struct job_field fields[] = {
-    { 'A', "JOBID",            "id",                                    put_id },
-    { 'a', "ACCOUNT",          "account",                               put_account },
-    { 'B', "EXEC_HOST",        "allocation",                            put_first_node },
-    { 'b', "TRES_PER_NODE",    "gpus,gpu_type,node_count",              put_gres },
-    { 'C', "CPUS",             "cpus",                                  put_cpus },
-    { 'D', "NODES",            "node_count",                            put_node_count },
-    { 'E', "DEPENDENCY",       "dialect_data",                          put_dependency },
-    { 'e', "END_TIME",         "started_ms,ended_ms,time_limit_s",      put_end },
-    { 'F', "ARRAY_JOB_ID",     "id,array_id",                           put_array_id },
-    { 'f', "FEATURES",         "features,dialect_data",                 put_features },
-    { 'i', "JOBID",            "id,array_id,indices,tasks,array_limit", put_ref },
-    { 'j', "NAME",             "name",                                  put_name },
-    { 'K', "ARRAY_TASK_ID",    "indices,tasks,array_limit",             put_indices },
-    { 'k', "COMMENT",          "comment",                               put_comment },
-    { 'L', "TIME_LEFT",        "time_limit_s,elapsed_s",                put_time_left },
-    { 'l', "TIME_LIMIT",       "time_limit_s",                          put_time_limit },
-    { 'M', "TIME",             "elapsed_s",                             put_elapsed },
-    { 'm', "MIN_MEMORY",       "memory_bytes,memory_per_cpu_bytes",     put_memory },
-    { 'N', "NODELIST",         "nodes",                                 put_nodes },
-    { 'o', "COMMAND",          "script_path",                           put_command },
-    { 'P', "PARTITION",        "queue",                                 put_queue },
-    { 'q', "QOS",              "dialect_data",                          put_qos },
-    { 'R', "NODELIST(REASON)", "state,reason,nodes",                    put_nodes_or_reason },
-    { 'r', "REASON",           "state,reason",                          put_reason },
-    { 'S', "START_TIME",       "started_ms",                            put_start },
-    { 'T', "STATE",            "state",                                 put_state },
-    { 't', "ST",               "state",                                 put_brief_state },
-    { 'U', "UID",              "user",                                  put_uid },
-    { 'u', "USER",             "user",                                  put_user },
-    { 'V', "SUBMIT_TIME",      "submitted_ms",                          put_submitted },
-    { 'Z', "WORK_DIR",         "folder",                                put_folder },
+/* 0 if it is held, and 1 if it is in no line. */
+static int64_t priority(const struct job_row *row)
+{
+    const json_t *standing =
+        json_object_get(row->priorities, format_label("%" PRId64, row->job.id).text);
+    return row->job.held ? 0 : json_get_int(standing, "priority") ?: 1;
+}
+
+static int64_t eligible_ms(const struct job_row *row)
+{
+    return row->job.held ? NONE : MAX(row->job.submitted_ms, row->request.begin_ms);
+}
+
+static int64_t start_ms(const struct job_row *row)
+{
+    return row->step ? row->step->started_ms : row->job.started_ms != NONE ? row->job.started_ms : row->request.begin_ms ?: NONE;
+}
+
+/* clang-format off */
+TEXT_FIELD(account, row->job.account ?: "(null)")
+TEXT_FIELD(brief_state, job_row_state(row, true))
+TEXT_FIELD(cluster, row->cluster ?: "N/A")
+TEXT_FIELD(command, row->job.script_path ?: "(null)")
+TEXT_FIELD(comment, row->job.comment ?: "(null)")
+TEXT_FIELD(elapsed, slurm_format_duration(elapsed_s(row)).text)
+TEXT_FIELD(eligible, slurm_format_moment(eligible_ms(row), "Unknown").text)
+TEXT_FIELD(end, slurm_format_moment(end_ms(&row->job), "N/A").text)
+TEXT_FIELD(end_if_known, slurm_format_moment(end_ms(&row->job), "Unknown").text)
+TEXT_FIELD(error, row->job.error ?: "")
+TEXT_FIELD(exit, slurm_format_exit(row->job.exit_code, row->job.signal).text)
+TEXT_FIELD(first_node, row->job.shares.count ? row->job.shares.items[0].node : "n/a")
+TEXT_FIELD(folder, row->job.folder ?: "")
+TEXT_FIELD(fraction, format_label("%.14f", (double)priority(row) / UINT32_MAX).text)
+TEXT_FIELD(gid, slurm_group_id(row->job.user).text)
+TEXT_FIELD(group, slurm_group_name(row->job.user).text)
+TEXT_FIELD(input, job_row_kept(row, "input", "/dev/null"))
+TEXT_FIELD(limit_clock, slurm_format_clock(row->job.time_limit_s).text)
+TEXT_FIELD(mail_user, row->request.notify_to ?: row->job.user ?: "")
+TEXT_FIELD(memory, job_row_format_size(row, least_memory_bytes(row)).text)
+TEXT_FIELD(memory_kind, row->job.memory_per_cpu_bytes == NONE ? "Node" : "CPU")
+TEXT_FIELD(name, (row->step ? row->step->name : row->script ? "batch" : row->job.name) ?: "")
+TEXT_FIELD(output, row->job.output ?: "")
+TEXT_FIELD(qos, job_row_kept(row, "qos", "normal"))
+TEXT_FIELD(queue, row->job.queue ?: "")
+TEXT_FIELD(reason, job_row_reason(row))
+TEXT_FIELD(reservation, row->request.reservation ?: "(null)")
+TEXT_FIELD(run_clock, slurm_format_clock(elapsed_s(row)).text)
+TEXT_FIELD(sharing, row->request.exclusive ? "NO" : "OK")
+TEXT_FIELD(start, slurm_format_moment(start_ms(row), "N/A").text)
+TEXT_FIELD(start_if_known, slurm_format_moment(start_ms(row), "Unknown").text)
+TEXT_FIELD(state, job_row_state(row, false))
+TEXT_FIELD(submitted, slurm_format_moment(row->job.submitted_ms, "").text)
+TEXT_FIELD(time_left, slurm_format_duration(time_left_s(&row->job)).text)
+TEXT_FIELD(time_limit, slurm_format_duration(row->job.time_limit_s).text)
+TEXT_FIELD(uid, slurm_user_id(row->job.user).text)
+TEXT_FIELD(user, row->job.user ?: "")
+TEXT_FIELD(wckey, job_row_kept(row, "wckey", "(null)"))
+NUMBER_FIELD(array_id, row->job.array_id == NONE ? row->job.id : row->job.array_id)
+NUMBER_FIELD(batch, !row->job.idle)
+NUMBER_FIELD(cpus, row->job.cpus)
+NUMBER_FIELD(cpus_per_task, row->request.cpus_per_process ?: 1)
+NUMBER_FIELD(id, row->job.id)
+NUMBER_FIELD(least_cpus, MAX(row->request.cpus, (row->request.processes_per_node ?: 1) * (row->request.cpus_per_process ?: 1)))
+NUMBER_FIELD(nice, row->request.nice)
+NUMBER_FIELD(node_count, row->step ? (int64_t)row->step->shares.count : row->job.node_count)
+NUMBER_FIELD(priority, priority(row))
+NUMBER_FIELD(requeue, !json_has(row->data, "no-requeue"))
+NUMBER_FIELD(restarts, MAX(row->job.attempts - (row->job.started_ms != NONE), 0))
+NUMBER_FIELD(state_order, job_state_named(row->job.state))
+NUMBER_FIELD(status, row->job.signal > 0 ? row->job.signal : MAX(row->job.exit_code, 0) * 256)
+NUMBER_FIELD(tasks_per_node, row->request.processes_per_node)
+NUMBER_FIELD(throttle, row->request.array_limit)
+
+#define NEEDS_DATA "request,dialect_data"
+#define NEEDS_END "started_ms,ended_ms,time_limit_s"
+
+const struct field slurm_job_fields[] = {
+    { "Account",         'a', "ACCOUNT",           put_account,         "account" },
+    { "ArrayJobID",      'F', "ARRAY_JOB_ID",      put_array_id,        "id,array_id" },
+    { "ArrayTaskID",     'K', "ARRAY_TASK_ID",     put_indices,         NEEDS_REF },
+    { "BatchFlag",       0,   "BATCH_FLAG",        put_batch,           "idle" },
+    { "BatchHost",       'B', "EXEC_HOST",         put_first_node,      "allocation" },
+    { "Cluster",         0,   "CLUSTER",           put_cluster },
+    { "Command",         'o', "COMMAND",           put_command,         "script_path" },
+    { "Comment",         'k', "COMMENT",           put_comment,         "comment" },
+    { "cpus-per-task",   0,   "CPUS_PER_TASK",     put_cpus_per_task,   "request" },
+    { "cpus-per-tres",   0,   "CPUS_PER_TRES",     put_cpus_per_gpu,    "dialect_data" },
+    { "Dependency",      'E', "DEPENDENCY",        put_dependency,      "request,reason" },
+    { "EligibleTime",    0,   "ELIGIBLE_TIME",     put_eligible,        "request,held,submitted_ms" },
+    { "EndTime",         'e', "END_TIME",          put_end,             NEEDS_END },
+    { "ExcNodes",        'x', "EXC_NODES",         put_excluded_nodes,  "request" },
+    { "exit_code",       0,   "EXIT_CODE",         put_status,          "exit_code,signal" },
+    { "Feature",         'f', "FEATURES",          put_features,        NEEDS_DATA },
+    { "Gres",            0,   "TRES_PER_NODE",     put_gpus_per_node,   NEEDS_DATA },
+    { "GroupID",         'G', "GROUP",             put_gid,             "user" },
+    { "GroupName",       'g', "GROUP",             put_group,           "user" },
+    { "JobArrayID",      'i', "JOBID",             put_ref,             NEEDS_REF },
+    { "JobID",           'A', "JOBID",             put_id,              "id" },
+    { "Licenses",        'W', "LICENSES",          put_licenses,        "request" },
+    { "mem-per-tres",    0,   "MEM_PER_TRES",      put_memory_per_gpu,  "dialect_data" },
+    { "MinCpus",         'c', "MIN_CPUS",          put_least_cpus,      "request" },
+    { "MinMemory",       'm', "MIN_MEMORY",        put_memory,          "request,memory_bytes,memory_per_cpu_bytes" },
+    { "Name",            'j', "NAME",              put_name,            "name" },
+    { "Nice",            'y', "NICE",              put_nice,            "request" },
+    { "NodeList",        'N', "NODELIST",          put_nodes,           "nodes" },
+    { "NTPerNode",       0,   "NTASKS_PER_NODE",   put_tasks_per_node,  "request" },
+    { "NumCPUs",         'C', "CPUS",              put_cpus,            "cpus" },
+    { "NumNodes",        'D', "NODES",             put_node_count,      "node_count" },
+    { "NumTasks",        0,   "TASKS",             put_tasks,           "allocation," NEEDS_DATA },
+    { "OverSubscribe",   'h', "OVER_SUBSCRIBE",    put_sharing,         "request" },
+    { "Partition",       'P', "PARTITION",         put_queue,           "queue" },
+    { "Priority",        'p', "PRIORITY",          put_fraction,        "id,held" },
+    { "PriorityLong",    'Q', "PRIORITY",          put_priority,        "id,held" },
+    { "QOS",             'q', "QOS",               put_qos,             "dialect_data" },
+    { "Reason",          'r', "REASON",            put_reason,          NEEDS_REASON },
+    { "ReasonList",      'R', "NODELIST(REASON)",  put_nodes_or_reason, NEEDS_REASON ",nodes" },
+    { "ReqNodes",        'n', "REQ_NODES",         put_required_nodes,  "request" },
+    { "Requeue",         0,   "REQUEUE",           put_requeue,         "dialect_data" },
+    { "Reservation",     'v', "RESERVATION",       put_reservation,     "request" },
+    { "RestartCnt",      0,   "RESTART_COUNT",     put_restarts,        "attempts,started_ms" },
+    { "StartTime",       'S', "START_TIME",        put_start,           "request,started_ms" },
+    { "State",           'T', "STATE",             put_state,           NEEDS_STATE },
+    { "StateCompact",    't', "ST",                put_brief_state,     NEEDS_STATE },
+    { "STDERR",          0,   "STDERR",            put_error,           "error" },
+    { "STDIN",           0,   "STDIN",             put_input,           "dialect_data" },
+    { "STDOUT",          0,   "STDOUT",            put_output,          "output" },
+    { "StepID",          0,   "STEPID",            put_ref,             NEEDS_REF },
+    { "StepName",        0,   "NAME",              put_name,            "name" },
+    { "SubmitTime",      'V', "SUBMIT_TIME",       put_submitted,       "submitted_ms" },
+    { "TimeLeft",        'L', "TIME_LEFT",         put_time_left,       "time_limit_s,elapsed_s" },
+    { "TimeLimit",       'l', "TIME_LIMIT",        put_time_limit,      "time_limit_s" },
+    { "TimeUsed",        'M', "TIME",              put_elapsed,         "elapsed_s,started_ms" },
+    { "tres",            0,   "TRES_ALLOC",        put_tres,            NEEDS_TRES },
+    { "tres-alloc",      0,   "TRES_ALLOC",        put_tres,            NEEDS_TRES },
+    { "tres-per-job",    0,   "TRES_PER_JOB",      put_gpus_per_job,    "request" },
+    { "tres-per-node",   'b', "TRES_PER_NODE",     put_gpus_per_node,   NEEDS_DATA },
+    { "tres-per-task",   0,   "TRES_PER_TASK",     put_gpus_per_task,   "request" },
+    { "UserID",          'U', "UID",               put_uid,             "user" },
+    { "UserName",        'u', "USER",              put_user,            "user" },
+    { "WCKey",           'w', "WCKEY",             put_wckey,           "dialect_data" },
+    { "WorkDir",         'Z', "WORK_DIR",          put_folder,          "folder" },
+
+    /* What berth has no notion of, as Slurm shows it when it is not set. */
+    { "AllocNodes",      0,   "ALLOC_NODES",       NULL, "N/A" },
+    { "Contiguous",      'O', "CONTIGUOUS",        NULL, "0" },
+    { "Cores",           'I', "CORES_PER_SOCKET",  NULL, "*" },
+    { "CoreSpec",        'X', "CORE_SPEC",         NULL, "N/A" },
+    { "Deadline",        0,   "DEADLINE",          NULL, "N/A" },
+    { "HetJobID",        0,   "HET_JOB_ID",        NULL, "N/A" },
+    { "HetJobOffset",    0,   "HET_JOB_OFFSET",    NULL, "N/A" },
+    { "MinTmpDisk",      'd', "MIN_TMP_DISK",      NULL, "0" },
+    { "Network",         0,   "NETWORK",           NULL, "(null)" },
+    { "PreemptTime",     0,   "PREEMPT_TIME",      NULL, "N/A" },
+    { "SchedNodes",      'Y', "SCHEDNODES",        NULL, "(null)" },
+    { "SCT",             'z', "S:C:T",             NULL, "*:*:*" },
+    { "Sockets",         'H', "SOCKETS_PER_NODE",  NULL, "*" },
+    { "Threads",         'J', "THREADS_PER_CORE",  NULL, "*" },
+    { "tres-per-socket", 0,   "TRES_PER_SOCKET",   NULL, "N/A" },
+
+    /* For scontrol's records, and for sorting. No list of names can hold a comma. */
+    { ",end",        .put = put_end_if_known },
+    { ",exit",       .put = put_exit },
+    { ",limit",      .put = put_limit_clock },
+    { ",mail-type",  .put = put_mail_type },
+    { ",mail-user",  .put = put_mail_user },
+    { ",memory",     .put = put_memory_kind },
+    { ",nodes",      .put = put_node_range },
+    { ",run",        .put = put_run_clock },
+    { ",start",      .put = put_start_if_known },
+    { ",state",      .put = put_state_order, .data = "state" },
+    { ",throttle",   .put = put_throttle },
+    { 0 },
 };
 /* clang-format on */
-
-const struct job_field *job_field_find(char letter)
-{
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        if (fields[i].letter == letter)
-            return &fields[i];
-    return NULL;
-}

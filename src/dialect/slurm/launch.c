@@ -55,41 +55,45 @@ static void set_counts(struct strv *env, const char *name, const allocation *sha
     set_text(env, name, text.data);
 }
 
-static void describe_nodes(struct strv *env, const allocation *shares)
+static void set_nodes(struct strv *env, const char *name, const allocation *shares)
 {
     AUTO(buf) struct buf nodes = { 0 };
     allocation_put_nodes(&nodes, shares);
-    set_text(env, "SLURM_JOB_NODELIST", nodes.data);
-    set_text(env, "SLURM_NODELIST", nodes.data);
-    set_text(env, "SLURMD_NODENAME", shares->items[0].node);
-    set_number(env, "SLURM_JOB_NUM_NODES", (int64_t)shares->count);
-    set_number(env, "SLURM_NNODES", (int64_t)shares->count);
-    set_counts(env, "SLURM_JOB_CPUS_PER_NODE", shares, false);
-    set_counts(env, "SLURM_TASKS_PER_NODE", shares, true);
-    set_number(env, "SLURM_CPUS_ON_NODE", shares->items[0].cpus);
-    set_number(env, "SLURM_NODEID", 0);
-    set_number(env, "SLURM_PROCID", 0);
-    set_number(env, "SLURM_LOCALID", 0);
+    set_text(env, name, nodes.data);
+}
+
+static void set_gpus(struct strv *env, const char *name, const struct share *share)
+{
+    AUTO(buf) struct buf list = { 0 };
+    VEC_EACH(gpu, &share->gpus) {
+        buf_separate(&list, ",");
+        buf_put_int(&list, gpu->index);
+    }
+    set_text(env, name, list.data);
+    env_unset(env, "SLURM_GPUS_ON_NODE");
+    set_if(env, "SLURM_GPUS_ON_NODE", (int64_t)share->gpus.count);
 }
 
 static void describe_request(struct strv *env, const struct launch *launch)
 {
     const struct request *request = &launch->request;
-    const struct share *first = launch->attempt.shares.items;
-    int64_t tasks = 0;
-    VEC_EACH(share, &launch->attempt.shares)
-        tasks += request->processes || request->processes_per_node ? share->processes : 0;
+    const struct share *share = launch_share(launch);
+    AUTO(json) json_t *data = json_loads(launch->program.dialect_data ?: "{}", 0, NULL);
+    int64_t tasks = json_get_int(data, "ntasks");
+    VEC_EACH(each, &launch->attempt.shares)
+        tasks += request->processes || request->processes_per_node ? each->processes : 0;
     set_if(env, "SLURM_NTASKS", tasks);
     set_if(env, "SLURM_NPROCS", tasks);
     set_if(env, "SLURM_CPUS_PER_TASK", request->cpus_per_process);
     set_if(env, "SLURM_NTASKS_PER_NODE", request->processes_per_node);
-    if (request->memory_bytes || request->all_memory)
-        set_number(env, "SLURM_MEM_PER_NODE", first->memory_bytes / MIB);
+    set_if(env, "SLURM_NTASKS_PER_GPU", json_get_int(data, "ntasks-per-gpu"));
+    set_if(env, "SLURM_CPUS_PER_GPU", json_get_int(data, "cpus-per-gpu"));
+    if (json_has(data, "mem-per-gpu"))
+        set_number(env, "SLURM_MEM_PER_GPU", json_get_int(data, "mem-per-gpu"));
+    else if (request->memory_bytes || request->all_memory)
+        set_number(env, "SLURM_MEM_PER_NODE", share->memory_bytes / MIB);
     else
-        set_number(env, "SLURM_MEM_PER_CPU", first->memory_bytes / MAX(first->cpus, 1) / MIB);
-    set_if(env, "SLURM_GPUS_ON_NODE", (int64_t)first->gpus.count);
-    set_text(env, "SLURM_JOB_GPUS",
-             first->gpus.count ? env_get(env, "CUDA_VISIBLE_DEVICES") : NULL);
+        set_number(env, "SLURM_MEM_PER_CPU", share->memory_bytes / MAX(share->cpus, 1) / MIB);
 
     /* As they were typed. */
     static const char *const kept[][2] = {
@@ -99,7 +103,7 @@ static void describe_request(struct strv *env, const struct launch *launch)
         { "qos", "SLURM_JOB_QOS" },
         { "submit_dir", "SLURM_SUBMIT_DIR" },
     };
-    AUTO(json) json_t *data = json_loads(launch->program.dialect_data ?: "{}", 0, NULL);
+    set_text(env, "SLURM_JOB_QOS", "normal");
     for (size_t i = 0; i < COUNT_OF(kept); i++) {
         AUTO(free) char *text = json_dup_text(data, kept[i][0]);
         set_text(env, kept[i][1], text);
@@ -117,21 +121,70 @@ static void describe_array(struct strv *env, const struct launch *launch)
     set_number(env, "SLURM_ARRAY_TASK_STEP", array->count == 1 ? array->items[0].step : 1);
 }
 
-void slurm_describe_job(struct strv *env, const struct launch *launch, int64_t uid, int64_t gid)
+void slurm_describe_allocation(struct strv *env, const struct launch *launch)
 {
+    const allocation *shares = &launch->attempt.shares;
     set_number(env, "SLURM_JOB_ID", launch->job);
     set_number(env, "SLURM_JOBID", launch->job);
     set_text(env, "SLURM_JOB_NAME", launch->request.name);
     set_text(env, "SLURM_JOB_PARTITION", launch->attempt.queue);
     set_text(env, "SLURM_JOB_ACCOUNT", launch->request.account);
+    set_text(env, "SLURM_JOB_RESERVATION", launch->request.reservation);
+    set_text(env, "SLURM_CLUSTER_NAME", launch->cluster);
+    set_text(env, "SLURM_SUBMIT_HOST", launch->program.submit_host);
+    set_nodes(env, "SLURM_JOB_NODELIST", shares);
+    set_nodes(env, "SLURM_NODELIST", shares);
+    set_number(env, "SLURM_JOB_NUM_NODES", (int64_t)shares->count);
+    set_number(env, "SLURM_NNODES", (int64_t)shares->count);
+    set_counts(env, "SLURM_JOB_CPUS_PER_NODE", shares, false);
+    set_counts(env, "SLURM_TASKS_PER_NODE", shares, true);
+    describe_request(env, launch);
+}
+
+void slurm_describe_job(struct strv *env, const struct launch *launch, int64_t uid, int64_t gid)
+{
+    const struct share *share = launch_share(launch);
+    slurm_describe_allocation(env, launch);
     set_text(env, "SLURM_JOB_USER", launch->user);
     set_number(env, "SLURM_JOB_UID", uid);
     set_number(env, "SLURM_JOB_GID", gid);
-    set_text(env, "SLURM_CLUSTER_NAME", launch->cluster);
-    set_text(env, "SLURM_SUBMIT_HOST", launch->program.submit_host);
     set_if(env, "SLURM_RESTART_COUNT", launch->attempt.number - 1);
-    describe_nodes(env, &launch->attempt.shares);
-    describe_request(env, launch);
+    set_text(env, "SLURMD_NODENAME", share->node);
+    set_number(env, "SLURM_CPUS_ON_NODE", share->cpus);
+    set_gpus(env, "SLURM_JOB_GPUS", share);
+    set_number(env, "SLURM_NODEID", launch->position);
+    set_number(env, "SLURM_PROCID", 0);
+    set_number(env, "SLURM_LOCALID", 0);
+    set_number(env, "SLURM_GTIDS", 0);
     if (launch->array_id)
         describe_array(env, launch);
+}
+
+void slurm_describe_task(struct strv *env, const struct step_member *member)
+{
+    const struct step *step = member->step;
+    const struct share *share = &step->shares.items[member->position];
+    AUTO(buf) struct buf ranks = { 0 };
+    for (int64_t local = 0; local < share->processes; local++) {
+        buf_separate(&ranks, ",");
+        buf_put_int(&ranks, step_rank(step, member->position, local));
+    }
+    set_number(env, "SLURM_STEP_ID", step->number);
+    set_number(env, "SLURM_STEPID", step->number);
+    set_nodes(env, "SLURM_STEP_NODELIST", &step->shares);
+    set_number(env, "SLURM_STEP_NUM_NODES", (int64_t)step->shares.count);
+    set_number(env, "SLURM_NNODES", (int64_t)step->shares.count);
+    set_number(env, "SLURM_STEP_NUM_TASKS", step_processes(step));
+    set_number(env, "SLURM_NTASKS", step_processes(step));
+    set_number(env, "SLURM_NPROCS", step_processes(step));
+    set_counts(env, "SLURM_STEP_TASKS_PER_NODE", &step->shares, true);
+    set_counts(env, "SLURM_TASKS_PER_NODE", &step->shares, true);
+    set_if(env, "SLURM_NTASKS_PER_NODE", member->request->processes_per_node);
+    set_if(env, "SLURM_CPUS_PER_TASK", member->request->cpus_per_process);
+    set_number(env, "SLURM_CPUS_ON_NODE", share->cpus);
+    set_gpus(env, "SLURM_STEP_GPUS", share);
+    set_number(env, "SLURM_NODEID", member->position);
+    set_number(env, "SLURM_PROCID", step_rank(step, member->position, member->local));
+    set_number(env, "SLURM_LOCALID", member->local);
+    set_text(env, "SLURM_GTIDS", ranks.data);
 }

@@ -1,25 +1,32 @@
-/* One row for each option of a job. */
-#include <inttypes.h>
-
+/* One row for each option that sbatch, salloc and srun share, and that berth honours. */
 #include "base/clock.h"
+#include "base/file.h"
+#include "base/hostlist.h"
 #include "base/system.h"
+#include "base/text.h"
 #include "dialect/slurm/request.h"
 #include "dialect/slurm/values.h"
 #include "model/constraint.h"
 
-#define SETTER(name)                                                                               \
-    static int name(const struct cli_option *option, void *target, const char *value,              \
-                    struct error *err)
+#define SETTER(name) static SLURM_SETTER(name)
 
-static void keep_typed(struct slurm_request *request, const char *key, const char *value)
+static void keep_in(json_t **object, const char *key, const char *value)
 {
-    request->typed = request->typed ?: json_object();
-    json_object_set_new(request->typed, key, json_string(value));
+    *object = *object ?: json_object();
+    json_object_set_new(*object, key, json_string_nocheck(value));
 }
 
-SETTER(keep)
+SLURM_SETTER(slurm_keep)
 {
-    keep_typed(target, option->name, value);
+    if (utf8_valid_prefix(value, strlen(value)) != strlen(value))
+        return fail(err, -EINVAL, "the value is not UTF-8 text");
+    keep_in(&((struct slurm_request *)target)->typed, option->name, value);
+    return 0;
+}
+
+SLURM_SETTER(slurm_note)
+{
+    keep_in(&((struct slurm_request *)target)->settings, option->name, value);
     return 0;
 }
 
@@ -34,14 +41,13 @@ SETTER(set_time)
 SETTER(set_begin)
 {
     int64_t begin_ms;
-    TRY(slurm_parse_moment(value, clock_wall_ms(), &begin_ms, err));
+    TRY(slurm_parse_moment(value, clock_wall_ms(), +1, &begin_ms, err));
     return draft_set_number(target, "begin_ms", begin_ms, err);
 }
 
 SETTER(set_memory)
 {
     struct slurm_request *request = target;
-    struct request *asked = &request->draft.request;
     int64_t bytes;
     TRY(slurm_parse_size(value, &bytes, err));
     if (!option->data) {
@@ -49,7 +55,7 @@ SETTER(set_memory)
         return 0;
     }
     TRY(draft_set(target, option->data, NULL, err));
-    asked->all_memory = !bytes;
+    TRY(draft_set(target, "all_memory", bytes ? NULL : "yes", err));
     return bytes ? draft_set_number(target, option->data, bytes, err) : 0;
 }
 
@@ -65,7 +71,7 @@ SETTER(set_nodes)
 static int set_gpu_count(struct draft *draft, const char *member, const char *text,
                          struct error *err)
 {
-    const char *colon = strrchr(text, ':');
+    const char *colon = strrchr(text, '=') ?: strrchr(text, ':');
     bool counted = colon || (*text && !text[strspn(text, "0123456789")]);
     AUTO(free) char *type = colon               ? xstrndup(text, colon - text)
                             : counted || !*text ? NULL
@@ -81,7 +87,7 @@ SETTER(set_gpus)
 {
     if (strchr(value, ','))
         return fail(err, -EINVAL, "berth gives a job GPUs of one type only");
-    keep_typed(target, option->name, value);
+    TRY(slurm_keep(option, target, value, err));
     return set_gpu_count(target, option->data, value, err);
 }
 
@@ -90,8 +96,10 @@ SETTER(set_gres)
     struct draft *draft = target;
     AUTO(strv) struct strv entries = { 0 };
     strv_split(&entries, str_equal_nocase(value, "none") ? "" : value, ",");
-    keep_typed(target, "gres", value);
-    TRY(set_gpu_count(draft, "gpus", "0", err));
+    TRY(slurm_keep(option, target, value, err));
+    TRY(draft_set(draft, "gpus", NULL, err));
+    if (!draft->request.total_gpus && !draft->request.gpus_per_process)
+        TRY(draft_set(draft, "gpu_type", NULL, err));
     VEC_EACH(entry, &entries) {
         const char *name = str_after(*entry, "gres:") ?: str_after(*entry, "gres/") ?: *entry;
         if (!str_equal(name, "gpu") && !str_after(name, "gpu:"))
@@ -128,40 +136,95 @@ SETTER(set_constraint)
     AUTO(buf) struct buf expression = { 0 };
     TRY(constraint_translate(value, &expression, err));
     TRY(draft_set(target, "require", expression.data, err));
-    strv_cleanup(&request->features);
+    TRY(draft_set(target, "features", NULL, err));
     if (!expression.length)
         strv_split(&request->features, value, "&,");
     json_object_del(((struct slurm_request *)target)->typed, "constraint");
-    return expression.length ? keep(option, target, value, err) : 0;
+    return expression.length ? slurm_keep(option, target, value, err) : 0;
 }
 
-/* Slurm's patterns are berth's, and a few more that are fixed for a batch script. */
-SETTER(set_file)
+SETTER(set_prefer)
 {
-    static const char *const fixed[][2] = {
-        { "%J", "%j" }, { "%n", "0" }, { "%t", "0" }, { "%s", "batch" }, { "%%", "%%" }
-    };
-    AUTO(buf) struct buf pattern = { 0 };
-    while (*value) {
-        size_t i = 0;
-        while (i < COUNT_OF(fixed) && !str_after(value, fixed[i][0]))
-            i++;
-        if (i < COUNT_OF(fixed))
-            buf_puts(&pattern, fixed[i][1]);
-        else
-            buf_putc(&pattern, *value);
-        value += i < COUNT_OF(fixed) ? 2 : 1;
+    AUTO(free) char *enclosed = xasprintf("(%s)", value);
+    AUTO(buf) struct buf expression = { 0 };
+    TRY(constraint_translate(enclosed, &expression, err));
+    return draft_set(target, "rank", expression.data, err);
+}
+
+/* A value with a slash, or any for --nodefile, names a file. */
+SETTER(set_node_list)
+{
+    if (!strchr(value, '/') && option->letter != 'F')
+        return draft_set(target, option->data, *value ? value : NULL, err);
+    AUTO(buf) struct buf text = { 0 }, list = { 0 };
+    TRY(file_read_text(value, MIB, &text, err));
+    for (char *rest = text.data, *line; rest && (line = text_next_line(&rest));) {
+        line[strcspn(line, "#")] = '\0';
+        buf_printf(&list, " %s", line);
     }
-    return draft_set(target, option->data,
-                     str_equal(pattern.data, "none") ? "/dev/null" : buf_text(&pattern), err);
+    AUTO(strv) struct strv names = { 0 };
+    TRY(hostlist_expand(buf_text(&list), &names, err));
+    buf_truncate(&list, 0);
+    slurm_put_hosts(&list, &names);
+    return names.count ? draft_set(target, option->data, list.data, err)
+                       : fail(err, -EINVAL, "%s names no node", value);
 }
 
-SETTER(set_open_mode)
+SETTER(set_tasks_per_gpu)
 {
-    if (!str_equal(value, "append") && !str_equal(value, "truncate"))
-        return fail(err, -EINVAL, "'%.80s' is neither append nor truncate", value);
-    ((struct draft *)target)->program.append = str_equal(value, "append");
+    return parse_int(value, 1, 4096, &((struct slurm_request *)target)->tasks_per_gpu, err);
+}
+
+/* "cpu=2,gres/gpu:a100=1" */
+SETTER(set_per_task)
+{
+    AUTO(strv) struct strv entries = { 0 };
+    strv_split(&entries, value, ",");
+    VEC_EACH(entry, &entries) {
+        const char *cpus = str_after(*entry, "cpu"), *gpus = str_after(*entry, "gres/gpu");
+        if (cpus && *cpus)
+            TRY(draft_set(target, "cpus_per_process", cpus + 1, err));
+        else if (gpus && strchr(":=", *gpus))
+            TRY(set_gpu_count(target, "gpus_per_process", gpus + (*gpus != 0), err));
+        else
+            return fail(err, -EINVAL,
+                        "berth counts only cpu and gres/gpu for each task, not '%.80s'", *entry);
+    }
     return 0;
+}
+
+SETTER(set_distribution)
+{
+    int64_t *turn = &((struct slurm_request *)target)->turn;
+    AUTO(free) char *first = xstrndup(value, strcspn(value, ":,"));
+    if (str_after(str_lower(first), "plane="))
+        TRY(parse_int(str_after(first, "plane="), 1, 4096, turn, err));
+    else if (str_equal(first, "block") || str_equal(first, "cyclic") || str_equal(first, "*"))
+        *turn = *first == 'c';
+    else
+        return fail(err, -EINVAL,
+                    "berth deals tasks to nodes by block, cyclic or plane=N, not by '%.80s'",
+                    first);
+    if (value[strlen(first)])
+        cli_warn("--distribution is followed across nodes, and not within one");
+    return slurm_note(option, target, first, err);
+}
+
+SETTER(set_gpu_bind)
+{
+    const char *kind = str_after(value, "verbose,") ?: value;
+    if (str_after(kind, "map_gpu") || str_after(kind, "mask_gpu"))
+        return fail(err, -ENOTSUP, "berth cannot give tasks chosen GPUs; use --gpus-per-task");
+    if (!str_equal(kind, "none") && !str_after(kind, "per_task:") && !str_after(kind, "single:")) {
+        cli_warn("--gpu-bind=%s is ignored: berth does not bind tasks to cores", kind);
+        return 0;
+    }
+    return slurm_note(option, target, kind, err);
+}
+
+SETTER(set_hold)
+{
+    return parse_flag(value, &((struct draft *)target)->hold, err);
 }
 
 SETTER(set_folder)
@@ -170,65 +233,21 @@ SETTER(set_folder)
     return 0;
 }
 
-SETTER(set_array)
-{
-    AUTO(buf) struct buf bare = { 0 };
-    for (; *value; value++)
-        if (!strchr("[]", *value))
-            buf_putc(&bare, *value);
-    return draft_set_array(target, buf_text(&bare), err);
-}
-
-static int add_dependencies(struct strv *after, const char *text, struct error *err)
-{
-    static const char *const kinds[][2] = {
-        { "afterok", "succeeded" },
-        { "afternotok", "failed" },
-        { "afterany", "ended" },
-        { "after", "started" },
-    };
-    AUTO(strv) struct strv parts = { 0 };
-    strv_split(&parts, text, ":");
-    bool bare = *text >= '0' && *text <= '9';
-    const char *condition = bare ? "ended" : NULL;
-    for (size_t i = 0; i < COUNT_OF(kinds) && parts.count > 1; i++)
-        condition = str_equal(parts.items[0], kinds[i][0]) ? kinds[i][1] : condition;
-    if (!condition) {
-        error_set(err, "berth cannot wait for '%.80s'", text);
-        return fail_hint(err, -EINVAL,
-                         "it has afterok, afternotok, afterany and after, each with job ids");
-    }
-    for (size_t i = !bare; i < parts.count; i++)
-        strv_adopt(after, xasprintf("%s:%s", parts.items[i], condition));
-    return 0;
-}
-
 SETTER(set_dependency)
 {
     struct request *request = &((struct draft *)target)->request;
-    AUTO(strv) struct strv entries = { 0 };
-    request->after_any = strchr(value, '?');
-    if (request->after_any && strchr(value, ','))
-        return fail(err, -EINVAL, "use either ',' or '?' between dependencies");
-    strv_split(&entries, value, ",?");
-    strv_cleanup(&request->after);
-    VEC_EACH(entry, &entries)
-        TRY(add_dependencies(&request->after, *entry, err));
-    if (request->after_any && request->after.count > entries.count)
-        return fail(err, -EINVAL, "with '?', berth takes one job id in each part");
-    return keep(option, target, value, err);
+    TRY(draft_set(target, "after", NULL, err));
+    TRY(draft_set(target, "after_any", NULL, err));
+    return slurm_parse_dependency(value, request, err);
 }
 
 SETTER(set_signal)
 {
     const char *colon = strrchr(value, ':'), *at = strchr(value, '@');
-    if (!colon || !memchr(value, 'B', colon - value)) {
-        cli_warn("--signal without B: is for job steps, which this version does not have; no "
-                 "signal will be sent");
-        return 0;
-    }
+    const char *start = colon ? colon + 1 : value;
     struct request *request = &((struct draft *)target)->request;
-    AUTO(free) char *name = xstrndup(colon + 1, strcspn(colon + 1, "@"));
+    AUTO(free) char *name = xstrndup(start, strcspn(start, "@"));
+    request->warn_steps = !memchr(value, 'B', start - value);
     TRY(signal_parse(name, &request->warn_signal, err));
     return parse_int(at ? at + 1 : "60", 0, UINT16_MAX, &request->warn_before_s, err);
 }
@@ -236,21 +255,26 @@ SETTER(set_signal)
 SETTER(set_mail_type)
 {
     static const char *const events[][2] = {
-        { "BEGIN", "start" },     { "END", "end" },       { "FAIL", "fail" },
-        { "TIME_LIMIT", "fail" }, { "ALL", "start,end" }, { "NONE", "" },
+        { "BEGIN", "start" },        { "END", "end" }, { "FAIL", "fail" }, { "TIME_LIMIT", "fail" },
+        { "ALL", "start,end,fail" },
     };
     struct strv *notify = &((struct draft *)target)->request.notify;
     AUTO(strv) struct strv words = { 0 };
     strv_split(&words, value, ",");
-    strv_cleanup(notify);
     VEC_EACH(word, &words) {
+        AUTO(strv) struct strv more = { 0 };
         size_t i = 0;
         while (i < COUNT_OF(events) && !str_equal_nocase(*word, events[i][0]))
             i++;
         if (i < COUNT_OF(events))
-            strv_split(notify, events[i][1], ",");
+            strv_split(&more, events[i][1], ",");
+        else if (str_equal_nocase(*word, "none"))
+            strv_cleanup(notify);
         else
             cli_warn("--mail-type=%s is ignored: berth has BEGIN, END, FAIL and ALL", *word);
+        VEC_EACH(event, &more)
+            if (!strv_contains(notify, *event))
+                strv_add(notify, *event);
     }
     return 0;
 }
@@ -260,107 +284,104 @@ SETTER(set_nice)
     return draft_set(target, "nice", str_equal(value, "yes") ? "100" : value, err);
 }
 
-SETTER(set_switch)
-{
-    struct slurm_request *request = target;
-    bool *flag = option->letter == 'H'                  ? &request->draft.hold
-                 : option->letter == 'W'                ? &request->wait
-                 : option->letter == 'Q'                ? &request->quiet
-                 : str_equal(option->name, "parsable")  ? &request->parsable
-                 : str_equal(option->name, "test-only") ? &request->test_only
-                                                        : &request->kill_on_invalid_dependency;
-    return parse_flag(value, flag, err);
-}
-
-SETTER(set_wrap)
-{
-    str_set(&((struct slurm_request *)target)->wrap, value);
-    return 0;
-}
-
-SETTER(set_export)
-{
-    str_set(&((struct slurm_request *)target)->export, value);
-    return 0;
-}
-
-/* `data` says why it has no effect; without that, berth does what it asks anyway. */
-SETTER(pass_over)
-{
-    if (option->data)
-        cli_warn("--%s is ignored: %s", option->name, option->data);
-    return 0;
-}
-
 SETTER(set_qos)
 {
     if (!str_equal(value, "normal"))
         cli_warn("--qos is only recorded: berth sets limits on users, accounts and queues");
-    return keep(option, target, value, err);
+    return slurm_keep(option, target, value, err);
 }
 
-#define NO_BINDING .set = pass_over, .data = "berth does not bind processes to cores"
+SETTER(set_account)
+{
+    return draft_set(target, "account", *value ? value : NULL, err);
+}
 
 const struct cli_option slurm_job_options[] = {
-    { "account", 'A', "NAME", "The account that its use counts against", draft_option, "account" },
-    { "array", 'a', "INDICES", "Run it once for each index, as in 1-100:2%8", set_array },
+    { "account", 'A', "NAME", "The account that its use counts against", set_account },
     { "begin", 'b', "TIME", "Not before this time", set_begin },
     { "chdir", 'D', "FOLDER", "Where it starts", set_folder },
+    { "clusters", 'M', "NAMES", "Refuse unless this cluster is among them", slurm_note },
     { "comment", 0, "TEXT", "Free text", draft_option, "comment" },
-    { "constraint", 'C', "FEATURES", "Features that its nodes must have, as in a&(b|c)",
+    { "constraint", 'C', "FEATURES",
+      "Features that its nodes must have, as in a&(b|c); brackets and counts are refused",
       set_constraint },
-    { "cpus-per-gpu", 0, "N", "CPUs for each GPU", set_cpus_per_gpu },
+    { "cpus-per-gpu", 0, "N",
+      "CPUs for each GPU; every node gets what the one with the most GPUs needs",
+      set_cpus_per_gpu },
     { "cpus-per-task", 'c', "N", "CPUs for each task", draft_option, "cpus_per_process" },
     { "dependency", 'd', "LIST", "Jobs to wait for, as in afterok:12:13", set_dependency },
-    { "error", 'e', "FILE", "A file for standard error", set_file, "error" },
-    { "exclude", 'x', "NODES", "Nodes to avoid", draft_option, "excluded_nodes" },
-    { "exclusive", 0, "[user]", "Take every CPU and GPU of each node", set_exclusive },
-    { "export", 0, "LIST", "The variables to pass on: ALL, NONE, names, or NAME=VALUE",
-      set_export },
-    { "gpus", 'G', "[TYPE:]N", "GPUs in all", set_gpus, "total_gpus" },
+    { "distribution", 'm', "ORDER", "How ranks go to nodes: block, cyclic or plane=N",
+      set_distribution },
+    { "exclude", 'x', "NODES", "Nodes to avoid", set_node_list, "excluded_nodes" },
+    { "exclusive", 0, "[user]", "Take every CPU and GPU of each node; for a step, as --exact",
+      set_exclusive },
+    { "gpu-bind", 0, "KIND",
+      "none, or per_task:N or single:N to divide the GPUs evenly among the tasks", set_gpu_bind },
+    { "gpus", 'G', "[TYPE:]N", "GPUs in all, of one type", set_gpus, "total_gpus" },
     { "gpus-per-node", 0, "[TYPE:]N", "GPUs on each node", set_gpus, "gpus" },
     { "gpus-per-task", 0, "[TYPE:]N", "GPUs for each task", set_gpus, "gpus_per_process" },
-    { "gres", 0, "LIST", "On each node, as in gpu:a100:2", set_gres },
-    { "hold", 'H', NULL, "Keep it from starting until it is released", set_switch },
-    { "input", 'i', "FILE", "A file for standard input", set_file, "input" },
+    { "gres", 0, "LIST", "On each node, as in gpu:a100:2; any other name is a consumable",
+      set_gres },
+    { "hold", 'H', NULL, "Keep it from starting until it is released", set_hold },
     { "job-name", 'J', "NAME", "A name to know it by", draft_option, "name" },
-    { "kill-on-invalid-dep", 0, "yes|no", "Cancel it if its dependency can no longer be met",
-      set_switch },
     { "licenses", 'L', "LIST", "Consumables, as in matlab:2", set_licences },
-    { "mail-type", 0, "EVENTS", "When to send mail: BEGIN, END, FAIL or ALL", set_mail_type },
+    { "mail-type", 0, "EVENTS", "When to send mail: BEGIN, END, FAIL, ALL or NONE", set_mail_type },
     { "mail-user", 0, "ADDRESS", "Where to", draft_option, "notify_to" },
     { "mem", 0, "SIZE", "Memory on each node; 0 for all of it", set_memory, "memory_bytes" },
     { "mem-per-cpu", 0, "SIZE", "Memory for each CPU", set_memory, "memory_per_cpu_bytes" },
-    { "mem-per-gpu", 0, "SIZE", "Memory for each GPU", set_memory },
+    { "mem-per-gpu", 0, "SIZE",
+      "Memory for each GPU; every node gets what the one with the most GPUs needs", set_memory },
     { "mincpus", 0, "N", "The fewest CPUs on each node", draft_option, "cpus" },
     { "nice", 0, "[N]", "Lower its priority", set_nice },
-    { "nodelist", 'w', "NODES", "Nodes that it must get", draft_option, "required_nodes" },
+    { "nodefile", 'F', "FILE", "A file of nodes that it must get", set_node_list,
+      "required_nodes" },
+    { "nodelist", 'w', "NODES", "Nodes that it must get", set_node_list, "required_nodes" },
     { "nodes", 'N', "N[-M]", "How many nodes", set_nodes },
     { "ntasks", 'n', "N", "Tasks in all", draft_option, "processes" },
+    { "ntasks-per-gpu", 0, "N", "Tasks for each GPU", set_tasks_per_gpu },
     { "ntasks-per-node", 0, "N", "Tasks on each node", draft_option, "processes_per_node" },
-    { "open-mode", 0, "MODE", "append or truncate", set_open_mode },
-    { "output", 'o', "FILE", "A file for standard output; slurm-%j.out if not given", set_file,
-      "output" },
-    { "parsable", 0, NULL, "Print only the job's id", set_switch },
+    { "overcommit", 'O', NULL, "Allow more tasks than CPUs", slurm_note },
     { "partition", 'p', "QUEUES", "Queues to try, in order", draft_option, "queues" },
+    { "prefer", 0, "FEATURES", "Features that its nodes should have, if such nodes are free",
+      set_prefer },
     { "qos", 'q', "NAME", "Recorded, for the submit hook", set_qos },
-    { "quiet", 'Q', NULL, "Print nothing but errors", set_switch },
-    { "signal", 0, "B:SIG@S", "Signal the script S seconds before its limit", set_signal },
-    { "test-only", 0, NULL, "Say when it would start, and queue nothing", set_switch },
+    { "quiet", 'Q', NULL, "Say nothing but errors", slurm_note },
+    { "reservation", 0, "NAME", "Run on a reservation's nodes, once it begins", draft_option,
+      "reservation" },
+    { "signal", 0, "[B:]SIG@S",
+      "Signal its steps, or with B: its script, S seconds before its limit", set_signal },
     { "time", 't', "LIMIT", "MINUTES, HOURS:MINUTES:SECONDS or DAYS-HOURS", set_time },
-    { "wait", 'W', NULL, "Return when it ends, with its exit status", set_switch },
-    { "wrap", 0, "COMMAND", "Run a shell command line in place of a script", set_wrap },
+    { "tres-per-task", 0, "LIST", "For each task, as in cpu=2,gres/gpu=1", set_per_task },
+    { "use-min-nodes", 0, NULL, "Take the fewest nodes of a range", slurm_note },
+    { "wckey", 0, "KEY", "Recorded, for listings", slurm_keep },
 
     { "tasks-per-node", 0, "N", .set = draft_option, .data = "processes_per_node" },
-    { "no-requeue", .set = pass_over },
-    { "no-kill", 'k', .set = pass_over },
-    { "wait-all-nodes", 0, "0|1", .set = pass_over },
-    { "requeue", .set = pass_over,
-      .data = "a job runs again only under `berth submit --retries N`" },
-    { "get-user-env", 0, "[MODE]", .set = pass_over, .data = "berth runs no login shell first" },
-    { "hint", 0, "HINT", NO_BINDING },
-    { "distribution", 'm', "ORDER", NO_BINDING },
-    { "threads-per-core", 0, "N", NO_BINDING },
-    { "ntasks-per-core", 0, "N", NO_BINDING },
+    { 0 },
+};
+
+SETTER(set_open_mode)
+{
+    if (!str_equal_nocase(value, "append") && !str_equal_nocase(value, "truncate"))
+        return fail(err, -EINVAL, "'%.80s' is neither append nor truncate", value);
+    ((struct draft *)target)->program.append = str_equal_nocase(value, "append");
+    return 0;
+}
+
+SETTER(set_input)
+{
+    slurm_keep(option, target, value, err);
+    return draft_set(target, "input", value, err);
+}
+
+const struct cli_option slurm_launch_options[] = {
+    { "error", 'e', "FILE", "A file for standard error", draft_option, "error" },
+    { "export", 0, "LIST", "The variables to pass on: ALL, NONE, names, or NAME=VALUE",
+      slurm_note },
+    { "input", 'i', "FILE", "A file for standard input", set_input },
+    { "open-mode", 0, "MODE", "append or truncate", set_open_mode },
+    { "output", 'o', "FILE", "A file for standard output", draft_option, "output" },
+    { "test-only", 0, NULL, "Say when it would start, and queue nothing", slurm_note },
+    { "propagate", 0, "[LIMITS]", .set = slurm_ignore,
+      .data = "a job has its node's resource limits" },
     { 0 },
 };

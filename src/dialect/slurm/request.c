@@ -3,57 +3,127 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-static const struct command directive = {
-    .name = "sbatch",
-    .options = { slurm_job_options },
-    .abbreviations = true,
-};
+#include "base/file.h"
 
 void slurm_request_cleanup(struct slurm_request *request)
 {
     draft_cleanup(&request->draft);
     json_decref(request->typed);
-    free(request->wrap);
-    free(request->export);
+    json_decref(request->settings);
 }
 
-int slurm_request_read_script(struct slurm_request *request, struct error *err)
+const char *slurm_setting(const struct slurm_request *request, const char *name)
 {
-    static const char *const variables[][2] = {
-        { "SBATCH_ACCOUNT", "account" },
-        { "SBATCH_ARRAY_INX", "array" },
-        { "SBATCH_CONSTRAINT", "constraint" },
-        { "SBATCH_ERROR", "error" },
-        { "SBATCH_EXPORT", "export" },
-        { "SBATCH_GPUS", "gpus" },
-        { "SBATCH_GPUS_PER_NODE", "gpus-per-node" },
-        { "SBATCH_GRES", "gres" },
-        { "SBATCH_JOB_NAME", "job-name" },
-        { "SBATCH_MEM_PER_CPU", "mem-per-cpu" },
-        { "SBATCH_MEM_PER_NODE", "mem" },
-        { "SBATCH_OUTPUT", "output" },
-        { "SBATCH_PARTITION", "partition" },
-        { "SBATCH_QOS", "qos" },
-        { "SBATCH_TIMELIMIT", "time" },
-    };
-    if (request->draft.payload.script)
-        TRY(draft_read_directives(&request->draft, "#SBATCH", &directive, request, err));
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *value = getenv(variables[i][0]);
-        const struct cli_option *option =
-            value && *value ? cli_option_named(&directive, variables[i][1]) : NULL;
-        int rc = option ? option->set(option, request, value, err) : 0;
+    return json_get_string(request->settings, name);
+}
+
+bool slurm_flag(const struct slurm_request *request, const char *name)
+{
+    bool flag = false;
+    parse_flag(slurm_setting(request, name) ?: "no", &flag, &(struct error){ 0 });
+    return flag;
+}
+
+const struct slurm_variable slurm_job_variables[] = {
+    { "ACCOUNT", "account" },
+    { "BURST_BUFFER", "bb" },
+    { "CLUSTERS", "clusters" },
+    { "CONSTRAINT", "constraint" },
+    { "CONTAINER", "container" },
+    { "CPUS_PER_GPU", "cpus-per-gpu" },
+    { "DISTRIBUTION", "distribution" },
+    { "EXCLUSIVE", "exclusive" },
+    { "GPUS", "gpus" },
+    { "GPUS_PER_NODE", "gpus-per-node" },
+    { "GPUS_PER_TASK", "gpus-per-task" },
+    { "GPU_BIND", "gpu-bind" },
+    { "GRES", "gres" },
+    { "MEM_PER_CPU", "mem-per-cpu" },
+    { "MEM_PER_GPU", "mem-per-gpu" },
+    { "MEM_PER_NODE", "mem" },
+    { "OVERCOMMIT", "overcommit" },
+    { "PARTITION", "partition" },
+    { "QOS", "qos" },
+    { "RESERVATION", "reservation" },
+    { "SIGNAL", "signal" },
+    { "TIMELIMIT", "time" },
+    { "USE_MIN_NODES", "use-min-nodes" },
+    { "WCKEY", "wckey" },
+    { 0 },
+};
+
+static void forget_memory(struct slurm_request *request)
+{
+    struct request *asked = &request->draft.request;
+    asked->memory_bytes = asked->memory_per_cpu_bytes = request->memory_per_gpu_bytes = 0;
+    asked->all_memory = false;
+}
+
+int slurm_read_variables(struct slurm_request *request, const struct command *command,
+                         const char *prefix, const struct slurm_variable *variables,
+                         struct error *err)
+{
+    for (const struct slurm_variable *variable = variables; variable->name; variable++) {
+        struct label name = format_label("%s%s", prefix, variable->name);
+        const char *value = getenv(name.text);
+        if (!value || !*value)
+            continue;
+        const struct cli_option *option = cli_option_named(command, variable->option);
+        if (str_after(option->name, "mem"))
+            forget_memory(request);
+        bool is_on = str_equal(value, "1") && option->arg && str_equal(option->name, "exclusive");
+        int rc = option->set(option, request, is_on ? "yes" : value, err);
         if (rc < 0)
-            return fail_wrap(err, rc, "%s", variables[i][0]);
+            return fail_wrap(err, rc, "%s", name.text);
     }
     return 0;
 }
 
-static void apply_export(struct draft *draft, const char *list)
+int slurm_read_arguments(struct slurm_request *request, const struct cli_args *args,
+                         struct error *err)
 {
+    if (cli_text(args, "mem") || cli_text(args, "mem-per-cpu") || cli_text(args, "mem-per-gpu"))
+        forget_memory(request);
+    return cli_apply(args, request, err);
+}
+
+/* At the commas that are outside quotes, which are dropped. */
+static void split_export(struct strv *words, const char *list)
+{
+    while (*list) {
+        AUTO(buf) struct buf word = { 0 };
+        for (char quote = 0; *list && (quote || *list != ','); list++) {
+            if (*list == quote || (!quote && strchr("'\"", *list) && strchr(list + 1, *list)))
+                quote = quote ? 0 : *list;
+            else
+                buf_putc(&word, *list);
+        }
+        list += *list == ',';
+        if (word.length)
+            strv_add(words, word.data);
+    }
+}
+
+static int read_export_file(struct strv *words, const char *name, struct error *err)
+{
+    AUTO(buf) struct buf text = { 0 };
+    int64_t fd;
+    TRY(parse_int(name, 3, INT32_MAX, &fd, err) == 0 ? fd_read_all((int)fd, MIB, &text, err)
+                                                     : file_read(name, MIB, &text, err));
+    for (size_t at = 0; at < text.length; at += strlen(text.data + at) + 1)
+        strv_add(words, text.data + at);
+    return 0;
+}
+
+int slurm_apply_export(struct slurm_request *request, struct error *err)
+{
+    const char *list = slurm_setting(request, "export"),
+               *file = slurm_setting(request, "export-file");
+    struct draft *draft = &request->draft;
     struct strv *env = &draft->payload.environment;
     AUTO(strv) struct strv words = { 0 };
-    strv_split(&words, list, ",");
+    split_export(&words, list ?: file ? "" : "ALL");
+    TRY(file ? read_export_file(&words, file, err) : 0);
     if (!strv_contains_nocase(&words, "all")) {
         draft->program.login_environment = true;
         for (size_t at = env->count; at-- > 0;) {
@@ -67,6 +137,25 @@ static void apply_export(struct draft *draft, const char *list)
         if (strchr(*word, '='))
             env_set(env, name, "%s", strchr(*word, '=') + 1);
     }
+    return 0;
+}
+
+static int apply_tasks_per_gpu(struct slurm_request *slurm, struct error *err)
+{
+    struct draft *draft = &slurm->draft;
+    const struct request *request = &draft->request;
+    int64_t per_gpu = slurm->tasks_per_gpu;
+    if (!per_gpu || (request->processes && request_min_gpus_milli(request)))
+        return 0;
+    if (request->processes)
+        return draft_set_number(draft, "total_gpus", (request->processes + per_gpu - 1) / per_gpu,
+                                err);
+    if (request->total_gpus)
+        return draft_set_number(draft, "processes", request->total_gpus * per_gpu, err);
+    if (request->gpus_milli)
+        return draft_set_number(draft, "processes_per_node",
+                                request->gpus_milli / WHOLE_GPU * per_gpu, err);
+    return fail(err, -EINVAL, "--ntasks-per-gpu needs --ntasks, --gpus, --gpus-per-node or --gres");
 }
 
 /* berth counts on each node, so these become what the job's fullest node would need. */
@@ -88,23 +177,66 @@ static int apply_per_gpu(struct slurm_request *slurm, struct error *err)
     return bytes ? draft_set_number(draft, "memory_bytes", bytes, err) : 0;
 }
 
+static void keep_number(struct slurm_request *slurm, const char *key, int64_t value)
+{
+    slurm->typed = slurm->typed ?: json_object();
+    if (value)
+        json_object_set_new(slurm->typed, key, json_integer(value));
+}
+
+/* The job gets CPUs for one task on each node, and only its steps hear of the rest. */
+static void apply_overcommit(struct slurm_request *slurm)
+{
+    struct request *request = &slurm->draft.request;
+    if (!slurm_flag(slurm, "overcommit") || (!request->processes && !request->processes_per_node))
+        return;
+    keep_number(slurm, "ntasks", request_min_processes(request));
+    request->nodes = request_min_nodes(request);
+    request->processes = request->processes_per_node = 0;
+}
+
+/* These are for the job's own steps, and those of an enclosing job are not. */
+static void pass_settings_on(struct slurm_request *slurm)
+{
+    static const struct slurm_variable passed[] = {
+        { "SLURM_DISTRIBUTION", "distribution" },
+        { "SLURM_EXPORT_ENV", "export" },
+        { "SLURM_GPU_BIND", "gpu-bind" },
+        { "SLURM_OVERCOMMIT", "overcommit" },
+    };
+    struct strv *env = &slurm->draft.payload.environment;
+    env_unset(env, "SLURM_LAUNCH_NODE_IPADDR");
+    for (size_t i = 0; i < COUNT_OF(passed); i++) {
+        const char *value = slurm_setting(slurm, passed[i].option);
+        if (getenv("SLURM_JOB_ID"))
+            env_unset(env, passed[i].name);
+        if (value)
+            env_set(env, passed[i].name, "%s", str_equal(value, "yes") ? "1" : value);
+    }
+}
+
 int slurm_request_finish(struct slurm_request *slurm, struct error *err)
 {
     struct draft *draft = &slurm->draft;
     struct request *request = &draft->request;
-    struct program *program = &draft->program;
     if (request->processes && request->nodes > request->processes) {
         cli_warn("%" PRId64 " tasks cannot fill %" PRId64 " nodes, so the job gets %" PRId64,
                  request->processes, request->nodes, request->processes);
         request->nodes = request->processes;
     }
+    if (slurm_flag(slurm, "use-min-nodes"))
+        request->max_nodes = 0;
+    TRY(apply_tasks_per_gpu(slurm, err));
     TRY(apply_per_gpu(slurm, err));
-    if (slurm->export)
-        apply_export(draft, slurm->export);
-    request->wait_if_dependency_fails = request->after.count && !slurm->kill_on_invalid_dependency;
-    if (!program->output)
-        program->output = xstrdup(draft->array.count ? "slurm-%A_%a.out" : "slurm-%j.out");
+    apply_overcommit(slurm);
+    TRY(slurm_apply_export(slurm, err));
+    pass_settings_on(slurm);
+    request->wait_if_dependency_fails =
+        request->after.count && !slurm_flag(slurm, "kill-on-invalid-dep");
 
+    keep_number(slurm, "cpus-per-gpu", slurm->cpus_per_gpu);
+    keep_number(slurm, "mem-per-gpu", slurm->memory_per_gpu_bytes / MIB);
+    keep_number(slurm, "ntasks-per-gpu", slurm->tasks_per_gpu);
     AUTO(buf) struct buf data = { 0 };
     AUTO(free) char *here = getcwd(NULL, 0);
     json_open(&data, NULL, '{');
@@ -114,7 +246,7 @@ int slurm_request_finish(struct slurm_request *slurm, struct error *err)
     json_object_foreach(slurm->typed, key, value)
         json_put_value(&data, key, value);
     json_close(&data, '}');
-    program->dialect = xstrdup("slurm");
-    program->dialect_data = buf_take(&data);
+    draft->program.dialect = xstrdup("slurm");
+    draft->program.dialect_data = buf_take(&data);
     return 0;
 }

@@ -1,20 +1,67 @@
-/* Slurm's options for a job, and what they make of a draft. */
+/* Slurm's options for a job or a step, and what they make of a draft. */
 #pragma once
 
 #include "cli/draft.h"
 
 struct slurm_request {
     struct draft draft; /* first, for draft_option() */
-    json_t *typed;      /* values that the job or a listing shows as they were typed */
-    char *wrap, *export;
-    int64_t cpus_per_gpu, memory_per_gpu_bytes;
-    bool wait, parsable, quiet, test_only, kill_on_invalid_dependency;
+    json_t *typed;      /* by option name: values that are kept with the job as they were typed */
+    json_t *settings;   /* the same for those that only the command itself reads */
+    int64_t cpus_per_gpu, memory_per_gpu_bytes, tasks_per_gpu;
+    int64_t turn; /* of --distribution; NONE if that was not given */
 };
 
-extern const struct cli_option slurm_job_options[];
-
+#define SLURM_REQUEST_EMPTY ((struct slurm_request){ .turn = NONE })
 void slurm_request_cleanup(struct slurm_request *request);
-/* Applies the script's #SBATCH lines, and then the SBATCH_* variables. */
-int slurm_request_read_script(struct slurm_request *request, struct error *err);
-/* Once every option is in: settles what depends on several, and Slurm's defaults. */
+
+/* The value of an option whose setter is slurm_note(), or NULL. */
+const char *slurm_setting(const struct slurm_request *request, const char *name);
+bool slurm_flag(const struct slurm_request *request, const char *name);
+
+/* A variable and the option that it stands for. */
+struct slurm_variable {
+    const char *name, *option;
+};
+
+/* Applies those that are set, each with `prefix` before its name. The list ends in an empty row. */
+int slurm_read_variables(struct slurm_request *request, const struct command *command,
+                         const char *prefix, const struct slurm_variable *variables,
+                         struct error *err);
+/* Those that sbatch, salloc and srun all have, each under its own prefix. */
+extern const struct slurm_variable slurm_job_variables[];
+/* Applies the command line, whose amount of memory replaces an earlier one of any kind. */
+int slurm_read_arguments(struct slurm_request *request, const struct cli_args *args,
+                         struct error *err);
+/* Leaves in the environment what --export asks for. */
+int slurm_apply_export(struct slurm_request *request, struct error *err);
+/* Once every option of a job is in: settles what depends on several, and Slurm's defaults. */
 int slurm_request_finish(struct slurm_request *request, struct error *err);
+
+/* batch.c. The first applies the script's #SBATCH lines, and then the SBATCH_* variables. */
+int slurm_request_read_script(struct slurm_request *request, struct error *err);
+int slurm_request_finish_batch(struct slurm_request *request, struct error *err);
+
+/* options.c: what sbatch, salloc and srun all have. */
+extern const struct cli_option slurm_job_options[];
+/* What sbatch and srun have, for a program that runs on the nodes. */
+extern const struct cli_option slurm_launch_options[];
+#define SLURM_SETTER(name)                                                                         \
+    int name(const struct cli_option *option, void *target, const char *value, struct error *err)
+SLURM_SETTER(slurm_keep); /* in `typed` */
+SLURM_SETTER(slurm_note); /* in `settings` */
+
+/* options_unmet.c: those that berth does not act on. The `data` of each says why. */
+extern const struct cli_option slurm_unmet_options[];
+SLURM_SETTER(slurm_accept); /* berth does so anyway */
+SLURM_SETTER(slurm_ignore); /* with a warning */
+SLURM_SETTER(slurm_refuse); /* the result would change without it */
+
+/* Rows that two of the three commands have. */
+/* clang-format off */
+#define SLURM_LOGIN_OPTIONS                                                                        \
+    { "get-user-env", 0, "[MODE]", .set = slurm_ignore, .data = "berth runs no login shell first" }, \
+    { "wait-all-nodes", 0, "0|1", .set = slurm_accept, .data = "a step waits for its nodes" }
+#define SLURM_WAITING_OPTIONS                                                                      \
+    { "immediate", 'I', "[SECONDS]", "Give up unless it can start this soon", slurm_note },        \
+    { "x11", 0, "[NODES]", .set = slurm_refuse, .data = "berth does not forward X11" }
+/* clang-format on */

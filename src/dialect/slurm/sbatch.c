@@ -3,9 +3,51 @@
 #include <unistd.h>
 
 #include "cli/jobs.h"
+#include "dialect/slurm/allocate.h"
+#include "dialect/slurm/cluster.h"
 #include "dialect/slurm/commands.h"
 #include "dialect/slurm/request.h"
-#include "dialect/slurm/values.h"
+
+static SLURM_SETTER(set_array)
+{
+    AUTO(buf) struct buf bare = { 0 };
+    for (; *value; value++)
+        if (!strchr("[]", *value))
+            buf_putc(&bare, *value);
+    return draft_set_array(target, buf_text(&bare), err);
+}
+
+static SLURM_SETTER(set_requeue)
+{
+    struct slurm_request *request = target;
+    request->draft.request.rerun_if_lost = str_equal(option->name, "requeue");
+    json_object_del(request->typed, "no-requeue");
+    return request->draft.request.rerun_if_lost ? 0 : slurm_keep(option, target, value, err);
+}
+
+static SLURM_SETTER(set_yes_or_no)
+{
+    return parse_flag(value, &(bool){ 0 }, err) ?: slurm_note(option, target, value, err);
+}
+
+static const struct cli_option options[] = {
+    { "array", 'a', "INDICES", "Run it once for each index, as in 1-100:2%8", set_array },
+    { "export-file", 0, "FILE", "Variables to pass on, as NAME=VALUE, each ended by a NUL",
+      slurm_note },
+    { "ignore-pbs", 0, NULL, "Do not warn of #PBS and #BSUB lines, which are never read",
+      slurm_note },
+    { "kill-on-invalid-dep", 0, "yes|no", "Cancel it if its dependency can no longer be met",
+      set_yes_or_no },
+    { "no-requeue", 0, NULL, "Never run it again", set_requeue },
+    { "parsable", 0, NULL, "Print only the job's id", slurm_note },
+    { "requeue", 0, NULL, "Run it again if its node fails", set_requeue },
+    { "wait", 'W', NULL, "Return when it ends, with its exit status", slurm_note },
+    { "wrap", 0, "COMMAND", "Run a shell command line in place of a script" },
+    { "batch", 0, "FEATURES", .set = slurm_ignore,
+      .data = "the script runs on the first of its nodes" },
+    SLURM_LOGIN_OPTIONS,
+    { 0 },
+};
 
 static int read_script(struct draft *draft, const struct cli_args *args, struct error *err)
 {
@@ -25,16 +67,6 @@ static int read_script(struct draft *draft, const struct cli_args *args, struct 
     return 0;
 }
 
-/* An amount of memory on the command line replaces one of another kind from the script. */
-static void yield_memory(struct slurm_request *request, const struct cli_args *args)
-{
-    struct request *asked = &request->draft.request;
-    if (!cli_text(args, "mem") && !cli_text(args, "mem-per-cpu") && !cli_text(args, "mem-per-gpu"))
-        return;
-    asked->memory_bytes = asked->memory_per_cpu_bytes = request->memory_per_gpu_bytes = 0;
-    asked->all_memory = false;
-}
-
 static int build(struct slurm_request *request, const struct cli_args *args, struct error *err)
 {
     struct draft *draft = &request->draft;
@@ -43,43 +75,36 @@ static int build(struct slurm_request *request, const struct cli_args *args, str
     TRY(slurm_request_read_script(request, err));
     if (draft->payload.script && draft_read_directives(draft, "#BERTH", NULL, NULL, err) > 0)
         cli_warn("the script's #BERTH lines are read only by `berth submit`");
-    yield_memory(request, args);
-    TRY(cli_apply(args, request, err));
-    if (request->wrap && draft->payload.script)
-        return fail(err, -EINVAL, "--wrap belongs on the command line");
-    if (request->wrap)
-        draft->payload.script = xasprintf("#!/bin/sh\n%s\n", request->wrap);
+    TRY(slurm_read_arguments(request, args, err));
+    if (draft->payload.script && !slurm_flag(request, "ignore-pbs") &&
+        (draft_read_directives(draft, "#PBS", NULL, NULL, err) > 0 ||
+         draft_read_directives(draft, "#BSUB", NULL, NULL, err) > 0))
+        cli_warn("the script's #PBS and #BSUB lines are ignored");
+    const char *wrap = cli_text(args, "wrap");
+    if (wrap)
+        draft->payload.script = xasprintf("#!/bin/sh\n%s\n", wrap);
     if (!draft->request.name && !draft->program.script_path)
-        draft->request.name = xstrdup(request->wrap ? "wrap" : "sbatch");
-    return slurm_request_finish(request, err);
-}
-
-static int test_only(struct draft *draft, struct api *api, struct error *err)
-{
-    AUTO(json) json_t *why = NULL;
-    TRY(draft_dry_run(draft, api, &why, err));
-    if (json_has(why, "expected_start_ms"))
-        cli_note("Job to start at %s on nodes %s",
-                 slurm_format_moment(json_get_int(why, "expected_start_ms")).text,
-                 json_get_string(why, "nodes") ?: "");
-    else
-        cli_note("Job would wait. %s", json_get_string(why, "blocker") ?: "");
-    return 0;
+        draft->request.name = xstrdup(wrap ? "wrap" : "sbatch");
+    return slurm_request_finish_batch(request, err);
 }
 
 static int run(const struct cli_args *args, struct error *err)
 {
-    AUTO(slurm_request) struct slurm_request request = { 0 };
+    AUTO(slurm_request) struct slurm_request request = SLURM_REQUEST_EMPTY;
     AUTO(api) struct api api = API_CLOSED;
+    AUTO(free) char *cluster = NULL;
     TRY(build(&request, args, err));
-    TRY(api_discover(&api, err));
-    if (request.test_only)
-        return test_only(&request.draft, &api, err);
+    TRY(slurm_connect(&api, slurm_setting(&request, "clusters"), &cluster, err));
+    if (slurm_flag(&request, "test-only"))
+        return slurm_test_only(&request.draft, &api, err);
     int64_t id;
     TRY(draft_submit(&request.draft, &api, &id, err));
-    if (!request.quiet)
-        printf("%s%" PRId64 "\n", request.parsable ? "" : "Submitted batch job ", id);
-    if (!request.wait)
+    if (slurm_flag(&request, "parsable"))
+        printf("%" PRId64 "%s%s\n", id, cluster ? ";" : "", cluster ?: "");
+    else if (!slurm_flag(&request, "quiet"))
+        printf("Submitted batch job %" PRId64 "%s%s\n", id, cluster ? " on cluster " : "",
+               cluster ?: "");
+    if (!slurm_flag(&request, "wait"))
         return 0;
     fflush(stdout);
     AUTO(job_view) struct job_view job = { 0 };
@@ -94,9 +119,9 @@ const struct command sbatch_command = {
     .details = "Options may also stand on #SBATCH lines at the top of the script.",
     .examples = "sbatch train.sh\n"
                 "sbatch --gres=gpu:1 --time=2:00:00 --wrap 'python train.py'",
-    .options = { slurm_job_options },
+    .options = { slurm_job_options, slurm_launch_options, options, slurm_unmet_options },
     .max_words = CLI_ANY,
     .options_end_at_word = true,
-    .abbreviations = true,
+    SLURM_COMMAND,
     .run = run,
 };

@@ -3,14 +3,20 @@
 
 #include "base/system.h"
 #include "cli/jobs.h"
+#include "dialect/slurm/cluster.h"
 #include "dialect/slurm/commands.h"
 #include "dialect/slurm/filters.h"
 #include "model/ref.h"
 
 static const struct cli_option options[] = {
-    { "signal", 's', "SIGNAL", "With --full: send this signal, and do not cancel" },
-    { "full", 'f', NULL, "Signal every process of the job" },
+    { "signal", 's', "SIGNAL", "Send this signal to the job's steps, and do not cancel" },
+    { "batch", 'b', NULL, "Send it only to the script" },
+    { "full", 'f', NULL, "Send it to every process of the job" },
+    SLURM_CLUSTERS_OPTION,
     { "quiet", 'Q', NULL, "Do not report jobs that are unknown" },
+    { "jobname", 0, "NAMES", .data = "name" },
+    { "ctld" },
+    { "verbose", 'v' },
     { 0 },
 };
 
@@ -19,7 +25,22 @@ static bool has_filter(const struct cli_args *args)
     for (const struct cli_option *option = slurm_filter_options; option->name; option++)
         if (cli_text(args, option->name))
             return true;
-    return false;
+    return cli_text(args, "jobname");
+}
+
+struct choice {
+    const struct cli_args *args;
+    char *states;
+    struct strv *jobs;
+};
+
+static void add_job(void *context, const struct job_row *row)
+{
+    const struct choice *choice = context;
+    if (job_row_is_in(row, choice->states) &&
+        slurm_list_has(cli_text(choice->args, "qos"), job_row_kept(row, "qos", "normal")) &&
+        slurm_list_has(cli_text(choice->args, "reservation"), row->request.reservation))
+        strv_add(choice->jobs, row->job.ref);
 }
 
 static int choose(struct api *api, const struct cli_args *args, struct strv *jobs,
@@ -31,46 +52,77 @@ static int choose(struct api *api, const struct cli_args *args, struct strv *job
     if (!has_filter(args))
         return jobs->count ? 0 : fail(err, -EINVAL, "No job identification provided");
     VEC_EACH(value, &args->values)
-        if (!*value->text)
+        if (!value->text[strspn(value->text, ", ")])
             return fail(err, -EINVAL, "--%s is empty, which would match every job",
                         value->option->name);
     AUTO(buf) struct buf path = { 0 }, ids = { 0 };
-    buf_puts(&path, "/jobs");
+    buf_puts(&path, "/jobs?fields=ref,request,dialect_data," NEEDS_STATE);
     int any = slurm_put_filters(&path, api, args, err);
+    slurm_put_options(&path, args, options);
     strv_join(&ids, &named, ",");
     api_put_query(&path, "id", ids.data);
     /* A filter on a name or a state is not meant for other people's jobs, unless an admin gives it.
      */
-    AUTO(json) json_t *cluster = NULL;
+    AUTO(json) json_t *cluster = NULL, *found = NULL;
     TRY(any > 0 ? api_get(api, "/cluster", &cluster, err) : any);
     if (!json_get_bool(cluster, "admin") && !cli_text(args, "user"))
         api_put_query(&path, "user", json_get_string(cluster, "user"));
-    return any ? jobs_find(api, &path, jobs, err) : 0;
+    TRY(any ? api_list_jobs(api, path.data, 0, &found, err) : 0);
+    AUTO(free) char *states = slurm_option_list(args, "states");
+    AUTO(job_row) struct job_row row = { 0 };
+    return slurm_each_row(api, found, false, &row, add_job, &(struct choice){ args, states, jobs },
+                          err);
+}
+
+static struct label signal_body(int64_t signal, const char *to)
+{
+    return to ? format_label("{\"signal\":%" PRId64 ",\"to\":\"%s\"}", signal, to)
+              : format_label("{\"signal\":%" PRId64 "}", signal);
+}
+
+/* "12.0", "12_3.0" or "12.batch". A step that is given no signal is stopped. */
+static int act_on_step(struct api *api, const char *text, int64_t signal, struct error *err)
+{
+    const char *step = strchr(text, '.') + 1;
+    AUTO(free) char *ref = xstrndup(text, step - 1 - text);
+    if (str_equal(step, "batch"))
+        return (int)jobs_act(api, &(struct strv){ &ref, 1 }, "signal",
+                             signal_body(signal ?: SIGKILL, "script").text, err);
+    AUTO(job_view) struct job_view job = { 0 };
+    TRY(job_fetch(api, ref, NULL, &job, NULL, err));
+    AUTO(free) char *name = xasprintf("%" PRId64 ".%s", job.id, step),
+                    *path = api_path("steps", name, signal ? "signal" : "cancel");
+    return api_call(api,
+                    &(struct api_call){ "POST", path,
+                                        signal ? signal_body(signal, NULL).text : NULL,
+                                        .once = true },
+                    NULL, err);
 }
 
 static int run(const struct cli_args *args, struct error *err)
 {
-    int64_t signal = SIGKILL;
+    int64_t signal = 0;
     if (cli_text(args, "signal"))
         TRY(signal_parse(cli_text(args, "signal"), &signal, err));
-    if (signal != SIGKILL && !cli_flag(args, "full")) {
-        error_set(err, "--signal alone is for job steps, which this version does not have");
-        return fail_hint(err, -ENOTSUP, "add --full to signal every process of the job");
-    }
-    const char *action = signal == SIGKILL ? "cancel" : "signal";
-    struct label body =
-        signal == SIGKILL ? format_label("{}") : format_label("{\"signal\":%" PRId64 "}", signal);
+    bool cancels = !signal || signal == SIGKILL;
+    const char *to = cli_flag(args, "full") ? NULL : cli_flag(args, "batch") ? "script" : "steps";
+    const char *action = cancels ? "cancel" : "signal";
+    struct label body = cancels ? format_label("{}") : signal_body(signal, to);
     AUTO(api) struct api api = API_CLOSED;
     AUTO(strv) struct strv jobs = { 0 };
-    TRY(api_discover(&api, err));
+    TRY(slurm_connect(&api, cli_text(args, "clusters"), NULL, err));
     TRY(choose(&api, args, &jobs, err));
-    int64_t rc = jobs_act(&api, &jobs, action, body.text, err);
+    bool has_steps = false;
+    VEC_EACH(job, &jobs)
+        has_steps = has_steps || strchr(*job, '.');
+    int64_t rc = has_steps ? -ENOENT : jobs_act(&api, &jobs, action, body.text, err);
     if (rc != -ENOENT && rc != -EPERM)
         return (int)MIN(rc, 0);
     /* One that is unknown, or another's, does not save the rest. */
     int status = 0;
     VEC_EACH(job, &jobs) {
-        rc = jobs_act(&api, &(struct strv){ job, 1 }, action, body.text, err);
+        rc = strchr(*job, '.') ? act_on_step(&api, *job, signal, err)
+                               : jobs_act(&api, &(struct strv){ job, 1 }, action, body.text, err);
         if (rc < 0 && (rc != -ENOENT || !cli_flag(args, "quiet")))
             cli_note("error: %s", err->message);
         status = status || (rc < 0 && rc != -ENOENT);
@@ -80,11 +132,11 @@ static int run(const struct cli_args *args, struct error *err)
 
 const struct command scancel_command = {
     .name = "scancel",
-    .summary = "Cancel berth jobs, in Slurm's words",
-    .usage = "[JOB...]",
-    .examples = "scancel 12 13_[1-5]\nscancel --me --states=pending",
+    .summary = "Cancel or signal berth jobs and steps, in Slurm's words",
+    .usage = "[JOB[.STEP]...]",
+    .examples = "scancel 12 13_[1-5]\nscancel --me --states=pending\nscancel --signal=USR1 12",
     .options = { slurm_filter_options, options },
     .max_words = CLI_ANY,
-    .abbreviations = true,
+    SLURM_COMMAND,
     .run = run,
 };

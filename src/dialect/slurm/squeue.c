@@ -1,221 +1,185 @@
 #include <stdio.h>
 
-#include "base/text.h"
+#include "base/clock.h"
 #include "cli/jobs.h"
+#include "dialect/slurm/cluster.h"
 #include "dialect/slurm/commands.h"
 #include "dialect/slurm/filters.h"
-#include "dialect/slurm/job_fields.h"
-
-static const char usual_format[] = "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R";
-static const char long_format[] = "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R";
 
 static const struct cli_option options[] = {
     { "array", 'r', NULL, "A line for each task of an array" },
+    SLURM_CLUSTERS_OPTION,
     { "format", 'o', "FORMAT", "The columns, as in '%.10i %j %T'" },
+    { "Format", 'O', "NAMES", "The same, as in JobID:.10,Name,State" },
+    { "iterate", 'i', "SECONDS", "List again and again" },
     { "jobs", 'j', "JOBS", "Only these jobs" },
     { "long", 'l', NULL, "More columns" },
+    { "noconvert", 0, NULL, "Memory in megabytes" },
     { "noheader", 'h', NULL, "No heading" },
     { "sort", 'S', "LETTERS", "The order, as in P,-i" },
+    { "start", 0, NULL, "Pending jobs, with when each is expected to start" },
+    { "steps", 's', NULL, "Running steps, in place of jobs" },
     { "all", 'a' },
+    { "array-unique" },
+    { "hide" },
+    { "local" },
+    { "priority", 'P' },
+    { "verbose", 'v' },
     { 0 },
 };
 
-/* Text as it stands, and then a field, if there is one. */
-struct column {
-    char *text;
-    const struct job_field *field;
-    int64_t width;
-    bool right;
+/* Each forecast plays the whole queue out. */
+static const size_t most_forecasts = 20;
+
+struct query {
+    const struct cli_args *args;
+    struct api api;
+    struct listing listing;
+    char *states, *qos, *reservation;
+    size_t forecasts;
 };
 
-struct layout {
-    VEC(struct column) columns, order; /* in the latter, `right` means descending */
-    struct buf needs;
-};
-
-static void layout_cleanup(struct layout *layout)
+static void query_cleanup(struct query *query)
 {
-    VEC_EACH(column, &layout->columns)
-        free(column->text);
-    free(layout->columns.items);
-    free(layout->order.items);
-    buf_cleanup(&layout->needs);
+    api_cleanup(&query->api);
+    listing_cleanup(&query->listing);
+    free(query->states);
+    free(query->qos);
+    free(query->reservation);
 }
 
-static int use_field(struct layout *layout, char letter, const struct job_field **ret,
-                     struct error *err)
+static int read_layout(struct listing *listing, const struct cli_args *args, struct error *err)
 {
-    *ret = job_field_find(letter);
-    if (!*ret)
-        return fail(err, -EINVAL, "Invalid job format specification: %c", letter ?: '%');
-    buf_printf(&layout->needs, ",%s", (*ret)->needs);
-    return 0;
-}
-
-static int parse_format(struct layout *layout, const char *format, struct error *err)
-{
-    while (*format) {
-        size_t length = strcspn(format, "%");
-        bool escaped = format[length] && format[length + 1] == '%';
-        VEC_PUSH(&layout->columns, (struct column){ xstrndup(format, length + escaped) });
-        format += length + (escaped ? 2 : 0);
-        if (escaped || !*format)
-            continue;
-        struct column *column = &layout->columns.items[layout->columns.count - 1];
-        column->right = *++format == '.';
-        format += column->right;
-        scan_digits(&format, &column->width);
-        column->width = MIN(column->width, 4096);
-        TRY(use_field(layout, *format++, &column->field, err));
-    }
-    return 0;
-}
-
-static int parse_order(struct layout *layout, const char *letters, struct error *err)
-{
-    for (const char *at = letters; *at; at++) {
-        struct column key = { .right = at > letters && at[-1] == '-' };
-        if (strchr(",+-", *at))
-            continue;
-        TRY(use_field(layout, *at, &key.field, err));
-        VEC_PUSH(&layout->order, key);
-    }
-    return 0;
-}
-
-/* With no job, the heading. */
-static void put_line(struct buf *out, const struct layout *layout, const struct job_view *job)
-{
-    AUTO(buf) struct buf raw = { 0 }, cell = { 0 };
-    VEC_EACH(column, &layout->columns) {
-        buf_puts(out, column->text);
-        if (!column->field)
-            continue;
-        buf_truncate(&raw, 0);
-        buf_truncate(&cell, 0);
-        if (job)
-            column->field->put(&raw, job);
-        text_put_visible(&cell, job ? buf_text(&raw) : column->field->heading);
-        if (column->width)
-            buf_truncate(&cell, text_fit(buf_text(&cell), column->width));
-        size_t blanks = column->width ? column->width - text_width(buf_text(&cell)) : 0;
-        buf_pad(out, column->right ? blanks : 0);
-        buf_put(out, cell.data, cell.length);
-        buf_pad(out, column->right ? 0 : blanks);
-    }
-    buf_putc(out, '\n');
-}
-
-struct line {
-    char *text;
-    struct strv keys;
-    size_t position;
-};
-
-typedef VEC(struct line) line_list;
-
-static void line_list_cleanup(line_list *lines)
-{
-    VEC_EACH(line, lines) {
-        free(line->text);
-        strv_cleanup(&line->keys);
-    }
-    free(lines->items);
-}
-
-static void add_line(line_list *lines, const struct layout *layout, const struct job_view *job)
-{
-    AUTO(buf) struct buf text = { 0 };
-    put_line(&text, layout, job);
-    struct line line = { buf_take(&text), .position = lines->count };
-    VEC_EACH(key, &layout->order) {
-        /* States go in the order that a job passes through them. */
+    static const char *const formats[][2] = {
+        { "start", "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R" },
+        { "long", "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R" },
+    };
+    const char *letters = cli_text(args, "format"), *names = cli_text(args, "Format");
+    for (size_t i = 0; i < COUNT_OF(formats) && !letters; i++)
+        letters = cli_flag(args, formats[i][0]) ? formats[i][1] : NULL;
+    if (!names && !letters && cli_flag(args, "steps"))
+        names = "StepID:.15 ,Name:.8 ,Partition:.9 ,UserName:.8 ,TimeUsed:.9 ,NodeList:";
+    letters = letters ?: getenv("SQUEUE_FORMAT");
+    names = names ?: letters ? NULL : getenv("SQUEUE_FORMAT2");
+    TRY(names ? layout_from_names(&listing->layout, slurm_job_fields, names, err)
+              : layout_from_letters(&listing->layout, slurm_job_fields,
+                                    letters ?: "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R", err));
+    TRY(layout_from_order(&listing->order, slurm_job_fields, cli_text(args, "sort") ?: getenv("SQUEUE_SORT") ?: "P,t", err));
+    /* States go in the order that a job passes through them. */
+    VEC_EACH(key, &listing->order.columns)
         if (strchr("tT", key->field->letter))
-            buf_put_int(&text, job_state_named(job->state));
-        else
-            key->field->put(&text, job);
-        strv_adopt(&line.keys, buf_take(&text));
-    }
-    VEC_PUSH(lines, line);
+            key->field = field_named(slurm_job_fields, ",state");
+    return 0;
 }
 
-static void add_lines(line_list *lines, const struct layout *layout, const struct job_view *job,
-                      bool each_task)
+static bool uses(const struct listing *listing, const char *start_of_name)
 {
-    if (!each_task || job->tasks <= 1)
-        return add_line(lines, layout, job);
-    VEC_EACH(run, &job->indices) {
+    const struct layout *const both[] = { &listing->layout, &listing->order };
+    for (size_t i = 0; i < COUNT_OF(both); i++)
+        VEC_EACH(column, &both[i]->columns)
+            if (column->field && str_after(column->field->name, start_of_name))
+                return true;
+    return false;
+}
+
+static void forecast(struct query *query, struct job_row *row)
+{
+    AUTO(free) char *path = api_path("jobs", row->job.ref, "why");
+    AUTO(json) json_t *why = NULL;
+    if (query->forecasts++ == most_forecasts)
+        cli_warn("only %zu jobs get an expected start; name others with --jobs", most_forecasts);
+    if (query->forecasts <= most_forecasts &&
+        api_get(&query->api, path, &why, &(struct error){ 0 }) == 0 &&
+        json_has(why, "expected_start_ms"))
+        row->job.started_ms = json_get_int(why, "expected_start_ms");
+}
+
+static void add_row(void *context, const struct job_row *row)
+{
+    struct query *query = context;
+    struct job_row shown = *row;
+    bool is_part = row->step || row->script;
+    if (is_part != cli_flag(query->args, "steps") || (row->step && row->step->ended_ms != NONE) ||
+        !job_row_is_in(row, query->states) ||
+        !slurm_list_has(query->qos, job_row_kept(row, "qos", "normal")) ||
+        !slurm_list_has(query->reservation, row->request.reservation))
+        return;
+    if (cli_flag(query->args, "start") && row->job.reason && !row->job.held)
+        forecast(query, &shown);
+    if (!cli_flag(query->args, "array") || row->job.tasks <= 1)
+        return listing_add(&query->listing, &shown);
+    shown.job.tasks = 1;
+    VEC_EACH(run, &row->job.indices) {
         for (int64_t index = run->first; index <= run->last; index += run->step) {
-            struct job_view task = *job;
-            task.indices = (struct ranges){ &(struct run){ index, index, 1 }, 1 };
-            task.tasks = 1;
-            add_line(lines, layout, &task);
+            shown.job.indices = (struct ranges){ &(struct run){ index, index, 1 }, 1 };
+            listing_add(&query->listing, &shown);
         }
     }
 }
 
-static int compare_lines(const void *a, const void *b, void *context)
+static int fetch(struct query *query, json_t **ret, struct error *err)
 {
-    const struct layout *layout = context;
-    const struct line *x = a, *y = b;
-    for (size_t i = 0; i < layout->order.count; i++) {
-        int order = str_compare_natural(x->keys.items[i], y->keys.items[i]);
-        if (order)
-            return layout->order.items[i].right ? -order : order;
-    }
-    return COMPARE(x->position, y->position);
-}
-
-static int fetch(const struct cli_args *args, const struct layout *layout, json_t **ret,
-                 struct error *err)
-{
-    AUTO(api) struct api api = API_CLOSED;
-    AUTO(buf) struct buf path = { 0 };
-    const char *ids = cli_text(args, "jobs");
-    TRY(api_discover(&api, err));
+    const struct cli_args *args = query->args;
+    AUTO(buf) struct buf path = { 0 }, needs = { 0 };
+    AUTO(free) char *ids =
+        slurm_option_list(args, "jobs") ?: xstrdup(args->words.count ? args->words.items[0] : NULL);
     buf_puts(&path, "/jobs");
-    int any = slurm_put_filters(&path, &api, args, err);
+    int any = slurm_put_filters(&path, &query->api, args, err);
     if (any <= 0)
         return any;
+    buf_printf(&needs, "id%s%s%s%s%s", query->states ? "," NEEDS_STATE : "",
+               cli_flag(args, "array") ? ",tasks,indices" : "",
+               cli_flag(args, "steps") ? "," NEEDS_STEPS : "",
+               cli_flag(args, "start") ? ",ref,reason,held" : "",
+               query->qos || query->reservation ? ",request,dialect_data" : "");
+    layout_put_needs(&needs, &query->listing.layout);
+    layout_put_needs(&needs, &query->listing.order);
     api_put_query(&path, "id", ids);
-    api_put_query(&path, "fields", layout->needs.data);
-    TRY(api_list_jobs(&api, path.data, 0, ret, err));
+    api_put_query(&path, "fields", needs.data);
+    TRY(api_list_jobs(&query->api, path.data, 0, ret, err));
     /* Tools tell a job that never was from one that has ended by these words. */
     AUTO(job_view) struct job_view job = { 0 };
     if (ids && !strchr(ids, ',') && !json_array_size(*ret) &&
-        job_fetch(&api, ids, NULL, &job, NULL, err) == -ENOENT)
+        job_fetch(&query->api, ids, NULL, &job, NULL, err) == -ENOENT)
         return fail(err, -ENOENT, "Invalid job id specified");
+    return 0;
+}
+
+static int list(const struct cli_args *args, struct error *err)
+{
+    AUTO(query) struct query query = { args, API_CLOSED,
+                                       .states = slurm_option_list(args, "states"),
+                                       slurm_option_list(args, "qos"),
+                                       slurm_option_list(args, "reservation") };
+    AUTO(json) json_t *jobs = NULL, *priorities = NULL;
+    AUTO(free) char *cluster = NULL;
+    if (!query.states && cli_flag(args, "start"))
+        query.states = xstrdup("PENDING");
+    TRY(read_layout(&query.listing, args, err));
+    TRY(slurm_connect(&query.api,
+                      cli_text(args, "clusters")
+                          ?: uses(&query.listing, "Cluster") ? "all"
+                                                             : NULL,
+                      &cluster, err));
+    TRY(fetch(&query, &jobs, err));
+    TRY(uses(&query.listing, "Priority") ? slurm_fetch_priorities(&query.api, &priorities, err)
+                                         : 0);
+    AUTO(job_row) struct job_row row = { .cluster = cluster,
+                                         priorities,
+                                         cli_flag(args, "noconvert") ? 'M' : 0 };
+    TRY(slurm_each_row(&query.api, jobs, cli_flag(args, "steps"), &row, add_row, &query, err));
+    bool heading = !cli_flag(args, "noheader");
+    if (heading && (cli_flag(args, "long") || cli_text(args, "iterate")))
+        puts(format_time(clock_wall_ms(), "%a %b %d %T %Y").text);
+    if (heading && cli_text(args, "clusters"))
+        cli_say("CLUSTER: %s", cluster);
+    listing_print(&query.listing, heading);
     return 0;
 }
 
 static int run(const struct cli_args *args, struct error *err)
 {
-    AUTO(layout) struct layout layout = { 0 };
-    bool each_task = cli_flag(args, "array");
-    buf_puts(&layout.needs, each_task ? "id,tasks,indices" : "id");
-    const char *format = cli_text(args, "format")
-                             ?: cli_flag(args, "long") ? long_format
-                                                       : getenv("SQUEUE_FORMAT");
-    TRY(parse_format(&layout, format ?: usual_format, err));
-    TRY(parse_order(&layout, cli_text(args, "sort") ?: "P,t", err));
-    AUTO(json) json_t *jobs = NULL;
-    TRY(fetch(args, &layout, &jobs, err));
-
-    AUTO(line_list) line_list lines = { 0 };
-    JSON_EACH(json, jobs) {
-        AUTO(job_view) struct job_view job = { 0 };
-        TRY(job_view_read(&job, json, err));
-        add_lines(&lines, &layout, &job, each_task);
-    }
-    if (lines.count)
-        qsort_r(lines.items, lines.count, sizeof *lines.items, compare_lines, &layout);
-    AUTO(buf) struct buf out = { 0 };
-    if (!cli_flag(args, "noheader"))
-        put_line(&out, &layout, NULL);
-    VEC_EACH(line, &lines)
-        buf_puts(&out, line->text);
-    fputs(buf_text(&out), stdout);
-    return 0;
+    return slurm_iterate(args, list, err);
 }
 
 const struct command squeue_command = {
@@ -223,6 +187,7 @@ const struct command squeue_command = {
     .summary = "List berth's jobs, in Slurm's words",
     .examples = "squeue --me\nsqueue -h -j 12 -o '%T %R'",
     .options = { options, slurm_filter_options },
-    .abbreviations = true,
+    .max_words = 1,
+    SLURM_COMMAND,
     .run = run,
 };

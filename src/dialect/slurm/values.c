@@ -2,12 +2,15 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <time.h>
+
+#include "base/hostlist.h"
+#include "model/ref.h"
 
 int slurm_parse_time_limit(const char *text, int64_t *ret_s, struct error *err)
 {
     *ret_s = 0;
-    if (str_equal_nocase(text, "unlimited") || str_equal_nocase(text, "infinite") ||
-        str_equal(text, "-1"))
+    if (str_equal_nocase(text, "unlimited") || str_equal_nocase(text, "infinite"))
         return 0;
     const char *rest = text;
     int64_t days = 0, parts[3] = { 0 };
@@ -29,7 +32,8 @@ int slurm_parse_time_limit(const char *text, int64_t *ret_s, struct error *err)
     return 0;
 }
 
-int slurm_parse_moment(const char *text, int64_t now_ms, int64_t *ret_ms, struct error *err)
+/* "now+90minutes", "now-1hour". A unit may be cut short, and none means seconds. */
+static bool parse_offset(const char *text, int64_t *ret_s)
 {
     static const struct {
         const char *name;
@@ -39,22 +43,63 @@ int slurm_parse_moment(const char *text, int64_t now_ms, int64_t *ret_ms, struct
                   { "hours", HOUR_S },
                   { "days", DAY_S },
                   { "weeks", 7 * DAY_S } };
-    static const char *const named[][2] = {
-        { "midnight", "00:00" }, { "tomorrow", "00:00" }, { "noon", "12:00" },
-        { "fika", "15:00" },     { "teatime", "16:00" },  { "today", "now" },
-    };
-    const char *rest = str_after(text, "now+");
+    const char *rest = str_after(text, "now+") ?: str_after(text, "now-");
     int64_t count;
-    for (size_t i = 0; rest && i < COUNT_OF(units); i++) {
-        const char *unit = rest;
-        if (scan_digits(&unit, &count) && count <= INT32_MAX && str_after(units[i].name, unit)) {
-            *ret_ms = now_ms + count * units[i].seconds * 1000;
-            return 0;
+    if (!rest || !scan_digits(&rest, &count) || count > INT32_MAX)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        *ret_s = (text[3] == '-' ? -count : count) * units[i].seconds;
+        if (str_after(units[i].name, rest))
+            return true;
+    }
+    return false;
+}
+
+/* The forms that put the month first, or have AM or PM, rewritten as parse_time() has them. */
+static struct label rewrite_moment(const char *text, int64_t now_ms, int sign)
+{
+    static const char *const dates[] = { "%m/%d/%y-%T", "%m/%d/%y-%R", "%m/%d-%T", "%m/%d-%R",
+                                         "%m/%d/%y",    "%m/%d",       "%m.%d.%y", "%m.%d",
+                                         "%m%d%y",      "%m%d" };
+    static const char *const times[] = { "%I:%M:%S%p", "%I:%M%p", "%I%p", "%T", "%R" };
+    struct label rewritten = format_label("%s", text);
+    for (size_t i = 0; i < COUNT_OF(dates) + COUNT_OF(times); i++) {
+        bool dated = i < COUNT_OF(dates);
+        struct tm local;
+        localtime_r(&(time_t){ now_ms / 1000 }, &local);
+        local.tm_hour = local.tm_min = local.tm_sec = 0;
+        const char *end = strptime(text, dated ? dates[i] : times[i - COUNT_OF(dates)], &local);
+        bool digits_only = !text[strspn(text, "0123456789")];
+        if (end && !*end && (!digits_only || strlen(text) == 4 || strlen(text) == 6)) {
+            /* Looking back, a time of day is today's, even if that is still to come. */
+            strftime(rewritten.text, sizeof rewritten.text, dated || sign < 0 ? "%FT%T" : "%T",
+                     &local);
+            break;
         }
     }
+    return rewritten;
+}
+
+int slurm_parse_moment(const char *text, int64_t now_ms, int sign, int64_t *ret_ms,
+                       struct error *err)
+{
+    static const char *const named[][2] = {
+        { "midnight", "00:00" }, { "elevenses", "11:00" }, { "noon", "12:00" },
+        { "fika", "15:00" },     { "teatime", "16:00" },
+    };
+    AUTO(free) char *lower = str_lower(xstrdup(text));
+    int64_t offset_s;
+    if (parse_offset(lower, &offset_s)) {
+        *ret_ms = MAX(now_ms + offset_s * 1000, 0);
+        return 0;
+    }
     for (size_t i = 0; i < COUNT_OF(named); i++)
-        text = str_equal_nocase(text, named[i][0]) ? named[i][1] : text;
-    int rc = parse_time(text, now_ms, +1, ret_ms, err);
+        text = str_equal(lower, named[i][0]) ? named[i][1] : text;
+    bool tomorrow = str_equal(lower, "tomorrow");
+    struct label plain = tomorrow || str_equal(lower, "today")
+                             ? format_time(now_ms + tomorrow * DAY_S * 1000, "%F")
+                             : rewrite_moment(text, now_ms, sign);
+    int rc = parse_time(plain.text, now_ms, sign, ret_ms, err);
     return rc < 0 ? fail_hint(err, rc, "write now+1hour, 16:00 or 2030-01-31T16:00") : 0;
 }
 
@@ -87,9 +132,20 @@ struct label slurm_format_duration(int64_t seconds)
                  : format_label("%d:%02d", minutes, rest);
 }
 
-struct label slurm_format_moment(int64_t time_ms)
+struct label slurm_format_clock(int64_t seconds)
 {
-    return time_ms == NONE ? format_label("N/A") : format_time(time_ms, "%FT%T");
+    if (seconds == NONE || seconds >= DAY_S)
+        return slurm_format_duration(seconds);
+    return format_label("%02d:%02d:%02d", (int)(seconds / HOUR_S), (int)(seconds / MINUTE_S % 60),
+                        (int)(seconds % 60));
+}
+
+struct label slurm_format_moment(int64_t time_ms, const char *unknown)
+{
+    const char *pattern = getenv("SLURM_TIME_FORMAT");
+    return time_ms == NONE
+               ? format_label("%s", unknown)
+               : format_time(time_ms, pattern && strchr(pattern, '%') ? pattern : "%FT%T");
 }
 
 struct label slurm_format_size(int64_t bytes)
@@ -101,68 +157,110 @@ struct label slurm_format_size(int64_t bytes)
     return format_label("%" PRId64 "%.*s", count, count != 0, unit);
 }
 
-static const struct {
-    const char *name, *brief;
-} states[JOB_STATE_COUNT] = {
-    [JOB_INVALID] = { "UNKNOWN", "?" },      [JOB_PENDING] = { "PENDING", "PD" },
-    [JOB_RUNNING] = { "RUNNING", "R" },      [JOB_STOPPING] = { "COMPLETING", "CG" },
-    [JOB_YIELDING] = { "COMPLETING", "CG" }, [JOB_LOST] = { "RUNNING", "R" },
-    [JOB_COMPLETED] = { "COMPLETED", "CD" }, [JOB_FAILED] = { "FAILED", "F" },
-    [JOB_CANCELLED] = { "CANCELLED", "CA" }, [JOB_TIMEOUT] = { "TIMEOUT", "TO" },
+void slurm_put_hosts(struct buf *out, struct strv *names)
+{
+    strv_sort_natural(names);
+    for (size_t at = names->count; at-- > 1;)
+        if (str_equal(names->items[at], names->items[at - 1]))
+            strv_remove(names, at);
+    hostlist_format(out, names);
+}
+
+char *slurm_translate_pattern(const char *pattern, bool in_array, bool for_step)
+{
+    if (!pattern || str_equal_nocase(pattern, "none"))
+        return xstrdup(pattern ? "/dev/null" : NULL);
+    AUTO(buf) struct buf out = { 0 };
+    /* A backslash anywhere turns all placeholders off. */
+    for (bool literal = strchr(pattern, '\\'); *pattern; pattern++) {
+        if (*pattern != '%' || literal) {
+            buf_puts(&out, *pattern == '%'    ? "%%"
+                           : *pattern == '\\' ? ""
+                                              : (char[]){ *pattern, 0 });
+            continue;
+        }
+        int digits = (int)strspn(pattern + 1, "0123456789"),
+            width = (int)MIN(strtoul(pattern + 1, NULL, 10), 10);
+        char letter = pattern[1 + digits];
+        if (letter == 'J')
+            buf_printf(&out, "%%%.*sj%s", digits, pattern + 1, for_step ? ".%s" : "");
+        else if (letter == 'a' && !in_array)
+            buf_puts(&out, "4294967294");
+        else if (letter == 's' && !for_step)
+            buf_puts(&out, "batch");
+        else if ((letter == 't' || letter == 'n') && !for_step)
+            buf_printf(&out, "%0*d", digits ? width : 0, 0);
+        else
+            buf_put(&out, pattern, 1 + digits + (letter != 0));
+        pattern += digits + (letter != 0);
+    }
+    return buf_take(&out);
+}
+
+static const char *const dependency_kinds[] = {
+    [IF_SUCCEEDED] = "afterok", [IF_FAILED] = "afternotok",  [IF_ENDED] = "afterany",
+    [IF_STARTED] = "after",     [IF_MATCHING] = "aftercorr", [IF_NAMESAKES] = "singleton",
 };
 
-const char *slurm_state_name(const struct job_view *job, bool brief)
+static int add_dependencies(struct strv *after, const char *text, struct error *err)
 {
-    enum job_state state = job_state_named(job->state);
-    return brief ? states[state].brief : states[state].name;
-}
-
-const char *slurm_reason(const struct job_view *job)
-{
-    static const char *const reasons[REASON_COUNT] = {
-        [REASON_NONE] = "None",
-        [REASON_HELD] = "JobHeldUser",
-        [REASON_DEPENDENCY] = "Dependency",
-        [REASON_DEPENDENCY_FAILED] = "DependencyNeverSatisfied",
-        [REASON_BEGIN_TIME] = "BeginTime",
-        [REASON_ARRAY_LIMIT] = "JobArrayTaskLimit",
-        [REASON_USER_LIMIT] = "QOSResourceLimit",
-        [REASON_ACCOUNT_LIMIT] = "AssociationResourceLimit",
-        [REASON_QUEUE_LIMIT] = "QOSResourceLimit",
-        [REASON_CONSUMABLE] = "Licenses",
-        [REASON_RESOURCES] = "Resources",
-        [REASON_PRIORITY] = "Priority",
-        [REASON_RESERVATION] = "Reservation",
-        [REASON_NODES_DOWN] = "ReqNodeNotAvail",
-        [REASON_IMPOSSIBLE] = "BadConstraints",
-    };
-    enum job_state state = job_state_named(job->state);
-    return state == JOB_FAILED    ? "NonZeroExitCode"
-           : state == JOB_TIMEOUT ? "TimeLimit"
-                                  : reasons[reason_named(job->reason)];
-}
-
-int slurm_translate_states(const char *list, struct buf *out, struct error *err)
-{
-    /* No job of berth's is ever in these, but tools ask. */
-    static const char *const never[] = { "CF",  "CONFIGURING",   "S",  "SUSPENDED",
-                                         "NF",  "NODE_FAIL",     "PR", "PREEMPTED",
-                                         "OOM", "OUT_OF_MEMORY", "BF", "BOOT_FAIL",
-                                         "DL",  "DEADLINE" };
-    AUTO(strv) struct strv words = { 0 };
-    strv_split(&words, list, ",");
-    VEC_EACH(word, &words) {
-        size_t length = out->length;
-        for (enum job_state state = JOB_PENDING; state < JOB_STATE_COUNT; state++) {
-            if (str_equal_nocase(*word, "all") || str_equal_nocase(*word, states[state].name) ||
-                str_equal_nocase(*word, states[state].brief)) {
-                buf_separate(out, ",");
-                buf_puts(out, job_state_name(state));
-            }
-        }
-        if (out->length == length &&
-            !strv_contains_nocase(&(struct strv){ (char **)never, COUNT_OF(never) }, *word))
-            return fail(err, -EINVAL, "Invalid job state specified: %.80s", *word);
+    static const char *const conditions[] = { "succeeded", "failed", "ended", "started",
+                                              "matching" };
+    if (str_equal_nocase(text, "singleton")) {
+        strv_add(after, "namesakes");
+        return 0;
+    }
+    AUTO(strv) struct strv parts = { 0 };
+    strv_split(&parts, text, ":");
+    bool bare = isdigit((unsigned char)*text);
+    size_t kind = bare ? IF_ENDED : 0;
+    while (!bare && kind < COUNT_OF(conditions) &&
+           (parts.count < 2 || !str_equal_nocase(parts.items[0], dependency_kinds[kind])))
+        kind++;
+    if (kind == COUNT_OF(conditions)) {
+        error_set(err, "berth cannot wait for '%.80s'", text);
+        return fail_hint(err, -EINVAL,
+                         "it has singleton, and afterok, afternotok, afterany, aftercorr and after "
+                         "with job ids");
+    }
+    for (size_t i = !bare; i < parts.count; i++) {
+        char *id = parts.items[i], *plus = strchr(id, '+'), *all = strstr(id, "_*");
+        int64_t minutes = 0;
+        TRY(plus ? parse_int(plus + 1, 0, INT32_MAX, &minutes, err) : 0);
+        int length = (int)((all ?: plus ?: strchr(id, 0)) - id);
+        /* As in Slurm, a delay counts only from a start. */
+        strv_adopt(after, minutes && kind == IF_STARTED
+                              ? xasprintf("%.*s:started+%" PRId64 "m", length, id, minutes)
+                              : xasprintf("%.*s:%s", length, id, conditions[kind]));
     }
     return 0;
+}
+
+int slurm_parse_dependency(const char *text, struct request *request, struct error *err)
+{
+    AUTO(strv) struct strv entries = { 0 };
+    request->after_any = strchr(text, '?');
+    if (request->after_any && strchr(text, ','))
+        return fail(err, -EINVAL, "use either ',' or '?' between dependencies");
+    strv_split(&entries, str_equal(text, "0") ? "" : text, ",?");
+    VEC_EACH(entry, &entries)
+        TRY(add_dependencies(&request->after, *entry, err));
+    return 0;
+}
+
+void slurm_put_dependency(struct buf *out, const struct request *request, const char *status)
+{
+    VEC_EACH(text, &request->after) {
+        AUTO(dependency) struct dependency dependency = { 0 };
+        dependency_parse(*text, &dependency, &(struct error){ 0 });
+        buf_puts(out, text == request->after.items ? "" : request->after_any ? "?" : ",");
+        buf_puts(out, dependency_kinds[dependency.condition]);
+        if (dependency.ref.id) {
+            buf_putc(out, ':');
+            ref_format(out, dependency.ref.id, &dependency.ref.indices);
+        }
+        if (dependency.delay_s)
+            buf_printf(out, "+%" PRId64, dependency.delay_s / MINUTE_S);
+        buf_printf(out, "(%s)", status);
+    }
 }

@@ -29,34 +29,22 @@ void attachment_adopt(struct attachment *attachment, int client)
 
 static void feed_stdin(struct attachment *attachment);
 
-static int plumb_terminal(struct attachment *attachment, struct process_plan *plan,
-                          struct error *err)
+void attachment_renew_patience(struct attachment *attachment)
 {
-    AUTO(fd) int ours = terminal_make(plan, plan->account->uid, err);
-    TRY(ours);
-    attachment->pipes[STDIN_FILENO] = fcntl(ours, F_DUPFD_CLOEXEC, 0);
-    attachment->pipes[STDOUT_FILENO] = fd_take(&ours);
-    attachment->terminal = attachment->plumbed = true;
-    feed_stdin(attachment); /* for its size */
-    return 0;
+    attachment->give_up_ms = clock_steady_ms() + patience_ms;
 }
 
 int attachment_plumb(struct attachment *attachment, struct process_plan *plan, struct error *err)
 {
-    if (attachment->wanted && plan->terminal)
-        return plumb_terminal(attachment, plan, err);
-    for (int stream = 0; stream < 3 && attachment->wanted; stream++) {
-        int ends[2];
-        if (plan->paths[stream])
-            continue;
-        /* A script that opens /dev/stderr is checked against the pipe's owner. */
-        if (pipe2(ends, O_CLOEXEC) < 0 || fchown(ends[0], plan->account->uid, (gid_t)-1) < 0)
-            return fail_errno(err, "cannot make a pipe");
-        plan->fds[stream] = ends[stream != STDIN_FILENO];
-        attachment->pipes[stream] = ends[stream == STDIN_FILENO];
-        fcntl(attachment->pipes[stream], F_SETFL, O_NONBLOCK);
-    }
+    attachment->terminal = attachment->wanted && plan->terminal;
+    if (attachment->terminal)
+        TRY(process_plumb_terminal(plan, attachment->pipes, err));
+    for (int stream = 0; stream < 3 && attachment->wanted && !plan->terminal; stream++)
+        if (!plan->paths[stream])
+            TRY(attachment->pipes[stream] = process_plumb_pipe(plan, stream, err));
     attachment->plumbed = true;
+    if (attachment->terminal)
+        feed_stdin(attachment); /* for its size */
     return 0;
 }
 

@@ -168,7 +168,7 @@ int bundle_receive(struct supervisor *self, struct error *err)
     if (launch->program.image_file)
         TRY(fetch(self, "image", launch->program.image_file, &image, err)
                 ?: lend_image(self, image, err));
-    if (!scratch_is_home(launch))
+    if (!scratch_is_home(launch) || launch->position)
         return 0;
     if (launch->program.bundle)
         TRY(unpack_bundle(self, err));

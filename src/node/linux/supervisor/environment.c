@@ -8,12 +8,13 @@
 #include "node/linux/supervisor/supervisor.h"
 
 static const struct {
-    const char *name;
+    const char *name, *mark; /* a variable that each of its jobs has */
     /* Removes what the dialect told an enclosing job about its allocation. */
     void (*forget)(struct strv *env);
     void (*describe)(struct strv *env, const struct launch *launch, int64_t uid, int64_t gid);
+    void (*describe_member)(struct strv *env, const struct step_member *member);
 } dialects[] = {
-    { "slurm", slurm_forget_job, slurm_describe_job },
+    { "slurm", "SLURM_JOB_ID", slurm_forget_job, slurm_describe_job, slurm_describe_task },
 };
 
 void environment_describe(struct strv *env, const struct supervisor *self, bool confined)
@@ -22,7 +23,7 @@ void environment_describe(struct strv *env, const struct supervisor *self, bool 
     const struct launch *launch = &self->launch;
     const struct account *owner = &self->owner;
     const struct attempt *attempt = &launch->attempt;
-    const struct share *share = attempt->shares.items;
+    const struct share *share = launch_share(launch);
     AUTO(buf) struct buf nodes = { 0 };
     allocation_put_nodes(&nodes, &attempt->shares);
     env_set(env, "BERTH_SOCKET", "%s/" STATE_SOCKET, place->folder);
@@ -37,8 +38,15 @@ void environment_describe(struct strv *env, const struct supervisor *self, bool 
     env_set(env, "BERTH_MEMORY_MB", "%" PRId64, share->memory_bytes / MIB);
     env_set(env, "BERTH_GPUS", "%s",
             format_milli(allocation_gpus_milli(&(allocation){ (struct share *)share, 1 })).text);
-    env_unset(env, "BERTH_ARRAY_ID");
-    env_unset(env, "BERTH_ARRAY_INDEX");
+    static const char *const stale[] = { "BERTH_ARRAY_ID", "BERTH_ARRAY_INDEX", "BERTH_STEP",
+                                         "BERTH_RANK",     "BERTH_LOCAL_RANK",  "BERTH_PROCESSES" };
+    if (env_get(env, "BERTH_STEP") && env_get(env, "PMI_FD")) {
+        env_unset(env, "PMI_FD");
+        env_unset(env, "PMI_RANK");
+        env_unset(env, "PMI_SIZE");
+    }
+    for (size_t i = 0; i < COUNT_OF(stale); i++)
+        env_unset(env, stale[i]);
     if (launch->array_id) {
         env_set(env, "BERTH_ARRAY_ID", "%" PRId64, launch->array_id);
         env_set(env, "BERTH_ARRAY_INDEX", "%" PRId64, launch->index);
@@ -76,7 +84,7 @@ void environment_for_job(struct strv *env, const struct supervisor *self)
     const struct account *owner = &self->owner;
     strv_add_all(env, launch->payload.environment.items, launch->payload.environment.count);
     for (size_t i = 0; i < COUNT_OF(dialects); i++)
-        if (env_get(env, "BERTH_JOB_ID") || str_equal(dialects[i].name, launch->program.dialect))
+        if (env_get(env, dialects[i].mark) || str_equal(dialects[i].name, launch->program.dialect))
             dialects[i].forget(env);
     if (owner->throwaway)
         env_set(env, "HOME", "%s", owner->home);
@@ -95,4 +103,24 @@ void environment_for_job(struct strv *env, const struct supervisor *self)
     /* A prolog knows the host's numbers for GPUs, which mean something else inside. */
     if (confined)
         job_gpus_describe(self->gpus, env, confined);
+}
+
+void environment_for_step(struct strv *env, const struct supervisor *self,
+                          const struct step_member *member)
+{
+    const struct step *step = member->step;
+    environment_for_job(env, self);
+    /* One that the job's script chose stands. That of another of its nodes is not here. */
+    const char *folder = env_get(&self->launch.payload.environment, "TMPDIR");
+    if (folder && !strstr(folder, format_label("/berth-%s-", self->name).text) &&
+        str_equal(env_get(&self->launch.payload.environment, "BERTH_JOB_ID"),
+                  env_get(env, "BERTH_JOB_ID")))
+        env_set(env, "TMPDIR", "%s", folder);
+    env_set(env, "BERTH_STEP", "%" PRId64, step->number);
+    env_set(env, "BERTH_RANK", "%" PRId64, step_rank(step, member->position, member->local));
+    env_set(env, "BERTH_LOCAL_RANK", "%" PRId64, member->local);
+    env_set(env, "BERTH_PROCESSES", "%" PRId64, step_processes(step));
+    for (size_t i = 0; i < COUNT_OF(dialects); i++)
+        if (str_equal(dialects[i].name, self->launch.program.dialect))
+            dialects[i].describe_member(env, member);
 }

@@ -1,6 +1,8 @@
 /* docs/gpus.md lists these variables. */
 #include "node/linux/supervisor/job_gpus.h"
 
+#include <inttypes.h>
+
 #include "base/clock.h"
 #include "base/file.h"
 #include "node/linux/gpu_host.h"
@@ -10,7 +12,7 @@ static const char no_opencl_drivers[] = "/nonexistent/berth";
 
 struct job_gpus {
     const struct launch *launch;
-    const struct share *share;
+    const struct share *share, *shown;
     struct cards cards;           /* all of the node's, as they were at the launch */
     VEC(const struct card *) own; /* those of its GPUs that are more than declared */
 };
@@ -45,7 +47,7 @@ static int find_own(struct job_gpus *gpus, struct error *err)
 int job_gpus_open(const struct launch *launch, struct job_gpus **ret, struct error *err)
 {
     AUTO(free) struct job_gpus *gpus = NEW(struct job_gpus);
-    *gpus = (struct job_gpus){ launch, launch->attempt.shares.items };
+    *gpus = (struct job_gpus){ launch, launch_share(launch), launch_share(launch) };
     int rc = find_own(gpus, err);
     if (rc < 0) {
         cards_cleanup(&gpus->cards);
@@ -54,6 +56,19 @@ int job_gpus_open(const struct launch *launch, struct job_gpus **ret, struct err
     }
     *ret = TAKE(gpus);
     return 0;
+}
+
+void job_gpus_show_only(struct job_gpus *gpus, const struct share *share)
+{
+    gpus->shown = share;
+}
+
+static bool is_shown(const struct job_gpus *gpus, const struct card *card)
+{
+    VEC_EACH(gpu, &gpus->shown->gpus)
+        if (card_of(&gpus->cards, gpu) == card)
+            return true;
+    return false;
 }
 
 static bool node_has(const struct job_gpus *gpus, enum gpu_kind kind)
@@ -93,9 +108,12 @@ static void put_own(struct buf *out, const struct job_gpus *gpus, enum gpu_kind 
     VEC_EACH(card, &gpus->own) {
         if ((*card)->kind != kind)
             continue;
+        count++;
+        if (!is_shown(gpus, *card))
+            continue;
         buf_separate(out, ",");
         if (alone && !by_uuid)
-            buf_put_int(out, count++);
+            buf_put_int(out, count - 1);
         else
             buf_puts(out, by_uuid ? (*card)->gpu.uuid : (*card)->number);
     }
@@ -105,7 +123,7 @@ static void describe_nvidia(const struct job_gpus *gpus, struct strv *env, bool 
 {
     AUTO(buf) struct buf list = { 0 };
     put_own(&list, gpus, GPU_NVIDIA, sees_only_own(gpus, GPU_NVIDIA, confined));
-    VEC_EACH(gpu, &gpus->share->gpus) {
+    VEC_EACH(gpu, &gpus->shown->gpus) {
         if (card_of(&gpus->cards, gpu))
             continue;
         buf_separate(&list, ",");
@@ -129,7 +147,10 @@ static void describe_amd(const struct job_gpus *gpus, struct strv *env, bool con
     if (!list.length)
         return;
     /* HIP picks again from what ROCR leaves, by its own variable or else by CUDA's. */
-    put_own(&within, gpus, GPU_AMD, true);
+    int64_t count = 0;
+    VEC_EACH(card, &gpus->own)
+        if ((*card)->kind == GPU_AMD && is_shown(gpus, *card))
+            buf_printf(&within, "%s%" PRId64, within.length ? "," : "", count++);
     env_set(env, "HIP_VISIBLE_DEVICES", "%s", buf_text(&within));
     if (!node_has(gpus, GPU_NVIDIA))
         env_set(env, "CUDA_VISIBLE_DEVICES", "%s", buf_text(&within));
@@ -164,6 +185,8 @@ void job_gpus_describe(const struct job_gpus *gpus, struct strv *env, bool confi
     describe_opencl(gpus, env, confined);
     AUTO(buf) struct buf uuids = { 0 };
     VEC_EACH(card, &gpus->own) {
+        if (!is_shown(gpus, *card))
+            continue;
         buf_separate(&uuids, ",");
         buf_puts(&uuids, (*card)->gpu.uuid);
     }

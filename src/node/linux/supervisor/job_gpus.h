@@ -8,6 +8,8 @@ struct job_gpus;
 /* Also for a job that has none. It borrows the launch. Fails if one of its cards has gone. */
 int job_gpus_open(const struct launch *launch, struct job_gpus **ret, struct error *err);
 
+/* From now on, describes only those that are also in `share`, which it borrows. */
+void job_gpus_show_only(struct job_gpus *gpus, const struct share *share);
 /* Sets CUDA_VISIBLE_DEVICES and its like, for a process that can open only the job's own cards if
  * `confined`, and else all of the host's. */
 void job_gpus_describe(const struct job_gpus *gpus, struct strv *env, bool confined);

@@ -140,7 +140,7 @@ static void apply_idle_rule(struct supervisor *self, int64_t gpu_percent, int64_
     struct idle_rule rule = self->launch.idle;
     if (rule.limit_s && (!rule.warning_s || rule.warning_s >= rule.limit_s))
         rule.warning_s = MAX(rule.limit_s / 2, 1);
-    if (gpu_percent != 0) {
+    if (gpu_percent != 0 || self->paused_ms) {
         if (meter->warned)
             send_warning(self, NULL);
         meter->idle_since_ms = now_ms;
@@ -199,7 +199,7 @@ void meter_check_memory(struct supervisor *self)
     struct cage_reading reading = cage_read(self->cage);
     if (!reading.out_of_memory)
         return;
-    int64_t limit_bytes = self->launch.attempt.shares.items[0].memory_bytes;
+    int64_t limit_bytes = launch_share(&self->launch)->memory_bytes;
     AUTO(free) char *why = xasprintf(
         "it was killed for using too much memory: it peaked at %s, and its limit was %s",
         format_size(reading.peak_memory_bytes == NONE ? limit_bytes : reading.peak_memory_bytes)

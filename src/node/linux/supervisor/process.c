@@ -166,8 +166,11 @@ void process_kill_orphans(const struct place *place, const char *name)
 {
     AUTO(strv) struct strv marks = { 0 };
     env_set(&marks, "BERTH_SOCKET", "%s/" STATE_SOCKET, place->folder);
-    env_set(&marks, "BERTH_JOB_ID", "%.*s", (int)strcspn(name, "."), name);
-    env_set(&marks, "BERTH_ATTEMPT", "%s", strchr(name, '.') + 1);
+    static const char *const variables[] = { "BERTH_JOB_ID", "BERTH_ATTEMPT", "BERTH_STEP" };
+    AUTO(strv) struct strv numbers = { 0 };
+    strv_split(&numbers, name, ".");
+    for (size_t i = 0; i < MIN(numbers.count, COUNT_OF(variables)); i++)
+        env_set(&marks, variables[i], "%s", numbers.items[i]);
     for (bool any = true; any; clock_sleep_ms(any ? 10 : 0)) {
         AUTO(strv) struct strv entries = { 0 };
         folder_list("/proc", &entries);

@@ -1,29 +1,9 @@
 /* `berth shell`: one more process in a running job, with a watcher of its own. */
 #include "node/linux/supervisor/errand.h"
-#include "node/linux/supervisor/job_gpus.h"
-#include "node/linux/supervisor/scratch.h"
-
-static int join_job(struct supervisor *self, struct error *err)
-{
-    AUTO(progress) struct progress progress = spool_progress(self->name);
-    for (; !progress.pid && !progress.result && !self->result.outcome;
-         progress = spool_progress(self->name)) {
-        progress_cleanup(&progress);
-        watch_pause(self, 20);
-    }
-    if (self->result.outcome || progress.result)
-        return fail(err, -ESRCH, "the job has ended");
-    TRY(spool_read_launch(self->name, &self->launch, err));
-    TRY(scratch_recall(self, progress.notes, err));
-    const json_t *settings = json_object_get(progress.notes, "settings");
-    json_read_list(json_object_get(settings, "session"), &self->session_settings);
-    json_read_list(json_object_get(settings, "prolog"), &self->exports);
-    return job_gpus_open(&self->launch, &self->gpus, err);
-}
 
 static int run_shell(struct supervisor *self, const json_t *request, struct error *err)
 {
-    TRY(self->control < 0 ? fail(err, -ESRCH, "the job has ended") : join_job(self, err));
+    TRY(watch_join_job(self, err));
     AUTO(free) char *line = json_dup_text(request, "command"),
                     *terminal = json_dup_text(request, "terminal");
     AUTO(strv) struct strv command = { 0 }, env = { 0 };

@@ -6,7 +6,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -17,6 +16,7 @@
 #include "node/linux/supervisor/login.h"
 #include "node/linux/supervisor/meter.h"
 #include "node/linux/supervisor/scratch.h"
+#include "node/linux/supervisor/step.h"
 
 void supervisor_api(struct api *api)
 {
@@ -65,7 +65,7 @@ static int write_script(struct supervisor *self, struct strv *command, struct er
 
 static int make_cage(struct supervisor *self, struct error *err)
 {
-    const struct share *share = self->launch.attempt.shares.items;
+    const struct share *share = launch_share(&self->launch);
     AUTO(strv) struct strv own = { 0 }, others = { 0 };
     TRY(job_gpus_open(&self->launch, &self->gpus, err));
     job_gpus_files(self->gpus, &own, &others);
@@ -92,11 +92,23 @@ static int note_settings(const struct supervisor *self, struct error *err)
     return spool_note(self->name, "settings", json.data, err);
 }
 
+/* It runs nothing, and holds its share of the node for steps. */
+static int hold_idle(struct supervisor *self, struct error *err)
+{
+    TRY(note_settings(self, err));
+    TRY(spool_note(self->name, "pid", format_label("%d", getpid()).text, err));
+    meter_start(self);
+    watch_idle(self);
+    return 0;
+}
+
 static int run_job(struct supervisor *self, struct error *err)
 {
     const struct launch *launch = &self->launch;
     const struct program *program = &launch->program;
     AUTO(strv) struct strv command = { 0 }, env = { 0 };
+    if (program->idle)
+        return hold_idle(self, err);
     if (launch->payload.script)
         TRY(write_script(self, &command, err));
     strv_add_all(&command, program->command.items, program->command.count);
@@ -195,7 +207,8 @@ static void run_all(struct supervisor *self)
     self->finishing = true;
     if (prepared && bookends->epilog && run_bookend(self, "the epilog", bookends->epilog, &err) < 0)
         add_to_message(self, &err);
-    if (prepared && scratch_is_home(&self->launch) && bundle_send_results(self, &err) < 0) {
+    if (prepared && !self->launch.position && scratch_is_home(&self->launch) &&
+        bundle_send_results(self, &err) < 0) {
         add_to_message(self, &err);
         /* It ran for the sake of those files. */
         if (str_equal(self->result.outcome, OUTCOME_EXITED))
@@ -231,7 +244,9 @@ static void sweep(struct supervisor *self, const struct progress *progress)
 void supervise(const struct place *place, const char *name, int control, int door)
 {
     static struct supervisor self;
-    self = (struct supervisor){ place, name };
+    if (strchr(name, '.') != strrchr(name, '.'))
+        return step_serve(place, name, control, door);
+    self = (struct supervisor){ place, name, .leads = true };
     struct error err;
     AUTO(progress) struct progress progress = spool_progress(name);
     if (watch_init(&self, control, door, &err) < 0 ||
@@ -241,11 +256,6 @@ void supervise(const struct place *place, const char *name, int control, int doo
         sweep(&self, &progress);
     else
         run_all(&self);
-    self.result.ended_ms = clock_steady_ms();
-    AUTO(buf) struct buf json = { 0 };
-    record_put(&json, NULL, &result_type, &self.result);
-    /* On a full disk the result is kept here, and its resources with it, until there is room. */
-    while (spool_note(name, "result", json.data, &err) == -ENOSPC)
-        clock_sleep_ms(1000);
+    watch_note_result(&self, name);
     watch_await_client(&self);
 }

@@ -7,6 +7,7 @@
 
 #include "api/api.h"
 #include "base/channel.h"
+#include "model/step.h"
 #include "node/linux/cage.h"
 #include "node/spool.h"
 
@@ -16,8 +17,8 @@ struct place {
     char *prefix; /* of the installed programs */
 };
 
-/* supervise.c: sees an attempt through, and notes its result. `door` is -1 unless a client
- * attaches. */
+/* supervise.c: sees an attempt or a step through, and notes its result. `door` is -1 unless a
+ * client attaches. */
 void supervise(const struct place *place, const char *name, int control, int door);
 /* Points a client at the controller, as the node, with no end to its patience. */
 void supervisor_api(struct api *api);
@@ -63,8 +64,8 @@ void process_script_command(struct strv *command, const char *script, const char
 /* Every descendant of this process, which adopts their orphans. */
 void process_list_all(pid_list *pids);
 void process_signal_all(int signal);
-/* For a dead supervisor's descendants, which are known by the job's variables if they have kept
- * them. */
+/* For a dead supervisor's descendants, which are known by the job's or step's variables if they
+ * have kept them. */
 void process_kill_orphans(const struct place *place, const char *name);
 /* From a status of wait(): 128 plus N after signal N. */
 int process_exit_code(int status);
@@ -74,6 +75,13 @@ int process_exit_code(int status);
 int terminal_make(struct process_plan *plan, uid_t owner, struct error *err);
 /* Does nothing unless the frame is a size. */
 void terminal_resize(int master, const struct frame *frame);
+
+/* plumbing.c: each gives the plan its end of a stream. The first two return ours, which does not
+ * block. */
+int process_plumb_pipe(struct process_plan *plan, int stream, struct error *err);
+int process_plumb_unbuffered(struct process_plan *plan, struct error *err);
+/* One terminal for all three. `ours` gets a descriptor for input, and one for output. */
+int process_plumb_terminal(struct process_plan *plan, int *ours, struct error *err);
 
 /* attach.c: a job's streams, to and from a client that may come and go. */
 struct attachment {
@@ -92,6 +100,8 @@ enum { ATTACHMENT_POLL_COUNT = 5 };
 void attachment_init(struct attachment *attachment, int door);
 /* For a client that is already connected, and cannot come back. */
 void attachment_adopt(struct attachment *attachment, int client);
+/* For a client that is away through no fault of its own. */
+void attachment_renew_patience(struct attachment *attachment);
 /* Makes pipes for the streams of `plan` that have no file. The caller closes the plan's ends. */
 int attachment_plumb(struct attachment *attachment, struct process_plan *plan, struct error *err);
 void attachment_prepare_poll(const struct attachment *attachment, struct pollfd *fds);
@@ -124,10 +134,12 @@ struct supervisor {
     pid_t pid;         /* that is being waited for */
     int status, report;
     bool is_job, has_children;
+    bool leads;           /* it is the attempt's own supervisor, and no shell's or step's watcher */
     struct buf complaint; /* why it could not be run */
     /* On the steady clock; UNLIMITED for never. */
     int64_t began_ms, limit_ms, warn_ms, lease_ms, kill_ms, give_up_ms, sample_ms;
-    bool finishing; /* the job is over, and nothing can change its result */
+    int64_t paused_ms; /* since when, or 0 */
+    bool finishing;    /* the job is over, and nothing can change its result */
     struct meter *meter;
     int64_t unpacked_ns; /* files that have changed since are its results */
 };
@@ -136,6 +148,13 @@ struct supervisor {
 int watch_init(struct supervisor *self, int control, int door, struct error *err);
 /* Once the launch has been read. */
 void watch_set_deadlines(struct supervisor *self);
+/* For the watcher of a shell or a step: waits until the job has begun, and takes on what it has. */
+int watch_join_job(struct supervisor *self, struct error *err);
+/* The next of the signals that are watched for, or 0. */
+int watch_take_signal(struct supervisor *self);
+/* Calls `obey_one` with each whole order that has come. False if `control` is a writing end. */
+bool orders_read(int control, struct buf *partial,
+                 void (*obey_one)(void *context, const struct order *order), void *context);
 /* The first outcome stands. */
 void watch_set_outcome(struct supervisor *self, const char *outcome, const char *why);
 void watch_stop(struct supervisor *self, const char *outcome, const char *why, int64_t grace_s);
@@ -147,11 +166,14 @@ int watch_run(struct supervisor *self, struct process_plan *plan, struct error *
  * it. While the supervisor is `finishing`, a tool gets ten minutes. */
 int watch_run_tool(struct supervisor *self, struct process_plan *plan, const char *what,
                    struct buf *output, struct error *err);
+/* Until the job is stopped, or its client says how it has ended. */
+void watch_idle(struct supervisor *self);
 void watch_pause(struct supervisor *self, int64_t duration_ms);
 /* Returns once no process of the job is left. */
 void watch_end_stragglers(struct supervisor *self);
 /* Until any client has attached and, for a `terminal`, has said what size that is. */
 void watch_await_attach(struct supervisor *self, bool terminal);
+void watch_note_result(struct supervisor *self, const char *name);
 /* Until it has taken the last of the output. */
 void watch_await_client(struct supervisor *self);
 
@@ -160,3 +182,5 @@ void watch_await_client(struct supervisor *self);
 void environment_describe(struct strv *env, const struct supervisor *self, bool confined);
 /* The submitter's, with that added. */
 void environment_for_job(struct strv *env, const struct supervisor *self);
+void environment_for_step(struct strv *env, const struct supervisor *self,
+                          const struct step_member *member);

@@ -11,12 +11,15 @@
 #include "base/text.h"
 #include "node/linux/supervisor/container.h"
 #include "node/linux/supervisor/meter.h"
+#include "node/linux/supervisor/step.h"
 
 static const int64_t tool_patience_ms = 10 * MINUTE_S * 1000, slow_client_ms = 2000;
 /* What a job leaves behind gets this long between SIGTERM and SIGKILL. */
 static const int64_t straggler_grace_s = 1;
 /* A process can fork while its family is being killed, so the killing is repeated. */
 static const int64_t kill_every_ms = 100;
+/* The job's other nodes leave it to the first to say that its time is up. */
+static const int64_t part_slack_ms = 5000;
 
 int watch_init(struct supervisor *self, int control, int door, struct error *err)
 {
@@ -48,6 +51,8 @@ void watch_set_outcome(struct supervisor *self, const char *outcome, const char 
 /* Each process gets it once, and one that has left the cage is still a descendant. */
 static void signal_job(struct supervisor *self, int signal)
 {
+    if (self->leads && (!self->cage || (self->container && self->is_job && signal != SIGKILL)))
+        steps_order(self->name, &(struct order){ .signal = signal });
     /* A runtime's own processes would each pass it on again. */
     if (self->container && self->is_job && signal != SIGKILL && signal != SIGSTOP &&
         signal != SIGCONT)
@@ -60,6 +65,8 @@ static void signal_job(struct supervisor *self, int signal)
 
 static void terminate(struct supervisor *self, int64_t grace_s)
 {
+    if (self->leads)
+        steps_order(self->name, &(struct order){ true, grace_s, .signalled = true });
     if (self->kill_ms == UNLIMITED) {
         signal_job(self, SIGTERM);
         signal_job(self, SIGCONT);
@@ -78,9 +85,10 @@ static void set_time_limit(struct supervisor *self, int64_t limit_s)
 {
     const struct request *request = &self->launch.request;
     int64_t limit_ms = limit_s == NONE ? UNLIMITED : self->began_ms + limit_s * 1000;
-    if (limit_ms != self->limit_ms && limit_s != NONE && request->warn_signal)
+    int64_t slack_ms = self->launch.position && limit_s != NONE ? part_slack_ms : 0;
+    if (limit_ms + slack_ms != self->limit_ms && limit_s != NONE && request->warn_signal)
         self->warn_ms = limit_ms - request->warn_before_s * 1000;
-    self->limit_ms = limit_ms;
+    self->limit_ms = limit_ms + slack_ms;
 }
 
 void watch_set_deadlines(struct supervisor *self)
@@ -92,37 +100,70 @@ void watch_set_deadlines(struct supervisor *self)
     self->lease_ms = self->launch.attempt.lease_s ? 0 : UNLIMITED;
 }
 
-static void obey(struct supervisor *self, const char *line)
+/* The job's clock stands while it is paused. */
+static void set_paused(struct supervisor *self, bool paused)
 {
-    struct order order = { 0 };
-    record_parse(&order_type, &order, line, &(struct error){ 0 });
-    if (order.time_limit_s)
-        set_time_limit(self, order.time_limit_s);
-    if (order.signal && !self->finishing)
-        signal_job(self, (int)order.signal);
-    if (order.stop) {
-        watch_stop(self, order.fault ? OUTCOME_LOST : OUTCOME_STOPPED, order.fault, order.grace_s);
+    if (paused == (self->paused_ms > 0))
+        return;
+    signal_job(self, paused ? SIGSTOP : SIGCONT);
+    int64_t *const times[] = { &self->began_ms, &self->limit_ms, &self->warn_ms };
+    for (size_t i = 0; !paused && i < COUNT_OF(times); i++)
+        *times[i] += *times[i] == UNLIMITED ? 0 : clock_steady_ms() - self->paused_ms;
+    self->paused_ms = paused ? clock_steady_ms() : 0;
+}
+
+static void send_signal(struct supervisor *self, const struct order *order)
+{
+    if (order->only_steps)
+        steps_order(self->name, &(struct order){ .signal = order->signal });
+    else if (!order->only_script)
+        signal_job(self, (int)order->signal);
+    else if (self->is_job && self->pid)
+        kill(self->pid, (int)order->signal);
+}
+
+static void obey(void *context, const struct order *order)
+{
+    struct supervisor *self = context;
+    if (order->time_limit_s)
+        set_time_limit(self, order->time_limit_s);
+    if (order->signal && !self->finishing)
+        send_signal(self, order);
+    if ((order->pause || order->resume) && !order->stop && !self->result.outcome)
+        set_paused(self, order->pause);
+    if (order->stop) {
+        watch_stop(self, order->fault ? OUTCOME_LOST : OUTCOME_STOPPED, order->fault,
+                   order->grace_s);
         /* Nor is a client waited for any longer than that. */
-        self->give_up_ms = MIN(self->give_up_ms, clock_steady_ms() + (order.grace_s + 1) * 1000);
+        self->give_up_ms = MIN(self->give_up_ms, clock_steady_ms() + (order->grace_s + 1) * 1000);
     }
-    record_clear(&order_type, &order);
+}
+
+bool orders_read(int control, struct buf *partial,
+                 void (*obey_one)(void *context, const struct order *order), void *context)
+{
+    ssize_t got = read(control, buf_reserve(partial, KIB), KIB);
+    if (got < 0 && errno == EBADF)
+        return false;
+    buf_truncate(partial, partial->length + MAX(got, 0));
+    for (char *end; (end = memchr(partial->data, '\n', partial->length));) {
+        struct order order = { 0 };
+        *end = '\0';
+        record_parse(&order_type, &order, partial->data, &(struct error){ 0 });
+        obey_one(context, &order);
+        record_clear(&order_type, &order);
+        buf_drop_front(partial, end + 1 - partial->data);
+    }
+    return true;
 }
 
 static void read_orders(struct supervisor *self)
 {
-    struct buf *orders = &self->orders;
-    ssize_t got = read(self->control, buf_reserve(orders, KIB), KIB);
-    buf_truncate(orders, orders->length + MAX(got, 0));
-    /* A shell's watcher holds the other end, which tells only that the job is over. */
-    if (got < 0 && errno == EBADF) {
-        fd_cleanup(&self->control);
-        watch_stop(self, OUTCOME_STOPPED, NULL, 0);
-    }
-    for (char *end; (end = memchr(orders->data, '\n', orders->length));) {
-        *end = '\0';
-        obey(self, orders->data);
-        buf_drop_front(orders, end + 1 - orders->data);
-    }
+    /* A watcher that has joined holds the other end, which tells only that the job is over. */
+    if (orders_read(self->control, &self->orders, obey, self))
+        return;
+    fd_cleanup(&self->control);
+    watch_stop(self, OUTCOME_STOPPED, NULL, 0);
 }
 
 static void read_report(struct supervisor *self)
@@ -136,10 +177,15 @@ static void read_report(struct supervisor *self)
         spool_note(self->name, "pid", format_label("%d", self->pid).text, &(struct error){ 0 });
 }
 
-static void reap(struct supervisor *self)
+int watch_take_signal(struct supervisor *self)
 {
     struct signalfd_siginfo info;
-    if (read(self->signals, &info, sizeof info) > 0 && info.ssi_signo == SIGTERM)
+    return read(self->signals, &info, sizeof info) > 0 ? (int)info.ssi_signo : 0;
+}
+
+static void reap(struct supervisor *self)
+{
+    if (watch_take_signal(self) == SIGTERM)
         watch_stop(self, OUTCOME_LOST, "its supervisor was told to end, as at a shutdown",
                    self->launch.kill_grace_s);
     int status;
@@ -165,15 +211,19 @@ static int64_t keep_time(struct supervisor *self)
     }
     if (self->result.outcome)
         return self->kill_ms;
-    if (now_ms >= self->warn_ms && self->is_job && self->pid && self->report < 0) {
-        kill(self->pid, (int)launch->request.warn_signal);
+    int64_t limit_ms = self->paused_ms ? UNLIMITED : self->limit_ms;
+    bool began = launch->program.idle || (self->is_job && self->pid && self->report < 0);
+    if (now_ms >= self->warn_ms && began && !self->paused_ms) {
+        send_signal(self, &(struct order){ .signal = launch->request.warn_signal,
+                                           .only_script = true,
+                                           .only_steps = launch->request.warn_steps });
         self->warn_ms = UNLIMITED;
     }
     if (now_ms >= self->sample_ms)
         meter_sample(self);
     if (now_ms >= self->lease_ms)
         self->lease_ms = spool_heard_ms() + launch->attempt.lease_s * 1000;
-    if (now_ms >= self->limit_ms)
+    if (now_ms >= limit_ms)
         watch_stop(self, OUTCOME_TIMEOUT, "it reached its time limit", launch->kill_grace_s);
     else if (now_ms >= self->lease_ms)
         watch_stop(self, OUTCOME_LOST, "its node was out of reach for longer than its lease",
@@ -181,7 +231,7 @@ static int64_t keep_time(struct supervisor *self)
     else if (now_ms >= self->attachment.give_up_ms)
         watch_stop(self, OUTCOME_LOST, "the command that ran it has gone", launch->kill_grace_s);
     int64_t next_ms =
-        MIN(MIN(self->limit_ms, self->lease_ms), MIN(self->sample_ms, self->attachment.give_up_ms));
+        MIN(MIN(limit_ms, self->lease_ms), MIN(self->sample_ms, self->attachment.give_up_ms));
     next_ms = self->warn_ms > now_ms ? MIN(next_ms, self->warn_ms) : next_ms;
     return self->result.outcome ? self->kill_ms : next_ms;
 }
@@ -256,6 +306,23 @@ int watch_run_tool(struct supervisor *self, struct process_plan *plan, const cha
                               *last ? ": " : "", last);
 }
 
+void watch_idle(struct supervisor *self)
+{
+    struct channel *channel = &self->attachment.channel;
+    for (struct frame frame; !self->result.outcome;) {
+        if (!channel_peek(channel, &frame)) {
+            step(self, UNLIMITED);
+            continue;
+        }
+        if (frame.type == FRAME_END && frame.length == 2) {
+            self->result.exit_code = (unsigned char)frame.data[0];
+            self->result.signal = frame.data[1] ?: NONE;
+            watch_set_outcome(self, OUTCOME_EXITED, NULL);
+        }
+        channel_consume(channel);
+    }
+}
+
 void watch_pause(struct supervisor *self, int64_t duration_ms)
 {
     for (int64_t until_ms = clock_steady_ms() + duration_ms; clock_steady_ms() < until_ms;)
@@ -265,7 +332,8 @@ void watch_pause(struct supervisor *self, int64_t duration_ms)
 void watch_end_stragglers(struct supervisor *self)
 {
     /* Those in the cage that are not our descendants end without our being told. */
-    for (int64_t pause_ms = 1; self->has_children || !cage_is_empty(self->cage);
+    for (int64_t pause_ms = 1; self->has_children || !cage_is_empty(self->cage) ||
+                               (self->leads && steps_are_running(self->name));
          pause_ms = MIN(2 * pause_ms, kill_every_ms)) {
         /* A job that is being stopped keeps its whole grace, even if its script has gone at once.
          */
@@ -283,6 +351,16 @@ void watch_await_attach(struct supervisor *self, bool terminal)
            (terminal ? !channel_peek(&attachment->channel, &(struct frame){ 0 })
                      : attachment->client < 0))
         step(self, UNLIMITED);
+}
+
+void watch_note_result(struct supervisor *self, const char *name)
+{
+    self->result.ended_ms = clock_steady_ms();
+    AUTO(buf) struct buf json = { 0 };
+    record_put(&json, NULL, &result_type, &self->result);
+    /* On a full disk the result is kept here, and its resources with it, until there is room. */
+    while (spool_note(name, "result", json.data, &(struct error){ 0 }) == -ENOSPC)
+        clock_sleep_ms(1000);
 }
 
 void watch_await_client(struct supervisor *self)

@@ -26,5 +26,10 @@ void terminal_cleanup(struct terminal *terminal);
 void terminal_connect(struct terminal *terminal);
 /* Until the output ends or the connection does, when it returns 0; or 1 for a signal. */
 int terminal_pump(struct terminal *terminal, struct api *api, struct error *err);
+/* Tells the other end, if the size has changed. The first is always sent, and a job waits for it.
+ */
+void terminal_send_size(struct terminal *terminal, struct channel *channel);
+/* False if reading it would stop this process, which is in the background. */
+bool terminal_is_ours(int fd);
 /* Puts the user's terminal back as it was. */
 void terminal_restore(struct terminal *terminal);

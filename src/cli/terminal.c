@@ -1,4 +1,4 @@
-#include "client/terminal.h"
+#include "cli/terminal.h"
 
 #include <arpa/inet.h>
 #include <poll.h>
@@ -32,15 +32,13 @@ void terminal_connect(struct terminal *terminal)
     terminal->raw = tcsetattr(STDIN_FILENO, TCSADRAIN, &raw) == 0;
 }
 
-/* The first is always sent, and the job waits for it. */
-static void send_size(struct terminal *terminal)
+void terminal_send_size(struct terminal *terminal, struct channel *channel)
 {
     struct winsize window = { 0 };
     ioctl(STDIN_FILENO, TIOCGWINSZ, &window);
     unsigned short size[] = { htons(window.ws_row ?: 24), htons(window.ws_col ?: 80) };
     if (memcmp(size, terminal->size, sizeof size) != 0)
-        channel_send(&terminal->channel, FRAME_SIZE, memcpy(terminal->size, size, sizeof size),
-                     sizeof size);
+        channel_send(channel, FRAME_SIZE, memcpy(terminal->size, size, sizeof size), sizeof size);
 }
 
 static void read_input(struct terminal *terminal)
@@ -70,12 +68,16 @@ static int write_output(struct terminal *terminal, struct error *err)
     return 0;
 }
 
-/* Reading a terminal from the background would stop this process. */
+bool terminal_is_ours(int fd)
+{
+    pid_t foreground = tcgetpgrp(fd);
+    return foreground < 0 || foreground == getpgrp();
+}
+
 static bool may_read_input(const struct terminal *terminal)
 {
-    pid_t foreground = tcgetpgrp(STDIN_FILENO);
     return terminal->reads_input && channel_has_room(&terminal->channel) &&
-           (foreground < 0 || foreground == getpgrp());
+           terminal_is_ours(STDIN_FILENO);
 }
 
 int terminal_pump(struct terminal *terminal, struct api *api, struct error *err)
@@ -87,7 +89,7 @@ int terminal_pump(struct terminal *terminal, struct api *api, struct error *err)
         buf_truncate(&api->input, 0);
         TRY(write_output(terminal, err));
         if (terminal->pty)
-            send_size(terminal);
+            terminal_send_size(terminal, channel);
         if (wire_write(&api->wire, channel->wire.data, channel->wire.length, err) < 0 ||
             terminal->ended)
             return 0;

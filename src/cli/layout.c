@@ -1,0 +1,152 @@
+#include "cli/layout.h"
+
+#include <assert.h>
+#include <stdio.h>
+
+#include "base/text.h"
+
+void layout_cleanup(struct layout *layout)
+{
+    VEC_EACH(column, &layout->columns)
+        free(column->text);
+    free(layout->columns.items);
+}
+
+const struct field *field_named(const struct field *fields, const char *name)
+{
+    for (const struct field *field = fields; field->name; field++)
+        if (str_equal_nocase(field->name, name))
+            return field;
+    return NULL;
+}
+
+void field_put(struct buf *out, const struct field *field, const void *row)
+{
+    if (field->put)
+        field->put(out, row);
+    else
+        buf_puts(out, field->data ?: "");
+}
+
+void layout_from_template(struct layout *layout, const struct field *fields, const char *text)
+{
+    while (*text) {
+        size_t length = strcspn(text, "{");
+        struct column column = { xstrndup(text, length) };
+        text += length;
+        if (*text) {
+            AUTO(free) char *name = xstrndup(text + 1, strcspn(text + 1, "}"));
+            column.field = field_named(fields, name);
+            assert(column.field);
+            text += strlen(name) + 2;
+        }
+        VEC_PUSH(&layout->columns, column);
+    }
+}
+
+void layout_put_needs(struct buf *out, const struct layout *layout)
+{
+    VEC_EACH(column, &layout->columns)
+        if (column->field && column->field->put && column->field->data)
+            buf_printf(out, ",%s", column->field->data);
+}
+
+static void put_cell(struct buf *out, const struct layout *layout, const struct column *column,
+                     const char *text, bool is_heading)
+{
+    AUTO(buf) struct buf cell = { 0 };
+    size_t width = layout->delimiter ? 0 : column->width;
+    text_put_visible(&cell, text);
+    if (width && text_width(buf_text(&cell)) > width) {
+        bool marked = layout->ruled && !is_heading;
+        buf_truncate(&cell, text_fit(buf_text(&cell), width - marked));
+        buf_puts(&cell, marked ? "+" : "");
+    }
+    size_t blanks = width ? width - text_width(buf_text(&cell)) : 0;
+    buf_pad(out, column->right ? blanks : 0);
+    buf_put(out, cell.data, cell.length);
+    buf_pad(out, column->right ? 0 : blanks);
+    bool last = column == &layout->columns.items[layout->columns.count - 1];
+    if (layout->ruled)
+        buf_puts(out, !layout->delimiter                   ? " "
+                      : !last || layout->ends_in_delimiter ? layout->delimiter
+                                                           : "");
+}
+
+void layout_put_heading(struct buf *out, const struct layout *layout)
+{
+    VEC_EACH(column, &layout->columns) {
+        buf_puts(out, column->text);
+        if (column->field)
+            put_cell(out, layout, column, column->field->heading ?: column->field->name, true);
+    }
+    buf_putc(out, '\n');
+    if (!layout->ruled || layout->delimiter)
+        return;
+    VEC_EACH(column, &layout->columns)
+        for (int64_t at = 0; at <= column->width; at++)
+            buf_putc(out, at < column->width ? '-' : ' ');
+    buf_putc(out, '\n');
+}
+
+void layout_put_row(struct buf *out, const struct layout *layout, const void *row)
+{
+    AUTO(buf) struct buf value = { 0 };
+    VEC_EACH(column, &layout->columns) {
+        buf_puts(out, column->text);
+        if (!column->field)
+            continue;
+        buf_truncate(&value, 0);
+        field_put(&value, column->field, row);
+        put_cell(out, layout, column, buf_text(&value), false);
+    }
+    buf_putc(out, '\n');
+}
+
+void listing_cleanup(struct listing *listing)
+{
+    layout_cleanup(&listing->layout);
+    layout_cleanup(&listing->order);
+    VEC_EACH(line, &listing->lines) {
+        free(line->text);
+        strv_cleanup(&line->keys);
+    }
+    free(listing->lines.items);
+}
+
+void listing_add(struct listing *listing, const void *row)
+{
+    AUTO(buf) struct buf text = { 0 };
+    layout_put_row(&text, &listing->layout, row);
+    struct listed line = { buf_take(&text), .position = listing->lines.count };
+    VEC_EACH(key, &listing->order.columns) {
+        field_put(&text, key->field, row);
+        strv_adopt(&line.keys, buf_take(&text));
+    }
+    VEC_PUSH(&listing->lines, line);
+}
+
+static int compare_lines(const void *a, const void *b, void *context)
+{
+    const struct layout *order = context;
+    const struct listed *x = a, *y = b;
+    for (size_t i = 0; i < order->columns.count; i++) {
+        int sign = str_compare_natural(x->keys.items[i], y->keys.items[i]);
+        if (sign)
+            return order->columns.items[i].right ? -sign : sign;
+    }
+    return COMPARE(x->position, y->position);
+}
+
+void listing_print(struct listing *listing, bool heading)
+{
+    if (listing->lines.count)
+        qsort_r(listing->lines.items, listing->lines.count, sizeof(struct listed), compare_lines,
+                &listing->order);
+    AUTO(buf) struct buf out = { 0 };
+    if (heading)
+        layout_put_heading(&out, &listing->layout);
+    VEC_EACH(line, &listing->lines)
+        buf_puts(&out, line->text);
+    fputs(buf_text(&out), stdout);
+}

@@ -1,0 +1,38 @@
+/* Steps, from the side of a command in any dialect. */
+#pragma once
+
+#include "cli/draft.h"
+#include "cli/line.h"
+#include "model/step.h"
+
+/* Runs the draft's program as a step of `job`. While the job's other steps leave no room it waits,
+ * until `deadline_ms` on the steady clock; after -ETIME, call it again with the same `key`. */
+int step_create(struct api *api, const char *job, const struct step_request *request,
+                const struct draft *draft, const char *key, int64_t deadline_ms, struct step *ret,
+                struct error *err);
+/* The steps of these tasks, named by their own ids, as one array in the same order. */
+int steps_list(struct api *api, const struct strv *jobs, json_t **ret, struct error *err);
+/* `step` must be zeroed, or have been read before. */
+int step_read(struct step *step, const json_t *json, struct error *err);
+
+/* How a step's processes are joined to this one. */
+struct console {
+    int fds[3];  /* -1 for input that is not to be read */
+    int signals; /* from signals_catch() */
+    bool pty;
+    bool label;      /* start each line with the rank */
+    bool unbuffered; /* pass on unfinished lines, even of several processes */
+    bool stop_on_failure;
+    bool confirm_interrupt; /* Ctrl-C counts only if it comes twice in a second */
+    int64_t wait_s;         /* if set, stop the rest this long after the first has ended */
+    struct line *tether;    /* kept alive meanwhile; may be NULL */
+    /* Told of the ranks on a node that have ended alike, unless it was with status 0. */
+    void (*on_failure)(const char *node, const struct ranges *ranks, int status, int signal);
+
+    /* How it went. */
+    int status, signal; /* the highest, and the signal behind it */
+    bool interrupted, timed_out;
+};
+
+/* console.c: until the step has ended on all of its nodes. */
+int console_follow(struct console *console, const struct step *step, struct error *err);

@@ -1,0 +1,263 @@
+#include "controller/steps.h"
+
+#include <utlist.h>
+
+#include "base/log.h"
+#include "controller/contact.h"
+#include "controller/jobs.h"
+#include "net/link.h"
+#include "store/read.h"
+
+static json_t *nodes_left(const struct running_step *running)
+{
+    return json_object_get(running->progress, "nodes");
+}
+
+static struct label name_of(const struct running_step *running)
+{
+    return step_name(running->step.job, running->step.attempt, running->step.number);
+}
+
+static struct running_step *running_new(void)
+{
+    struct running_step *running = NEW(struct running_step);
+    step_cleanup(&running->step);
+    return running;
+}
+
+static void running_free(struct running_step *running)
+{
+    step_cleanup(&running->step);
+    json_decref(running->progress);
+    free(running);
+}
+
+DEFINE_CLEANUP(running, struct running_step *, running_free)
+
+static void save(const struct crew *crew, const struct running_step *running)
+{
+    AUTO(buf) struct buf progress = { 0 };
+    if (json_object_size(nodes_left(running)))
+        json_put_value(&progress, NULL, running->progress);
+    store_put_step(crew->ctl->store, &running->step, progress.data);
+    controller_commit(crew->ctl);
+}
+
+static int load(struct controller *ctl, const char *detail, const char *progress, struct error *err)
+{
+    AUTO(running) struct running_step *running = running_new();
+    TRY(record_parse(&step_type, &running->step, detail, err));
+    TRY(json_parse_object(progress, strlen(progress), &running->progress, err));
+    struct job *job = jobs_find_running(ctl, running->step.job);
+    if (!job || job->attempt->number != running->step.attempt)
+        return 0;
+    struct crew *crew = crew_of(ctl, job);
+    struct running_step *adopted = TAKE(running);
+    DL_APPEND(crew->steps, adopted);
+    return 0;
+}
+
+int steps_load(struct controller *ctl, struct error *err)
+{
+    AUTO(strv) struct strv jsons = { 0 };
+    TRY(read_live_steps(store_reader(ctl->store), &jsons, err));
+    for (size_t i = 0; i < jsons.count; i += 2)
+        if (load(ctl, jsons.items[i], jsons.items[i + 1], err) < 0)
+            log_line("the record of a step is damaged: %s", err->message);
+    return 0;
+}
+
+void steps_free(struct crew *crew)
+{
+    LIST_EACH(wait, TAKE(crew->waits), next)
+        wait->wake(wait, NULL);
+    LIST_EACH(running, crew->steps, next)
+        running_free(running);
+}
+
+static void send_step(const struct crew *crew, const struct running_step *running,
+                      const struct node *node)
+{
+    struct buf message = { 0 };
+    link_begin(&message, "step");
+    json_put_text(&message, "name", name_of(running).text);
+    record_put(&message, "step", &step_type, &running->step);
+    json_put_value(&message, "launch_of_step", json_object_get(running->progress, "launch"));
+    contact_send(crew->ctl, node, &message);
+}
+
+static int place(const struct crew *crew, const struct step_request *request, allocation *ret,
+                 struct error *err)
+{
+    const allocation *whole = &crew->job->attempt->shares;
+    TRY(step_place(request, whole, whole, ret, err));
+    if (request->overlap || !crew->steps)
+        return 0;
+    AUTO(allocation) allocation left = allocation_copy(whole);
+    LIST_EACH(other, crew->steps, next)
+        if (!other->step.overlap)
+            step_subtract(&left, &other->step);
+    allocation_cleanup(ret);
+    return step_place(request, whole, &left, ret, err) < 0
+               ? fail(err, -EAGAIN, "the job's other steps hold what this one needs")
+               : 0;
+}
+
+int step_start(struct crew *crew, const struct step_request *request, json_t *launch,
+               const char *key, const struct running_step **ret, struct error *err)
+{
+    struct job *job = crew->job;
+    if (crew_is_ending(job) || job->state == JOB_STOPPING || job->state == JOB_YIELDING)
+        return fail(err, -EBUSY, "the job is ending");
+    if (job->attempt->steps >= MAX_STEPS)
+        return fail(err, -ERANGE, "a job can have %d steps", MAX_STEPS);
+    AUTO(allocation) allocation shares = { 0 };
+    TRY(place(crew, request, &shares, err));
+
+    job_begin_change(crew->ctl, job);
+    struct running_step *running = running_new();
+    struct step *step = &running->step;
+    step->job = job->id;
+    step->attempt = job->attempt->number;
+    step->number = job->attempt->steps++;
+    step->name = xstrdup(request->name);
+    step->shares = allocation_copy(&shares);
+    step->overlap = request->overlap;
+    step->turn = request->turn;
+    step->started_ms = controller_now_ms(crew->ctl);
+    job_end_change(crew->ctl, job);
+
+    running->progress = json_pack("{ss?sOs{}}", "key", key, "launch", launch, "nodes");
+    DL_APPEND(crew->steps, running);
+    VEC_EACH(share, &step->shares) {
+        /* One that is away gets it when it says hello. */
+        const struct node *node = contact_connected(crew->ctl, share->node);
+        json_object_set_new(nodes_left(running), share->node,
+                            json_string(node ? contact_incarnation(node) : ""));
+        if (node)
+            send_step(crew, running, node);
+    }
+    save(crew, running);
+    *ret = running;
+    return 0;
+}
+
+const struct running_step *step_find(const struct crew *crew, int64_t number)
+{
+    LIST_EACH(running, crew ? crew->steps : NULL, next)
+        if (running->step.number == number)
+            return running;
+    return NULL;
+}
+
+const struct running_step *step_find_by_key(const struct crew *crew, const char *key)
+{
+    LIST_EACH(running, key ? crew->steps : NULL, next)
+        if (str_equal(json_get_string(running->progress, "key"), key))
+            return running;
+    return NULL;
+}
+
+struct running_step *step_find_on(const struct controller *ctl, const char *node, const char *name)
+{
+    int64_t id, attempt, number;
+    const struct job *job =
+        step_name_parse(name, &id, &attempt, &number) ? jobs_find_running(ctl, id) : NULL;
+    const struct running_step *running =
+        job && job->attempt->number == attempt ? step_find(job->crew, number) : NULL;
+    return running && json_has(nodes_left(running), node) ? (struct running_step *)running : NULL;
+}
+
+void step_order(const struct crew *crew, const struct running_step *running,
+                const struct order *order)
+{
+    VEC_EACH(share, &running->step.shares) {
+        const struct node *node = contact_connected(crew->ctl, share->node);
+        if (node)
+            contact_order(crew->ctl, node, name_of(running).text, order);
+    }
+}
+
+static void merge(struct step *step, const struct result *result)
+{
+    if (!step->outcome || str_equal(step->outcome, OUTCOME_EXITED))
+        str_set(&step->outcome, result->outcome ?: OUTCOME_LOST);
+    if (result->exit_code > step->exit_code) {
+        step->exit_code = result->exit_code;
+        step->signal = result->signal;
+    }
+    if (result->cpu_ms != NONE)
+        step->cpu_ms = MAX(step->cpu_ms, 0) + result->cpu_ms;
+    step->peak_memory_bytes = MAX(step->peak_memory_bytes, result->peak_memory_bytes);
+}
+
+static void end_on(struct crew *crew, struct running_step *running, const char *node,
+                   const struct result *result, int64_t ago_ms)
+{
+    struct step *step = &running->step;
+    merge(step, result);
+    json_object_del(nodes_left(running), node);
+    if (json_object_size(nodes_left(running)))
+        return save(crew, running);
+    step->ended_ms = MAX(controller_now_ms(crew->ctl) - MAX(ago_ms, 0), step->started_ms);
+    save(crew, running);
+    DL_DELETE(crew->steps, running);
+    running_free(running);
+}
+
+static void wake_waits(struct crew *crew)
+{
+    LIST_EACH(wait, crew->waits, next)
+        wait->wake(wait, crew);
+}
+
+void step_take_result(struct controller *ctl, struct running_step *running, const char *node,
+                      const struct result *result, int64_t ago_ms)
+{
+    struct job *job = jobs_find_running(ctl, running->step.job);
+    /* Without a cgroup, the job's supervisor cannot count what steps use. */
+    if (result->cpu_ms > 0 && !cluster_node(ctl->cluster, node)->hardware.confines.count) {
+        job_begin_change(ctl, job);
+        job->attempt->cpu_ms = MAX(job->attempt->cpu_ms, 0) + result->cpu_ms;
+        job_end_change(ctl, job);
+    }
+    end_on(job->crew, running, node, result, ago_ms);
+    wake_waits(job->crew);
+    crew_settle(job->crew);
+}
+
+bool steps_resume(struct crew *crew, const struct node *node, const json_t *names)
+{
+    struct result lost = result_bare(OUTCOME_LOST, NULL);
+    bool any = false;
+    LIST_EACH(running, crew->steps, next) {
+        const char *sent_to = json_get_string(nodes_left(running), node->name);
+        if (!sent_to || json_has(names, name_of(running).text))
+            continue;
+        /* A node does not sync a launch, so after a reboot it may have forgotten one that it ran.
+         */
+        if (*sent_to && !str_equal(sent_to, contact_incarnation(node))) {
+            end_on(crew, running, node->name, &lost, 0);
+            any = true;
+            continue;
+        }
+        json_object_set_new(nodes_left(running), node->name,
+                            json_string(contact_incarnation(node)));
+        save(crew, running);
+        send_step(crew, running, node);
+    }
+    return any;
+}
+
+bool steps_give_up(struct crew *crew, const char *node)
+{
+    struct result lost = result_bare(OUTCOME_LOST, NULL);
+    bool any = false;
+    LIST_EACH(running, crew->steps, next) {
+        if (!json_has(nodes_left(running), node))
+            continue;
+        end_on(crew, running, node, &lost, 0);
+        any = true;
+    }
+    return any;
+}

@@ -1,0 +1,45 @@
+/* `berth import slurm`: what its parts share. */
+#pragma once
+
+#include "dialect/slurm/conf.h"
+
+struct import {
+    char *folder;
+    conf main, gres, cgroup;
+    setting_list general; /* the settings of `main` that are about no node or partition; borrowed */
+    struct buf out;
+    struct strv losses, needless;
+};
+
+enum form {
+    AS_TEXT,
+    AS_COUNT,
+    AS_LIMIT, /* a count, or UNLIMITED */
+    AS_MEGABYTES,
+    AS_SECONDS,
+    AS_TIME,       /* as a job's limit is written */
+    AS_TIME_LIMIT, /* the same, or UNLIMITED */
+    NEEDLESS,      /* it is about Slurm's own daemons */
+    HANDLED,       /* the caller sees to it */
+    LOST,
+};
+
+/* What becomes of a key. A table of them ends in an empty row; one that ends in '*' is a prefix. */
+struct rule {
+    const char *key;
+    enum form form;
+    const char *text;    /* berth's key; for LOST, why, or what to do instead */
+    const char *neutral; /* values that ask for nothing, with commas between */
+};
+
+/* Writes the last setting of each key by its rule. A key with no rule is lost. */
+int import_apply(struct import *self, const setting_list *settings, const struct rule *rules,
+                 struct error *err);
+PRINTF(3, 4) void import_put(struct import *self, const char *key, const char *format, ...);
+void import_lose(struct import *self, const struct setting *setting, const char *why);
+int import_number(const struct setting *setting, int64_t *ret, struct error *err);
+
+/* import_cluster.c */
+int import_cluster(struct import *self, struct error *err);
+/* import_nodes.c: nodes, and then partitions. */
+int import_machines(struct import *self, struct error *err);

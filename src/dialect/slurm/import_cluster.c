@@ -1,0 +1,194 @@
+/* The [cluster] section, from slurm.conf's general settings, cgroup.conf and job_submit.lua. */
+#include "base/file.h"
+#include "dialect/slurm/cluster.h"
+#include "dialect/slurm/import.h"
+
+#define IN_DATABASE                                                                                \
+    "accounts and their limits are in Slurm's database; add [account] and [user] sections"
+#define OWN_ORDER                                                                                  \
+    "berth orders jobs by past use, size and wait; see share_weight, size_weight and age_weight"
+#define AROUND_JOBS "berth runs only `prolog` and `epilog`, on each of a job's nodes"
+#define BY_CPU "berth has only default_memory_per_cpu; a submit hook can do the rest"
+
+/* The first that fits applies. */
+static const struct rule rules[] = {
+    { "ClusterName", HANDLED },
+    { "DefMemPerCPU", AS_MEGABYTES, "default_memory_per_cpu", "0" },
+    { "Epilog", AS_TEXT, "epilog" },
+    { "HealthCheckInterval", AS_SECONDS, "health_check_interval", "0" },
+    { "HealthCheckProgram", AS_TEXT, "health_check" },
+    { "JobSubmitPlugins", HANDLED },
+    { "KillWait", AS_SECONDS, "kill_grace" },
+    { "Licenses", AS_TEXT, "consumables" },
+    { "PriorityDecayHalfLife", AS_TIME, "half_life" },
+    { "PriorityType", HANDLED },
+    { "Prolog", AS_TEXT, "prolog" },
+    { "SchedulerType", HANDLED },
+    { "SelectTypeParameters", HANDLED },
+    { "SlurmdTimeout", AS_SECONDS, "node_timeout", "0" },
+    { "TaskPlugin", HANDLED },
+    { "UsePAM", HANDLED },
+
+    { "AccountingStorageEnforce", LOST, IN_DATABASE, "none,0" },
+    { "DefCpuPerGPU", LOST, "a submit hook can do that" },
+    { "DefMem*", LOST, BY_CPU, "0,UNLIMITED" },
+    { "EnforcePartLimits", LOST, "berth refuses a job that fits none of its queues",
+      "ANY,YES,ALL" },
+    { "EpilogSlurmctld", LOST, AROUND_JOBS },
+    { "InactiveLimit", LOST, "berth ends a job whose srun or salloc has been gone for two minutes",
+      "0" },
+    { "JobRequeue", LOST, "a job runs again after a node fails only with --requeue", "0" },
+    { "MailProg", LOST, "set mail_program to a program that takes sendmail's options" },
+    { "MaxArraySize", LOST, "an array can have 4,000,000 tasks; a submit hook can allow fewer" },
+    { "MaxMem*", LOST, "a submit hook can do that", "0,UNLIMITED" },
+    { "MpiDefault", LOST, "srun starts only MPICH programs; use mpirun for others", "none,pmi2" },
+    { "Preempt*", LOST, "in berth, a job says that it is preemptible", "OFF,preempt/none" },
+    { "Priority*", LOST, OWN_ORDER, "0" },
+    { "PrivateData", LOST, "everyone sees the queue; scripts, environments and output are private",
+      "none" },
+    { "PrologFlags", LOST,
+      "the prolog runs as each node is allocated, and pam_berth puts SSH into jobs", "Alloc" },
+    { "PrologSlurmctld", LOST, AROUND_JOBS },
+    { "SelectType", LOST, "jobs share nodes unless they ask for --exclusive",
+      "select/cons_tres,select/cons_res" },
+    { "SrunEpilog", LOST, AROUND_JOBS },
+    { "SrunProlog", LOST, AROUND_JOBS },
+    { "TaskEpilog", LOST, AROUND_JOBS },
+    { "TaskProlog", LOST,
+      "a line `export NAME=VALUE` from the prolog sets a variable for the job" },
+    { "Topology*", LOST, "berth does not know the network", "topology/none,topology/default" },
+    { "WaitTime", LOST, "use srun --wait", "0" },
+
+    { "AccountingStor*", NEEDLESS },
+    { "Auth*", NEEDLESS },
+    { "Backup*", NEEDLESS },
+    { "Communication*", NEEDLESS },
+    { "Control*", NEEDLESS },
+    { "Cred*", NEEDLESS },
+    { "CryptoType", NEEDLESS },
+    { "DebugFlags", NEEDLESS },
+    { "FastSchedule", NEEDLESS },
+    { "GresTypes", NEEDLESS },
+    { "JobAcctGather*", NEEDLESS },
+    { "JobComp*", NEEDLESS },
+    { "LogTimeFormat", NEEDLESS },
+    { "MaxJobCount", NEEDLESS },
+    { "MessageTimeout", NEEDLESS },
+    { "MinJobAge", NEEDLESS },
+    { "PluginDir", NEEDLESS },
+    { "ProctrackType", NEEDLESS },
+    { "ReturnToService", NEEDLESS },
+    { "SchedulerParameters", NEEDLESS },
+    { "Slurm*", NEEDLESS },
+    { "SrunPortRange", NEEDLESS },
+    { "StateSaveLocation", NEEDLESS },
+    { "SwitchType", NEEDLESS },
+    { "TCPTimeout", NEEDLESS },
+    { "TreeWidth", NEEDLESS },
+    { "UnkillableStep*", NEEDLESS },
+    { 0 },
+};
+
+static const struct rule cgroup_rules[] = {
+    { "ConstrainCores", HANDLED },
+    { "ConstrainDevices", HANDLED },
+    { "ConstrainRAMSpace", HANDLED },
+    { "ConstrainSwapSpace", NEEDLESS },
+    { "AllowedRAMSpace", LOST, "a job is held to the memory that it asked for", "100" },
+    { "AllowedSwapSpace", LOST, "a confined job gets no swap", "0" },
+    { "Cgroup*", NEEDLESS },
+    { "IgnoreSystemd*", NEEDLESS },
+    { "AllowedDevicesFile", NEEDLESS },
+    { 0 },
+};
+
+static bool says_yes(const char *value)
+{
+    return value && slurm_list_has("yes,true,up,1", value);
+}
+
+static bool mentions(const char *value, const char *word)
+{
+    return value && strcasestr(value, word);
+}
+
+static int put_confinement(struct import *self, struct error *err)
+{
+    static const char *const keys[] = { "ConstrainCores", "ConstrainRAMSpace", "ConstrainDevices" };
+    AUTO(vec) setting_list all = { 0 };
+    VEC_EACH(line, &self->cgroup)
+        VEC_EACH(setting, line)
+            VEC_PUSH(&all, *setting);
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        count += says_yes(settings_get(&all, keys[i])) &&
+                 mentions(settings_get(&self->general, "TaskPlugin"), "cgroup");
+    import_put(self, "confine", "%s", count ? "yes" : "no");
+    for (size_t i = 0; count && i < COUNT_OF(keys); i++)
+        if (!says_yes(settings_get(&all, keys[i])))
+            import_lose(self,
+                        settings_find(&all, keys[i])
+                            ?: &(struct setting){ (char *)keys[i], "no", "cgroup.conf" },
+                        "berth confines cores, memory and GPUs together");
+    return import_apply(self, &all, cgroup_rules, err);
+}
+
+static int put_hook(struct import *self, struct error *err)
+{
+    static const char *const beyond_reach[] = {
+        "io.", "require", "os.execute", "os.getenv", "dofile", "slurm.jobs", "slurm.reservations"
+    };
+    const struct setting *plugins = settings_find(&self->general, "JobSubmitPlugins");
+    AUTO(free) char *path = path_join(self->folder, "job_submit.lua");
+    AUTO(buf) struct buf text = { 0 };
+    if (plugins && *plugins->value && !slurm_list_has("lua,job_submit/lua", plugins->value))
+        import_lose(self, plugins, "of these, berth has only lua");
+    if (!plugins || !mentions(plugins->value, "lua")) {
+        if (file_exists(path))
+            strv_add(&self->losses, "job_submit.lua: JobSubmitPlugins does not name lua, so Slurm "
+                                    "does not use it either");
+        return 0;
+    }
+    int rc = file_read_text(path, MAX_CONFIG_BYTES, &text, err);
+    if (rc < 0)
+        return fail_wrap(err, rc, "%s: JobSubmitPlugins names lua", plugins->place);
+    import_put(self, "submit_hook", "%s", path);
+    for (size_t i = 0; i < COUNT_OF(beyond_reach); i++)
+        if (strstr(buf_text(&text), beyond_reach[i]))
+            strv_adopt(
+                &self->losses,
+                xasprintf("job_submit.lua: it mentions `%s`, which a hook in berth does not have",
+                          beyond_reach[i]));
+    return 0;
+}
+
+int import_cluster(struct import *self, struct error *err)
+{
+    const setting_list *general = &self->general;
+    VEC_EACH(line, &self->main)
+        for (size_t i = 0; !slurm_list_has("NodeName,PartitionName,NodeSet,DownNodes,FrontendName",
+                                           line->items[0].key) &&
+                           i < line->count;
+             i++)
+            VEC_PUSH(&self->general, line->items[i]);
+    buf_puts(&self->out, "[cluster]\n");
+    AUTO(free) char *name = xstrdup(settings_get(general, "ClusterName"));
+    if (name)
+        import_put(self, "name", "%s", str_lower(name));
+    import_put(self, "order", "%s",
+               mentions(settings_get(general, "PriorityType"), "multifactor") ? "fair" : "arrival");
+    if (mentions(settings_get(general, "SchedulerType"), "builtin"))
+        import_put(self, "backfill", "no");
+    if (!settings_get(general, "KillWait"))
+        import_put(self, "kill_grace", "30s");
+    TRY(import_apply(self, general, rules, err));
+    if (settings_get(general, "Prolog") || settings_get(general, "Epilog"))
+        import_put(self, "prolog_user", "root");
+    if (says_yes(settings_get(general, "UsePAM")))
+        import_put(self, "pam_service", "slurm");
+    const struct setting *counted = settings_find(general, "SelectTypeParameters");
+    if (counted && !mentions(counted->value, "Memory"))
+        import_lose(self, counted, "berth always counts memory, as well as CPUs");
+    TRY(put_confinement(self, err));
+    return put_hook(self, err);
+}

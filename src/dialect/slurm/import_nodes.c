@@ -1,0 +1,298 @@
+/* The [node] and [queue] sections, from slurm.conf and gres.conf. */
+#include <inttypes.h>
+
+#include "base/hostlist.h"
+#include "dialect/slurm/cluster.h"
+#include "dialect/slurm/import.h"
+#include "dialect/slurm/values.h"
+
+#define BY_GROUP "a queue can be limited only to Unix groups; a submit hook can do the rest"
+
+static const struct rule node_rules[] = {
+    { "Feature*", AS_TEXT, "features" },
+    { "MemSpecLimit", AS_MEGABYTES, "reserved_memory", "0" },
+    { "RealMemory", AS_MEGABYTES, "memory" },
+    { "Weight", AS_COUNT, "weight" },
+    { "State", LOST, "drain the node once it has joined", "UNKNOWN,IDLE,UP" },
+    { "NodeHostname", LOST, "a node takes its host's name, unless it joins with --name" },
+    { "TmpDisk", LOST, "berth does not count disk space", "0" },
+    { "NodeName", HANDLED },
+    { "Gres", HANDLED },
+    { "CPUs", HANDLED },
+    { "Procs", HANDLED },
+    { "Boards", HANDLED },
+    { "Sockets*", HANDLED },
+    { "CoresPerSocket", HANDLED },
+    { "ThreadsPerCore", HANDLED },
+    { "NodeAddr", NEEDLESS },
+    { "BcastAddr", NEEDLESS },
+    { "Port", NEEDLESS },
+    { 0 },
+};
+
+static const struct rule partition_rules[] = {
+    { "AllowGroups", AS_TEXT, "groups", "ALL" },
+    { "DefaultTime", AS_TIME, "default_time", "NONE" },
+    { "MaxCPUsPerNode", AS_LIMIT, "max_cpus_per_node" },
+    { "MaxNodes", AS_LIMIT, "max_nodes" },
+    { "MaxTime", AS_TIME_LIMIT, "max_time" },
+    { "Allow*", LOST, BY_GROUP, "ALL" },
+    { "Deny*", LOST, BY_GROUP },
+    { "RootOnly", LOST, BY_GROUP, "NO" },
+    { "AllocNodes", LOST, BY_GROUP, "ALL" },
+    { "Hidden", LOST, "every queue is listed", "NO" },
+    { "MinNodes", LOST, "a submit hook can do that", "0,1" },
+    { "OverSubscribe", LOST, "berth gives a CPU to one job, and whole nodes for --exclusive",
+      "NO" },
+    { "Shared", LOST, "berth gives a CPU to one job, and whole nodes for --exclusive", "NO" },
+    { "PreemptMode", LOST, "in berth, a job says that it is preemptible", "OFF" },
+    { "Priority*", LOST, "queues have no priority", "1" },
+    { "QOS", LOST, "set its limits on the queue, as with max_gpus_per_user" },
+    { "State", LOST, "the queue takes jobs and runs them", "UP" },
+    { "PartitionName", HANDLED },
+    { "Nodes", HANDLED },
+    { "Default", HANDLED },
+    { 0 },
+};
+
+static const struct rule gres_rules[] = {
+    { "NodeName", HANDLED },       { "Name", HANDLED },        { "Type", HANDLED },
+    { "Count", HANDLED },          { "AutoDetect", NEEDLESS }, { "File", NEEDLESS },
+    { "MultipleFiles", NEEDLESS }, { "Flags", NEEDLESS },      { "Cores", NEEDLESS },
+    { "CPUs", NEEDLESS },          { "Links", NEEDLESS },      { 0 },
+};
+
+/* The settings of a line, after those of the DEFAULT lines before it. It borrows them. */
+static setting_list with_defaults(setting_list *defaults, const setting_list *line)
+{
+    setting_list all = { 0 };
+    bool is_default = str_equal_nocase(line->items[0].value, "DEFAULT");
+    VEC_EACH(setting, defaults)
+        if (!settings_find(line, setting->key))
+            VEC_PUSH(&all, *setting);
+    VEC_EACH(setting, line)
+        VEC_PUSH(&all, *setting);
+    if (!is_default)
+        return all;
+    free(defaults->items);
+    *defaults = all;
+    return (setting_list){ 0 };
+}
+
+static int expand(const struct setting *setting, struct strv *names, struct error *err)
+{
+    int rc = hostlist_expand(setting->value, names, err);
+    return rc < 0 ? fail_wrap(err, rc, "%s: %s", setting->place, setting->key) : 0;
+}
+
+static int put_cpus(struct import *self, const setting_list *node, struct error *err)
+{
+    static const char *const factors[] = { "Boards", "SocketsPerBoard", "Sockets", "CoresPerSocket",
+                                           "ThreadsPerCore" };
+    int64_t cpus = 0, product = 0;
+    TRY(import_number(settings_find(node, "CPUs") ?: settings_find(node, "Procs"), &cpus, err));
+    for (size_t i = settings_find(node, "Sockets") ? 2 : 0; i < COUNT_OF(factors); i++) {
+        int64_t factor = 0;
+        TRY(import_number(settings_find(node, factors[i]), &factor, err));
+        product = factor ? MIN((product ?: 1) * factor, INT32_MAX) : product;
+    }
+    if (cpus || product)
+        import_put(self, "cpus", "%" PRId64, cpus ?: product);
+    return 0;
+}
+
+/* "4", or "2K". */
+static bool parse_count(const char *text, int64_t *ret)
+{
+    static const char units[] = "KMG";
+    int64_t count;
+    if (!scan_digits(&text, &count) || count > INT32_MAX ||
+        (*text && (text[1] || !strchr(units, *text & ~0x20))))
+        return false;
+    *ret = *text ? count << 10 * (strchr(units, *text & ~0x20) - units + 1) : count;
+    return true;
+}
+
+/* The types that gres.conf gives a node's GPUs, as "a100:2, v100:1". Returns how many have one. */
+static int64_t put_types(struct buf *out, const struct import *self, const char *node)
+{
+    int64_t total = 0;
+    struct error ignored;
+    VEC_EACH(line, &self->gres) {
+        AUTO(strv) struct strv nodes = { 0 }, files = { 0 };
+        const char *type = settings_get(line, "Type"), *file = settings_get(line, "File") ?: "";
+        hostlist_expand(settings_get(line, "NodeName") ?: node, &nodes, &ignored);
+        if (!type || !str_equal_nocase(settings_get(line, "Name"), "gpu") ||
+            !strv_contains(&nodes, node))
+            continue;
+        AUTO(free) char *names = xstrdup(file);
+        for (char *slash; (slash = strchr(names, '/'));)
+            *slash = 'x';
+        hostlist_expand(names, &files, &ignored);
+        int64_t count = (int64_t)files.count ?: 1;
+        parse_count(settings_get(line, "Count") ?: "", &count);
+        buf_printf(out, "%s%s:%" PRId64, out->length ? ", " : "", type, count);
+        total += count;
+    }
+    return total;
+}
+
+/* "gpu:a100:4(S:0-1),scratch:2" */
+static int put_resources(struct import *self, const struct setting *gres, const struct strv *nodes,
+                         struct error *err)
+{
+    AUTO(buf) struct buf plain = { 0 }, gpus = { 0 }, others = { 0 };
+    AUTO(strv) struct strv entries = { 0 };
+    for (const char *at = gres->value; *at; at++) {
+        const char *close = *at == '(' ? strchr(at, ')') : NULL;
+        if (close)
+            at = close;
+        else
+            buf_putc(&plain, *at);
+    }
+    strv_split(&entries, buf_text(&plain), ",");
+    int64_t untyped = 0;
+    VEC_EACH(entry, &entries) {
+        AUTO(strv) struct strv parts = { 0 };
+        strv_split(&parts, *entry, ":");
+        int64_t count = 1;
+        size_t names =
+            parts.count - (parts.count > 1 && parse_count(parts.items[parts.count - 1], &count));
+        if (!names || (names > 2 && !strv_contains_nocase(&parts, "no_consume")) ||
+            (names == 2 && strchr("+-", *parts.items[1])))
+            return fail(err, -EINVAL, "%s: Gres: '%.80s' is not NAME[:TYPE]:COUNT", gres->place,
+                        *entry);
+        if (strv_contains_nocase(&parts, "no_consume") ||
+            slurm_list_has("mps,shard", parts.items[0]) || count > INT32_MAX) {
+            import_lose(self, &(struct setting){ gres->key, *entry, gres->place },
+                        "use a feature, or a fraction of a GPU with `berth submit`");
+        } else if (!str_equal_nocase(parts.items[0], "gpu")) {
+            buf_printf(&others, "%s%s:%" PRId64, others.length ? ", " : "", parts.items[0], count);
+        } else {
+            buf_printf(&gpus, "%s%s%s%" PRId64, gpus.length ? ", " : "",
+                       names > 1 ? parts.items[1] : "", names > 1 ? ":" : "", count);
+            untyped += names > 1 ? 0 : count;
+        }
+    }
+    if (others.length)
+        import_put(self, "consumables", "%s", others.data);
+    if (gpus.length)
+        import_put(self, "gpus", "%s", gpus.data);
+    /* A later section overrides this one. */
+    for (size_t i = 0; untyped && !strchr(gpus.data, ',') && i < nodes->count; i++) {
+        AUTO(buf) struct buf typed = { 0 };
+        if (put_types(&typed, self, nodes->items[i]) != untyped)
+            continue;
+        buf_printf(&self->out, "\n[node %s]\n", nodes->items[i]);
+        import_put(self, "gpus", "%s", typed.data);
+    }
+    return 0;
+}
+
+static int put_node(struct import *self, const setting_list *node, json_t *sets, struct error *err)
+{
+    const struct setting *name = settings_find(node, "NodeName"),
+                         *gres = settings_find(node, "Gres");
+    AUTO(strv) struct strv names = { 0 }, features = { 0 };
+    TRY(expand(name, &names, err));
+    if (!names.count)
+        return fail(err, -EINVAL, "%s: NodeName is empty", name->place);
+    buf_printf(&self->out, "\n[node %s]\n", name->value);
+    TRY(put_cpus(self, node, err));
+    TRY(import_apply(self, node, node_rules, err));
+    strv_split(&features, settings_get(node, "Feature") ?: settings_get(node, "Features") ?: "", ",");
+    VEC_EACH(feature, &features) {
+        AUTO(free) char *key = xasprintf("feature %s", *feature);
+        json_object_set_new(sets, key,
+                            json_sprintf("%s,%s", json_get_string(sets, key) ?: "", name->value));
+    }
+    return gres ? put_resources(self, gres, &names, err) : 0;
+}
+
+static int put_partition(struct import *self, const setting_list *partition, const json_t *sets,
+                         bool is_default, struct error *err)
+{
+    const struct setting *name = settings_find(partition, "PartitionName"),
+                         *nodes = settings_find(partition, "Nodes");
+    AUTO(strv) struct strv written = { 0 }, names = { 0 };
+    AUTO(buf) struct buf list = { 0 };
+    TRY(nodes ? expand(nodes, &written, err) : 0);
+    VEC_EACH(each, &written)
+        TRY(hostlist_expand(json_get_string(sets, *each) ?: *each, &names, err));
+    if (!names.count) {
+        import_lose(self, name, "it has no nodes");
+        return 0;
+    }
+    buf_printf(&self->out, "\n[queue %s]\n", name->value);
+    slurm_put_hosts(&list, &names);
+    if (!strv_contains_nocase(&names, "ALL"))
+        import_put(self, "nodes", "%s", list.data);
+    if (is_default)
+        import_put(self, "default", "yes");
+    return import_apply(self, partition, partition_rules, err);
+}
+
+static int put_nodes(struct import *self, json_t *sets, struct error *err)
+{
+    AUTO(vec) setting_list defaults = { 0 };
+    VEC_EACH(line, &self->gres) {
+        AUTO(strv) struct strv names = { 0 };
+        TRY(settings_find(line, "NodeName") ? expand(settings_find(line, "NodeName"), &names, err)
+                                            : 0);
+        TRY(import_apply(self, line, gres_rules, err));
+    }
+    VEC_EACH(line, &self->main) {
+        AUTO(vec) setting_list node = setting_is(line->items, "NodeName")
+                                          ? with_defaults(&defaults, line)
+                                          : (setting_list){ 0 };
+        TRY(node.count ? put_node(self, &node, sets, err) : 0);
+        if (setting_is(line->items, "DownNodes") || setting_is(line->items, "FrontendName"))
+            import_lose(self, line->items,
+                        setting_is(line->items, "DownNodes") ? "drain them once they have joined"
+                                                             : "berth has nothing like it");
+    }
+    VEC_EACH(line, &self->main) {
+        AUTO(free) char *key = xasprintf("feature %s", settings_get(line, "Feature") ?: "");
+        if (setting_is(line->items, "NodeSet"))
+            json_object_set_new(sets, line->items[0].value,
+                                json_sprintf("%s,%s", settings_get(line, "Nodes") ?: "",
+                                             json_get_string(sets, key) ?: ""));
+    }
+    return 0;
+}
+
+typedef VEC(setting_list) partition_list;
+
+static void partition_list_cleanup(partition_list *partitions)
+{
+    VEC_EACH(partition, partitions)
+        free(partition->items);
+    free(partitions->items);
+}
+
+int import_machines(struct import *self, struct error *err)
+{
+    AUTO(json) json_t *sets =
+        json_object(); /* host lists, by the name of a set or "feature NAME" */
+    AUTO(vec) setting_list defaults = { 0 };
+    AUTO(partition_list) partition_list partitions = { 0 };
+    TRY(put_nodes(self, sets, err));
+    VEC_EACH(line, &self->main) {
+        setting_list partition = setting_is(line->items, "PartitionName")
+                                     ? with_defaults(&defaults, line)
+                                     : (setting_list){ 0 };
+        if (partition.count)
+            VEC_PUSH(&partitions, partition);
+    }
+    const setting_list *chosen = NULL;
+    VEC_EACH(partition, &partitions)
+        chosen = slurm_list_has("yes,true,1", settings_get(partition, "Default") ?: "no")
+                     ? partition
+                     : chosen;
+    VEC_EACH(partition, &partitions)
+        TRY(put_partition(self, partition, sets, partition == chosen, err));
+    if (!chosen && partitions.count)
+        strv_add(&self->losses,
+                 "slurm.conf: no partition is the default; in berth, the first queue is");
+    return 0;
+}

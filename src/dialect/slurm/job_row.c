@@ -1,0 +1,182 @@
+#include "dialect/slurm/job_row.h"
+
+#include <inttypes.h>
+
+#include "cli/jobs.h"
+#include "dialect/slurm/cluster.h"
+#include "dialect/slurm/values.h"
+#include "model/launch.h"
+
+void job_row_cleanup(struct job_row *row)
+{
+    job_view_cleanup(&row->job);
+    request_cleanup(&row->request);
+    json_decref(TAKE(row->data));
+}
+
+int job_row_read(struct job_row *row, const json_t *json, struct error *err)
+{
+    job_row_cleanup(row);
+    row->data = json_incref(json_object_get(json, "dialect_data"));
+    TRY(job_view_read(&row->job, json, err));
+    return json_has(json, "request")
+               ? record_read(&request_type, &row->request, json_object_get(json, "request"), err)
+               : 0;
+}
+
+/* The first row that fits a job names its state. The last few fit none, but tools ask for them. */
+static const struct {
+    const char *name, *brief;
+    enum job_state state;
+    bool paused;
+    const char *outcome;
+} states[] = {
+    { "PENDING", "PD", JOB_PENDING },
+    { "SUSPENDED", "S", JOB_RUNNING, .paused = true },
+    { "RUNNING", "R", JOB_RUNNING },
+    { "RUNNING", "R", JOB_LOST },
+    { "COMPLETING", "CG", JOB_STOPPING },
+    { "COMPLETING", "CG", JOB_YIELDING },
+    { "COMPLETED", "CD", JOB_COMPLETED },
+    { "OUT_OF_MEMORY", "OOM", JOB_FAILED, .outcome = OUTCOME_OUT_OF_MEMORY },
+    { "NODE_FAIL", "NF", JOB_FAILED, .outcome = OUTCOME_LOST },
+    { "FAILED", "F", JOB_FAILED },
+    { "CANCELLED", "CA", JOB_CANCELLED },
+    { "TIMEOUT", "TO", JOB_TIMEOUT },
+    { "BOOT_FAIL", "BF" },
+    { "CONFIGURING", "CF" },
+    { "DEADLINE", "DL" },
+    { "PREEMPTED", "PR" },
+    { "REQUEUED", "RQ" },
+    { "REQUEUE_FED", "RF" },
+    { "REQUEUE_HOLD", "RH" },
+    { "RESIZING", "RS" },
+    { "RESV_DEL_HOLD", "RD" },
+    { "REVOKED", "RV" },
+    { "SIGNALING", "SI" },
+    { "SPECIAL_EXIT", "SE" },
+    { "STAGE_OUT", "SO" },
+    { "STOPPED", "ST" },
+};
+
+const char *job_row_state(const struct job_row *row, bool brief)
+{
+    const struct job_view *job = &row->job;
+    enum job_state state = job_state_named(job->state);
+    for (size_t i = 0; state && i < COUNT_OF(states); i++)
+        if (states[i].state == state && (!states[i].paused || job->paused) &&
+            (!states[i].outcome || str_equal(states[i].outcome, job->outcome)))
+            return brief ? states[i].brief : states[i].name;
+    return "UNKNOWN";
+}
+
+bool job_row_is_in(const struct job_row *row, const char *list)
+{
+    return slurm_list_has(list, "all") || slurm_list_has(list, job_row_state(row, true)) ||
+           slurm_list_has(list, job_row_state(row, false));
+}
+
+int slurm_translate_states(const char *list, struct buf *out, struct error *err)
+{
+    AUTO(strv) struct strv words = { 0 };
+    strv_split(&words, list, ",");
+    VEC_EACH(word, &words) {
+        bool known = false;
+        for (size_t i = 0; i < COUNT_OF(states); i++) {
+            if (!str_equal_nocase(*word, "all") && !str_equal_nocase(*word, states[i].name) &&
+                !str_equal_nocase(*word, states[i].brief))
+                continue;
+            known = true;
+            if (states[i].state)
+                buf_printf(out, "%s%s", out->length ? "," : "", job_state_name(states[i].state));
+        }
+        if (!known)
+            return fail(err, -EINVAL, "Invalid job state specified: %.80s", *word);
+    }
+    return 0;
+}
+
+const char *job_row_reason(const struct job_row *row)
+{
+    static const char *const reasons[REASON_COUNT] = {
+        [REASON_NONE] = "None",
+        [REASON_HELD] = "JobHeldUser",
+        [REASON_DEPENDENCY] = "Dependency",
+        [REASON_DEPENDENCY_FAILED] = "DependencyNeverSatisfied",
+        [REASON_BEGIN_TIME] = "BeginTime",
+        [REASON_ARRAY_LIMIT] = "JobArrayTaskLimit",
+        [REASON_USER_LIMIT] = "QOSResourceLimit",
+        [REASON_ACCOUNT_LIMIT] = "AssociationResourceLimit",
+        [REASON_QUEUE_LIMIT] = "QOSResourceLimit",
+        [REASON_CONSUMABLE] = "Licenses",
+        [REASON_RESOURCES] = "Resources",
+        [REASON_PRIORITY] = "Priority",
+        [REASON_RESERVATION] = "Reservation",
+        [REASON_NODES_DOWN] = "ReqNodeNotAvail",
+        [REASON_IMPOSSIBLE] = "BadConstraints",
+    };
+    const struct job_view *job = &row->job;
+    enum job_state state = job_state_named(job->state);
+    enum reason reason = reason_named(job->reason);
+    if (state == JOB_FAILED)
+        return str_equal(job->outcome, OUTCOME_OUT_OF_MEMORY) ? "OutOfMemory"
+               : str_equal(job->outcome, OUTCOME_LOST)        ? "NodeDown"
+               : outcome_is_unlaunched(job->outcome)          ? "JobLaunchFailure"
+                                                              : "NonZeroExitCode";
+    return state == JOB_TIMEOUT                          ? "TimeLimit"
+           : reason == REASON_HELD && job->held_by_admin ? "JobHeldAdmin"
+                                                         : reasons[reason];
+}
+
+void job_row_put_indices(struct buf *out, const struct job_row *row)
+{
+    const struct job_view *job = &row->job;
+    if (!job->indices.count)
+        return buf_puts(out, "N/A");
+    ranges_format(out, &job->indices);
+    if (job->tasks > 1 && job->array_limit != NONE)
+        buf_printf(out, "%%%" PRId64, job->array_limit);
+}
+
+void job_row_put_ref(struct buf *out, const struct job_row *row)
+{
+    const struct job_view *job = &row->job;
+    buf_put_int(out, job->array_id == NONE ? job->id : job->array_id);
+    if (job->array_id != NONE) {
+        buf_puts(out, job->tasks > 1 ? "_[" : "_");
+        job_row_put_indices(out, row);
+        buf_puts(out, job->tasks > 1 ? "]" : "");
+    }
+    if (row->step)
+        buf_printf(out, ".%" PRId64, row->step->number);
+    buf_puts(out, row->script ? ".batch" : "");
+}
+
+int64_t job_row_memory_bytes(const struct job_row *row)
+{
+    const struct job_view *job = &row->job;
+    int64_t bytes = job->shares.count ? 0 : MAX(job->memory_bytes, 0) * job->node_count;
+    VEC_EACH(share, &job->shares)
+        bytes += share->memory_bytes;
+    return bytes;
+}
+
+struct label job_row_format_size(const struct job_row *row, int64_t bytes)
+{
+    static const char units[] = "KMGTP";
+    if (!row->unit || bytes <= 0)
+        return slurm_format_size(bytes);
+    int64_t size = KIB << 10 * (strchr(units, row->unit) - units);
+    return bytes % size ? format_label("%.2f%c", (double)bytes / (double)size, row->unit)
+                        : format_label("%" PRId64 "%c", bytes / size, row->unit);
+}
+
+const char *job_row_kept(const struct job_row *row, const char *key, const char *absent)
+{
+    return json_get_string(row->data, key) ?: absent;
+}
+
+struct label slurm_format_exit(int64_t exit_code, int64_t signal)
+{
+    return format_label("%" PRId64 ":%" PRId64, signal > 0 ? 0 : MAX(exit_code, 0), MAX(signal, 0));
+}

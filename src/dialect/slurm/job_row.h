@@ -1,0 +1,55 @@
+/* A job, or a step of one, as Slurm's listings see it. */
+#pragma once
+
+#include "api/api.h"
+#include "dialect/slurm/formats.h"
+#include "model/step.h"
+#include "model/view.h"
+
+struct job_row {
+    struct job_view job;
+    struct request request;
+    json_t *data;            /* what its command kept */
+    const struct step *step; /* if the row is one of its steps */
+    bool script;             /* or its script, which Slurm counts as one */
+
+    /* The same for every row of a listing. */
+    const char *cluster;
+    const json_t *priorities; /* by id, from slurm_fetch_priorities() */
+    char unit;                /* for memory; 0 for the largest that is exact */
+};
+
+void job_row_cleanup(struct job_row *row);
+/* The row must be zeroed, or have been read before. */
+int job_row_read(struct job_row *row, const json_t *json, struct error *err);
+
+/* The members of a job that each of these reads. */
+#define NEEDS_STATE "state,paused,outcome"
+#define NEEDS_REASON "state,reason,held_by_admin,outcome"
+#define NEEDS_REF "id,array_id,indices,tasks,array_limit"
+#define NEEDS_TRES "cpus,gpus,node_count,memory_bytes,allocation"
+const char *job_row_state(const struct job_row *row, bool brief);
+const char *job_row_reason(const struct job_row *row);
+void job_row_put_indices(struct buf *out, const struct job_row *row);
+void job_row_put_ref(struct buf *out, const struct job_row *row);
+/* On all of its nodes. */
+int64_t job_row_memory_bytes(const struct job_row *row);
+struct label job_row_format_size(const struct job_row *row, int64_t bytes);
+/* A value that its command kept, or `absent`. */
+const char *job_row_kept(const struct job_row *row, const char *key, const char *absent);
+/* "STATUS:SIGNAL" */
+struct label slurm_format_exit(int64_t exit_code, int64_t signal);
+
+/* From a list of Slurm's names for states, in either length, to one of berth's that covers them. */
+int slurm_translate_states(const char *list, struct buf *out, struct error *err);
+/* Whether the row's own name for its state is in such a list, which may be NULL. */
+bool job_row_is_in(const struct job_row *row, const char *list);
+
+/* job_fields.c: for squeue and scontrol. */
+extern const struct field slurm_job_fields[];
+/* account_fields.c: for sacct. */
+extern const struct field slurm_account_fields[];
+
+/* sprio.c: an object that has, by id, the standing of each job that is ready, with its `priority`.
+ */
+int slurm_fetch_priorities(struct api *api, json_t **ret, struct error *err);

@@ -1,0 +1,306 @@
+/* What sinfo and scontrol can say of nodes and queues. */
+#include <inttypes.h>
+
+#include "base/hostlist.h"
+#include "dialect/slurm/node_row.h"
+#include "dialect/slurm/values.h"
+
+#define ROW struct node_row
+
+const char field_sums[] = "sums", field_shows_least[] = "least";
+
+static const struct node_view *first(const struct node_row *row)
+{
+    static const struct node_view none = { 0 };
+    return row->nodes.count ? row->nodes.items[0] : &none;
+}
+
+static const struct queue_view *queue_of(const struct node_row *row)
+{
+    static const struct queue_view none = { "", .default_time_s = NONE, NONE, NONE };
+    return row->queue ?: &none;
+}
+
+static const char *state_name(const struct node_row *row, size_t form)
+{
+    static const char *const names[][3] = {
+        [NODE_DOWN] = { "down*", "down*", "DOWN+NOT_RESPONDING" },
+        [NODE_DRAINING] = { "drng", "draining", "MIXED+DRAIN" },
+        [NODE_DRAINED] = { "drain", "drained", "IDLE+DRAIN" },
+        [NODE_MIXED] = { "mix", "mixed", "MIXED" },
+        [NODE_ALLOCATED] = { "alloc", "allocated", "ALLOCATED" },
+        [NODE_IDLE] = { "idle", "idle", "IDLE" },
+    };
+    return row->nodes.count ? names[node_state_of(first(row))][form] : "n/a";
+}
+
+FIELD(names)
+{
+    AUTO(strv) struct strv names = { 0 };
+    VEC_EACH(node, &row->nodes)
+        strv_add(&names, (*node)->name);
+    slurm_put_hosts(out, &names);
+}
+
+static void put_least(struct buf *out, const struct node_row *row, size_t offset, int64_t unit)
+{
+    int64_t least = row->nodes.count ? UNLIMITED : 0, most = 0;
+    VEC_EACH(node, &row->nodes) {
+        int64_t value = *(const int64_t *)((const char *)*node + offset) / unit;
+        least = MIN(least, value);
+        most = MAX(most, value);
+    }
+    buf_printf(out, "%" PRId64 "%s", least, most > least ? "+" : "");
+}
+
+#define LEAST_FIELD(name, member, unit)                                                            \
+    FIELD(name)                                                                                    \
+    {                                                                                              \
+        put_least(out, row, offsetof(struct node_view, member), unit);                             \
+    }
+
+struct counts {
+    int64_t busy, idle, other, total;
+};
+
+static struct counts count(const struct node_row *row, bool cpus)
+{
+    struct counts counts = { 0 };
+    VEC_EACH(entry, &row->nodes) {
+        const struct node_view *node = *entry;
+        int64_t total = cpus ? node->cpus : 1, busy = cpus ? node->cpus_used : node->jobs > 0;
+        counts.busy += busy;
+        *(node_state_of(node) >= NODE_MIXED ? &counts.idle : &counts.other) += total - busy;
+        counts.total += total;
+    }
+    return counts;
+}
+
+static void put_counts(struct buf *out, struct counts counts)
+{
+    buf_printf(out, "%" PRId64 "/%" PRId64 "/%" PRId64 "/%" PRId64, counts.busy, counts.idle,
+               counts.other, counts.total);
+}
+
+FIELD(cpu_states)
+{
+    put_counts(out, count(row, true));
+}
+
+FIELD(node_states)
+{
+    put_counts(out, count(row, false));
+}
+
+FIELD(nodes_busy_idle)
+{
+    buf_printf(out, "%" PRId64 "/%" PRId64, count(row, false).busy, count(row, false).idle);
+}
+
+static void put_list(struct buf *out, const struct strv *list, const char *empty)
+{
+    strv_join(out, list, ",");
+    buf_puts(out, list->count ? "" : empty);
+}
+
+/* "gpu:a100:4", or for those in use "gpu:a100:2(IDX:0-1)". */
+static void put_gpus(struct buf *out, const struct node_view *node, bool used)
+{
+    AUTO(strv) struct strv types = { 0 };
+    VEC_EACH(gpu, &node->devices)
+        if (!strv_contains(&types, gpu->type ?: ""))
+            strv_add(&types, gpu->type ?: "");
+    VEC_EACH(type, &types) {
+        AUTO(buf) struct buf list = { 0 };
+        AUTO(ranges) struct ranges indices = { 0 };
+        VEC_EACH(gpu, &node->devices)
+            if (str_equal(gpu->type ?: "", *type) && (!used || gpu->used_milli))
+                buf_printf(&list, "%s%" PRId64, list.length ? "," : "", gpu->index);
+        ranges_parse(buf_text(&list), &indices, &(struct error){ 0 });
+        bool typed = **type && !str_equal(*type, "gpu");
+        buf_printf(out, "%sgpu:%s%s%" PRId64, type == types.items ? "" : ",", typed ? *type : "",
+                   typed ? ":" : "", ranges_size(&indices));
+        if (!used)
+            continue;
+        buf_puts(out, indices.count ? "(IDX:" : "(IDX:N/A");
+        ranges_format(out, &indices);
+        buf_putc(out, ')');
+    }
+}
+
+FIELD(gres)
+{
+    put_gpus(out, first(row), false);
+    buf_puts(out, first(row)->devices.count && first(row)->consumables.count ? "," : "");
+    put_list(out, &first(row)->consumables, first(row)->devices.count ? "" : "(null)");
+}
+
+FIELD(gres_used)
+{
+    put_gpus(out, first(row), true);
+    buf_puts(out, first(row)->devices.count ? "" : "gpu:0");
+}
+
+FIELD(tres)
+{
+    int64_t bytes = 0, gpus = 0, cpus = count(row, true).total;
+    VEC_EACH(node, &row->nodes) {
+        bytes += (*node)->memory_bytes;
+        gpus += (*node)->gpus;
+    }
+    buf_printf(out, "cpu=%" PRId64 ",mem=%s", cpus, slurm_format_size(bytes).text);
+    if (row->queue)
+        buf_printf(out, ",node=%zu", row->nodes.count);
+    buf_printf(out, ",billing=%" PRId64, cpus);
+    if (gpus)
+        buf_printf(out, ",gres/gpu=%" PRId64, gpus);
+}
+
+FIELD(tres_used)
+{
+    const struct node_view *node = first(row);
+    if (node->jobs)
+        buf_printf(out, "cpu=%" PRId64 ",mem=%s", node->cpus_used,
+                   slurm_format_size(node->memory_used_bytes).text);
+    if (node->gpus_used_milli)
+        buf_printf(out, ",gres/gpu=%s", format_milli(node->gpus_used_milli).text);
+}
+
+FIELD(features)
+{
+    put_list(out, &first(row)->features, "(null)");
+}
+
+FIELD(queues)
+{
+    put_list(out, &first(row)->queues, "");
+}
+
+FIELD(groups)
+{
+    put_list(out, &queue_of(row)->groups, "all");
+}
+
+FIELD(allowed_groups)
+{
+    put_list(out, &queue_of(row)->groups, "ALL");
+}
+
+FIELD(queue)
+{
+    buf_printf(out, "%s%s", queue_of(row)->name, queue_of(row)->is_default ? "*" : "");
+}
+
+static const struct queue_config *settings(const struct node_row *row)
+{
+    static const struct queue_config none = { .max_cpus_per_node = NONE };
+    return config_find(row->machines->config, SECTION_QUEUE, queue_of(row)->name) ?: &none;
+}
+
+static struct label number_or(int64_t number, const char *absent)
+{
+    return number == NONE || number == UNLIMITED ? format_label("%s", absent)
+                                                 : format_label("%" PRId64, number);
+}
+
+static struct label time_or(int64_t seconds, struct label (*format)(int64_t), const char *absent)
+{
+    return seconds == NONE ? format_label("%s", absent) : format(seconds);
+}
+
+/* clang-format off */
+LEAST_FIELD(cpus, cpus, 1)
+LEAST_FIELD(memory, memory_bytes, MIB)
+LEAST_FIELD(weight, weight, 1)
+TEXT_FIELD(arch, first(row)->arch ?: "")
+TEXT_FIELD(brief_state, state_name(row, 0))
+TEXT_FIELD(cluster, row->machines->config->cluster.name ?: "")
+TEXT_FIELD(default, queue_of(row)->is_default ? "YES" : "NO")
+TEXT_FIELD(default_clock, time_or(settings(row)->default_time_s ?: NONE, slurm_format_clock, "NONE").text)
+TEXT_FIELD(default_time, time_or(settings(row)->default_time_s ?: NONE, slurm_format_duration, "n/a").text)
+TEXT_FIELD(full_state, state_name(row, 2))
+TEXT_FIELD(job_size, format_label("1-%s", number_or(queue_of(row)->max_nodes, "infinite").text).text)
+TEXT_FIELD(max_clock, slurm_format_clock(queue_of(row)->max_time_s).text)
+TEXT_FIELD(max_cpus, number_or(settings(row)->max_cpus_per_node, "UNLIMITED").text)
+TEXT_FIELD(max_nodes, number_or(queue_of(row)->max_nodes, "UNLIMITED").text)
+TEXT_FIELD(max_time, time_or(queue_of(row)->max_time_s, slurm_format_duration, "infinite").text)
+TEXT_FIELD(name, first(row)->name ?: "")
+TEXT_FIELD(queue_name, queue_of(row)->name)
+TEXT_FIELD(reason, first(row)->reason ?: row->nodes.count && node_state_of(first(row)) == NODE_DOWN ? "Not responding" : "none")
+TEXT_FIELD(shape, format_label("1:%" PRId64 ":1", first(row)->cpus).text)
+TEXT_FIELD(state, state_name(row, 1))
+TEXT_FIELD(system, first(row)->system ?: "")
+TEXT_FIELD(version, first(row)->version ?: "N/A")
+NUMBER_FIELD(cpus_used, first(row)->cpus_used)
+NUMBER_FIELD(memory_free, (first(row)->memory_bytes - first(row)->memory_used_bytes) / MIB)
+NUMBER_FIELD(memory_used, first(row)->memory_used_bytes / MIB)
+NUMBER_FIELD(node_count, (int64_t)row->nodes.count)
+NUMBER_FIELD(total_cpus, count(row, true).total)
+
+const struct field slurm_node_fields[] = {
+    { "AllocMem",       0,   "ALLOCMEM",          put_memory_used },
+    { "Cluster",        'V', "CLUSTER",           put_cluster },
+    { "Cores",          'Y', "CORES",             put_cpus,            field_shows_least },
+    { "CPUs",           'c', "CPUS",              put_cpus,            field_shows_least },
+    { "CPUsState",      'C', "CPUS(A/I/O/T)",     put_cpu_states,      field_sums },
+    { "DefaultTime",    'L', "DEFAULTTIME",       put_default_time },
+    { "Features",       'f', "AVAIL_FEATURES",    put_features },
+    { "features_act",   'b', "ACTIVE_FEATURES",   put_features },
+    { "FreeMem",        'e', "FREE_MEM",          put_memory_free },
+    { "Gres",           'G', "GRES",              put_gres },
+    { "GresUsed",       0,   "GRES_USED",         put_gres_used },
+    { "Groups",         'g', "GROUPS",            put_groups },
+    { "MaxCPUsPerNode", 'B', "MAX_CPUS_PER_NODE", put_max_cpus },
+    { "Memory",         'm', "MEMORY",            put_memory,          field_shows_least },
+    { "NodeAddr",       'o', "NODE_ADDR",         put_name },
+    { "NodeAI",         'A', "NODES(A/I)",        put_nodes_busy_idle, field_sums },
+    { "NodeAIOT",       'F', "NODES(A/I/O/T)",    put_node_states,     field_sums },
+    { "NodeHost",       'n', "HOSTNAMES",         put_name },
+    { "NodeList",       'N', "NODELIST",          put_names,           field_sums },
+    { "Nodes",          'D', "NODES",             put_node_count,      field_sums },
+    { "Partition",      'P', "PARTITION",         put_queue },
+    { "PartitionName",  'R', "PARTITION",         put_queue_name },
+    { "Reason",         'E', "REASON",            put_reason },
+    { "Size",           's', "JOB_SIZE",          put_job_size },
+    { "SocketCoreThread", 'z', "S:C:T",           put_shape },
+    { "StateCompact",   't', "STATE",             put_brief_state },
+    { "StateComplete",  0,   "STATECOMPLETE",     put_state },
+    { "StateLong",      'T', "STATE",             put_state },
+    { "Time",           'l', "TIMELIMIT",         put_max_time },
+    { "Version",        'v', "VERSION",           put_version },
+    { "Weight",         'w', "WEIGHT",            put_weight,          field_shows_least },
+
+    /* What berth has no notion of, as Slurm shows it when it is not set. */
+    { "AllocNodes",     'S', "ALLOCNODES",        NULL, "all" },
+    { "Available",      'a', "AVAIL",             NULL, "up" },
+    { "Comment",        0,   "COMMENT",           NULL, "(null)" },
+    { "CPUsLoad",       'O', "CPU_LOAD",          NULL, "N/A" },
+    { "Disk",           'd', "TMP_DISK",          NULL, "0" },
+    { "OverSubscribe",  'h', "OVERSUBSCRIBE",     NULL, "NO" },
+    { "PreemptMode",    'M', "PREEMPT_MODE",      NULL, "OFF" },
+    { "PriorityJobFactor", 'I', "PRIO_JOB_FACTOR", NULL, "1" },
+    { "PriorityTier",   'p', "PRIO_TIER",         NULL, "1" },
+    { "Root",           'r', "ROOT",              NULL, "no" },
+    { "Sockets",        'X', "SOCKETS",           NULL, "1" },
+    { "Threads",        'Z', "THREADS",           NULL, "1" },
+    { "TimeStamp",      'H', "TIMESTAMP",         NULL, "Unknown" },
+    { "User",           'u', "USER",              NULL, "Unknown" },
+    { "UserLong",       'U', "USER",              NULL, "Unknown" },
+
+    /* For scontrol's records. No list of names can hold a comma. */
+    { ",arch",         .put = put_arch },
+    { ",cpus-used",    .put = put_cpus_used },
+    { ",default",      .put = put_default },
+    { ",default-time", .put = put_default_clock },
+    { ",groups",       .put = put_allowed_groups },
+    { ",max-nodes",    .put = put_max_nodes },
+    { ",max-time",     .put = put_max_clock },
+    { ",queues",       .put = put_queues },
+    { ",state",        .put = put_full_state },
+    { ",system",       .put = put_system },
+    { ",total-cpus",   .put = put_total_cpus },
+    { ",tres",         .put = put_tres },
+    { ",tres-used",    .put = put_tres_used },
+    { 0 },
+};
+/* clang-format on */

@@ -1,0 +1,88 @@
+#include "dialect/slurm/node_row.h"
+
+#include "dialect/slurm/cluster.h"
+
+void machines_cleanup(struct machines *machines)
+{
+    VEC_EACH(node, &machines->nodes)
+        node_view_cleanup(node);
+    VEC_EACH(queue, &machines->queues)
+        queue_view_cleanup(queue);
+    free(machines->nodes.items);
+    free(machines->queues.items);
+    config_free(machines->config);
+}
+
+int machines_fetch(struct machines *machines, struct api *api, struct error *err)
+{
+    AUTO(json) json_t *nodes = NULL, *queues = NULL;
+    TRY(api_get(api, "/nodes", &nodes, err));
+    TRY(api_get(api, "/queues", &queues, err));
+    JSON_EACH(json, json_object_get(nodes, "nodes")) {
+        struct node_view node = { 0 };
+        int rc = record_read(&node_view_type, &node, json, err);
+        /* One without CPUs only lets people in. */
+        if (rc == 0 && (node.cpus || !node.access))
+            VEC_PUSH(&machines->nodes, node);
+        else
+            node_view_cleanup(&node);
+        TRY(rc);
+    }
+    JSON_EACH(json, json_object_get(queues, "queues")) {
+        VEC_PUSH(&machines->queues, (struct queue_view){ 0 });
+        TRY(record_read(&queue_view_type, &machines->queues.items[machines->queues.count - 1], json,
+                        err));
+    }
+    return slurm_fetch_config(api, &machines->config, err);
+}
+
+enum node_state node_state_of(const struct node_view *node)
+{
+    if (str_equal(node->state, "idle"))
+        return NODE_IDLE;
+    if (str_equal(node->state, "busy"))
+        return node->cpus_used < node->cpus ? NODE_MIXED : NODE_ALLOCATED;
+    if (str_equal(node->state, "down") || str_equal(node->state, "absent"))
+        return NODE_DOWN;
+    return node->jobs ? NODE_DRAINING : NODE_DRAINED;
+}
+
+int node_is_in(const struct node_view *node, const char *list, struct error *err)
+{
+    /* A word means the first name that it begins. */
+    static const struct {
+        const char *name;
+        unsigned states;
+    } names[] = {
+        { "allocated", 1 << NODE_ALLOCATED | 1 << NODE_MIXED },
+        { "down", 1 << NODE_DOWN },
+        { "drain", 1 << NODE_DRAINING | 1 << NODE_DRAINED },
+        { "drained", 1 << NODE_DRAINED },
+        { "draining", 1 << NODE_DRAINING },
+        { "drng", 1 << NODE_DRAINING },
+        { "idle", 1 << NODE_IDLE },
+        { "mixed", 1 << NODE_MIXED },
+        { "no_respond", 1 << NODE_DOWN },
+        { "all", ~0U },
+        { "completing" },
+        { "fail" },
+        { "future" },
+        { "maint" },
+        { "planned" },
+        { "reserved" },
+        { "resv" },
+        { "unknown" },
+    };
+    AUTO(strv) struct strv words = { 0 };
+    strv_split(&words, list, ",");
+    unsigned states = 0;
+    VEC_EACH(word, &words) {
+        size_t i = str_equal_nocase(*word, "all") ? 1 : 0;
+        while (i < COUNT_OF(names) && !str_after(names[i].name, str_lower(*word)))
+            i++;
+        if (i == COUNT_OF(names))
+            return fail(err, -EINVAL, "Invalid node state specified: %.80s", *word);
+        states |= names[i].states;
+    }
+    return (int)(states >> node_state_of(node) & 1);
+}

@@ -1,0 +1,159 @@
+#include "dialect/slurm/scontrol.h"
+
+#include <stdio.h>
+
+#include "cli/jobs.h"
+#include "dialect/slurm/cluster.h"
+#include "dialect/slurm/commands.h"
+#include "dialect/slurm/filters.h"
+#include "model/ref.h"
+
+static const struct cli_option options[] = {
+    SLURM_CLUSTERS_OPTION,
+    { "details", 'd', NULL, "Show what a job holds on each node" },
+    { "oneliner", 'o', NULL, "A line for each record" },
+    { "all", 'a' },
+    { "hide" },
+    { "local" },
+    { "quiet", 'Q' },
+    { "verbose", 'v' },
+    { 0 },
+};
+
+int scontrol_explain(int rc, struct error *err)
+{
+    return rc == -ENOENT ? fail_wrap(err, rc, "Invalid job id specified") : rc;
+}
+
+/* "12", "12,13_4", "JobId=12" or "JobName=train". */
+static int read_jobs(struct scontrol *self, struct strv *jobs, struct error *err)
+{
+    if (!self->words.count)
+        return fail(err, -EINVAL, "it needs a job");
+    VEC_EACH(word, &self->words) {
+        const char *value = strchr(*word, '=') ? strchr(*word, '=') + 1 : *word;
+        bool by_name =
+            strncasecmp(*word, "jobname=", 8) == 0 || strncasecmp(*word, "name=", 5) == 0;
+        AUTO(buf) struct buf path = { 0 };
+        AUTO(free) char *me = NULL;
+        if (!by_name || !*value) {
+            ref_split_list(value, jobs);
+            continue;
+        }
+        TRY(caller_name(&self->api, &me, err));
+        buf_puts(&path, "/jobs");
+        api_put_query(&path, "name", value);
+        api_put_query(&path, "user", me);
+        TRY(jobs_find(&self->api, &path, jobs, err));
+    }
+    return jobs->count ? 0 : fail(err, -EINVAL, "no job is named");
+}
+
+/* Each of `actions` in turn. The last must apply to some task, or else `otherwise` is the error. */
+static int act(struct scontrol *self, const char *actions, const char *otherwise, struct error *err)
+{
+    AUTO(strv) struct strv jobs = { 0 }, list = { 0 };
+    TRY(read_jobs(self, &jobs, err));
+    strv_split(&list, actions, " ");
+    int64_t changed = 0;
+    VEC_EACH(action, &list)
+        TRY(scontrol_explain((int)MIN(changed = jobs_act(&self->api, &jobs, *action, NULL, err), 0),
+                             err));
+    return changed ? 0 : fail(err, -EBUSY, "job %.80s %s", jobs.items[0], otherwise);
+}
+
+static int check_requeue(struct scontrol *self, struct error *err)
+{
+    AUTO(strv) struct strv jobs = { 0 };
+    TRY(read_jobs(self, &jobs, err));
+    VEC_EACH(job, &jobs) {
+        AUTO(job_view) struct job_view view = { 0 };
+        AUTO(json) json_t *json = NULL;
+        TRY(scontrol_explain(job_fetch(&self->api, *job, NULL, &view, &json, err), err));
+        if (json_has(json_object_get(json, "dialect_data"), "no-requeue"))
+            return fail(err, -EPERM, "job %.80s was submitted with --no-requeue", *job);
+    }
+    return 0;
+}
+
+static int ping(struct scontrol *self, struct error *err)
+{
+    AUTO(json) json_t *about = NULL;
+    TRY(api_get(&self->api, "/cluster", &about, err));
+    cli_say("Slurmctld(primary) at %s is UP", json_get_string(about, "listen"));
+    return 0;
+}
+
+/* berth has no file that could have changed, and nothing to wait for. */
+static int do_nothing(struct scontrol *self, struct error *err)
+{
+    return 0;
+}
+
+static int reconfigure(struct scontrol *self, struct error *err)
+{
+    error_set(err, "berth does not read slurm.conf");
+    return fail_hint(err, -ENOTSUP, "change its configuration with `berth config edit`");
+}
+
+static const struct {
+    const char *name;
+    int (*run)(struct scontrol *self, struct error *err); /* first, if there is one */
+    const char *actions, *otherwise;
+} verbs[] = {
+    { "show", scontrol_show },
+    { "update", scontrol_update },
+    { "hold", NULL, "hold", "has ended" },
+    { "uhold", NULL, "hold", "has ended" },
+    { "release", NULL, "release", "has ended" },
+    { "requeue", check_requeue, "requeue",
+      "is not running; one that has ended must be submitted again" },
+    { "requeuehold", check_requeue, "hold requeue", "is not running" },
+    { "suspend", NULL, "pause", "is not running" },
+    { "resume", NULL, "resume", "is not running" },
+    { "ping", ping },
+    { "reconfigure", reconfigure },
+    { "wait_job", do_nothing },
+};
+
+static int run(const struct cli_args *args, struct error *err)
+{
+    struct scontrol self = { args,
+                             API_CLOSED,
+                             { args->words.items + 1, args->words.count - 1 },
+                             cli_flag(args, "details"),
+                             cli_flag(args, "oneliner") };
+    const char *verb = args->words.items[0];
+    size_t i = 0;
+    while (i < COUNT_OF(verbs) &&
+           (strlen(verb) < 2 || strncasecmp(verbs[i].name, verb, strlen(verb)) != 0))
+        i++;
+    if (i == COUNT_OF(verbs)) {
+        error_set(err, "berth's scontrol has no command '%.80s'", verb);
+        return fail_hint(err, -EINVAL, "`scontrol --help` lists those that it has");
+    }
+    int rc = slurm_connect(&self.api, cli_text(args, "clusters"), NULL, err);
+    if (rc == 0 && verbs[i].run)
+        rc = verbs[i].run(&self, err);
+    if (rc == 0 && verbs[i].actions)
+        rc = act(&self, verbs[i].actions, verbs[i].otherwise, err);
+    api_cleanup(&self.api);
+    return rc;
+}
+
+const struct command scontrol_command = {
+    .name = "scontrol",
+    .summary = "Show and change berth's jobs and nodes, in Slurm's words",
+    .usage = "COMMAND [WORD...]",
+    .details =
+        "The commands are show, update, hold, release, requeue, requeuehold, suspend, resume and "
+        "ping. "
+        "It can show job, step, node, partition, reservation, config, hostnames and hostlist.",
+    .examples = "scontrol show job 12\nscontrol update JobId=12 TimeLimit=2:00:00\n"
+                "scontrol update NodeName=gpu1 State=DRAIN Reason='bad disk'",
+    .options = { options },
+    .min_words = 1,
+    .max_words = CLI_ANY,
+    SLURM_COMMAND,
+    .run = run,
+};

@@ -1,0 +1,155 @@
+#include "cli/jobs.h"
+#include "dialect/slurm/commands.h"
+#include "dialect/slurm/request.h"
+#include "dialect/slurm/scontrol.h"
+#include "dialect/slurm/values.h"
+#include "model/ref.h"
+
+/* Each key acts as an option of sbatch, or else sets a member. An empty value unsets the member. */
+static const struct {
+    const char *key, *option, *member;
+} job_keys[] = {
+    { "Account", "account", "account" },
+    { "ArrayTaskThrottle", NULL, "array_limit" },
+    { "Comment", NULL, "comment" },
+    { "CPUsPerTask", NULL, "cpus_per_process" },
+    { "Dependency", "dependency" },
+    { "EligibleTime", "begin", "begin_ms" },
+    { "ExcNodeList", "exclude" },
+    { "Features", "constraint" },
+    { "Gres", "gres" },
+    { "JobName", NULL, "name" },
+    { "Licenses", "licenses", "consumables" },
+    { "MailUser", NULL, "notify_to" },
+    { "MinCPUsNode", NULL, "cpus" },
+    { "MinMemoryCPU", "mem-per-cpu" },
+    { "MinMemoryNode", "mem" },
+    { "Name", NULL, "name" },
+    { "Nice", NULL, "nice" },
+    { "NodeList", "nodelist" },
+    { "NumNodes", "nodes" },
+    { "NumTasks", NULL, "processes" },
+    { "Partition", NULL, "queues" },
+    { "ReqNodeList", "nodelist" },
+    { "ReservationName", NULL, "reservation" },
+    { "StartTime", "begin", "begin_ms" },
+    { "TasksPerNode", NULL, "processes_per_node" },
+    { "TimeLimit", "time" },
+    { "TresPerNode", "gres" },
+};
+
+/* The value of the word whose key begins `name`, or NULL. */
+static const char *value_of(const char *word, const char *name, size_t least)
+{
+    size_t length = strcspn(word, "=");
+    return word[length] && length >= least && strncasecmp(name, word, length) == 0
+               ? word + length + 1
+               : NULL;
+}
+
+/* "+30" and "-30" count from the limit that the job has. */
+static int shift_limit(struct scontrol *self, struct draft *draft, const char *job, char sign,
+                       const char *value, struct error *err)
+{
+    AUTO(job_view) struct job_view view = { 0 };
+    int64_t shift_s;
+    TRY(slurm_parse_time_limit(value, &shift_s, err));
+    TRY(job_fetch(&self->api, job, NULL, &view, NULL, err));
+    if (view.time_limit_s == NONE)
+        return fail(err, -EINVAL, "the job has no limit to count from");
+    return draft_set_number(draft, "time_limit_s",
+                            view.time_limit_s + (sign == '+' ? shift_s : -shift_s), err);
+}
+
+static int apply(struct scontrol *self, struct slurm_request *request, const char *job,
+                 const char *word, struct error *err)
+{
+    struct draft *draft = &request->draft;
+    const char *shift = strncasecmp(word, "TimeLimit", 9) == 0 ? word + 9 : "";
+    if (str_after(shift, "+=") || str_after(shift, "-=") || str_after(shift, "=+") ||
+        str_after(shift, "=-"))
+        return shift_limit(self, draft, job, shift[*shift == '='], shift + 2, err);
+    for (size_t i = 0; i < COUNT_OF(job_keys); i++) {
+        const char *value = value_of(word, job_keys[i].key, 3);
+        if (!value)
+            continue;
+        if (job_keys[i].member && (!*value || !job_keys[i].option))
+            return draft_set(draft, job_keys[i].member, *value ? value : NULL, err);
+        const struct cli_option *option = cli_option_named(&sbatch_command, job_keys[i].option);
+        if (str_after(option->name, "mem"))
+            TRY(draft_set(draft, "memory_bytes", NULL, err)
+                    ?: draft_set(draft, "memory_per_cpu_bytes", NULL, err));
+        TRY(option->set(option, request, value, err));
+        draft->request.wait_if_dependency_fails = draft->request.after.count;
+        return 0;
+    }
+    return fail(err, -ENOTSUP, "berth cannot change that");
+}
+
+static int update_jobs(struct scontrol *self, const char *list, const char *naming,
+                       struct error *err)
+{
+    AUTO(strv) struct strv jobs = { 0 };
+    ref_split_list(list, &jobs);
+    if (!jobs.count || self->words.count < 2)
+        return fail(err, -EINVAL, "it needs a job and a change, as in JobId=12 TimeLimit=30");
+    VEC_EACH(job, &jobs) {
+        AUTO(slurm_request) struct slurm_request request = SLURM_REQUEST_EMPTY;
+        VEC_EACH(word, &self->words) {
+            int rc = *word == naming ? 0 : apply(self, &request, *job, *word, err);
+            if (rc < 0)
+                return fail_wrap(err, rc, "%.80s", *word);
+        }
+        TRY(scontrol_explain(draft_update(&request.draft, &self->api, *job, err), err));
+    }
+    return 0;
+}
+
+static int update_nodes(struct scontrol *self, const char *nodes, const char *naming,
+                        struct error *err)
+{
+    const char *state = NULL, *reason = NULL;
+    VEC_EACH(word, &self->words) {
+        state = value_of(*word, "State", 1) ?: state;
+        reason = value_of(*word, "Reason", 1) ?: reason;
+        if (*word != naming && !value_of(*word, "State", 1) && !value_of(*word, "Reason", 1)) {
+            error_set(err, "%.80s: only a node's State and Reason can be changed here", *word);
+            return fail_hint(err, -ENOTSUP, "change the rest with `berth config edit`");
+        }
+    }
+    bool drains = str_equal_nocase(state, "drain") || str_equal_nocase(state, "down") ||
+                  str_equal_nocase(state, "fail");
+    if (!drains && !str_equal_nocase(state, "resume") && !str_equal_nocase(state, "undrain") &&
+        !str_equal_nocase(state, "idle"))
+        return fail(err, -EINVAL, "it needs State=DRAIN or State=RESUME");
+    if (drains && (!reason || !*reason))
+        return fail(err, -EINVAL, "You must specify a reason when DOWNING or DRAINING a node");
+    if (str_equal_nocase(state, "down"))
+        cli_warn("State=DOWN only drains the node here: its jobs run on");
+    AUTO(buf) struct buf body = { 0 };
+    AUTO(free) char *path = api_path("nodes", nodes, drains ? "drain" : "resume");
+    json_open(&body, NULL, '{');
+    if (drains)
+        json_put_text(&body, "reason", reason);
+    json_close(&body, '}');
+    return api_call(&self->api, &(struct api_call){ "POST", path, body.data }, NULL, err);
+}
+
+int scontrol_update(struct scontrol *self, struct error *err)
+{
+    VEC_EACH(word, &self->words)
+        if (value_of(*word, "JobId", 3))
+            return update_jobs(self, value_of(*word, "JobId", 3), *word, err);
+    VEC_EACH(word, &self->words)
+        if (value_of(*word, "NodeName", 4))
+            return update_nodes(self, value_of(*word, "NodeName", 4), *word, err);
+    /* "update job 12 TimeLimit=30" */
+    bool apart = self->words.count > 2 && (str_equal_nocase(self->words.items[0], "job") ||
+                                           str_equal_nocase(self->words.items[0], "jobid"));
+    if (apart) {
+        self->words = (struct strv){ self->words.items + 1, self->words.count - 1 };
+        return update_jobs(self, self->words.items[0], self->words.items[0], err);
+    }
+    error_set(err, "it needs JobId= or NodeName=");
+    return fail_hint(err, -EINVAL, "queues are changed with `berth config edit`");
+}

@@ -1,0 +1,191 @@
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/hostlist.h"
+#include "dialect/slurm/cluster.h"
+#include "dialect/slurm/commands.h"
+#include "dialect/slurm/node_row.h"
+
+static const struct cli_option options[] = {
+    SLURM_CLUSTERS_OPTION,
+    { "dead", 'd', NULL, "Only nodes that are down" },
+    { "exact", 'e', NULL, "Keep apart nodes whose CPUs, memory or weight differ" },
+    { "format", 'o', "FORMAT", "The columns, as in '%N %c %G'" },
+    { "Format", 'O', "NAMES", "The same, as in NodeList,CPUs:.6,Gres" },
+    { "iterate", 'i', "SECONDS", "List again and again" },
+    { "list-reasons", 'R', NULL, "Only nodes that are down or drained, and why" },
+    { "long", 'l', NULL, "More columns" },
+    { "Node", 'N', NULL, "A line for each node in each queue" },
+    { "nodes", 'n', "NODES", "Only these nodes" },
+    { "noheader", 'h', NULL, "No heading" },
+    { "partition", 'p', "QUEUES", "Only these queues" },
+    { "responding", 'r', NULL, "Only nodes that are not down" },
+    { "sort", 'S', "LETTERS", "The order, as in P,-t" },
+    { "states", 't', "STATES", "Only nodes in these states" },
+    { "summarize", 's', NULL, "A line for each queue" },
+    { "all", 'a' },
+    { "hide" },
+    { "local" },
+    { "noconvert" },
+    { "verbose", 'v' },
+    { 0 },
+};
+
+struct group {
+    struct node_row row;
+    char *key;
+};
+
+typedef VEC(struct group) group_list;
+
+static void group_list_cleanup(group_list *groups)
+{
+    VEC_EACH(group, groups) {
+        free(group->row.nodes.items);
+        free(group->key);
+    }
+    free(groups->items);
+}
+
+static int read_layout(struct listing *listing, const struct cli_args *args,
+                       const struct machines *machines, struct error *err)
+{
+    int queues = 9, nodes = 9;
+    VEC_EACH(queue, &machines->queues)
+        queues = MAX(queues, (int)strlen(queue->name) + queue->is_default);
+    VEC_EACH(node, &machines->nodes)
+        nodes = MAX(nodes, (int)strlen(node->name));
+    bool is_long = cli_flag(args, "long");
+    AUTO(free) char *usual =
+        cli_flag(args, "list-reasons") ? xasprintf("%%20E %%9u %%19H %s%%N", is_long ? "%6t " : "")
+        : cli_flag(args, "summarize")  ? xasprintf("%%%dP %%.5a %%.10l %%.16F %%N", queues)
+        : cli_flag(args, "Node")
+            ? xasprintf("%%%dN %%.6D %%.%dP %s", nodes, queues,
+                        is_long ? "%.11T %4c %.8z %.6m %.8d %.6w %.8f %20E" : "%6t")
+            : xasprintf("%%%dP %%.5a %%.10l %s %%N", queues,
+                        is_long ? "%.10s %.4r %.8h %.10g %.6D %.11T" : "%.6D %.6t");
+    TRY(cli_text(args, "Format")
+            ? layout_from_names(&listing->layout, slurm_node_fields, cli_text(args, "Format"), err)
+            : layout_from_letters(&listing->layout, slurm_node_fields, cli_text(args, "format") ?: getenv("SINFO_FORMAT") ?: usual, err));
+    const char *order = cli_text(args, "sort") ?: getenv("SINFO_SORT") ?: cli_flag(args, "Node") ? "N" : "";
+    return layout_from_order(&listing->order, slurm_node_fields, order, err);
+}
+
+static int is_wanted(const struct node_view *node, const struct cli_args *args,
+                     const struct strv *names, struct error *err)
+{
+    enum node_state state = node_state_of(node);
+    int wanted = cli_text(args, "states") ? node_is_in(node, cli_text(args, "states"), err) : 1;
+    return wanted <= 0 ? wanted
+                       : (!names->count || strv_contains(names, node->name)) &&
+                             (!cli_flag(args, "dead") || state == NODE_DOWN) &&
+                             (!cli_flag(args, "responding") || state != NODE_DOWN) &&
+                             (!cli_flag(args, "list-reasons") || state < NODE_MIXED);
+}
+
+/* Nodes share a line if they have equal keys. */
+static char *key_of(const struct node_row *row, const struct layout *layout,
+                    const struct cli_args *args)
+{
+    AUTO(buf) struct buf key = { 0 };
+    if (cli_flag(args, "Node") && row->nodes.count)
+        buf_printf(&key, "%s %s", row->nodes.items[0]->name, row->queue->name);
+    VEC_EACH(column, &layout->columns) {
+        const struct field *field = column->field;
+        if (!field || field->data == field_sums ||
+            (field->data == field_shows_least && !cli_flag(args, "exact")))
+            continue;
+        buf_putc(&key, '\n');
+        field_put(&key, field, row);
+    }
+    return buf_take(&key);
+}
+
+/* `node` is NULL for a queue that has none to show. */
+static void add(group_list *groups, struct node_row alone, const struct node_view *node,
+                const struct layout *layout, const struct cli_args *args)
+{
+    alone.nodes.items = &node;
+    alone.nodes.count = node != NULL;
+    AUTO(free) char *key = key_of(&alone, layout, args);
+    struct group *group = NULL;
+    VEC_EACH(each, cli_flag(args, "Node") ? &(group_list){ 0 } : groups)
+        group = str_equal(each->key, key) ? each : group;
+    if (!group) {
+        VEC_PUSH(groups, (struct group){ { alone.machines, alone.queue }, TAKE(key) });
+        group = &groups->items[groups->count - 1];
+    }
+    /* A line that names no queue may meet a node again in another. */
+    for (size_t i = 0; group->row.queue != alone.queue && i < group->row.nodes.count; i++)
+        node = group->row.nodes.items[i] == node ? NULL : node;
+    if (node)
+        VEC_PUSH(&group->row.nodes, node);
+}
+
+static int gather(group_list *groups, const struct machines *machines, const struct layout *layout,
+                  const struct cli_args *args, struct error *err)
+{
+    AUTO(strv) struct strv names = { 0 };
+    AUTO(free) char *queues =
+        slurm_option_list(args, "partition") ?: xstrdup(getenv("SINFO_PARTITION"));
+    TRY(hostlist_expand(cli_text(args, "nodes") ?: "", &names, err));
+    bool names_queues = false;
+    VEC_EACH(column, &layout->columns)
+        names_queues =
+            names_queues || (column->field && str_after(column->field->name, "Partition"));
+    VEC_EACH(queue, &machines->queues) {
+        if (!slurm_list_has(queues, queue->name))
+            continue;
+        size_t before = groups->count;
+        for (enum node_state state = NODE_DOWN; state <= NODE_IDLE; state++) {
+            VEC_EACH(node, &machines->nodes) {
+                int wanted =
+                    node_state_of(node) == state && strv_contains(&node->queues, queue->name)
+                        ? is_wanted(node, args, &names, err)
+                        : 0;
+                TRY(wanted);
+                if (wanted)
+                    add(groups, (struct node_row){ machines, queue }, node, layout, args);
+            }
+        }
+        if (groups->count == before && names_queues && !cli_flag(args, "Node"))
+            add(groups, (struct node_row){ machines, queue }, NULL, layout, args);
+    }
+    return 0;
+}
+
+static int list(const struct cli_args *args, struct error *err)
+{
+    AUTO(api) struct api api = API_CLOSED;
+    AUTO(machines) struct machines machines = { 0 };
+    AUTO(listing) struct listing listing = { 0 };
+    AUTO(group_list) group_list groups = { 0 };
+    AUTO(free) char *cluster = NULL;
+    TRY(slurm_connect(&api, cli_text(args, "clusters"), &cluster, err));
+    TRY(machines_fetch(&machines, &api, err));
+    TRY(read_layout(&listing, args, &machines, err));
+    TRY(gather(&groups, &machines, &listing.layout, args, err));
+    VEC_EACH(group, &groups)
+        listing_add(&listing, &group->row);
+    bool heading = !cli_flag(args, "noheader");
+    if (heading && (cli_flag(args, "long") || cli_text(args, "iterate")))
+        puts(format_time(clock_wall_ms(), "%a %b %d %T %Y").text);
+    if (heading && cluster)
+        cli_say("CLUSTER: %s", cluster);
+    listing_print(&listing, heading);
+    return 0;
+}
+
+static int run(const struct cli_args *args, struct error *err)
+{
+    return slurm_iterate(args, list, err);
+}
+
+const struct command sinfo_command = {
+    .name = "sinfo",
+    .summary = "List berth's queues and nodes, in Slurm's words",
+    .examples = "sinfo\nsinfo -N -O NodeList,StateLong,Gres,GresUsed",
+    .options = { options },
+    SLURM_COMMAND,
+    .run = run,
+};

@@ -1,0 +1,131 @@
+/* berth's costs are doublings, and the lowest goes first. Here a doubling is 1000 points, and each
+ * part is counted from the worst that any waiting job has, so that the highest sum goes first. */
+#include <inttypes.h>
+
+#include "dialect/slurm/cluster.h"
+#include "dialect/slurm/commands.h"
+#include "dialect/slurm/filters.h"
+
+/* Above any sum of the other parts. */
+static const int64_t overdue_points = 1000000000;
+
+static int64_t milli_of(const json_t *standing, const char *key)
+{
+    return (int64_t)(json_number_value(json_object_get(standing, key)) * 1000);
+}
+
+int slurm_fetch_priorities(struct api *api, json_t **ret, struct error *err)
+{
+    static const char *const costs[] = { "share", "size", "nice" };
+    AUTO(json) json_t *reply = NULL;
+    TRY(api_get(api, "/priorities", &reply, err));
+    const json_t *list = json_object_get(reply, "priorities");
+    int64_t worst[COUNT_OF(costs)] = { 0 };
+    JSON_EACH(standing, list)
+        for (size_t i = 0; i < COUNT_OF(costs); i++)
+            worst[i] = MAX(worst[i], milli_of(standing, costs[i]));
+    *ret = json_object();
+    JSON_EACH(standing, list) {
+        int64_t age =
+                    milli_of(standing, "age") + overdue_points * json_get_bool(standing, "overdue"),
+                sum = 1 + age;
+        json_t *points = json_pack("{sI}", "age", (json_int_t)age);
+        for (size_t i = 0; i < COUNT_OF(costs); i++) {
+            json_object_set_new(points, costs[i],
+                                json_integer(worst[i] - milli_of(standing, costs[i])));
+            sum += worst[i] - milli_of(standing, costs[i]);
+        }
+        json_object_set_new(points, "priority", json_integer(sum));
+        json_object_set_new(*ret, format_label("%" PRId64, json_get_int(standing, "id")).text,
+                            points);
+    }
+    return 0;
+}
+
+#define ROW struct job_row
+
+static const json_t *points_of(const struct job_row *row)
+{
+    return json_object_get(row->priorities, format_label("%" PRId64, row->job.id).text);
+}
+
+/* clang-format off */
+TEXT_FIELD(account, row->job.account ?: "(null)")
+TEXT_FIELD(queue, row->job.queue ?: "")
+TEXT_FIELD(user, row->job.user ?: "")
+NUMBER_FIELD(age, json_get_int(points_of(row), "age"))
+NUMBER_FIELD(id, row->job.id)
+NUMBER_FIELD(nice, row->request.nice)
+NUMBER_FIELD(priority, json_get_int(points_of(row), "priority"))
+NUMBER_FIELD(share, json_get_int(points_of(row), "share"))
+NUMBER_FIELD(size, json_get_int(points_of(row), "size"))
+
+static const struct field fields[] = {
+    { "ACCOUNT",   'o', NULL, put_account },
+    { "AGE",       'A', NULL, put_age },
+    { "FAIRSHARE", 'F', NULL, put_share },
+    { "JOBID",     'i', NULL, put_id },
+    { "JOBSIZE",   'J', NULL, put_size },
+    { "NICE",      'N', NULL, put_nice },
+    { "PARTITION", 'r', NULL, put_queue },
+    { "PRIORITY",  'Y', NULL, put_priority },
+    { "USER",      'u', NULL, put_user },
+    { "ASSOC",     'B', NULL, NULL, "0" },
+    { "PARTITION", 'P', NULL, NULL, "0" },
+    { "QOS",       'Q', NULL, NULL, "0" },
+    { "SITE",      'S', NULL, NULL, "0" },
+    { "TRES",      'T', NULL, NULL, "" },
+    { 0 },
+};
+/* clang-format on */
+
+/* `data` is the listing's parameter. */
+static const struct cli_option options[] = {
+    SLURM_CLUSTERS_OPTION,
+    { "format", 'o', "FORMAT", "The columns, as in '%i %Y %F'" },
+    { "jobs", 'j', "JOBS", "Only these jobs", .data = "id" },
+    { "long", 'l', NULL, "More columns" },
+    { "noheader", 'h', NULL, "No heading" },
+    { "partition", 'p', "QUEUES", "Only jobs in these queues", .data = "queue" },
+    { "sort", 'S', "LETTERS", "The order, as in -Y" },
+    { "user", 'u', "NAMES", "Only jobs of these users", .data = "user" },
+    { 0 },
+};
+
+static void add_row(void *listing, const struct job_row *row)
+{
+    if (points_of(row))
+        listing_add(listing, row);
+}
+
+static int run(const struct cli_args *args, struct error *err)
+{
+    AUTO(api) struct api api = API_CLOSED;
+    AUTO(listing) struct listing listing = { 0 };
+    AUTO(json) json_t *jobs = NULL, *priorities = NULL;
+    AUTO(buf) struct buf path = { 0 };
+    const char *usual = cli_flag(args, "long")
+                            ? "%.15i %9r %.8u %.8o %.10Y %.10S %.10A %.10F %.10J %.11N"
+                            : "%.15i %9r %.10Y %.10S %.10A %.10F %.10J";
+    TRY(layout_from_letters(&listing.layout, fields, cli_text(args, "format") ?: getenv("SPRIO_FORMAT") ?: usual, err));
+    TRY(layout_from_order(&listing.order, fields, cli_text(args, "sort") ?: "i", err));
+    TRY(slurm_connect(&api, cli_text(args, "clusters"), NULL, err));
+    buf_puts(&path, "/jobs?state=pending&fields=id,user,account,queue,request");
+    slurm_put_options(&path, args, options);
+    TRY(api_list_jobs(&api, path.data, 0, &jobs, err));
+    TRY(slurm_fetch_priorities(&api, &priorities, err));
+    AUTO(job_row) struct job_row row = { .priorities = priorities };
+    TRY(slurm_each_row(&api, jobs, false, &row, add_row, &listing, err));
+    listing_print(&listing, !cli_flag(args, "noheader"));
+    return 0;
+}
+
+const struct command sprio_command = {
+    .name = "sprio",
+    .summary = "Show what orders berth's waiting jobs, in Slurm's words",
+    .details = "The highest goes first, and of equal ones the oldest.",
+    .examples = "sprio\nsprio --long --sort=-Y",
+    .options = { options },
+    SLURM_COMMAND,
+    .run = run,
+};

@@ -1,0 +1,93 @@
+#include <math.h>
+
+#include "dialect/slurm/associations.h"
+#include "dialect/slurm/cluster.h"
+#include "dialect/slurm/commands.h"
+#include "dialect/slurm/ruled.h"
+
+#define ROW struct association
+
+/* Its part of the shares, or of the use, among the accounts, or among the users of its account. */
+static double part_of(const struct association *row, bool use)
+{
+    double sum = 0;
+    VEC_EACH(each, &row->all->list)
+        if (row->user ? each->user && str_equal(each->account, row->account) : !each->user)
+            sum += (double)(use ? each->use_s : each->shares);
+    return sum > 0 ? (double)(use ? row->use_s : row->shares) / sum : 0;
+}
+
+FIELD(account)
+{
+    buf_pad(out, !str_equal(row->account, "root") + (row->user != NULL));
+    buf_puts(out, row->account);
+}
+
+/* clang-format off */
+TEXT_FIELD(cluster, json_get_string(row->all->about, "name") ?: "")
+TEXT_FIELD(standing, row->user ? format_label("%f", exp2(-part_of(row, true) / part_of(row, false))).text : "")
+TEXT_FIELD(shares_part, format_label("%f", part_of(row, false)).text)
+TEXT_FIELD(use_part, format_label("%f", part_of(row, true)).text)
+TEXT_FIELD(user, row->user ?: "")
+NUMBER_FIELD(shares, row->shares)
+NUMBER_FIELD(use, row->use_s)
+
+static const struct field fields[] = {
+    { "Account",      .put = put_account,     .width = -20 },
+    { "Cluster",      .put = put_cluster,     .width = 10 },
+    { "EffectvUsage", .put = put_use_part,    .width = 13 },
+    { "FairShare",    .put = put_standing,    .width = 10 },
+    { "NormShares",   .put = put_shares_part, .width = 11 },
+    { "NormUsage",    .put = put_use_part,    .width = 11 },
+    { "RawShares",    .put = put_shares,      .width = 10 },
+    { "RawUsage",     .put = put_use,         .width = 11 },
+    { "User",         .put = put_user,        .width = 10 },
+    { "GrpTRESMins", .width = 30 }, { "GrpTRESRaw", .width = 30 }, { "LevelFS", .width = 10 },
+    { "Partition", .width = 12 },   { "TRESRunMins", .width = 30 },
+    { 0 },
+};
+/* clang-format on */
+
+static const struct cli_option options[] = {
+    { "accounts", 'A', "NAMES", "Only these accounts" },
+    { "all", 'a', NULL, "Every user" },
+    SLURM_CLUSTERS_OPTION,
+    { "format", 'o', "NAMES", "The columns, as in User,RawUsage%15" },
+    { "long", 'l', NULL, "More columns" },
+    { "users", 'u', "NAMES", "These users, in place of you" },
+    { "Users", 'U', NULL, "No lines for the accounts themselves" },
+    { 0 },
+};
+
+static int run(const struct cli_args *args, struct error *err)
+{
+    AUTO(api) struct api api = API_CLOSED;
+    AUTO(associations) struct associations all = { 0 };
+    AUTO(listing) struct listing listing = { 0 };
+    const char *usual =
+        cli_flag(args, "long")
+            ? "Account,User,RawShares,NormShares,RawUsage,NormUsage,EffectvUsage,FairShare"
+            : "Account,User,RawShares,NormShares,RawUsage,EffectvUsage,FairShare";
+    TRY(ruled_read_layout(&listing.layout, fields, cli_text(args, "format") ?: usual, args, err));
+    TRY(slurm_connect(&api, cli_text(args, "clusters"), NULL, err));
+    TRY(associations_fetch(&all, &api, err));
+    const char *users = cli_flag(args, "all") ? NULL : cli_text(args, "users") ?: json_get_string(all.about, "user");
+    VEC_EACH(each, &all.list)
+        if (slurm_list_has(cli_text(args, "accounts"), each->account) &&
+            (each->user ? slurm_list_has(users, each->user) : !cli_flag(args, "Users")))
+            listing_add(&listing, each);
+    listing_print(&listing, !cli_flag(args, "noheader"));
+    return 0;
+}
+
+const struct command sshare_command = {
+    .name = "sshare",
+    .summary = "Show berth's shares and past use, in Slurm's words",
+    .details =
+        "RawUsage is the faded use that berth's fair share counts. FairShare only sums that up: "
+        "1 for no use, and 0.5 for just one's part.",
+    .examples = "sshare\nsshare --all --parsable2",
+    .options = { options, ruled_options },
+    SLURM_COMMAND,
+    .run = run,
+};

@@ -1,0 +1,63 @@
+/* A step: one program, run as many processes on some of a running job's nodes.
+ *
+ * A job's steps share out what the job holds, as jobs share out the cluster. Each process has a
+ * rank, from 0. */
+#pragma once
+
+#include "model/job.h"
+
+enum { MAX_STEPS = 1000000, MAX_STEP_PROCESSES_PER_NODE = 4096 };
+
+struct step_request {
+    char *name;
+    int64_t nodes, processes, processes_per_node, cpus_per_process;
+    int64_t gpus, total_gpus, gpus_per_process; /* with none of these, all of each node's */
+    char *gpu_type;
+    int64_t memory_bytes, memory_per_cpu_bytes;
+    char *required_nodes, *excluded_nodes;
+    bool all_cpus, overlap, overcommit, split_gpus, pmi, unbuffered;
+    int64_t turn, input_rank, time_limit_s;
+};
+
+extern const struct record_type step_request_type;
+
+void step_request_cleanup(struct step_request *request);
+
+struct step {
+    int64_t job, attempt, number;
+    char *name;
+    allocation shares; /* in the order of the job's */
+    bool overlap;
+    int64_t turn;
+    int64_t started_ms, ended_ms;
+
+    /* The worst of its processes, and the sum or the peak of their use. */
+    char *outcome;
+    int64_t exit_code, signal, cpu_ms, peak_memory_bytes;
+};
+
+extern const struct record_type step_type;
+
+/* A step starts with this, too. */
+void step_cleanup(struct step *step);
+int64_t step_processes(const struct step *step);
+/* Of the `local`th process on the node at `position` among its shares. */
+int64_t step_rank(const struct step *step, size_t position, int64_t local);
+
+/* One process of a step. */
+struct step_member {
+    const struct step *step;
+    const struct step_request *request;
+    int64_t position, local;
+};
+
+/* A step's name on its nodes: the attempt's, and then its number, as in "12.1.0". */
+struct label step_name(int64_t job, int64_t attempt, int64_t number);
+bool step_name_parse(const char *name, int64_t *job, int64_t *attempt, int64_t *number);
+
+/* step_place.c */
+/* Takes what a step holds out of `left`, which has a share for each node of the job. */
+void step_subtract(allocation *left, const struct step *step);
+/* Seats a step in what is `left` of `whole`. -ERANGE, with the reason, if it does not fit. */
+int step_place(const struct step_request *request, const allocation *whole, const allocation *left,
+               allocation *ret, struct error *err);

@@ -1,0 +1,121 @@
+/* What one process of a step starts with: its streams, its GPUs and its variables. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "model/pattern.h"
+#include "node/linux/supervisor/job_gpus.h"
+#include "node/linux/supervisor/scratch.h"
+#include "node/linux/supervisor/step.h"
+
+/* Above those that shell scripts use by number. */
+enum { LOWEST_PMI_FD = 10 };
+
+static char *expand(const struct step_watcher *self, const char *pattern, int64_t rank)
+{
+    const struct launch *launch = &self->job.launch;
+    struct pattern_values values = {
+        .job = launch->job,
+        .array = launch->array_id ?: launch->job,
+        .index = launch->index,
+        .name = launch->request.name,
+        .user = launch->user,
+        .node = self->job.place->node,
+        .step = self->step.number,
+        .rank = rank,
+        .node_position = self->position,
+    };
+    return pattern_expand(pattern, &values, NULL);
+}
+
+static int plumb(const struct step_watcher *self, struct member_process *member,
+                 struct process_plan *plan, struct error *err)
+{
+    const struct step_request *request = &self->request;
+    if (plan->terminal) {
+        TRY(process_plumb_terminal(plan, member->fds, err));
+        terminal_resize(
+            member->fds[STDOUT_FILENO],
+            &(struct frame){ FRAME_SIZE, self->window_size.data, self->window_size.length });
+        return 0;
+    }
+    bool gets_input = request->input_rank == NONE || request->input_rank == member->rank;
+    for (int stream = !gets_input; stream < 3; stream++) {
+        if (plan->paths[stream])
+            continue;
+        if (stream == STDOUT_FILENO && request->unbuffered)
+            TRY(member->fds[stream] = process_plumb_unbuffered(plan, err));
+        else
+            TRY(member->fds[stream] = process_plumb_pipe(plan, stream, err));
+    }
+    return 0;
+}
+
+/* Returns the process's end, which it inherits. */
+static int plumb_pmi(const struct step_watcher *self, struct member_process *member,
+                     struct strv *env, struct error *err)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return fail_errno(err, "cannot make a socket");
+    AUTO(fd) int far = ends[1];
+    member->fds[STREAM_PMI] = ends[0];
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    int theirs = fcntl(far, F_DUPFD, LOWEST_PMI_FD);
+    env_set(env, "PMI_FD", "%d", theirs);
+    env_set(env, "PMI_RANK", "%" PRId64, member->rank);
+    env_set(env, "PMI_SIZE", "%" PRId64, step_processes(&self->step));
+    return theirs < 0 ? fail_errno(err, "cannot make a socket") : theirs;
+}
+
+/* With fewer GPUs than processes, neighbours share one. */
+static struct share gpus_of(const struct step_watcher *self, int64_t local)
+{
+    struct share part = self->step.shares.items[self->position];
+    int64_t count = (int64_t)part.gpus.count;
+    if (!self->request.split_gpus || !count)
+        return part;
+    int64_t first = local * count / part.processes, end = (local + 1) * count / part.processes;
+    part.gpus.items += first;
+    part.gpus.count = MAX(end - first, 1);
+    return part;
+}
+
+int step_start_member(struct step_watcher *self, int64_t local, struct error *err)
+{
+    struct supervisor *job = &self->job;
+    const struct program *program = &job->launch.program;
+    struct member_process *member = &self->members.items[local];
+    struct share own = gpus_of(self, local);
+    AUTO(strv) struct strv env = { 0 };
+    job_gpus_show_only(job->gpus, &own);
+    environment_for_step(
+        &env, job, &(struct step_member){ &self->step, &self->request, self->position, local });
+
+    AUTO(free) char *input = expand(self, program->input, member->rank),
+                    *output = expand(self, program->output, member->rank),
+                    *error = expand(self, program->error, member->rank);
+    struct process_plan plan = {
+        .account = &job->owner,
+        .group = program->group,
+        .folder = program->folder ?: job->folder ?: job->owner.home,
+        .umask = program->umask == NONE ? 022 : (mode_t)program->umask,
+        .command = &program->command,
+        .environment = &env,
+        .paths = { input, output, error },
+        .fds = { -1, -1, -1 },
+        .append = program->append,
+        .terminal = program->pty && member->rank == 0,
+        .cage = job->cage,
+    };
+    AUTO(fd) int pmi = self->request.pmi ? plumb_pmi(self, member, &env, err) : -1;
+    pid_t pid = self->request.pmi && pmi < 0
+                    ? pmi
+                    : plumb(self, member, &plan, err) ?: process_start(&plan, &member->report, err);
+    for (int stream = 0; stream < 3; stream++)
+        fd_cleanup(&plan.fds[stream]);
+    member->pid = MAX(pid, 0);
+    return MIN(pid, 0);
+}
