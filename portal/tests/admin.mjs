@@ -13,11 +13,16 @@ await scenario(async (open) => {
   const user = await open(`${facts.url}/jobs/new`);
   await logIn(user, facts.analyst);
   await field(user, "A script").check();
-  await field(user, "Script").fill("#!/bin/sh\n#SBATCH --gres=gpu:a100:1 -J <u>fit</u>\necho on $SLURMD_NODENAME");
+  await field(user, "Script").fill(
+    "#!/bin/sh\n#SBATCH --gres=gpu:a100:1 -J <u>fit</u>\necho on $SLURMD_NODENAME",
+  );
   await user.getByText("It would wait.").waitFor();
   await button(user, "Submit").click();
   await user.getByRole("heading", { name: "<u>fit</u>" }).waitFor();
-  await user.getByRole("region", { name: "Why it waits" }).getByText("it starts now on n2").waitFor();
+  await user
+    .getByRole("region", { name: "Why it waits" })
+    .getByText("it starts now on n2")
+    .waitFor();
   await button(n1, "Resume").click();
   await user.getByRole("region", { name: "Output of 1" }).getByText("on n1").waitFor();
 

@@ -2,7 +2,17 @@
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { connect, idle, launch, newNotebook, runCell, stop } from "./jupyter.mjs";
-import { button, card, eventually, facts, field, link, logIn, restartController, scenario } from "./rig.mjs";
+import {
+  button,
+  card,
+  eventually,
+  facts,
+  field,
+  link,
+  logIn,
+  restartController,
+  scenario,
+} from "./rig.mjs";
 
 const PYTHON = "Python 3 (ipykernel)";
 const PRINT_GPU = "import os; print(os.environ['BERTH_GPU_UUIDS'])";
@@ -27,13 +37,17 @@ await scenario(async (open) => {
   assert(Object.values(facts.gpus).includes(await runCell(first, PRINT_GPU)));
 
   writeFileSync("survey.csv", "age\n41\n");
-  const [chooser] = await Promise.all([first.waitForEvent("filechooser"), first.getByTitle("Upload Files").click()]);
+  const [chooser] = await Promise.all([
+    first.waitForEvent("filechooser"),
+    first.getByTitle("Upload Files").click(),
+  ]);
   await chooser.setFiles("survey.csv");
   await first.locator(".jp-DirListing-item", { hasText: "survey.csv" }).waitFor();
   assert.equal(readFileSync(`${facts.analyst.home}/survey.csv`, "utf8"), "age\n41\n");
   await first.getByRole("tab", { name: "survey.csv" }).waitFor();
   await first.getByRole("tab", { name: "Untitled.ipynb" }).click();
-  const install = "!python -m venv --system-site-packages --without-pip mine && mine/bin/python -m ipykernel install --user --name mine --display-name Mine";
+  const install =
+    "!python -m venv --system-site-packages --without-pip mine && mine/bin/python -m ipykernel install --user --name mine --display-name Mine";
   assert.match(await runCell(first, install), /Installed kernelspec mine/);
   await first.close();
   await stop(page, 1);
@@ -50,10 +64,15 @@ await scenario(async (open) => {
     labs.push({ id, lab });
   }
   const { id, lab } = labs.at(-1);
-  assert.equal(await runCell(lab, "import sys; kept = 42; print(sys.prefix)"), `${facts.analyst.home}/mine`);
+  assert.equal(
+    await runCell(lab, "import sys; kept = 42; print(sys.prefix)"),
+    `${facts.analyst.home}/mine`,
+  );
 
   const waiting = await launch(page, { gpuType: "Any" });
-  await card(page, waiting).getByText(/It needs 1 GPU.*Expected start/).waitFor();
+  await card(page, waiting)
+    .getByText(/It needs 1 GPU.*Expected start/)
+    .waitFor();
   await stop(page, labs[0].id);
   await link(card(page, waiting), "Connect").waitFor();
   await stop(page, waiting);
@@ -61,10 +80,20 @@ await scenario(async (open) => {
   await button(card(page, id), "Extend").click();
   await field(page, "More hours").fill("3");
   await page.keyboard.press("Enter");
-  await card(page, id).getByText(/^(5h|4h 5\dm) left$/).waitFor();
+  await card(page, id)
+    .getByText(/^(5h|4h 5\dm) left$/)
+    .waitFor();
   assert.equal(await runCell(lab, "print(kept)"), "42");
 
-  const reconnected = lab.waitForEvent("websocket", (socket) => socket.url().includes("/channels") && socket.waitForEvent("framereceived").then(() => true, () => false));
+  const reconnected = lab.waitForEvent(
+    "websocket",
+    (socket) =>
+      socket.url().includes("/channels") &&
+      socket.waitForEvent("framereceived").then(
+        () => true,
+        () => false,
+      ),
+  );
   await restartController();
   await reconnected;
   await idle(lab, "Mine");
@@ -73,10 +102,15 @@ await scenario(async (open) => {
   await stop(page, id);
   await page.reload();
   await link(card(page, id), "Log").click();
-  await page.getByRole("region", { name: `Output of ${id}` }).getByText("Kernel started").waitFor();
+  await page
+    .getByRole("region", { name: `Output of ${id}` })
+    .getByText("Kernel started")
+    .waitFor();
   await page.goBack();
   await button(card(page, id), "Delete").click();
   await eventually(async () => !(await card(page, id).count()));
   await button(card(page, 1), "Relaunch").click();
-  await card(page, waiting + 1).getByText("63 GB").waitFor();
+  await card(page, waiting + 1)
+    .getByText("63 GB")
+    .waitFor();
 });

@@ -9,7 +9,8 @@ await scenario(async (open) => {
   const id = await launch(page, { environment: "In an image", GPUs: 1, gpuType: "v100" });
   const lab = await connect(page, id);
   await newNotebook(lab, "Python 3 (ipykernel)");
-  const code = "import os; print(open('/edition').read().strip(), os.environ['BERTH_GPU_UUIDS'], os.getcwd())";
+  const code =
+    "import os; print(open('/edition').read().strip(), os.environ['BERTH_GPU_UUIDS'], os.getcwd())";
   assert.equal(await runCell(lab, code), `jupyter ${facts.gpus.v100} ${facts.analyst.home}`);
   await lab.close();
   await stop(page, id);

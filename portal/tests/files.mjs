@@ -1,8 +1,19 @@
 // Her files and her terminal.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, readFileSync,  writeFileSync } from "node:fs";
-import { button, downloaded, drop, eventually, facts, field, link, logIn, restartController, scenario } from "./rig.mjs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import {
+  button,
+  downloaded,
+  drop,
+  eventually,
+  facts,
+  field,
+  link,
+  logIn,
+  restartController,
+  scenario,
+} from "./rig.mjs";
 
 const { home } = facts.analyst;
 const ODD = '<img src=x onerror="alert(1)">\\n\\xFF.txt';
@@ -75,14 +86,22 @@ await scenario(async (open) => {
   });
   await page.getByText("Upload files").setInputFiles("large");
   await page.getByText("Uploaded large").waitFor();
-  assert( readFileSync(`${home}/large`).equals(readFileSync("large")));
+  assert(readFileSync(`${home}/large`).equals(readFileSync("large")));
 
   await link(page, "kept").click();
   await button(page, "Terminal").click();
   await page.getByText("Connected to").waitFor();
   await page.keyboard.type("kept=$((6 * 7)); echo here: $(ls)\n");
   await page.getByText("here: plain.txt").waitFor();
-  const rejoined = page.waitForEvent("websocket", (socket) => socket.url().endsWith("/terminal") && socket.waitForEvent("framereceived").then(() => true, () => false));
+  const rejoined = page.waitForEvent(
+    "websocket",
+    (socket) =>
+      socket.url().endsWith("/terminal") &&
+      socket.waitForEvent("framereceived").then(
+        () => true,
+        () => false,
+      ),
+  );
   await restartController();
   await rejoined;
   await page.getByText("Connected to").waitFor();

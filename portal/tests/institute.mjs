@@ -42,7 +42,10 @@ await scenario(async (open) => {
   await results.getByText("working on n2").waitFor();
   await results.getByRole("button", { name: facts.result }).click();
   await results.getByText("<b>sum 6</b>").waitFor();
-  assert.equal((await downloaded(page, button(results, "Download"))).bytes.toString(), "<b>sum 6</b>\n");
+  assert.equal(
+    (await downloaded(page, button(results, "Download"))).bytes.toString(),
+    "<b>sum 6</b>\n",
+  );
   const all = await downloaded(page, results.getByRole("link", { name: "Download all" }));
   assert.match(execFileSync("tar", ["tz"], { input: all.bytes }).toString(), /berth-1\.out/);
 

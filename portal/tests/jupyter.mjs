@@ -17,7 +17,10 @@ export async function launch(page, { app = "JupyterLab", environment, gpuType, .
 }
 
 export async function connect(page, id) {
-  const [tab] = await Promise.all([page.context().waitForEvent("page"), link(card(page, id), "Connect").click()]);
+  const [tab] = await Promise.all([
+    page.context().waitForEvent("page"),
+    link(card(page, id), "Connect").click(),
+  ]);
   return tab;
 }
 
@@ -30,7 +33,9 @@ export async function stop(page, id) {
 export async function newNotebook(lab, kernel) {
   await lab.locator("#jupyterlab-splash").waitFor({ state: "detached" });
   await lab.locator(".jp-FileBrowser-toolbar [data-command='launcher:create']").click();
-  await lab.locator(`.jp-Launcher:visible .jp-LauncherCard[data-category=Notebook][title="${kernel}"]`).click();
+  await lab
+    .locator(`.jp-Launcher:visible .jp-LauncherCard[data-category=Notebook][title="${kernel}"]`)
+    .click();
   await idle(lab, kernel);
 }
 
@@ -44,5 +49,7 @@ export async function runCell(lab, code) {
   const cell = cells.nth((await cells.count()) - 1);
   await cell.locator(".cm-content").fill(code);
   await lab.keyboard.press("Shift+Enter");
-  return eventually(async () => (await cell.locator(".jp-OutputArea-output").allInnerTexts()).join("").trim());
+  return eventually(async () =>
+    (await cell.locator(".jp-OutputArea-output").allInnerTexts()).join("").trim(),
+  );
 }

@@ -15,14 +15,23 @@ await scenario(async (open) => {
 
   await app.goto(`${address}?page=<p>a page of the app</p>`);
   const answers = [];
-  app.on("response", (reply) => reply.url().startsWith(`${facts.url}/api`) && answers.push(reply.status()));
+  app.on(
+    "response",
+    (reply) => reply.url().startsWith(`${facts.url}/api`) && answers.push(reply.status()),
+  );
   const seen = await app.evaluate(async (api) => {
     const body = JSON.stringify({ command: ["true"] });
-    const tried = (path, options) => fetch(api + path, { credentials: "include", ...options }).then((reply) => reply.text(), () => "");
+    const tried = (path, options) =>
+      fetch(api + path, { credentials: "include", ...options }).then(
+        (reply) => reply.text(),
+        () => "",
+      );
     const socket = new WebSocket(`${api.replace("https", "wss")}/events`);
     return [
       document.cookie,
-      await new Promise((resolve) => Object.assign(socket, { onopen: () => resolve("open"), onerror: () => resolve("") })),
+      await new Promise((resolve) =>
+        Object.assign(socket, { onopen: () => resolve("open"), onerror: () => resolve("") }),
+      ),
       await tried("/home"),
       await tried("/home", { mode: "no-cors" }),
       await tried("/jobs", { method: "POST", body, mode: "no-cors" }),
@@ -44,7 +53,10 @@ await scenario(async (open) => {
   await other.getByText("Permission denied").waitFor();
   const statuses = await other.evaluate(
     (paths) => Promise.all(paths.map(async (path) => (await fetch(`/api/v1/jobs/${path}`)).status)),
-    [`${id}/logs`, ...["logs", "results", "results.tar.gz", "draft"].map((part) => `${facts.job}/${part}`)],
+    [
+      `${id}/logs`,
+      ...["logs", "results", "results.tar.gz", "draft"].map((part) => `${facts.job}/${part}`),
+    ],
   );
   assert.deepEqual(statuses, [403, 403, 403, 403, 403]);
 });

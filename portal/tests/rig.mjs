@@ -6,7 +6,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { chromium } from "playwright-core";
 
-const PATIENCE_MS = process.env.PATIENCE ? 25_000 : 90_000;
+const PATIENCE_MS = 90_000;
 
 export const facts = JSON.parse(process.argv[2]);
 
@@ -16,7 +16,7 @@ export function berth(...words) {
 
 /** Returns the first true value. */
 export async function eventually(condition) {
-  for (const deadline = Date.now() + PATIENCE_MS; ; ) {
+  for (const deadline = Date.now() + PATIENCE_MS; ;) {
     const value = await condition();
     if (value) return value;
     assert(Date.now() < deadline, `this did not happen: ${condition}`);
@@ -45,7 +45,7 @@ export async function sendPassword(page, { name, password }) {
 }
 
 export async function logIn(page, person) {
- await sendPassword(page, person);
+  await sendPassword(page, person);
   await page.getByRole("navigation", { name: "Main" }).waitFor();
 }
 
@@ -65,16 +65,24 @@ export async function downloaded(page, start) {
 /** Runs the steps, which get a function that opens the portal in a new browser. It fails if the
  * portal's script throws, or if the portal asks another site for anything. */
 export async function scenario(steps) {
-  const browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args: ["--disable-gpu", "--disable-quic"] });
+  const browser = await chromium.launch({
+    executablePath: process.env.CHROMIUM,
+    args: ["--disable-gpu", "--disable-quic"],
+  });
   const faults = [];
   const isPortal = (url) => url.startsWith(`${facts.url}/`) || url.startsWith(`blob:${facts.url}/`);
   async function open(url = facts.url, options = {}) {
-    const context = await browser.newContext({ ignoreHTTPSErrors: true, viewport: { width: 1280, height: 800 }, ...options });
+    const context = await browser.newContext({
+      ignoreHTTPSErrors: true,
+      viewport: { width: 1280, height: 800 },
+      ...options,
+    });
     context.setDefaultTimeout(PATIENCE_MS);
     const page = await context.newPage();
     page.on("pageerror", (error) => isPortal(page.url()) && faults.push(error.stack));
     page.on("request", (request) => {
-      if (isPortal(page.url()) && !request.isNavigationRequest() && !isPortal(request.url())) faults.push(request.url());
+      if (isPortal(page.url()) && !request.isNavigationRequest() && !isPortal(request.url()))
+        faults.push(request.url());
     });
     await page.goto(url);
     return page;
@@ -84,8 +92,17 @@ export async function scenario(steps) {
     assert.deepEqual(faults, []);
   } catch (error) {
     for (const page of browser.contexts().flatMap((context) => context.pages()))
-      console.log(page.url(), (await page.locator("body").innerText()).replace(/\s+/g, " ").slice(0, 1500));
-    console.log(faults, error.stack.split("\n").filter((line, at) => at < 12 || line.includes(".mjs:")).join("\n"));
+      console.log(
+        page.url(),
+        (await page.locator("body").innerText()).replace(/\s+/g, " ").slice(0, 1500),
+      );
+    console.log(
+      faults,
+      error.stack
+        .split("\n")
+        .filter((line, at) => at < 12 || line.includes(".mjs:"))
+        .join("\n"),
+    );
     process.exitCode = 1;
   } finally {
     await browser.close();

@@ -21,11 +21,15 @@ async function inspect(page, name, awaited) {
     await page.setViewportSize({ width, height });
     await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
     await page.locator(`html[data-theme=${colorScheme}]`).waitFor();
-    const { violations } = await page.evaluate(() => window.axe.run({ resultTypes: ["violations"] }));
+    const { violations } = await page.evaluate(() =>
+      window.axe.run({ resultTypes: ["violations"] }),
+    );
     const look = `${name}-${colorScheme}-${width}`;
     for (const { id, impact, nodes } of violations)
-      if (impact === "serious" || impact === "critical") findings.push(`${look}: ${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
-    if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth)) findings.push(`${look}: it is too wide`);
+      if (impact === "serious" || impact === "critical")
+        findings.push(`${look}: ${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
+    if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth))
+      findings.push(`${look}: it is too wide`);
     if (facts.pictures) await page.screenshot({ path: `${facts.pictures}/${look}.png` });
   }
   await page.setViewportSize({ width: 1280, height: 800 });
@@ -50,10 +54,21 @@ await scenario(async (open) => {
   await inspect(page, "terminal", page.getByText("42", { exact: true }));
   await page.keyboard.type("exit\n");
   await launch(page, { environment: "Plain" });
-  await launch(page, { environment: "PyTorch", Hours: 8, Cores: 4, Memory: 64, GPUs: 1, gpuType: "a100" });
+  await launch(page, {
+    environment: "PyTorch",
+    Hours: 8,
+    Cores: 4,
+    Memory: 64,
+    GPUs: 1,
+    gpuType: "a100",
+  });
   await launch(page, { app: "VS Code", Hours: 2, Cores: 2, Memory: 16, GPUs: 2, gpuType: "a100" });
-  await card(page, ended + 2).getByText("87%").waitFor();
-  await card(page, ended + 1).getByText("conda install").waitFor();
+  await card(page, ended + 2)
+    .getByText("87%")
+    .waitFor();
+  await card(page, ended + 1)
+    .getByText("conda install")
+    .waitFor();
   await inspect(page, "sessions", "Expected start");
   await button(card(page, ended + 2), "Extend").click();
   await inspect(page, "extend", "It would end");
@@ -71,7 +86,9 @@ await scenario(async (open) => {
   await inspect(page, "submit", "It starts now");
 
   await page.goto(`${facts.url}/files`);
-  await page.getByText("Upload files").setInputFiles({ name: "notes.md", mimeType: "text/plain", buffer: Buffer.from("x") });
+  await page
+    .getByText("Upload files")
+    .setInputFiles({ name: "notes.md", mimeType: "text/plain", buffer: Buffer.from("x") });
   await inspect(page, "files-upload", "is there already");
   await button(page, "Skip").click();
   await field(page, "Select notes.md").check();

@@ -20,7 +20,9 @@ from harness import PATIENCE_S, ROOT, eventually
 APPS = Path("/opt/berth-test-apps")
 FIRST_ID = 59200
 # The start.sh of an app that answers with what it was asked.
-ECHO = f"exec /usr/bin/python3 - <<'END'\n{(Path(__file__).parent / 'echo_app.py').read_text()}END\n"
+ECHO = (
+    f"exec /usr/bin/python3 - <<'END'\n{(Path(__file__).parent / 'echo_app.py').read_text()}END\n"
+)
 TRUSTING = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 TRUSTING.check_hostname, TRUSTING.verify_mode = False, ssl.CERT_NONE
 

@@ -15,10 +15,15 @@ from harness import BUILDS, GATE, eventually
 from portal_rig import APPS, ECHO, about, add_app, browse, require_app
 
 # A browser costs the same beside either build, so it gets the one that finds more.
-pytestmark = [pytest.mark.isolated, pytest.mark.parametrize("installed", ["sanitize"], indirect=True)]
+pytestmark = [
+    pytest.mark.isolated,
+    pytest.mark.parametrize("installed", ["sanitize"], indirect=True),
+]
 
 WITH_APPS = f"setup = PATH={APPS}/bin:$PATH"
-LARGE_NODE = f"confine = no\n[node {socket.gethostname().split('.')[0]}]\ncpus = 32\nmemory = 256G\n"
+LARGE_NODE = (
+    f"confine = no\n[node {socket.gethostname().split('.')[0]}]\ncpus = 32\nmemory = 256G\n"
+)
 
 
 def with_gpus(cluster, config):
@@ -55,7 +60,9 @@ def test_files_and_a_terminal(small, analyst):
 
 def test_neither_a_second_user_nor_an_apps_page_gets_what_is_private(small, analyst, student):
     small.configure(f"[cluster]\napps = {add_app(small, 'echo', ECHO, 'title = Echo')}\n")
-    job = int(analyst.shell("mkdir b; echo 1 >secret; touch b/x; berth submit --bundle b -- touch y"))
+    job = int(
+        analyst.shell("mkdir b; echo 1 >secret; touch b/x; berth submit --bundle b -- touch y")
+    )
     small.ended(job)
     student.shell(f"ln -s {analyst.home} theirs")
     browse(small, "neighbours", analyst=analyst, student=student, job=job)
@@ -69,7 +76,9 @@ def host_libraries():
     """What conda's programs expect of a system."""
     folder = Path(f"/usr/lib/{os.uname().machine}-linux-gnu")
     names = re.compile(r"ld-linux.*|lib(c|m|dl|pthread|rt|util|resolv)\.so\.\d+")
-    files = {path.name: path.read_bytes() for path in folder.iterdir() if names.fullmatch(path.name)}
+    files = {
+        path.name: path.read_bytes() for path in folder.iterdir() if names.fullmatch(path.name)
+    }
     return {"lib": None, "lib64": "lib"} | {f"lib/{name}": data for name, data in files.items()}
 
 
@@ -115,9 +124,9 @@ def test_the_analysts_site_behind_nginx_as_the_manual_has_it(cluster, analyst):
     if not shutil.which("nginx"):
         pytest.skip("needs nginx, which is not installed")
     host = f"127.0.{analyst.uid % 250 + 1}.1"
-    urls = f"[cluster]\nurl = https://{host}\napp_url = https://{host}:8443\napp_listen = {host}:7421\n"
-    gpus = with_gpus(cluster, f"{urls}[environment python]\n{WITH_APPS}\n")
-    cluster.run(*"openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=x -keyout key -out crt".split())
+    urls = f"url = https://{host}\napp_url = https://{host}:8443\napp_listen = {host}:7421\n"
+    gpus = with_gpus(cluster, f"[cluster]\n{urls}[environment python]\n{WITH_APPS}\n")
+    cluster.run("sh", "-c", "openssl req -x509 -nodes -subj /CN=x -keyout key -out crt")
     manual = (BUILDS["release"].parent / "docs/portal-admin.md").read_text()
     servers = re.search(r"```nginx\n(.*?)```", manual, re.S)[1]
     for written, actual in {
@@ -130,9 +139,13 @@ def test_the_analysts_site_behind_nginx_as_the_manual_has_it(cluster, analyst):
     }.items():
         assert written in servers
         servers = servers.replace(written, actual)
-    folders = "".join(f"{kind}_temp_path {cluster.work}/{kind};" for kind in ("client_body", "proxy"))
+    folders = "".join(
+        f"{kind}_temp_path {cluster.work}/{kind};" for kind in ("client_body", "proxy")
+    )
     settings = f"daemon off; master_process off; pid {cluster.work}/pid; events {{}}\n"
-    path = cluster.write("nginx.conf", f"{settings}http {{ access_log off; {folders}\n{servers} }}\n")
+    path = cluster.write(
+        "nginx.conf", f"{settings}http {{ access_log off; {folders}\n{servers} }}\n"
+    )
     nginx = cluster.start("nginx", "-e", cluster.work / "errors", "-c", path)
     eventually(lambda: cluster.read("pid") or nginx.poll() is not None)
     browse(cluster, "analysts", analyst=analyst, gpus=gpus)
@@ -160,11 +173,19 @@ def test_every_page_is_accessible_in_both_themes_and_on_a_phone(cluster, analyst
     jobs = {
         name: int(person.shell(f"berth submit {options}"))
         for name, person, options in [
-            ("bundled", analyst, "--name count --bundle b -- sh -c 'echo 3 files read; date >out.csv'"),
+            (
+                "bundled",
+                analyst,
+                "--name count --bundle b -- sh -c 'echo 3 files read; date >out.csv'",
+            ),
             ("failed", student, "--name plot -- false"),
             ("array", analyst, "--name align --array 1-6%2 -o /dev/null -- sleep 600"),
             ("running", analyst, f"--name train-resnet -g 1 -c 4 -m 32G -t 6h -- sh -c '{train}'"),
-            ("others", student, "--name finetune --gpus 1 --cpus 8 --memory 32G --time 1d -- sleep 600"),
+            (
+                "others",
+                student,
+                "--name finetune --gpus 1 --cpus 8 --memory 32G --time 1d -- sleep 600",
+            ),
             ("pending", analyst, "--name sweep --cpus 30 --time 2h -- true"),
         ]
     }

@@ -112,7 +112,9 @@ def test_a_full_home_says_so_keeps_the_old_file_and_lets_her_delete(small, analy
 
 
 def test_a_script_in_any_dialect_becomes_a_job_that_can_be_run_again(lab, analyst, student):
-    script = "\ufeff#!/bin/sh\r\n#SBATCH --gres=gpu:v100:1 -J réglé\r\necho $SLURM_JOB_NAME $HOME\r\n"
+    script = (
+        "\ufeff#!/bin/sh\r\n#SBATCH --gres=gpu:v100:1 -J réglé\r\necho $SLURM_JOB_NAME $HOME\r\n"
+    )
     body = analyst.ok("POST", "/drafts", {"script": script})["job"]
     first = lab.ended(analyst.ok("POST", "/jobs", body)["id"])
     assert (first["gpu_type"], first["folder"]) == ("v100", str(analyst.home))
@@ -122,4 +124,6 @@ def test_a_script_in_any_dialect_becomes_a_job_that_can_be_run_again(lab, analys
     assert student.call("GET", f"/jobs/{first['id']}/draft").status == 403
     wrong = analyst.call("POST", "/drafts", {"script": "#!/bin/sh\n#BERTH --gpu 1\n"})
     assert ":2: " in wrong.refusal and "--gpus" in wrong.refusal
-    assert [job["id"] for job in student.ok("GET", "/jobs", state="all", search="RéGLé")["jobs"]] == [2, 1]
+    assert [
+        job["id"] for job in student.ok("GET", "/jobs", state="all", search="RéGLé")["jobs"]
+    ] == [2, 1]

@@ -133,7 +133,10 @@ def test_browsers_get_a_supplied_certificate_while_clients_keep_to_the_pin(small
     small.kill("berthd")
     small.up()
     assert shown("url") == shown("app_url") == supplied
-    remote = {"BERTH_URL": about(small)["url"], "BERTH_TOKEN": small.berth("token", "create").strip()}
+    remote = {
+        "BERTH_URL": about(small)["url"],
+        "BERTH_TOKEN": small.berth("token", "create").strip(),
+    }
     assert small.json("nodes", env=remote)[0]["name"] == "n1"
     small.run(*certify, "--remove")
     assert shown("url") == own

@@ -96,7 +96,9 @@ def test_offers_are_what_the_scheduler_would_admit_for_that_user(site, analyst):
     add_app(site, "broken", "", "listens = pigeon")
     offers = analyst.ok("GET", "/session-offers")
     sizes = {
-        place["name"]: [(s["gpu_type"], s["max_gpus"], s["max_time_s"] // 3600) for s in place["sizes"]]
+        place["name"]: [
+            (s["gpu_type"], s["max_gpus"], s["max_time_s"] // 3600) for s in place["sizes"]
+        ]
         for place in offers["environments"]
     }
     assert sizes == {"any": [(None, 0, 24), (None, 1, 8), ("v100", 1, 8)], "small": [(None, 0, 1)]}
@@ -177,8 +179,15 @@ def test_the_proxy_keeps_berths_secrets_from_the_app_and_checks_the_origin(site,
     assert "authorization" not in fetch("GET", session["url"], **analyst.bearer).json["headers"]
     planted = f"?Set-Cookie={portal.lower()}&Set-Cookie=own=1&Service-Worker-Allowed=/"
     headers = fetch("GET", session["url"] + planted, Cookie=jar).headers
-    assert (headers.get_all("Set-Cookie"), headers["Service-Worker-Allowed"]) == (["own=1"], "/s/1/")
-    for foreign in ({"Origin": "https://elsewhere.test"}, {"Origin": urls["url"]}, {"Sec_Fetch_Site": "cross-site"}):
+    assert (headers.get_all("Set-Cookie"), headers["Service-Worker-Allowed"]) == (
+        ["own=1"],
+        "/s/1/",
+    )
+    for foreign in (
+        {"Origin": "https://elsewhere.test"},
+        {"Origin": urls["url"]},
+        {"Sec_Fetch_Site": "cross-site"},
+    ):
         assert fetch("POST", session["url"], b"", Cookie=jar, **foreign).status == 403
     assert fetch("GET", session["url"], Cookie=portal).status == 401
     fetch("DELETE", urls["url"] + "/api/v1/browser-login", Cookie=portal, Berth_Portal="1")

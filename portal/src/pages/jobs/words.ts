@@ -47,5 +47,7 @@ export function jobLink(job: Job): string {
 export function commandLine({ command }: Job): string {
   const [program, option, line, ...rest] = command;
   if (program === "sh" && option === "-c" && line && !rest.length) return line;
-  return command.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
+  return command
+    .map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`))
+    .join(" ");
 }
