@@ -1,7 +1,7 @@
 // An analyst who works only in a browser, from her first login to an ended session's card.
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
-import { connect, idle, launch, newNotebook, runCell, stop } from "./jupyter.mjs";
+import { connect, launch, newNotebook, runCell, stop } from "./jupyter.mjs";
 import {
   button,
   card,
@@ -96,7 +96,6 @@ await scenario(async (open) => {
   );
   await restartController();
   await reconnected;
-  await idle(lab, "Mine");
   assert.equal(await runCell(lab, "print(kept + 1)"), "43");
 
   await stop(page, id);

@@ -5,7 +5,7 @@ import { button, card, eventually, field, link } from "./rig.mjs";
 export async function launch(page, { app = "JupyterLab", environment, gpuType, ...amounts }) {
   await link(page, "Sessions").click();
   await link(page, "New session").click();
-  await page.locator(".apps label", { hasText: app }).click();
+  await page.locator(".apps").getByText(app, { exact: true }).click();
   if (environment) await field(page, "Environment").selectOption({ label: environment });
   for (const [name, value] of Object.entries(amounts)) await field(page, name).fill(String(value));
   if (gpuType) await field(page, "GPU type").selectOption({ label: gpuType });
@@ -39,7 +39,7 @@ export async function newNotebook(lab, kernel) {
   await idle(lab, kernel);
 }
 
-export async function idle(lab, kernel) {
+async function idle(lab, kernel) {
   await lab.getByText(`${kernel} | Idle`).waitFor();
 }
 

@@ -20,7 +20,8 @@ pytestmark = [
     pytest.mark.parametrize("installed", ["sanitize"], indirect=True),
 ]
 
-WITH_APPS = f"setup = PATH={APPS}/bin:$PATH"
+# JupyterLab would reopen an earlier session's notebook, and ask which kernel it is for.
+WITH_APPS = f"setup = export PATH={APPS}/bin:$PATH JUPYTERLAB_WORKSPACES_DIR=$TMPDIR"
 LARGE_NODE = (
     f"confine = no\n[node {socket.gethostname().split('.')[0]}]\ncpus = 32\nmemory = 256G\n"
 )

@@ -21,8 +21,11 @@ export interface Freshness {
   whileHidden?: boolean;
 }
 
-// A change is read at once. On a cluster where they never stop, reads slow down to this.
-const SLOWEST_MS = 2000;
+// A change is read at once. Where they never stop, each read is followed by a pause of several
+// times its own length, so that a controller which is slow to answer is asked less often.
+const PAUSE_FACTOR = 5;
+const [SHORTEST_PAUSE_MS, LONGEST_PAUSE_MS] = [100, 2000];
+const READS_IN_A_BURST = 10;
 const RETRY_MS = 2000;
 
 /** With a key of null it reads nothing. */
@@ -37,16 +40,22 @@ export function useLoad<T>(
   useEffect(() => {
     if (key === null) return;
     const ending = new AbortController();
-    let [timer, lastMs, gapMs] = [0, 0, 0];
+    let [timer, lastMs, gapMs, inARow] = [0, 0, 0, 0];
     let [busy, wanted] = [false, false];
 
     async function read(): Promise<void> {
       timer = 0;
       [busy, wanted] = [true, false];
-      gapMs =
-        Date.now() - lastMs > gapMs + SLOWEST_MS / 2 ? 0 : Math.min(gapMs * 1.5 + 20, SLOWEST_MS);
+      const beganMs = Date.now();
+      inARow = beganMs - lastMs > gapMs + SHORTEST_PAUSE_MS ? 0 : inARow + 1;
+      gapMs = 0;
       try {
         const data = await load(ending.signal);
+        if (inARow >= READS_IN_A_BURST)
+          gapMs = Math.min(
+            SHORTEST_PAUSE_MS + PAUSE_FACTOR * (Date.now() - beganMs),
+            LONGEST_PAUSE_MS,
+          );
         if (!ending.signal.aborted) setState({ key: key ?? undefined, data });
       } catch (thrown) {
         const error = asApiError(thrown);

@@ -8,6 +8,7 @@ import { MIB, moment, size } from "../../lib/format";
 import { setParameters, useAddress, useUnsavedGuard } from "../../lib/router";
 import { toast, useAction } from "../../ui/actions";
 import { TextArea } from "../../ui/fields";
+import { DownloadLink } from "../../ui/DownloadLink";
 import { Icon } from "../../ui/Icon";
 import { Page } from "../../ui/Page";
 import { pictureType, Preview } from "../../ui/Preview";
@@ -121,10 +122,7 @@ export function FileView({ path }: { path: string }): VNode {
             {typeof text === "string" && !editing && (
               <button onClick={() => setParameters({ edit: "yes" })}>Edit</button>
             )}
-            <a class="button" download href={downloadOf(path, false)}>
-              <Icon name="download" />
-              Download
-            </a>
+            <DownloadLink href={downloadOf(path, false)}>Download</DownloadLink>
           </>
         )
       }

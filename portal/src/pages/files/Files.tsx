@@ -8,6 +8,7 @@ import { count, MIB, moment, number, size } from "../../lib/format";
 import { navigate, setParameters, useAddress } from "../../lib/router";
 import { ActionButton, toast } from "../../ui/actions";
 import { Check, Chooser, Search } from "../../ui/fields";
+import { DownloadLink } from "../../ui/DownloadLink";
 import { Icon } from "../../ui/Icon";
 import { DropTarget, Page } from "../../ui/Page";
 import { Empty, Loaded, Notice } from "../../ui/states";
@@ -117,13 +118,9 @@ function Selection({
     <div class="row selection" role="group" aria-label="Selection">
       <b>{number(chosen.length)} selected</b>
       {only && (
-        <a
-          class="button"
-          download
-          href={downloadOf(join(folder, only.name), only.kind === "folder")}
-        >
+        <DownloadLink href={downloadOf(join(folder, only.name), only.kind === "folder")}>
           Download
-        </a>
+        </DownloadLink>
       )}
       {only && <button onClick={() => open(Rename)}>Rename</button>}
       <button onClick={() => open(Move)}>Move</button>

@@ -8,6 +8,7 @@ import { visible } from "../../lib/bytes";
 import { MIB, number, size } from "../../lib/format";
 import { readTar, type TarFile } from "../../lib/tar";
 import { ActionButton } from "../../ui/actions";
+import { DownloadLink } from "../../ui/DownloadLink";
 import { Icon } from "../../ui/Icon";
 import { Section } from "../../ui/Page";
 import { Preview, saveBlob } from "../../ui/Preview";
@@ -97,10 +98,7 @@ export function Results({ job }: { job: Job }): VNode {
     <Section
       title="Results"
       actions={
-        <a class="button" download href={apiUrl(archiveOf(job))}>
-          <Icon name="download" />
-          Download all ({size(packed)})
-        </a>
+        <DownloadLink href={apiUrl(archiveOf(job))}>Download all ({size(packed)})</DownloadLink>
       }
     >
       {wanted ? (
