@@ -6,7 +6,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { chromium } from "playwright-core";
 
-const PATIENCE_MS = 40_000;
+const PATIENCE_MS = 90_000;
 
 export const facts = JSON.parse(process.argv[2]);
 

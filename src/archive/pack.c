@@ -125,6 +125,7 @@ int archive_pack(int64_t since_ns, int64_t limit_bytes, struct error *err)
     archive_write_add_filter_gzip(writer);
     /* Results are often large and often compressed already, so speed matters most. */
     archive_write_set_options(writer, "gzip:compression-level=1,gzip:!timestamp");
+    archive_write_set_bytes_in_last_block(writer, 1);
     if (archive_write_open_fd(writer, STDOUT_FILENO) < 0)
         return fail_writing(&packing, err);
     TRY(add_folder(&packing, ".", err));

@@ -80,11 +80,13 @@ static void add_folder(app_list *apps, const char *folder)
         if (!str_is_name(names.items[i]) || *names.items[i] == '.' ||
             (!file_exists(inside) && errno == ENOTDIR))
             continue;
-        struct app app = { xstrdup(names.items[i]), xstrdup(names.items[i]),
-                           .listens = xstrdup(APP_ON_SOCKET), .order = 100 };
+        struct app app = { xstrdup(names.items[i]), .listens = xstrdup(APP_ON_SOCKET),
+                           .order = 100 };
         struct error err;
         if (read_app(&app, own, &err) < 0)
             app.problem = xstrdup(err.message);
+        if (!app.title || !*app.title)
+            str_set(&app.title, app.name);
         VEC_PUSH(apps, app);
     }
 }

@@ -11,7 +11,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 import websocket
 from gpu_rig import GpuRig
-from harness import eventually
+from harness import ROOT, eventually
 from portal_rig import ECHO, Caller, about, add_app, connect, fetch, log_in, open_socket
 
 pytestmark = pytest.mark.isolated
@@ -233,6 +233,17 @@ def test_a_session_and_its_cookie_outlast_both_daemons(site, analyst):
     assert fetch("GET", session["url"], Cookie=cookie).json["pid"] == pid
 
 
+def test_the_manuals_app_works_as_notepad_would_save_it(site, analyst):
+    manual = (ROOT / "docs/portal-admin.md").read_text()
+    folder = add_app(site, "files", "") / "files"
+    for name, text in re.findall(r"# /etc/berth/apps/files/(\S+)\n(.*?)```", manual, re.S):
+        (folder / name).write_text(text, encoding="utf-8-sig", newline="\r\n")
+    analyst.shell("echo hers >notes")
+    session = analyst.launch(app="files")
+    assert session["name"] == "File server"
+    assert fetch("GET", session["url"] + "notes", **analyst.bearer).body == b"hers\n"
+
+
 def test_the_apps_listener_moves_with_the_configuration_or_refuses_it(site, analyst):
     analyst.launch(app="echo")
     taken = f"[cluster]\napp_listen = {about(site)['listen']}\n"
@@ -269,3 +280,15 @@ def test_a_terminal_keeps_its_shell_and_its_screen_through_a_restart(small, anal
     terminal.send(b"0", b"seq 300000; echo is $kept; exit 3\n")
     terminal.expect(b"\r\n300000\r\nis 42")
     assert analyst.session(1, "ended")["message"] == "it was closed"
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("installed", ["sanitize"], indirect=True)
+def test_a_quiet_terminal_stays_open(small, analyst):
+    """Five pings take longer than any timeout on its way."""
+    analyst.launch(app="terminal")
+    terminal, pings = Terminal(analyst, 1), 0
+    while pings < 5:
+        pings += terminal.socket.recv_data(control_frame=True)[0] == websocket.ABNF.OPCODE_PING
+    terminal.send(b"0", b"echo is $((6 * 7))\n")
+    terminal.expect(b"is 42")

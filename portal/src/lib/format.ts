@@ -35,6 +35,10 @@ export function duration(seconds: number): string {
   return shown.map((part) => part.join("")).join(" ") || "0s";
 }
 
+export function runTime(seconds: number): string {
+  return seconds < 1 ? "under a second" : duration(seconds);
+}
+
 /** The time alone if it is today. */
 export function moment(timeMs: number): string {
   const time = new Date(timeMs);

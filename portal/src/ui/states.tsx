@@ -89,7 +89,11 @@ export function Loaded<T>({
       <p role="alert">
         <ErrorText error={from.error} />
       </p>
-      <button onClick={from.reload}>Try again</button>
+      {from.error.status === 404 ? (
+        <button onClick={() => history.back()}>Go back</button>
+      ) : (
+        <button onClick={from.reload}>Try again</button>
+      )}
     </Empty>
   );
 }

@@ -9,7 +9,6 @@ import { setParameters, useAddress, useUnsavedGuard } from "../../lib/router";
 import { toast, useAction } from "../../ui/actions";
 import { TextArea } from "../../ui/fields";
 import { DownloadLink } from "../../ui/DownloadLink";
-import { Icon } from "../../ui/Icon";
 import { Page } from "../../ui/Page";
 import { pictureType, Preview } from "../../ui/Preview";
 import { Loaded, Notice, Problem } from "../../ui/states";

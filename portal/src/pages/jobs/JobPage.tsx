@@ -5,7 +5,7 @@ import { useGet } from "../../api/resource";
 import type { Draft, Job, Why } from "../../api/types";
 import { escapeUrl, visible } from "../../lib/bytes";
 import { useNow } from "../../lib/clock";
-import { count, duration, number, sentence, size } from "../../lib/format";
+import { count, duration, number, runTime, sentence, size } from "../../lib/format";
 import { ActionButton, Dialog, Opener } from "../../ui/actions";
 import { Switch } from "../../ui/fields";
 import { Log } from "../../ui/Log";
@@ -27,7 +27,7 @@ const pathOf = (job: Job): string => `/jobs/${escapeUrl(job.ref)}`;
 const mayManage = (job: Job): boolean => me().admin || job.user === me().user;
 
 function Standing({ job }: Props): VNode {
-  const ran = duration(elapsedS(job, useNow()));
+  const ran = runTime(elapsedS(job, useNow()));
   const tasks = Object.entries(job.counts ?? {}).map(
     ([state, amount]) => `${number(amount)} ${state}`,
   );

@@ -4,7 +4,7 @@ import { useGet } from "../../api/resource";
 import type { Session, Why } from "../../api/types";
 import { visible } from "../../lib/bytes";
 import { useNow } from "../../lib/clock";
-import { count, duration, gpus, moment, sentence, size } from "../../lib/format";
+import { count, duration, gpus, moment, runTime, sentence, size } from "../../lib/format";
 import { ActionButton, Dialog, Opener } from "../../ui/actions";
 import { Icon } from "../../ui/Icon";
 import { Log } from "../../ui/Log";
@@ -65,7 +65,7 @@ function Ended({ session }: Props): VNode {
         <span class="muted">
           {started_ms === null
             ? "It never started"
-            : `It ran for ${duration(((ended_ms ?? 0) - started_ms) / 1000)}`}
+            : `It ran for ${runTime(((ended_ms ?? 0) - started_ms) / 1000)}`}
           , until {moment(ended_ms ?? 0)}.
         </span>
       </p>
@@ -170,11 +170,14 @@ export function SessionCard({ session }: Props): VNode {
           <Badge state={session.state} />
         </span>
       </header>
-      <ul class="chips">
-        {holds.filter(Boolean).map((text) => (
-          <li key={text}>{text}</li>
-        ))}
-      </ul>
+      <div class="row between">
+        <ul class="chips">
+          {holds.filter(Boolean).map((text) => (
+            <li key={text}>{text}</li>
+          ))}{" "}
+        </ul>
+        <a href={`/jobs/${id}`}>{session.log ? "Log" : "Details"}</a>
+      </div>
       <Status session={session} />
       {session.state === "ready" && !session.url && (
         <p>
@@ -183,9 +186,6 @@ export function SessionCard({ session }: Props): VNode {
       )}
       <footer class="row">
         <Actions session={session} />
-        <a class="aside" href={`/jobs/${id}`}>
-          {session.log ? "Log" : "Details"}
-        </a>
       </footer>
     </article>
   );
