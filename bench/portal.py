@@ -50,10 +50,10 @@ def start_alone(cluster: Cluster, analyst: Person) -> float:
     return took
 
 
-def start_in_session(analyst: Person) -> float:
-    """From the request for a session to Jupyter's first answer through the proxy."""
+def start_in_session(analyst: Person, app: str) -> float:
+    """From the request for a session to the app's first answer through the proxy."""
     began = time.monotonic()
-    session = analyst.launch(app="jupyterlab")
+    session = analyst.launch(app=app)
     assert fetch("GET", session["url"] + "api/status", **analyst.bearer).status == 200
     took = time.monotonic() - began
     analyst.ok("POST", f"/sessions/{session['id']}/stop")
@@ -68,9 +68,14 @@ def measure(cluster: Cluster) -> None:
     apps = add_app(cluster, "echo", ECHO, "title = Echo")
     cluster.configure(f"[cluster]\napps = {apps}\n[environment e]\nsetup = PATH={APPS}/bin:$PATH\n")
     start_alone(cluster, analyst)
-    rounds = [(start_alone(cluster, analyst), start_in_session(analyst)) for _ in range(ROUNDS)]
+    rounds = [
+        (start_alone(cluster, analyst), start_in_session(analyst, "jupyterlab"))
+        for _ in range(ROUNDS)
+    ]
     alone, inside = (statistics.median(times) for times in zip(*rounds, strict=True))
     print(f"JupyterLab answers: alone {alone:.3f} s, in a session {inside:.3f} s", flush=True)
+    tiny = statistics.median(start_in_session(analyst, "echo") for _ in range(ROUNDS))
+    print(f"A tiny Python app answers in a session: {tiny:.3f} s", flush=True)
     analyst.shell("mkdir many; cd many; seq -f sample-%06g.fastq 100000 | xargs touch")
     print(browse(cluster, "../bench/timing", analyst=analyst, rounds=ROUNDS), end="")
 
