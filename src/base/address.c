@@ -1,5 +1,6 @@
 #include "base/address.h"
 
+#include <arpa/inet.h>
 #include <ctype.h>
 #include <stdio.h>
 
@@ -60,4 +61,40 @@ int ticket_parse(const char *text, struct strv *addresses, char **secret, struct
     const char *slash = strrchr(start, '/');
     *secret = slash && slash[1] ? xstrndup(slash + 1, strcspn(slash + 1, "?")) : NULL;
     return 0;
+}
+
+int network_parse(const char *text, struct network *ret, struct error *err)
+{
+    AUTO(free) char *host = xstrndup(text, strcspn(text, "/%"));
+    const char *slash = strchr(text, '/');
+    bool is_ipv4 = !strchr(host, ':');
+    AUTO(free) char *mapped = xasprintf("%s%s", is_ipv4 ? "::ffff:" : "", host);
+    int64_t most = is_ipv4 ? 32 : 128, bits = most;
+    if ((is_ipv4 && !strchr(host, '.')) || inet_pton(AF_INET6, mapped, ret->bytes) != 1 ||
+        (slash && parse_int(slash + 1, 0, most, &bits, err) < 0)) {
+        error_set(err, "'%.80s' is not a numeric address or network", text);
+        return fail_hint(err, -EINVAL, "write it as 192.168.1.0/24, 10.0.0.5 or fd00::/8");
+    }
+    ret->bits = bits + 128 - most;
+    return 0;
+}
+
+static bool network_contains(const struct network *network, const struct network *host)
+{
+    for (int64_t bit = 0; bit < network->bits; bit++)
+        if ((network->bytes[bit / 8] ^ host->bytes[bit / 8]) & (0x80 >> bit % 8))
+            return false;
+    return true;
+}
+
+bool networks_contain(const struct strv *networks, const char *address)
+{
+    struct network host, network;
+    struct error ignored;
+    if (network_parse(address, &host, &ignored) < 0)
+        return false;
+    VEC_EACH(text, networks)
+        if (network_parse(*text, &network, &ignored) == 0 && network_contains(&network, &host))
+            return true;
+    return false;
 }

@@ -163,3 +163,35 @@ void json_put_value(struct buf *out, const char *key, const json_t *value)
     AUTO(free) char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
     json_put_raw(out, key, text ?: "null");
 }
+
+json_t *json_patch(const json_t *object, const json_t *patch)
+{
+    json_t *merged = json_is_object(object) ? json_copy((json_t *)object) : json_object(), *value;
+    const char *key;
+    json_object_foreach((json_t *)patch, key, value) {
+        if (json_is_null(value))
+            json_object_del(merged, key);
+        else if (json_is_object(value))
+            json_object_set_new(merged, key, json_patch(json_object_get(merged, key), value));
+        else
+            json_object_set(merged, key, value);
+    }
+    return merged;
+}
+
+json_t *json_diff(const json_t *from, const json_t *to)
+{
+    json_t *patch = json_object(), *value;
+    const char *key;
+    json_object_foreach((json_t *)from, key, value)
+        if (!json_object_get(to, key))
+            json_object_set_new(patch, key, json_null());
+    json_object_foreach((json_t *)to, key, value) {
+        const json_t *old = json_object_get(from, key);
+        if (!json_equal(old, value))
+            json_object_set_new(patch, key,
+                                json_is_object(old) && json_is_object(value) ? json_diff(old, value)
+                                                                             : json_incref(value));
+    }
+    return patch;
+}

@@ -28,6 +28,11 @@ int64_t json_get_int(const json_t *object, const char *key);
 bool json_get_bool(const json_t *object, const char *key);
 bool json_has(const json_t *object, const char *key); /* present, and not null */
 
+/* Merge patches, as in RFC 7386: null removes a member, and objects merge. Each returns a new
+ * object that shares values with those it is given. */
+json_t *json_patch(const json_t *object, const json_t *patch);
+json_t *json_diff(const json_t *from, const json_t *to);
+
 /* Writers. Each puts the comma that the buffer needs and then, unless it is NULL, the key. */
 void json_open(struct buf *out, const char *key, char bracket);
 void json_close(struct buf *out, char bracket);

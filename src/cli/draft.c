@@ -37,6 +37,8 @@ void draft_cleanup(struct draft *draft)
     record_clear(&payload_type, &draft->payload);
     ranges_cleanup(&draft->array);
     free(draft->bundle_path);
+    json_decref(draft->tasks);
+    json_decref(draft->first);
     strv_cleanup(&draft->touched);
 }
 
@@ -145,14 +147,53 @@ int draft_read_directives(const struct draft *draft, const char *marker,
     return count;
 }
 
+int draft_book_id(struct draft *draft, struct api *api, struct error *err)
+{
+    AUTO(json) json_t *receipt = NULL;
+    struct label body = format_label("{\"tasks\":%" PRId64 "}", ranges_size(&draft->array));
+    TRY(api_call(api, &(struct api_call){ "POST", "/ids", body.text }, &receipt, err));
+    draft->id = json_get_int(receipt, "id");
+    return 0;
+}
+
+static void put_task(struct buf *body, const struct draft *draft)
+{
+    record_put_members(body, &request_type, &draft->request);
+    record_put_members(body, &program_type, &draft->program);
+    json_put_bool(body, "hold", draft->hold);
+}
+
+void draft_add_task(struct draft *draft, const struct draft *task)
+{
+    AUTO(buf) struct buf text = { 0 };
+    json_open(&text, NULL, '{');
+    put_task(&text, task);
+    json_close(&text, '}');
+    AUTO(json) json_t *members = json_loadb(text.data, text.length, 0, NULL);
+    draft->first = draft->first ?: json_incref(members);
+    draft->tasks = draft->tasks ?: json_array();
+    json_array_append_new(draft->tasks, json_diff(draft->first, members));
+}
+
+/* Tasks that are alike stay one record. */
+static bool tasks_differ(const struct draft *draft)
+{
+    JSON_EACH(patch, draft->tasks)
+        if (json_object_size(patch))
+            return true;
+    return false;
+}
+
 static void put_draft(struct buf *body, const struct draft *draft)
 {
     json_open(body, NULL, '{');
-    record_put_members(body, &request_type, &draft->request);
-    record_put_members(body, &program_type, &draft->program);
+    put_task(body, draft);
     record_put_members(body, &payload_type, &draft->payload);
     record_put_members(body, &submission_type, &(struct submission){ .indices = draft->array });
-    json_put_bool(body, "hold", draft->hold);
+    if (draft->id)
+        json_put_int(body, "id", draft->id);
+    if (tasks_differ(draft))
+        json_put_value(body, "tasks", draft->tasks);
     json_close(body, '}');
 }
 

@@ -13,6 +13,9 @@ struct draft {
     struct ranges array;
     char *bundle_path;
     bool hold;
+    int64_t id;          /* from draft_book_id() */
+    json_t *tasks;       /* from draft_add_task() */
+    json_t *first;       /* what those are patches on */
     struct strv touched; /* the members of the request that draft_set() has set or unset */
 };
 
@@ -37,6 +40,12 @@ int draft_read_script(struct draft *draft, const char *path, struct error *err);
  * Returns how many such lines there are. With no `command` it only counts them. */
 int draft_read_directives(const struct draft *draft, const char *marker,
                           const struct command *command, void *target, struct error *err);
+
+/* Sets an id aside for a draft whose `array` is settled. */
+int draft_book_id(struct draft *draft, struct api *api, struct error *err);
+/* Call for each index of the array in turn, with what that task is to be. The first must be the
+ * draft itself. Only their request, program and hold may differ. */
+void draft_add_task(struct draft *draft, const struct draft *task);
 
 /* Uploads its files first. Prints what the controller has to say to stderr. */
 int draft_submit(struct draft *draft, struct api *api, int64_t *id, struct error *err);

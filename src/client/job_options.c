@@ -100,6 +100,13 @@ SETTER(set_folder)
     return 0;
 }
 
+SETTER(set_transfer)
+{
+    struct program *program = &((struct draft *)draft)->program;
+    program->transfer.when = program->transfer.when ?: xstrdup(TRANSFER_ALWAYS);
+    return draft_set(draft, option->data, value, err);
+}
+
 const struct cli_option size_options[] = {
     { "cpus", 'c', "N", "CPUs on each node; 1 if not given", draft_option, "cpus" },
     { "memory", 'm', "SIZE",
@@ -135,6 +142,8 @@ const struct cli_option request_options[] = {
     { "not-on", 0, "NODES", "Nodes to avoid", set_or_clear, "excluded_nodes" },
     { "begin", 0, "TIME", "Not before 18:00, a date, or 2h from now", set_begin },
     { "nice", 0, "N", "Let other jobs go first; 100 halves its priority", draft_option, "nice" },
+    { "precedence", 0, "N", "Of your jobs that ask for the same, those with more start first",
+      draft_option, "precedence" },
     { "preemptible", 0, NULL,
       "Use idle resources beyond your limits, and be requeued when they are needed", draft_option,
       "preemptible" },
@@ -162,6 +171,19 @@ const struct cli_option launch_options[] = {
       "image" },
     { "bundle", 0, "ZIP|FOLDER",
       "Send these files along, start among them, and send back what it makes", set_bundle },
+    { "send", 0, "FILES", "Start among copies of these, and copy back the files that it makes",
+      set_transfer, "transfer_inputs" },
+    { "bring", 0, "FILES", "Copy back only these", set_transfer, "transfer_outputs" },
+    { "event-log", 0, "FILE", "Add a line of JSON to this file for all that happens to it",
+      draft_option, "event_log" },
+    { "hold-if", 0, "EXPR", "Stop it and hold it once this is true, as in 'ran_s > 3600'",
+      draft_option, "hold_if" },
+    { "release-if", 0, "EXPR", "Release it once this is true", draft_option, "release_if" },
+    { "cancel-if", 0, "EXPR", "Cancel it once this is true", draft_option, "cancel_if" },
+    { "rerun-if", 0, "EXPR", "Run it again if this is true as it exits, as in 'exit_code == 75'",
+      draft_option, "rerun_if" },
+    { "hold-on-fault", 0, NULL, "Hold it, instead of failing, if it cannot be launched",
+      draft_option, "hold_on_fault" },
     { "runtime", 0, "NAME", "With podman, docker or apptainer; whichever the node has if not given",
       draft_option, "runtime" },
     { "array", 'a', "INDICES",

@@ -21,6 +21,9 @@ struct caller {
 };
 
 void caller_cleanup(struct caller *caller);
+/* Refuses an address that `allow_from` leaves out. The controller's own machine is never that. */
+int access_check_address(const struct controller *ctl, const struct http_peer *peer,
+                         struct error *err);
 /* Identifies the sender of a request, and refuses one who is not in the audience. */
 int access_admit(struct controller *ctl, const struct http_request *request, enum audience audience,
                  struct caller *caller, struct error *err);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "controller/call.h"
+#include "controller/hooks.h"
 #include "controller/inquiry.h"
 
 extern const struct route access_routes[], attempt_routes[], certificate_routes[], change_routes[],
@@ -13,6 +14,8 @@ extern const struct route access_routes[], attempt_routes[], certificate_routes[
 
 extern const struct route standing_routes[], step_routes[];
 
+extern const struct route event_log_routes[], transfer_routes[];
+
 /* api_submit.c */
 int retry_keys_load(struct controller *ctl, struct error *err);
 void retry_keys_close(struct controller *ctl);
@@ -22,6 +25,20 @@ int submit_json(struct call *call, struct error *err);
 /* Every check of a request that `user` is to own. It fills in the default queue and account. */
 int request_admit(struct controller *ctl, const char *user, struct request *request,
                   struct error *err);
+
+/* Reads a body into a request and a program, and checks all but the former's admission. */
+int submit_read_job(const json_t *body, const struct payload *payload, struct request *request,
+                    struct program *program, struct error *err);
+
+/* api_tasks.c: arrays whose tasks differ, by the body's `tasks`. */
+/* Splits the submission's one block, and gives each task its changes. */
+int tasks_read(const struct call *call, const json_t *body, const struct payload *payload,
+               struct submission *submission, struct error *err);
+/* As hooks_call() for a submission, with the hook seeing each task. */
+void tasks_call_hook(struct call *call, hooks_done *done);
+
+/* api_transfer.c: whether a job that has an attempt has its files copied. */
+bool transfer_is_needed(const struct controller *ctl, const struct job *job);
 
 /* api_show.c */
 /* The view of a job, or of those of its tasks that are in `only`, if that has any. */

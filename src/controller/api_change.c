@@ -18,6 +18,22 @@ static const struct member outcome_members[] = {
 const struct record_type outcome_type = { sizeof(RECORD), outcome_members };
 #undef RECORD
 
+struct holding {
+    char *note;
+    int64_t code;
+    bool stop;
+};
+
+#define RECORD struct holding
+static const struct member holding_members[] = {
+    { MEMBER("note", TEXT, note), "Why; the job's `message` while it is held", .max = KIB },
+    { MEMBER("code", INT, code), "A number for the same; its `hold_code`", .max = INT32_MAX },
+    { MEMBER("stop", FLAG, stop), "Also stop those that run, to start again once released" },
+    { 0 },
+};
+static const struct record_type holding_type = { sizeof(RECORD), holding_members };
+#undef RECORD
+
 #define RECORD struct signalling
 static const struct member signalling_members[] = {
     { MEMBER("signal", INT, signal), "Its number on Linux", .min = 1, .max = 64 },
@@ -115,28 +131,22 @@ static int64_t cancel(struct call *call, struct job *job, const struct ref *ref)
     return job_task_count(job);
 }
 
-static int64_t set_hold(struct call *call, struct job *job, const struct ref *ref, bool held)
-{
-    job = job_isolate(call->ctl, job, ref);
-    job_begin_change(call->ctl, job);
-    /* Time spent on hold earns no priority. */
-    if (job->held && !held)
-        job->queued_ms = controller_now_ms(call->ctl);
-    job->held = held;
-    job->held_by_admin =
-        held && (job->held_by_admin || !str_equal(call->caller.user, job->submission->user));
-    job_end_change(call->ctl, job);
-    return job_task_count(job);
-}
-
 static int64_t hold(struct call *call, struct job *job, const struct ref *ref)
 {
-    return set_hold(call, job, ref, true);
+    const struct holding *asked = call->body;
+    job = job_isolate(call->ctl, job, ref);
+    job->held_by_admin = job->held_by_admin || !str_equal(call->caller.user, job->submission->user);
+    job_hold(call->ctl, job, HELD_ON_REQUEST, asked->note, asked->code);
+    if (asked->stop && !job->submission->program.attach)
+        attempt_preempt(call->ctl, job);
+    return job_task_count(job);
 }
 
 static int64_t release(struct call *call, struct job *job, const struct ref *ref)
 {
-    return set_hold(call, job, ref, false);
+    job = job_isolate(call->ctl, job, ref);
+    job_hold(call->ctl, job, NULL, NULL, 0);
+    return job_task_count(job);
 }
 
 static int64_t send_signal(struct call *call, struct job *job, const struct ref *ref)
@@ -241,7 +251,7 @@ const struct route change_routes[] = {
     { "POST", "/api/v1/jobs/{jobs}/cancel", FOR_USERS, post_cancel,
       "Cancel jobs, named in a list with commas", .reply = &outcome_type },
     { "POST", "/api/v1/jobs/{jobs}/hold", FOR_USERS, post_hold, "Keep jobs from starting",
-      .reply = &outcome_type },
+      .body = { &holding_type }, .reply = &outcome_type },
     { "POST", "/api/v1/jobs/{jobs}/release", FOR_USERS, post_release, "Let held jobs start",
       .reply = &outcome_type },
     { "POST", "/api/v1/jobs/{jobs}/signal", FOR_USERS, post_signal,

@@ -74,7 +74,7 @@ static int reply_with_draft(struct call *call, const struct finding *finding, st
         return fail(err, -EPERM, "job %.80s belongs to %s", call->argument, submission->user);
     /* What it waited for is past, and no client is there for its streams. */
     struct request request = *job_request(job);
-    struct program program = submission->program;
+    struct program program = *job_program(job);
     request.after = (struct strv){ 0 };
     request.begin_ms = 0;
     program.attach = program.pty = false;

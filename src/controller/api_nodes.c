@@ -5,6 +5,19 @@
 #include "controller/api.h"
 #include "controller/contact.h"
 #include "controller/jobs.h"
+#include "model/ad.h"
+
+struct node_query {
+    bool attributes;
+};
+
+#define RECORD struct node_query
+static const struct member query_members[] = {
+    { MEMBER("attributes", FLAG, attributes), "Give their attributes too" },
+    { 0 },
+};
+static const struct record_type query_type = { sizeof(RECORD), query_members };
+#undef RECORD
 
 struct draining {
     char *reason;
@@ -74,6 +87,8 @@ static int get_nodes(struct call *call, struct error *err)
     VEC_SORT(&nodes, by_name);
     call_open_list(call);
     VEC_EACH(node, &nodes) {
+        if (((struct node_query *)call->query)->attributes)
+            node_list_attributes(*node, &views[(*node)->position].attributes);
         record_put_chosen(&call->reply, NULL, &node_view_type, &views[(*node)->position],
                           RECORD_ALL);
         node_view_cleanup(&views[(*node)->position]);
@@ -225,8 +240,8 @@ static int get_relay(struct call *call, struct error *err)
 }
 
 const struct route node_routes[] = {
-    { "GET", "/api/v1/nodes", FOR_USERS, get_nodes, "Every node", .reply = &node_view_type,
-      .list = "nodes" },
+    { "GET", "/api/v1/nodes", FOR_USERS, get_nodes, "Every node", .query = &query_type,
+      .reply = &node_view_type, .list = "nodes" },
     { "GET", "/api/v1/queues", FOR_USERS, get_queues, "Every queue", .reply = &queue_view_type,
       .list = "queues" },
     { "POST", "/api/v1/nodes/{nodes}/drain", FOR_ADMINS, post_drain,

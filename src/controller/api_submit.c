@@ -7,6 +7,7 @@
 #include "controller/hooks.h"
 #include "controller/jobs.h"
 #include "controller/notices.h"
+#include "controller/rules.h"
 #include "net/tls.h"
 #include "sched/why.h"
 #include "store/read.h"
@@ -22,14 +23,37 @@ struct retry_key {
 
 struct extras {
     bool hold;
+    int64_t id;
 };
 
 #define RECORD struct extras
 static const struct member extra_members[] = {
     { MEMBER("hold", FLAG, hold), "Keep it from starting until it is released" },
+    { MEMBER("id", INT, id), "From POST /ids, for a job that must know its id beforehand" },
     { 0 },
 };
 static const struct record_type extras_type = { sizeof(RECORD), extra_members };
+#undef RECORD
+
+/* api_tasks.c reads it; the table is for its name and for the OpenAPI document. */
+static const struct member task_members[] = {
+    { "tasks", MEMBER_RECORDS, .of = &request_type,
+      .help = "For each index of the array, a merge patch on the other members" },
+    { 0 },
+};
+static const struct record_type tasks_type = { 0, task_members };
+
+struct booking {
+    int64_t tasks;
+};
+
+#define RECORD struct booking
+static const struct member booking_members[] = {
+    { MEMBER("tasks", INT, tasks), "The size of the array, if it is to be one",
+      .max = MAX_SEPARATE_TASKS },
+    { 0 },
+};
+static const struct record_type booking_type = { sizeof(RECORD), booking_members };
 #undef RECORD
 
 struct receipt {
@@ -156,7 +180,7 @@ static void payload_cleanup(struct payload *payload)
 static int settle_runtime(struct request *request, const struct program *program, struct error *err)
 {
     static char *known[] = { "any", "podman", "docker", "apptainer" };
-    request->portable = program->bundle || program_has_image(program);
+    request->portable = program->bundle || program->transfer.when || program_has_image(program);
     if (!request->runtime && program_has_image(program))
         request->runtime = xstrdup(program->build ? "podman" : "any");
     if (request->runtime && !program_has_image(program))
@@ -170,35 +194,46 @@ static int settle_runtime(struct request *request, const struct program *program
     return 0;
 }
 
-static int read_submission(const struct call *call, const json_t *body,
-                           struct submission *submission, struct payload *payload,
-                           struct error *err)
+int submit_read_job(const json_t *body, const struct payload *payload, struct request *request,
+                    struct program *program, struct error *err)
 {
-    struct request *request = &submission->request;
-    struct program *program = &submission->program;
-    struct extras extras = { 0 };
     TRY(record_read(&request_type, request, body, err));
     TRY(record_read(&program_type, program, body, err));
-    TRY(record_read(&payload_type, payload, body, err));
-    TRY(record_read(&submission_type, submission, body, err));
-    TRY(record_read(&extras_type, &extras, body, err));
     TRY(program_check(program, payload, err));
+    TRY(rules_check(program, err));
     TRY(settle_runtime(request, program, err));
     if (!request->name) {
         const char *path =
             payload->script ? program->script_path ?: "script" : program->command.count ? program->command.items[0] : program->image ?: "build";
         request->name = xstrndup(path_name(path), strnlen(path_name(path), 255));
     }
-    submission->id = jobs_next_id(call->ctl);
+    return 0;
+}
+
+static int read_submission(const struct call *call, const json_t *body,
+                           struct submission *submission, struct payload *payload,
+                           struct error *err)
+{
+    struct request *request = &submission->request;
+    struct extras extras = { 0 };
+    TRY(record_read(&payload_type, payload, body, err));
+    TRY(record_read(&submission_type, submission, body, err));
+    TRY(record_read(&extras_type, &extras, body, err));
+    TRY(submit_read_job(body, payload, request, &submission->program, err));
+    submission->id = extras.id ?: jobs_next_id(call->ctl);
     submission->user = xstrdup(call->caller.user);
     submission->submitted_ms = controller_now_ms(call->ctl);
+    if (extras.id && !jobs_ids_are_booked(call->ctl, submission)) {
+        error_set(err, "the id %lld is not set aside for this job", (long long)extras.id);
+        return fail_hint(err, -EBUSY, "the controller may have restarted; submit it again");
+    }
     TRY(request_admit(call->ctl, submission->user, request, err));
     bool waits = false;
     TRY(dependencies_check(call->ctl, submission, request, &waits, err));
     struct job *job = job_new(submission);
-    job->held = extras.hold;
+    job_set_hold(job, extras.hold ? HELD_AT_SUBMISSION : NULL, NULL, 0);
     job->dependencies = waits ? DEPENDENCIES_OPEN : DEPENDENCIES_MET;
-    return 0;
+    return tasks_read(call, body, payload, submission, err);
 }
 
 static bool is_dry_run(const struct call *call)
@@ -249,7 +284,13 @@ static void on_hooked(void *call, int rc, const json_t *body, const json_t *mess
 
 int submit_json(struct call *call, struct error *err)
 {
-    if (json_get_int(call->json, "nice") < 0 && !call->caller.admin)
+    const json_t *tasks = json_object_get(call->json, "tasks");
+    int64_t nice = json_get_int(call->json, "nice");
+    if (json_array_size(tasks) > MAX_SEPARATE_TASKS)
+        return fail(err, -E2BIG, "tasks: there are more than %d", MAX_SEPARATE_TASKS);
+    JSON_EACH(task, tasks)
+        nice = MIN(nice, json_get_int(task, "nice"));
+    if (nice < 0 && !call->caller.admin)
         return fail(err, -EPERM, "only an admin may give a job a nice value below 0");
     struct label hash = retry_hash(call);
     struct retry_key *earlier;
@@ -259,12 +300,24 @@ int submit_json(struct call *call, struct error *err)
     /* The hook gets only what is well formed. */
     AUTO(request) struct request request = { 0 };
     TRY(record_read(&request_type, &request, call->json, err));
-    hooks_call(call->ctl, &call->caller, NULL, call->json, on_hooked, call);
+    if (json_has(call->json, "tasks"))
+        tasks_call_hook(call, on_hooked);
+    else
+        hooks_call(call->ctl, &call->caller, NULL, call->json, on_hooked, call);
     return 0;
 }
 
+static int post_ids(struct call *call, struct error *err)
+{
+    int64_t count = 1 + ((struct booking *)call->body)->tasks;
+    struct receipt receipt = { jobs_book_ids(call->ctl, call->caller.user, count) };
+    record_put_chosen(&call->reply, NULL, &receipt_type, &receipt, RECORD_ALL);
+    return call_reply(call);
+}
+
 #define SUBMISSION_BODY                                                                            \
-    .body = { &request_type, &program_type, &payload_type, &submission_type, &extras_type },       \
+    .body = { &request_type,    &program_type, &payload_type,                                      \
+              &submission_type, &extras_type,  &tasks_type },                                      \
     .body_limit = 16 * MIB
 
 const struct route submit_routes[] = {
@@ -273,5 +326,8 @@ const struct route submit_routes[] = {
       SUBMISSION_BODY, .reply = &receipt_type, .creates = true },
     { "POST", "/api/v1/dry-runs", FOR_USERS, submit_json,
       "Say when a job would start, and queue nothing", SUBMISSION_BODY, .reply = &why_type },
+    { "POST", "/api/v1/ids", FOR_USERS, post_ids,
+      "Set an id aside for the caller's next job, until the controller restarts",
+      .body = { &booking_type }, .reply = &receipt_type },
     { 0 },
 };

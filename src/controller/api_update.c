@@ -8,8 +8,8 @@
 /* The first of the changes that a job which has started cannot take, or NULL. */
 static const char *too_late(const json_t *changes)
 {
-    static const char *const late[] = { "name",        "comment", "time_limit_s",
-                                        "array_limit", "nice",    "notify_to" };
+    static const char *const late[] = { "name", "comment",   "time_limit_s", "array_limit",
+                                        "nice", "notify_to", "precedence" };
     const char *key;
     json_t *value;
     json_object_foreach((json_t *)changes, key, value)
@@ -31,7 +31,7 @@ static int revise(struct call *call, const struct job *job, const json_t *change
         TRY(dependencies_check(call->ctl, job->submission, request, &(bool){ false }, err));
     if (job->state == JOB_PENDING)
         return request_admit(call->ctl, job->submission->user, request, err);
-    const struct program *program = &job->submission->program;
+    const struct program *program = job_program(job);
     if (!str_equal(request->name, job_request(job)->name) &&
         (strstr(program->output ?: "", "%x") || strstr(program->error ?: "", "%x")))
         return fail(err, -EBUSY,

@@ -1,9 +1,12 @@
 #include "controller/attempts.h"
 
+#include "controller/api.h"
 #include "controller/contact.h"
 #include "controller/crew.h"
 #include "controller/jobs.h"
 #include "controller/notices.h"
+#include "controller/rules.h"
+#include "model/ad.h"
 #include "net/link.h"
 
 /* A job that never ran, through its node's fault, waits again; but not for ever. */
@@ -43,14 +46,18 @@ static struct program part_of(const struct program *program)
                              .dialect_data = program->dialect_data };
 }
 
-void attempt_send_launch(struct controller *ctl, const struct job *job, size_t position)
+void attempt_put_launch(struct buf *out, struct controller *ctl, const struct job *job,
+                        size_t position)
 {
     const struct submission *submission = job->submission;
     const struct share *share = &job->attempt->shares.items[position];
     struct node *node = contact_join(ctl, share->node);
     const struct cluster_config *config = controller_config(ctl);
-    AUTO(free) char *input = job_expand_path(job, submission->program.input);
+    AUTO(free) char *input = job_expand_path(job, job_program(job)->input);
     AUTO(free) char *output = job_output_path(job), *error = job_error_path(job);
+    AUTO(strv) struct strv attributes = { 0 };
+    if (job_program(job)->reads_node)
+        node_list_attributes(node, &attributes);
     struct launch launch = {
         .job = job->id,
         .array_id = job->indices.count ? submission->id : 0,
@@ -64,6 +71,8 @@ void attempt_send_launch(struct controller *ctl, const struct job *job, size_t p
         .error = error,
         .kill_grace_s = config->kill_grace_s,
         .node_has_gpus = node->gpus.count || node->hardware.gpus.count,
+        .transfers = !position && transfer_is_needed(ctl, job),
+        .node_attributes = attributes,
         .bookends = bookends_of(ctl, job),
         .scratch = node->config->scratch ?: config->scratch,
         .pam_service = config->pam_service,
@@ -74,20 +83,25 @@ void attempt_send_launch(struct controller *ctl, const struct job *job, size_t p
         .idle = position ? (struct idle_rule){ 0 } : idle_rule_of(ctl, job),
     };
     struct attempt attempt = *job->attempt;
-    struct program program = position ? part_of(&submission->program) : submission->program;
+    struct program program = position ? part_of(job_program(job)) : *job_program(job);
     attempt.incarnation = (char *)contact_incarnation(node);
+    record_put(out, "launch", &launch_type, &launch);
+    record_put(out, "attempt", &attempt_type, &attempt);
+    record_put(out, "request", &request_type, job_request(job));
+    record_put(out, "program", &program_type, &program);
+    json_open(out, "payload", '{');
+    if (!position)
+        jobs_put_payload(out, submission);
+    json_close(out, '}');
+}
+
+void attempt_send_launch(struct controller *ctl, const struct job *job, size_t position)
+{
     struct buf message = { 0 };
     link_begin(&message, position ? "part" : "launch");
-    json_put_text(&message, "name", attempt_name(job->id, attempt.number).text);
-    record_put(&message, "launch", &launch_type, &launch);
-    record_put(&message, "attempt", &attempt_type, &attempt);
-    record_put(&message, "request", &request_type, job_request(job));
-    record_put(&message, "program", &program_type, &program);
-    json_open(&message, "payload", '{');
-    if (!position)
-        jobs_put_payload(&message, submission);
-    json_close(&message, '}');
-    contact_send(ctl, node, &message);
+    json_put_text(&message, "name", attempt_name(job->id, job->attempt->number).text);
+    attempt_put_launch(&message, ctl, job, position);
+    contact_send(ctl, contact_join(ctl, job->attempt->shares.items[position].node), &message);
 }
 
 void attempt_start(struct controller *ctl, struct start *start)
@@ -217,7 +231,7 @@ void attempt_silence(struct controller *ctl, struct job *job)
 }
 
 /* The retry rule. */
-static enum job_event judge(struct job *job, bool node_at_fault)
+static enum job_event judge(struct job *job, bool blameless)
 {
     const struct attempt *attempt = job->attempt;
     bool cut_short =
@@ -229,7 +243,7 @@ static enum job_event judge(struct job *job, bool node_at_fault)
     /* A client would not follow it to another attempt, and an idle job would idle again. */
     if (job->submission->program.attach || str_equal(attempt->outcome, OUTCOME_IDLE))
         return ON_FAILURE;
-    if (node_at_fault && attempt->number <= most_blameless_attempts)
+    if (blameless)
         return ON_REQUEUE;
     if (cut_short && (job->state == JOB_YIELDING || job_request(job)->preemptible))
         return ON_REQUEUE;
@@ -263,8 +277,11 @@ void attempt_finish(struct controller *ctl, struct job *job, const struct result
         str_set(&attempt->message, job_request(job)->preemptible
                                        ? "it gave way to a job that is not preemptible"
                                        : "it was requeued");
-    enum job_event event = judge(
-        job, attempt_blame_node(contact_node_of(ctl, job), attempt->outcome, attempt->message));
+    bool node_at_fault =
+        attempt_blame_node(contact_node_of(ctl, job), attempt->outcome, attempt->message);
+    bool blameless = node_at_fault && attempt->number <= most_blameless_attempts;
+    enum job_event event =
+        !blameless && rules_judge(ctl, job, result) ? ON_REQUEUE : judge(job, blameless);
     if (event == ON_SUCCESS || event == ON_TIMEOUT)
         sched_learn_run_time(ctl->sched, job->submission->user,
                              attempt->ended_ms - attempt->started_ms);

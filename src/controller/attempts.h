@@ -7,6 +7,9 @@
 void attempt_start(struct controller *ctl, struct start *start);
 /* To the node at that position among its shares. */
 void attempt_send_launch(struct controller *ctl, const struct job *job, size_t position);
+/* Writes what that sends, into an object that is already open. */
+void attempt_put_launch(struct buf *out, struct controller *ctl, const struct job *job,
+                        size_t position);
 /* Stops it, to run again. */
 void attempt_preempt(struct controller *ctl, struct job *job);
 /* Stops the jobs that hold a GPU of this node which has a problem. */

@@ -11,6 +11,7 @@
 #include "controller/credentials.h"
 #include "controller/dial_back.h"
 #include "controller/errand.h"
+#include "controller/event_logs.h"
 #include "controller/events.h"
 #include "controller/files.h"
 #include "controller/guests.h"
@@ -21,6 +22,7 @@
 #include "controller/portal.h"
 #include "controller/proxy.h"
 #include "controller/revision.h"
+#include "controller/rules.h"
 #include "controller/sessions.h"
 #include "controller/steps.h"
 #include "controller/terminals.h"
@@ -141,6 +143,7 @@ int controller_open(struct controller *ctl, struct error *err)
     TRY(contacts_load(ctl, err));
     TRY(reservations_load(ctl, err));
     TRY(retry_keys_load(ctl, err));
+    TRY(event_logs_load(ctl, err));
     TRY(jobs_load(ctl, err));
     TRY(steps_load(ctl, err));
     TRY(usage_teach_scheduler(ctl, err));
@@ -164,6 +167,8 @@ void controller_close(struct controller *ctl)
     }
     store_close(ctl->store);
     errands_close(ctl);
+    event_logs_close(ctl);
+    rules_close(ctl);
     dial_backs_close(ctl);
     files_close(ctl);
     notices_close(ctl);

@@ -37,6 +37,8 @@ struct controller {
     struct hooks *hooks;
     struct files *files;
     struct notices *notices;
+    struct patrol *patrol;
+    struct event_logs *event_logs;
     struct retry_key *retry_keys;
     struct known_user *known_users;
     struct watch *ripe_watches;

@@ -21,6 +21,8 @@ struct errand_run {
     struct bufferevent *client;
     int64_t length; /* of the reply, or NONE */
     struct buf output;
+    errand_done *done; /* in place of a call */
+    void *context;
     struct errand_run *prev, *next;
 };
 
@@ -31,6 +33,8 @@ static void end(struct errand_run *run, int rc, const struct error *err)
     dial_back_cancel(run->back);
     if (run->call)
         call_fail(run->call, rc, err);
+    if (run->done)
+        run->done(run->context, rc, err);
     if (run->client)
         stream_finish(run->client);
     if (run->source)
@@ -124,6 +128,10 @@ static void on_frames(struct bufferevent *source, void *context)
             return give_up(run);
         if (frame.type == FRAME_ERROR || frame.type == FRAME_REFUSAL)
             return end_refused(run, &frame);
+        if (run->done && frame.type == FRAME_END)
+            return end(run, 0, NULL);
+        if (run->done)
+            continue;
         if (!run->errand.then && !pass_on(run, &frame))
             return give_up(run);
         if (run->errand.then && frame.type == FRAME_STDOUT)
@@ -144,36 +152,49 @@ static void on_dialled(void *context, struct bufferevent *stream)
     run->back = NULL;
     if (!stream)
         return give_up(run);
+    if (run->errand.input)
+        bufferevent_write(stream, run->errand.input->data, run->errand.input->length);
     if (run->errand.take)
         return end_handled(run, run->errand.take(run->call, stream, &err), &err);
     run->source = stream;
-    if (run->errand.input)
-        bufferevent_write(stream, run->errand.input->data, run->errand.input->length);
     stream_set_timeouts(stream, patience_ms, patience_ms);
     bufferevent_setcb(stream, on_frames, NULL, on_broken, run);
     on_frames(stream, run);
 }
 
-int errand_start(struct call *call, const struct errand *errand, struct error *err)
+static struct errand_run *run_new(struct controller *ctl, const struct errand *errand)
 {
-    struct controller *ctl = call->ctl;
-    int count = 0;
-    LIST_EACH(other, ctl->errands, next)
-        count += str_equal(other->user, call->caller.user);
-    if (count >= most_per_user)
-        return fail(err, -EUSERS, "you have %d other requests under way on nodes", count);
     struct errand_run *run = NEW(struct errand_run);
-    *run = (struct errand_run){
-        ctl,          *errand,       xstrdup(call->caller.user), xstrdup(errand->download),
-        .call = call, .length = NONE
-    };
+    *run = (struct errand_run){ ctl, *errand, NULL, xstrdup(errand->download), .length = NONE };
     if (errand->input)
         json_put_int(errand->message, "input_bytes", (int64_t)errand->input->length);
     run->back = dial_back_ask(ctl, errand->node, errand->message, on_dialled, run);
     DL_APPEND(ctl->errands, run);
+    return run;
+}
+
+int errand_start(struct call *call, const struct errand *errand, struct error *err)
+{
+    const char *caller = call->caller.user ?: call->caller.node;
+    int count = 0;
+    LIST_EACH(other, call->ctl->errands, next)
+        count += str_equal(other->user, caller);
+    if (count >= most_per_user)
+        return fail(err, -EUSERS, "you have %d other requests under way on nodes", count);
+    struct errand_run *run = run_new(call->ctl, errand);
+    run->user = xstrdup(caller);
+    run->call = call;
     call->request->abandoned = give_up;
     call->request->context = run;
     return 0;
+}
+
+void errand_start_alone(struct controller *ctl, const struct errand *errand, errand_done *done,
+                        void *context)
+{
+    struct errand_run *run = run_new(ctl, errand);
+    run->done = done;
+    run->context = context;
 }
 
 int errand_splice(struct call *call, struct bufferevent *stream, struct error *err)
@@ -208,8 +229,16 @@ int errand_find_access_node(const struct controller *ctl, const char *user, cons
     }
     if (!best)
         return fail(err, -EPERM, "no machine of this cluster can act as %.80s", user);
-    if (!best->connected)
-        return fail(err, -EAGAIN, "the access node, %s, is down", best->name);
     *ret = best;
-    return 0;
+    return best->connected ? 0 : fail(err, -EAGAIN, "the access node, %s, is down", best->name);
+}
+
+int errand_find_submit_node(const struct controller *ctl, const char *user, const char *host,
+                            const struct node **ret, struct error *err)
+{
+    const struct node *node = host ? cluster_node(ctl->cluster, host) : NULL;
+    if (!node || !node->access || !str_equal(node->hardware.only_user ?: user, user))
+        return errand_find_access_node(ctl, user, ret, err);
+    *ret = node;
+    return node->connected ? 0 : fail(err, -EAGAIN, "the access node, %s, is down", node->name);
 }

@@ -16,10 +16,19 @@ struct errand {
 };
 
 int errand_start(struct call *call, const struct errand *errand, struct error *err);
+/* One that no call waits for, and whose output is dropped. `done` gets -EAGAIN if the node did not
+ * answer, and is never called before this returns. */
+typedef void errand_done(void *context, int rc, const struct error *err);
+void errand_start_alone(struct controller *ctl, const struct errand *errand, errand_done *done,
+                        void *context);
 /* For `take`: the connection becomes the client's, upgraded. */
 int errand_splice(struct call *call, struct bufferevent *stream, struct error *err);
 void errands_close(struct controller *ctl);
 
-/* A connected access node that can act as this user: the controller's own machine, if possible. */
+/* A connected access node that can act as this user: the controller's own machine, if possible.
+ * One that is down is still given, with -EAGAIN. */
 int errand_find_access_node(const struct controller *ctl, const char *user, const struct node **ret,
                             struct error *err);
+/* The same for the files of a job that was submitted on `host`: that machine, if it is one. */
+int errand_find_submit_node(const struct controller *ctl, const char *user, const char *host,
+                            const struct node **ret, struct error *err);

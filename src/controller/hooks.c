@@ -229,7 +229,7 @@ void hooks_call(struct controller *ctl, const struct caller *caller, const struc
         json_open(message, "current", '{');
         json_put_int(message, "id", current->id);
         record_put_members(message, &request_type, job_request(current));
-        record_put_members(message, &program_type, &current->submission->program);
+        record_put_members(message, &program_type, job_program(current));
         record_put_members(message, &submission_type, current->submission);
         jobs_put_payload(message, current->submission);
         json_close(message, '}');

@@ -7,17 +7,29 @@
 #include "controller/contact.h"
 #include "controller/crew.h"
 #include "controller/dependencies.h"
+#include "controller/event_logs.h"
 #include "controller/events.h"
 #include "controller/inquiry.h"
 #include "controller/notices.h"
+#include "controller/rules.h"
 #include "controller/sessions.h"
 #include "net/tls.h"
 #include "store/read.h"
 
 typedef VEC(struct job *) job_list;
 
+/* A booking is used within seconds or never, so the oldest make way. */
+enum { BOOKINGS_KEPT = 4096 };
+
+struct booking {
+    char *user;
+    int64_t first, last;
+};
+
 struct jobs {
     int64_t next_id;
+    struct booking bookings[BOOKINGS_KEPT];
+    size_t bookings_made;
     struct submission *submissions;  /* by id, oldest first */
     VEC(struct submission *) arrays; /* those whose tasks have ids of their own, oldest first */
     struct job *running;
@@ -70,13 +82,6 @@ void jobs_put_payload(struct buf *out, const struct submission *submission)
         json_put_raw(out, "environment", submission->environment->json);
 }
 
-static void submission_add(struct jobs *jobs, struct submission *submission)
-{
-    HASH_ADD(hh, jobs->submissions, id, sizeof submission->id, submission);
-    if (submission->indices.count)
-        VEC_PUSH(&jobs->arrays, submission);
-}
-
 /* How many arrays have an id of at most `id`. */
 static size_t arrays_up_to(const struct jobs *jobs, int64_t id)
 {
@@ -89,6 +94,28 @@ static size_t arrays_up_to(const struct jobs *jobs, int64_t id)
             high = middle;
     }
     return low;
+}
+
+static int compare_ids(const struct submission *a, const struct submission *b)
+{
+    return COMPARE(a->id, b->id);
+}
+
+/* Only one with booked ids can belong anywhere but at the end. */
+static void submission_add(struct jobs *jobs, struct submission *submission)
+{
+    const struct submission *oldest = jobs->submissions;
+    if (oldest && compare_ids(ELMT_FROM_HH(oldest->hh.tbl, oldest->hh.tbl->tail), submission) > 0)
+        HASH_ADD_INORDER(hh, jobs->submissions, id, sizeof submission->id, submission, compare_ids);
+    else
+        HASH_ADD(hh, jobs->submissions, id, sizeof submission->id, submission);
+    if (!submission->indices.count)
+        return;
+    size_t at = arrays_up_to(jobs, submission->id);
+    VEC_PUSH(&jobs->arrays, submission);
+    memmove(&jobs->arrays.items[at + 1], &jobs->arrays.items[at],
+            (jobs->arrays.count - 1 - at) * sizeof(struct submission *));
+    jobs->arrays.items[at] = submission;
 }
 
 static void submission_drop(struct jobs *jobs, struct submission *submission)
@@ -147,8 +174,39 @@ int64_t jobs_next_id(const struct controller *ctl)
     return ctl->jobs->next_id;
 }
 
+int64_t jobs_book_ids(struct controller *ctl, const char *user, int64_t count)
+{
+    struct jobs *jobs = ctl->jobs;
+    struct booking *booking = &jobs->bookings[jobs->bookings_made++ % BOOKINGS_KEPT];
+    str_set(&booking->user, user);
+    booking->first = jobs->next_id;
+    jobs->next_id += count;
+    booking->last = jobs->next_id - 1;
+    return booking->first;
+}
+
+static struct booking *find_booking(struct jobs *jobs, const struct submission *submission)
+{
+    for (struct booking *each = jobs->bookings; each < jobs->bookings + BOOKINGS_KEPT; each++)
+        if (each->first == submission->id && each->last >= submission_last_id(submission) &&
+            str_equal(each->user, submission->user))
+            return each;
+    return NULL;
+}
+
+bool jobs_ids_are_booked(const struct controller *ctl, const struct submission *submission)
+{
+    return find_booking(ctl->jobs, submission);
+}
+
 static void mark_dirty(struct controller *ctl, struct job *job)
 {
+    if (job->state != job->noted_state || job->held != job->noted_held) {
+        job->changed_ms = controller_now_ms(ctl);
+        event_logs_note(ctl, job);
+        job->noted_state = job->state;
+        job->noted_held = job->held;
+    }
     if (!job->dirty)
         VEC_PUSH(&ctl->jobs->dirty, job);
     job->dirty = true;
@@ -176,6 +234,17 @@ void job_end_change(struct controller *ctl, struct job *job)
     mark_dirty(ctl, job);
 }
 
+void job_hold(struct controller *ctl, struct job *job, const char *cause, const char *note,
+              int64_t code)
+{
+    job_begin_change(ctl, job);
+    /* Time spent on hold earns no priority. */
+    if (job->held && !cause)
+        job->queued_ms = controller_now_ms(ctl);
+    job_set_hold(job, cause, note, code);
+    job_end_change(ctl, job);
+}
+
 void job_happen(struct controller *ctl, struct job *job, enum job_event event)
 {
     enum job_state next = job_next_state(job->state, event);
@@ -187,6 +256,7 @@ void job_happen(struct controller *ctl, struct job *job, enum job_event event)
         contact_remove_job(ctl, job);
         store_put_attempt(ctl->store, job);
         job->ended_ms = job->attempt->ended_ms;
+        job->ran_ms += MAX(job->ended_ms - job->attempt->started_ms - job->attempt->paused_ms, 0);
     } else if (job_state_is_final(next)) {
         job->ended_ms = controller_now_ms(ctl);
     }
@@ -270,6 +340,7 @@ static void enter(struct controller *ctl, struct submission *submission)
     submission_add(ctl->jobs, submission);
     sched_learn_request(ctl->sched, &submission->request);
     notices_watch(ctl, submission);
+    rules_watch(ctl, submission);
     LIST_EACH(job, submission->jobs, next_sibling) {
         dependencies_watch(ctl, job);
         if (job_state_holds_resources(job->state))
@@ -281,8 +352,10 @@ static void enter(struct controller *ctl, struct submission *submission)
 void jobs_accept(struct controller *ctl, struct submission *submission,
                  const struct payload *payload, const char *retry_key)
 {
-    assert(submission->id == ctl->jobs->next_id);
-    ctl->jobs->next_id = submission_last_id(submission) + 1;
+    if (submission->id == ctl->jobs->next_id)
+        ctl->jobs->next_id = submission_last_id(submission) + 1;
+    else
+        str_set(&find_booking(ctl->jobs, submission)->user, NULL);
     AUTO(buf) struct buf script = { 0 }, environment = { 0 };
     json_put_text(&script, NULL, payload->script);
     json_put_list(&environment, NULL, &payload->environment);
@@ -290,7 +363,8 @@ void jobs_accept(struct controller *ctl, struct submission *submission,
     submission->environment = blob_intern(ctl, &environment);
     store_put_submission(ctl->store, submission, retry_key);
     enter(ctl, submission);
-    mark_dirty(ctl, submission->jobs);
+    LIST_EACH(job, submission->jobs, next_sibling)
+        mark_dirty(ctl, job);
 }
 
 static int load_blob(struct controller *ctl, const char *hash, struct blob **ret, struct error *err)
@@ -313,6 +387,10 @@ static int restore(void *context, struct submission *submission, const char *scr
         log_line("the record of job %" PRId64 " is damaged: %s", submission->id, err->message);
         strv_cleanup(&submission->program.command);
     }
+    LIST_EACH(job, submission->jobs, next_sibling) {
+        job->noted_state = job->state;
+        job->noted_held = job->held;
+    }
     enter(ctl, submission);
     return 0;
 }
@@ -332,6 +410,8 @@ void jobs_close(struct controller *ctl)
     HASH_CLEAR(hh, jobs->running);
     HASH_EACH(submission, jobs->submissions)
         submission_drop(jobs, submission);
+    for (size_t i = 0; i < BOOKINGS_KEPT; i++)
+        free(jobs->bookings[i].user);
     free(jobs->arrays.items);
     free(jobs->dirty.items);
 }

@@ -12,7 +12,10 @@ void jobs_close(struct controller *ctl);
 void jobs_write(struct controller *ctl);
 
 int64_t jobs_next_id(const struct controller *ctl);
-/* Adopts a submission that has the next id and its one job, and queues it. */
+/* Sets `count` ids aside for one submission of a user's, and returns the first. */
+int64_t jobs_book_ids(struct controller *ctl, const char *user, int64_t count);
+bool jobs_ids_are_booked(const struct controller *ctl, const struct submission *submission);
+/* Adopts a submission that has its jobs, and the next id or booked ones, and queues it. */
 void jobs_accept(struct controller *ctl, struct submission *submission,
                  const struct payload *payload, const char *retry_key);
 
@@ -32,6 +35,9 @@ struct job *jobs_find_running(const struct controller *ctl, int64_t id);
 /* Change a job only between these two calls. */
 void job_begin_change(struct controller *ctl, struct job *job);
 void job_end_change(struct controller *ctl, struct job *job);
+/* Holds it for that cause; or, if that is NULL, releases it. */
+void job_hold(struct controller *ctl, struct job *job, const char *cause, const char *note,
+              int64_t code);
 /* Moves it to its next state. */
 void job_happen(struct controller *ctl, struct job *job, enum job_event event);
 /* Carries out one of a plan's starts, and returns the task. */

@@ -207,7 +207,7 @@ static int pass(struct controller *ctl, struct http_request *request, struct err
 static void handle(void *ctl, struct http_request *request)
 {
     struct error err;
-    int rc = pass(ctl, request, &err);
+    int rc = access_check_address(ctl, request->peer, &err) ?: pass(ctl, request, &err);
     if (rc < 0)
         refuse(ctl, request, rc, &err);
 }

@@ -31,37 +31,13 @@ static const struct route own_routes[] = {
 };
 
 const struct route *const route_tables[] = {
-    submit_routes,
-    list_routes,
-    show_routes,
-    why_routes,
-    change_routes,
-    update_routes,
-    stream_routes,
-    node_routes,
-    config_routes,
-    reservation_routes,
-    usage_routes,
-    access_routes,
-    file_routes,
-    attempt_routes,
-    dial_back_routes,
-    draft_routes,
-    session_routes,
-    launch_routes,
-    offer_routes,
-    extend_routes,
-    terminal_routes,
-    home_routes,
-    event_routes,
-    login_routes,
-    user_routes,
-    certificate_routes,
-    metric_routes,
-    step_routes,
-    standing_routes,
-    own_routes,
-    NULL,
+    submit_routes,      list_routes,    show_routes,   why_routes,       change_routes,
+    update_routes,      stream_routes,  node_routes,   config_routes,    reservation_routes,
+    usage_routes,       access_routes,  file_routes,   attempt_routes,   dial_back_routes,
+    draft_routes,       session_routes, launch_routes, offer_routes,     extend_routes,
+    terminal_routes,    home_routes,    event_routes,  login_routes,     user_routes,
+    certificate_routes, metric_routes,  step_routes,   event_log_routes, transfer_routes,
+    standing_routes,    own_routes,     NULL,
 };
 
 /* On a match, `*argument` is what stands for the pattern's {part}, still escaped. */
@@ -161,12 +137,13 @@ static int dispatch(struct call *call, struct error *err)
 
 static void handle(void *ctl, struct http_request *request)
 {
-    if (portal_serve(ctl, request))
+    struct error err;
+    int rc = access_check_address(ctl, request->peer, &err);
+    if (rc == 0 && portal_serve(ctl, request))
         return;
     struct call *call = NEW(struct call);
     *call = (struct call){ ctl, .request = request };
-    struct error err;
-    int rc = dispatch(call, &err);
+    rc = rc ?: dispatch(call, &err);
     if (rc < 0)
         call_fail(call, rc, &err);
 }
@@ -178,7 +155,8 @@ static size_t body_limit(void *ctl, const struct http_request *request)
     AUTO(free) char *argument = NULL;
     AUTO(caller) struct caller caller = { 0 };
     struct error err;
-    bool admitted = find_route(request, &route, &argument, &err) == 0 &&
+    bool admitted = access_check_address(ctl, request->peer, &err) == 0 &&
+                    find_route(request, &route, &argument, &err) == 0 &&
                     access_admit(ctl, request, route->audience, &caller, &err) == 0;
     return admitted ? route->body_limit : 0;
 }

@@ -70,6 +70,10 @@ static int open_log(struct call *call, const struct finding *finding, struct err
         return fail(err, -EBUSY, "the output of job %.80s %s", call->argument,
                     job->attempt->results_bytes == NONE ? "was not sent back"
                                                         : "is among its results");
+    if (transfer_is_needed(call->ctl, job))
+        return fail(
+            err, -EBUSY, "the output of job %.80s %s %s, where it was submitted", call->argument,
+            job_state_holds_resources(job->state) ? "is copied at its end to" : "is in", path);
     AUTO(buf) struct buf message = { 0 };
     link_begin(&message, "log");
     json_put_text(&message, "user", job->submission->user);

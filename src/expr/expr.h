@@ -29,6 +29,13 @@ DEFINE_CLEANUP(expr, struct expr *, expr_free)
 
 /* Appends canonical text that parses back. Parentheses stay where they were written. */
 void expr_format(struct buf *out, const struct expr *expr);
+/* The same, with each attribute as `rename` appends it. That gets "MY", "TARGET" or NULL for its
+ * scope. Names that a [record] binds stay. */
+typedef void expr_renamer(struct buf *out, const char *scope, const char *name, void *context);
+void expr_format_renamed(struct buf *out, const struct expr *expr, expr_renamer *rename,
+                         void *context);
+/* Adds "name = expression" for each field. False unless it is a [record]. */
+bool expr_list_fields(const struct expr *expr, struct strv *fields);
 /* Appends a string literal that reads back as `text`, whatever it holds. */
 void expr_quote(struct buf *out, const char *text);
 

@@ -34,8 +34,35 @@ static void put_scalar(struct buf *out, struct value value, bool exact)
         buf_puts(out, value.type == EXPR_ERROR ? "error" : "undefined");
 }
 
-static void put_operands(struct buf *out, const struct expr *expr, const char *opening,
-                         const char *separator, const char *closing)
+struct style {
+    expr_renamer *rename; /* may be NULL */
+    void *context;
+    const struct expr *record; /* the innermost, if any */
+    const struct style *outer;
+};
+
+static void put_expr(struct buf *out, const struct expr *expr, const struct style *style);
+
+static bool is_field(const struct style *style, const char *name)
+{
+    for (; style->record; style = style->outer)
+        VEC_EACH(field, &style->record->operands)
+            if (str_equal_nocase(field->name, name))
+                return true;
+    return false;
+}
+
+static void put_name(struct buf *out, const struct expr *expr, const struct style *style)
+{
+    const char *scope = (const char *[]){ NULL, "MY", "TARGET" }[expr->qualifier];
+    if (style->rename && (scope || !is_field(style, expr->text)))
+        style->rename(out, scope, expr->text, style->context);
+    else
+        buf_printf(out, "%s%s%s", scope ?: "", scope ? "." : "", expr->text);
+}
+
+static void put_operands(struct buf *out, const struct expr *expr, const struct style *style,
+                         const char *opening, const char *separator, const char *closing)
 {
     buf_puts(out, opening);
     VEC_EACH(operand, &expr->operands) {
@@ -47,71 +74,94 @@ static void put_operands(struct buf *out, const struct expr *expr, const char *o
             buf_puts(out, expr_ops[operand->op].symbol);
         if (operand->op && expr->form == FORM_CHAIN)
             buf_putc(out, ' ');
-        expr_format(out, operand->expr);
+        put_expr(out, operand->expr, style);
     }
     buf_puts(out, closing);
 }
 
-static void put_conditional(struct buf *out, const struct expr *expr)
+static void put_conditional(struct buf *out, const struct expr *expr, const struct style *style)
 {
-    expr_format(out, operand_of(expr, 0));
+    put_expr(out, operand_of(expr, 0), style);
     buf_puts(out, " ? ");
     if (expr->operands.count == 3) {
-        expr_format(out, operand_of(expr, 1));
+        put_expr(out, operand_of(expr, 1), style);
         buf_putc(out, ' ');
     }
     buf_puts(out, ": ");
-    expr_format(out, operand_of(expr, expr->operands.count - 1));
+    put_expr(out, operand_of(expr, expr->operands.count - 1), style);
 }
 
-static void put_bare(struct buf *out, const struct expr *expr)
+static void put_bare(struct buf *out, const struct expr *expr, const struct style *style)
 {
-    static const char *const qualifiers[] = { "", "MY.", "TARGET." };
     switch (expr->form) {
     case FORM_LITERAL:
         put_scalar(out, expr->literal, true);
         break;
     case FORM_NAME:
-        buf_puts(out, qualifiers[expr->qualifier]);
-        buf_puts(out, expr->text);
+        put_name(out, expr, style);
         break;
     case FORM_PREFIX:
     case FORM_CHAIN:
-        put_operands(out, expr, "", " ", "");
+        put_operands(out, expr, style, "", " ", "");
         break;
     case FORM_CONDITIONAL:
-        put_conditional(out, expr);
+        put_conditional(out, expr, style);
         break;
     case FORM_DEFAULT:
-        put_operands(out, expr, "", " ?: ", "");
+        put_operands(out, expr, style, "", " ?: ", "");
         break;
     case FORM_SELECT:
-        put_operands(out, expr, "", "", ".");
+        put_operands(out, expr, style, "", "", ".");
         buf_puts(out, expr->text);
         break;
     case FORM_INDEX:
-        put_operands(out, expr, "", "[", "]");
+        put_operands(out, expr, style, "", "[", "]");
         break;
     case FORM_CALL:
         buf_puts(out, expr->text);
-        put_operands(out, expr, "(", ",", ")");
+        put_operands(out, expr, style, "(", ",", ")");
         break;
     case FORM_LIST:
-        put_operands(out, expr, "{ ", ",", " }");
+        put_operands(out, expr, style, "{ ", ",", " }");
         break;
     case FORM_RECORD:
-        put_operands(out, expr, "[ ", "; ", " ]");
+        put_operands(out, expr, &(struct style){ style->rename, style->context, expr, style }, "[ ",
+                     "; ", " ]");
         break;
     }
 }
 
-void expr_format(struct buf *out, const struct expr *expr)
+static void put_expr(struct buf *out, const struct expr *expr, const struct style *style)
 {
     if (expr->parenthesized)
         buf_putc(out, '(');
-    put_bare(out, expr);
+    put_bare(out, expr, style);
     if (expr->parenthesized)
         buf_putc(out, ')');
+}
+
+void expr_format(struct buf *out, const struct expr *expr)
+{
+    put_expr(out, expr, &(struct style){ 0 });
+}
+
+void expr_format_renamed(struct buf *out, const struct expr *expr, expr_renamer *rename,
+                         void *context)
+{
+    put_expr(out, expr, &(struct style){ rename, context });
+}
+
+bool expr_list_fields(const struct expr *expr, struct strv *fields)
+{
+    if (expr->form != FORM_RECORD)
+        return false;
+    VEC_EACH(field, &expr->operands) {
+        struct buf text = { 0 };
+        buf_printf(&text, "%s = ", field->name);
+        expr_format(&text, field->expr);
+        strv_adopt(fields, buf_take(&text));
+    }
+    return true;
 }
 
 static void put_list(struct eval *eval, struct buf *out, struct value list)
@@ -131,7 +181,7 @@ void eval_print(struct eval *eval, struct buf *out, struct value value)
     if (value.type == EXPR_LIST) {
         put_list(eval, out, value);
     } else if (value.type == EXPR_RECORD) {
-        put_bare(out, value.record->expr);
+        put_bare(out, value.record->expr, &(struct style){ 0 });
         eval_spend(eval, out->length - start);
     } else {
         put_scalar(out, value, false);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "model/attributes.h"
 
 enum attribute {
     NAME,
@@ -13,8 +14,10 @@ enum attribute {
     MEMORY,
     GPUS,
     GPU_TYPE,
+    GPU_NAME,
     GPU_MEMORY,
     FEATURES,
+    RUNTIMES,
     WEIGHT
 };
 
@@ -22,7 +25,8 @@ static const char *const attributes[] = {
     [NAME] = "Name",         [MACHINE] = "Machine",  [ARCH] = "Arch",
     [SYSTEM] = "OpSys",      [CPUS] = "Cpus",        [MEMORY] = "Memory",
     [GPUS] = "Gpus",         [GPU_TYPE] = "GpuType", [GPU_MEMORY] = "GpuMemory",
-    [FEATURES] = "Features", [WEIGHT] = "Weight",
+    [FEATURES] = "Features", [WEIGHT] = "Weight",    [GPU_NAME] = "GpuName",
+    [RUNTIMES] = "Runtimes",
 };
 
 static void answer_text(struct expr_answer *answer, const char *text)
@@ -43,6 +47,9 @@ static void answer_gpu_memory(struct expr_answer *answer, const struct node *nod
 static void node_lookup(const void *object, const char *name, struct expr_answer *answer)
 {
     const struct node *node = object;
+    const char *own = attributes_get(&node->attributes, name);
+    if (own)
+        return expr_answer_source(answer, own);
     size_t attribute = 0;
     while (attribute < COUNT_OF(attributes) && !str_equal_nocase(attributes[attribute], name))
         attribute++;
@@ -62,20 +69,47 @@ static void node_lookup(const void *object, const char *name, struct expr_answer
         return expr_answer_int(answer, (int64_t)node->gpus.count);
     case GPU_TYPE:
         return answer_text(answer, node->gpus.count ? node->gpus.items[0].type : NULL);
+    case GPU_NAME:
+        return answer_text(answer, node->gpus.count ? node->gpus.items[0].name : NULL);
     case GPU_MEMORY:
         return answer_gpu_memory(answer, node);
     case FEATURES:
         return expr_answer_strings(answer, &node->config->features);
+    case RUNTIMES:
+        return expr_answer_strings(answer, &node->hardware.runtimes);
     case WEIGHT:
         return expr_answer_int(answer, node->weight);
     default:
-        return expr_answer_bool(answer, strv_contains_nocase(&node->config->features, name));
+        if (strv_contains_nocase(node->all_features, name))
+            expr_answer_bool(answer, strv_contains_nocase(&node->config->features, name));
     }
 }
 
 struct expr_ad node_ad(const struct node *node)
 {
     return (struct expr_ad){ node_lookup, node };
+}
+
+static void list_value(const struct node *node, const char *name, struct strv *list)
+{
+    AUTO(expr) struct expr *expr = NULL;
+    AUTO(buf) struct buf value = { 0 };
+    struct expr_ad ad = node_ad(node);
+    /* Not every feature has a name that an expression can use. */
+    if (strpbrk(name, ".-") || expr_parse(name, &expr, &(struct error){ 0 }) < 0)
+        return;
+    expr_print(&value, expr, &(struct expr_scope){ .my = &ad });
+    if (!str_equal(value.data, "undefined") && !attributes_get(list, name))
+        attributes_set(list, name, value.data);
+}
+
+void node_list_attributes(const struct node *node, struct strv *list)
+{
+    strv_add_all(list, node->attributes.items, node->attributes.count);
+    for (size_t i = 0; i < COUNT_OF(attributes); i++)
+        list_value(node, attributes[i], list);
+    VEC_EACH(feature, &node->config->features)
+        list_value(node, *feature, list);
 }
 
 static const struct member *job_member(const char *name)
@@ -143,10 +177,14 @@ int node_expr_parse(const char *text, const struct cluster *cluster, struct expr
 {
     AUTO(strv) struct strv known = { 0 };
     strv_add_all(&known, (char *const *)attributes, COUNT_OF(attributes));
-    VEC_EACH(node, &cluster->order)
-        VEC_EACH(feature, &(*node)->config->features)
-            if (!strv_contains(&known, *feature))
-                strv_add(&known, *feature);
+    strv_add_all(&known, cluster->features.items, cluster->features.count);
+    VEC_EACH(node, &cluster->order) {
+        VEC_EACH(entry, &(*node)->attributes) {
+            AUTO(free) char *name = attribute_name(*entry);
+            if (!strv_contains(&known, name))
+                strv_add(&known, name);
+        }
+    }
     return parse_known(text, &known, "node", ret, err);
 }
 

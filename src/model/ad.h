@@ -7,6 +7,8 @@
 
 /* What does not change from job to job, so that a match can be remembered. */
 struct expr_ad node_ad(const struct node *node);
+/* Adds all that it has, as model/attributes.h holds them. */
+void node_list_attributes(const struct node *node, struct strv *list);
 struct expr_ad job_view_ad(const struct job_view *view);
 
 /* Parses an expression, and refuses attributes and functions that can only be mistakes. */

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/hostlist.h"
+#include "model/attributes.h"
 
 #define RECORD struct gpu
 static const struct member gpu_members[] = {
@@ -77,6 +78,7 @@ static void node_free(struct cluster *cluster, struct node *node)
     HASH_DEL(cluster->nodes, node);
     node_forget(node);
     clear_gpus(&node->gpus);
+    strv_cleanup(&node->attributes);
     free(node->gpus_busy.items);
     free(node->name);
     free(node);
@@ -116,6 +118,9 @@ static void derive_node(struct node *node, const struct config *config)
     int64_t memory_bytes = own->memory_bytes ?: node->hardware.memory_bytes;
     node->memory_bytes = MAX(memory_bytes - own->reserved_memory_bytes, 0);
     node->weight = own->weight == NONE ? 1 : own->weight;
+    strv_cleanup(&node->attributes);
+    if (own->attributes)
+        attributes_parse(own->attributes, &node->attributes, &(struct error){ 0 });
 
     clear_gpus(&node->gpus);
     while (!own->gpus.count && node->gpus.count < MIN(node->hardware.gpus.count, MAX_GPUS_PER_NODE))
@@ -174,12 +179,17 @@ void cluster_refresh(struct cluster *cluster)
     HASH_EACH(section, config->sections[SECTION_NODE])
         node_get(cluster, section->name);
     cluster->order.count = 0;
+    strv_cleanup(&cluster->features);
     HASH_EACH(node, cluster->nodes) {
         if (!node->joined && !config_find(config, SECTION_NODE, node->name)) {
             node_free(cluster, node);
             continue;
         }
         derive_node(node, config);
+        node->all_features = &cluster->features;
+        VEC_EACH(feature, &node->config->features)
+            if (!strv_contains(&cluster->features, *feature))
+                strv_add(&cluster->features, *feature);
         VEC_PUSH(&cluster->order, node);
     }
     VEC_SORT(&cluster->order, compare_nodes);
@@ -219,6 +229,7 @@ void cluster_free(struct cluster *cluster)
     free(cluster->reservations.items);
     free(cluster->queues.items);
     free(cluster->order.items);
+    strv_cleanup(&cluster->features);
     config_free(cluster->config);
     free(cluster);
 }

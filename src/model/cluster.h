@@ -40,6 +40,8 @@ struct node {
     int64_t cpus, memory_bytes, weight;
     gpu_list gpus;
     const struct node_config *config; /* never NULL */
+    struct strv attributes;           /* those of its configuration */
+    const struct strv *all_features;  /* the cluster's */
     size_t position;                  /* in cluster->order */
 
     /* Its present condition. */
@@ -77,6 +79,7 @@ struct cluster {
     /* Derived by cluster_refresh(), which raises `generation` if it had work to do. */
     VEC(struct node *) order; /* by weight, then name */
     VEC(struct queue) queues;
+    struct strv features; /* that any node has */
     uint64_t generation;
     bool stale; /* set this after changing a node's hardware or the reservations */
 };

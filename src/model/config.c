@@ -6,6 +6,7 @@
 #include "base/hostlist.h"
 #include "base/ini.h"
 #include "base/text.h"
+#include "model/attributes.h"
 #include "model/request.h"
 
 const struct limits no_limits = { UNLIMITED, UNLIMITED, UNLIMITED };
@@ -160,6 +161,19 @@ static int check_origin(char *text, struct error *err)
                      "write it as https://berth.example.org or https://10.0.0.5:7420");
 }
 
+static int check_attributes(const char *text, struct error *err)
+{
+    AUTO(strv) struct strv list = { 0 };
+    return attributes_parse(text, &list, err);
+}
+
+static int check_networks(const struct strv *networks, struct error *err)
+{
+    VEC_EACH(text, networks)
+        TRY(network_parse(*text, &(struct network){ 0 }, err));
+    return 0;
+}
+
 /* What a key's type cannot say about its value. */
 static int check_value(struct parser *parser, const struct member *member, void *value,
                        struct error *err)
@@ -168,6 +182,10 @@ static int check_value(struct parser *parser, const struct member *member, void 
     char *text = member->type == MEMBER_NAME || member->type == MEMBER_TEXT ? *(char **)value : "";
     if (str_equal(key, "gpus"))
         return check_gpus(value, err);
+    if (str_equal(key, "attributes"))
+        return check_attributes(text, err);
+    if (str_equal(key, "allow_from"))
+        return check_networks(value, err);
     if (str_equal(key, "consumables"))
         return check_consumables(parser, value, err);
     if (str_equal(key, "prolog") || str_equal(key, "epilog") || str_equal(key, "health_check") ||

@@ -28,6 +28,7 @@ struct idle_rule {
 struct cluster_config {
     char *name, *confine;
     struct strv admins, consumables;
+    struct strv allow_from;
     int64_t default_memory_per_cpu_bytes;
     struct limits per_user, per_account;
 
@@ -41,7 +42,7 @@ struct cluster_config {
     int64_t health_check_interval_s;
     struct bookends bookends;
 
-    char *scratch, *pam_service;
+    char *scratch, *pam_service, *file_domain;
     int64_t max_processes_per_cpu, sample_interval_s;
     struct idle_rule idle;
     int64_t file_quota_bytes, file_retention_s, max_unpacked_bytes;
@@ -61,7 +62,7 @@ struct node_config {
     struct section section;
     int64_t cpus, memory_bytes, reserved_memory_bytes, weight;
     struct strv gpus, features, consumables;
-    char *scratch;
+    char *scratch, *attributes, *file_domain;
     struct ranges throwaway_ids;
 };
 

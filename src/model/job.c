@@ -141,6 +141,11 @@ static const struct member job_members[] = {
     { MEMBER("failures", INT, failures) },
     { MEMBER("queued_ms", INT, queued_ms) },
     { MEMBER("ended_ms", INT, ended_ms) },
+    { MEMBER("changed_ms", INT, changed_ms) },
+    { MEMBER("ran_ms", INT, ran_ms) },
+    { MEMBER("held_for", NAME, held_for) },
+    { MEMBER("hold_note", TEXT, hold_note) },
+    { MEMBER("hold_code", INT, hold_code), .min = INT64_MIN },
     { MEMBER("cancelled_by", TEXT, cancelled_by) },
     { MEMBER("message", TEXT, message) },
     { 0 },
@@ -268,6 +273,9 @@ void job_free(struct job *job)
     if (job->updated)
         request_cleanup(job->updated);
     free(job->updated);
+    if (job->program)
+        record_clear(&program_type, job->program);
+    free(job->program);
     attempt_free(job->attempt);
     record_clear(&job_type, job);
     free(job);
@@ -282,6 +290,28 @@ void job_set_request(struct job *job, const struct request *request)
 {
     job->updated = job->updated ?: NEW(struct request);
     record_copy(&request_type, job->updated, request);
+}
+
+const struct program *job_program(const struct job *job)
+{
+    return job->program ?: &job->submission->program;
+}
+
+struct program *job_add_program(struct job *job)
+{
+    assert(!job->program);
+    job->program = NEW(struct program);
+    record_clear(&program_type, job->program);
+    return job->program;
+}
+
+void job_set_hold(struct job *job, const char *cause, const char *note, int64_t code)
+{
+    job->held = cause;
+    job->held_by_admin = job->held_by_admin && cause;
+    job->hold_code = code;
+    str_set(&job->held_for, cause);
+    str_set(&job->hold_note, note);
 }
 
 int64_t job_task_count(const struct job *job)
@@ -301,6 +331,12 @@ static struct job *split_off(struct job *block, struct ranges indices)
     struct job *part = job_of(block->submission, indices);
     part->held = block->held;
     part->held_by_admin = block->held_by_admin;
+    part->held_for = xstrdup(block->held_for);
+    part->hold_note = xstrdup(block->hold_note);
+    part->hold_code = block->hold_code;
+    part->changed_ms = block->changed_ms;
+    part->noted_state = block->noted_state;
+    part->noted_held = block->noted_held;
     part->queued_ms = block->queued_ms;
     part->dependencies = block->dependencies;
     if (block->updated)
@@ -333,18 +369,18 @@ char *job_expand_path(const struct job *job, const char *pattern)
         .rank = NONE,
         .node_position = NONE,
     };
-    return pattern_expand(pattern, &values, submission->program.folder);
+    return pattern_expand(pattern, &values, job_program(job)->folder);
 }
 
 char *job_output_path(const struct job *job)
 {
-    const struct program *program = &job->submission->program;
+    const struct program *program = job_program(job);
     const char *usual = job->indices.count ? "berth-%A_%a.out" : "berth-%j.out";
     return job_expand_path(job, program->output ?: program->attach || program->idle ? NULL : usual);
 }
 
 char *job_error_path(const struct job *job)
 {
-    const char *pattern = job->submission->program.error;
+    const char *pattern = job_program(job)->error;
     return pattern ? job_expand_path(job, pattern) : job_output_path(job);
 }

@@ -140,16 +140,26 @@ struct submission {
     UT_hash_handle hh;
 };
 
+/* Why a job is held, unless it is one of launch.h's faults. */
+#define HELD_AT_SUBMISSION "submission"
+#define HELD_ON_REQUEST "request"
+#define HELD_BY_RULE "rule"
+
 struct job {
     int64_t id;
     struct submission *submission;
     struct request *updated; /* replaces the submission's request */
+    struct program *program; /* and this its program */
     struct ranges indices;   /* empty unless it is part of an array */
     enum job_state state;
     bool held, held_by_admin;
     int64_t failures;  /* attempts that count against its retries */
     int64_t queued_ms; /* when its present wait began */
     int64_t ended_ms;
+    int64_t changed_ms; /* when its state or its hold last did */
+    int64_t ran_ms;     /* in the attempts that have ended */
+    char *held_for, *hold_note;
+    int64_t hold_code;
     char *cancelled_by, *message;
     struct attempt *attempt; /* the latest */
 
@@ -159,7 +169,8 @@ struct job {
     struct job *prev, *next;
 
     /* The controller's. */
-    bool dirty;
+    bool dirty, noted_held;
+    enum job_state noted_state; /* these two as the event log has them */
     struct crew *crew;
     struct job *prev_sibling, *next_sibling, *prev_on_node, *next_on_node;
     UT_hash_handle hh;
@@ -181,6 +192,11 @@ void job_free(struct job *job);
 const struct request *job_request(const struct job *job);
 /* Gives the job a copy of `request` as its own. */
 void job_set_request(struct job *job, const struct request *request);
+const struct program *job_program(const struct job *job);
+/* Gives the job an empty one of its own. */
+struct program *job_add_program(struct job *job);
+/* With a `cause` of NULL, it releases the job. */
+void job_set_hold(struct job *job, const char *cause, const char *note, int64_t code);
 int64_t job_task_count(const struct job *job);
 /* NONE unless it is one task of an array. */
 int64_t job_index(const struct job *job);

@@ -16,6 +16,8 @@ static const struct member launch_members[] = {
     { MEMBER("error", TEXT, error) },
     { MEMBER("kill_grace_s", DURATION, kill_grace_s) },
     { MEMBER("node_has_gpus", FLAG, node_has_gpus) },
+    { MEMBER("transfers", FLAG, transfers) },
+    { MEMBER("node_attributes", TEXTS, node_attributes) },
     { MEMBER("prolog", TEXT, bookends.prolog) },
     { MEMBER("epilog", TEXT, bookends.epilog) },
     { MEMBER("prolog_user", TEXT, bookends.user) },
@@ -36,6 +38,8 @@ const struct record_type launch_type = { sizeof(RECORD), launch_members };
 static const struct member result_members[] = {
     { MEMBER("outcome", NAME, outcome) },
     { MEMBER("message", TEXT, message), .max = 4 * KIB },
+    { MEMBER("fault", NAME, fault) },
+    { MEMBER("fault_errno", INT, fault_errno) },
     { MEMBER("exit_code", INT, exit_code), .nullable = true },
     { MEMBER("signal", INT, signal), .nullable = true },
     { MEMBER("results_bytes", SIZE, results_bytes), .nullable = true },

@@ -17,6 +17,8 @@ struct launch {
     char *input, *output, *error; /* paths; NULL for none, or for an attached client */
     int64_t kill_grace_s;
     bool node_has_gpus;
+    bool transfers; /* its files are to be copied, which `if_needed` leaves open */
+    struct strv node_attributes;
     struct bookends bookends;
     char *scratch, *pam_service;
     struct ranges throwaway_ids;
@@ -51,8 +53,21 @@ int launch_read(struct launch *launch, const json_t *message, struct error *err)
 #define OUTCOME_NO_RESULTS "no_results" /* it exited, and its files could not be sent back */
 #define OUTCOME_LOST "lost"             /* the node, its supervisor or its lease gave out */
 
+/* What failed, of a job that was not launched or has no results. */
+#define FAULT_PROGRAM "program"
+#define FAULT_FOLDER "folder"
+#define FAULT_INPUT "input" /* this and the next are its standard streams */
+#define FAULT_OUTPUT "output"
+#define FAULT_INPUTS "inputs" /* and these its transfers */
+#define FAULT_OUTPUTS "outputs"
+#define FAULT_MEMORY "memory"
+#define FAULT_PROLOG "prolog"
+#define FAULT_LAUNCH "launch" /* anything else */
+
 struct result {
     char *outcome, *message;
+    char *fault; /* if it is known */
+    int64_t fault_errno;
     int64_t exit_code, signal, cpu_ms, peak_memory_bytes;
     int64_t run_ms, gpu_percent, peak_gpu_memory_bytes, results_bytes;
     sample_list samples;

@@ -47,13 +47,16 @@ static const struct member request_members[] = {
     { MEMBER("reservation", NAME, reservation),
       "Run only on this reservation's nodes, once it begins" },
     { MEMBER("portable", FLAG, portable),
-      "Set by the controller if it has a bundle or an image, and so needs no account on its node" },
+      "Set by the controller if it brings its files along, and so needs no account on its node" },
     { MEMBER("guest", FLAG, guest),
       "Set by the controller if its owner has no Unix account, and so needs throw-away ids" },
     { MEMBER("time_limit_s", DURATION, time_limit_s), "When to stop it; the queue's if absent",
       .min = 1, .max = MAX_TIME_LIMIT_S },
     { MEMBER("nice", INT, nice), "Lowers its priority; only admins may go below 0",
       .min = -INT32_MAX, .max = INT32_MAX },
+    { MEMBER("precedence", INT, precedence),
+      "Of its owner's jobs that ask for the same, those with more start first", .min = -INT32_MAX,
+      .max = INT32_MAX },
     { MEMBER("array_limit", INT, array_limit), "The most tasks of the array to run at once",
       .max = INT32_MAX },
     { MEMBER("begin_ms", INT, begin_ms), "Not before this time", .max = INT64_C(1) << 47 },
@@ -79,6 +82,7 @@ const struct record_type request_type = { sizeof(RECORD), request_members };
 #undef RECORD
 
 #define RECORD struct program
+#define RULE .max = 32 * KIB
 static const struct member program_members[] = {
     { MEMBER("command", TEXTS, command), "The program and its arguments, or a script's arguments",
       .max = MIB },
@@ -111,6 +115,35 @@ static const struct member program_members[] = {
       "Its pages are asked for without the session's prefix" },
     { MEMBER("login_environment", FLAG, login_environment),
       "Add HOME, USER, LOGNAME and SHELL from the user's account" },
+    { MEMBER("variables", TEXTS, variables), "NAME=VALUE entries, on top of `environment`",
+      .max = MIB },
+    { MEMBER("transfer", NAME, transfer.when),
+      "Run in a private folder, and copy files to it and back: `always`, or `if_needed`" },
+    { MEMBER("transfer_inputs", TEXTS, transfer.inputs),
+      "Files and folders to copy there; with a final slash, a folder's contents", .max = MIB },
+    { MEMBER("transfer_program", FLAG, transfer.program), "Copy the command's program too" },
+    { MEMBER("transfer_outputs", TEXTS, transfer.outputs),
+      "What to copy back; if absent, the files at its top that are new or changed", .max = MIB },
+    { MEMBER("transfer_only_listed", FLAG, transfer.only_listed),
+      "Copy back no more than `transfer_outputs`, even if that is nothing" },
+    { MEMBER("transfer_renames", TEXTS, transfer.renames), "Where outputs go, as NAME=PATH",
+      .max = MIB },
+    { MEMBER("hold_if", TEXT, rules.hold.when), "Stop it and hold it once this is true", RULE },
+    { MEMBER("hold_note", TEXT, rules.hold.note), "An expression for the `message` then", RULE },
+    { MEMBER("hold_code", TEXT, rules.hold.code), "An expression for the `hold_code` then", RULE },
+    { MEMBER("release_if", TEXT, rules.release),
+      "End a hold that no person asked for since it was submitted, once this is true", RULE },
+    { MEMBER("cancel_if", TEXT, rules.cancel), "Cancel it once this is true", RULE },
+    { MEMBER("exit_hold_if", TEXT, rules.exit_hold.when),
+      "Queue it again, held, if this is true as it exits", RULE },
+    { MEMBER("exit_hold_note", TEXT, rules.exit_hold.note), "As `hold_note`", RULE },
+    { MEMBER("exit_hold_code", TEXT, rules.exit_hold.code), "As `hold_code`", RULE },
+    { MEMBER("rerun_if", TEXT, rules.rerun), "Queue it again if this is true as it exits", RULE },
+    { MEMBER("hold_on_fault", FLAG, rules.hold_on_fault),
+      "Queue it again, held, if it cannot be launched, runs out of memory or loses its outputs" },
+    { MEMBER("event_log", TEXT, event_log), "A file to which what happens to it is added",
+      .max = 4 * KIB },
+    { MEMBER("reads_node", FLAG, reads_node), "Its dialect wants its node's attributes at launch" },
     { MEMBER("dialect", NAME, dialect), "Whose rules the job keeps; berth's own if absent" },
     { MEMBER("dialect_data", OBJECT, dialect_data), "What only that dialect reads",
       .max = 64 * KIB },
@@ -207,6 +240,7 @@ void request_put_shape(struct buf *out, const struct request *request)
     shape.name = shape.comment = shape.notify_to = NULL;
     shape.after = shape.notify = (struct strv){ 0 };
     shape.warn_steps = shape.rerun_if_lost = false;
+    shape.precedence = 0;
     shape.begin_ms = shape.retries = shape.warn_signal = shape.warn_before_s = 0;
     record_put(out, NULL, &request_type, &shape);
 }
@@ -258,6 +292,26 @@ int app_listens_check(const char *name, struct error *err)
                 name ?: "");
 }
 
+static int check_transfer(const struct program *program, struct error *err)
+{
+    const struct transfer *transfer = &program->transfer;
+    if (!transfer->when)
+        return transfer->inputs.count || transfer->outputs.count || transfer->renames.count
+                   ? fail(err, -EINVAL, "files to transfer are named, but `transfer` is not set")
+                   : 0;
+    if (!str_equal(transfer->when, TRANSFER_ALWAYS) &&
+        !str_equal(transfer->when, TRANSFER_IF_NEEDED))
+        return fail(err, -EINVAL, "transfer: '%s' is neither always nor if_needed", transfer->when);
+    if (program->bundle || program->idle || program->app || !program->folder)
+        return fail(err, -EINVAL, "a transfer needs a folder, and no bundle, app or idle job");
+    if (transfer->program && !program->command.count)
+        return fail(err, -EINVAL, "there is no program to transfer");
+    VEC_EACH(rename, &transfer->renames)
+        if (!strchr(*rename, '='))
+            return fail(err, -EINVAL, "'%.200s' is not a name, '=' and a path", *rename);
+    return 0;
+}
+
 int program_check(const struct program *program, const struct payload *payload, struct error *err)
 {
     if (program->image && (!*program->image || *program->image == '-'))
@@ -274,6 +328,7 @@ int program_check(const struct program *program, const struct payload *payload, 
     if (str_equal(program->input, "") || str_equal(program->output, "") ||
         str_equal(program->error, ""))
         return fail(err, -EINVAL, "the name of an input or output file is empty");
+    TRY(check_transfer(program, err));
     if (program->app && program->attach)
         return fail(err, -EINVAL, "no client can attach to a session");
     return program->app ? app_listens_check(program->app_listens, err) : 0;

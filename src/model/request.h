@@ -10,6 +10,8 @@
 #define MAX_SCRIPT_BYTES (4 * MIB)
 /* Bundles, images and results travel in pieces of this size. */
 #define FILE_PIECE_BYTES (4 * MIB)
+/* Of an array whose tasks differ, or are logged: each costs the controller some work at once. */
+enum { MAX_SEPARATE_TASKS = 20000 };
 #define MAX_TIME_LIMIT_S (3650 * DAY_S)
 
 struct request {
@@ -32,7 +34,7 @@ struct request {
     bool portable, guest;
 
     /* When, and for how long. */
-    int64_t time_limit_s, nice, array_limit, begin_ms;
+    int64_t time_limit_s, nice, precedence, array_limit, begin_ms;
     struct strv after;
     bool after_any, preemptible, wait_if_impossible, wait_if_dependency_fails;
 
@@ -74,6 +76,27 @@ int64_t amount_of(const struct strv *amounts, const char *name);
 
 int app_listens_check(const char *name, struct error *err);
 
+#define TRANSFER_ALWAYS "always"
+#define TRANSFER_IF_NEEDED "if_needed"
+
+/* Files that are copied from where the job was submitted as it starts, and back as it ends. */
+struct transfer {
+    char *when; /* one of the TRANSFER names, or NULL for never */
+    struct strv inputs, outputs, renames;
+    bool program, only_listed;
+};
+
+/* Expressions over the job's view. */
+struct hold_rule {
+    char *when, *note, *code;
+};
+
+struct rules {
+    struct hold_rule hold, exit_hold;
+    char *release, *cancel, *rerun;
+    bool hold_on_fault;
+};
+
 struct program {
     struct strv command; /* with a script: its arguments */
     char *script_path;   /* where the script was read from */
@@ -87,6 +110,11 @@ struct program {
     char *app, *app_environment; /* of a session */
     char *app_listens;           /* one of the APP_ON names */
     bool app_strips_prefix;
+    struct strv variables; /* on top of the payload's environment */
+    struct transfer transfer;
+    struct rules rules;
+    char *event_log;
+    bool reads_node;              /* its launch is to carry the node's attributes */
     char *dialect, *dialect_data; /* what only the dialect's own commands and launcher read */
 };
 

@@ -32,6 +32,8 @@ struct job_view {
     int64_t id;
     char *ref, *name, *user, *account, *queue, *state, *reason;
     bool held, held_by_admin, paused, idle, preemptible;
+    char *held_for;
+    int64_t hold_code, changed_ms, ran_s, reruns;
     int64_t exit_code, signal;
     int64_t array_id, index, tasks, array_limit;
     struct ranges indices;
@@ -95,7 +97,7 @@ struct node_view {
     int64_t cpus, cpus_used, memory_bytes, memory_used_bytes, gpus, gpus_used_milli, jobs, weight;
     char *gpu_types;
     VEC(struct gpu_view) devices;
-    struct strv features, queues, consumables, confines, runtimes;
+    struct strv features, queues, consumables, confines, runtimes, attributes;
 };
 
 extern const struct record_type node_view_type;

@@ -1,5 +1,6 @@
 #include "model/view.h"
 
+#include "model/launch.h"
 #include "model/ref.h"
 
 static const char *const reason_names[REASON_COUNT] = {
@@ -46,6 +47,11 @@ static const struct member members[] = {
     { MEMBER("reason", TEXT, reason), "Why it is pending" },
     { MEMBER("held", FLAG, held), "Whether it is kept from starting" },
     { MEMBER("held_by_admin", FLAG, held_by_admin), "Whether only an admin can release it" },
+    { MEMBER("held_for", TEXT, held_for),
+      "submission, request or rule; or what failed: program, folder, input, output, inputs, "
+      "outputs, memory, prolog or launch" },
+    { MEMBER("hold_code", INT, hold_code), "The errno of that failure, or its rule's code",
+      .min = INT64_MIN },
     { MEMBER("paused", FLAG, paused), "Whether an admin has stopped its processes and its clock" },
     { MEMBER("idle", FLAG, idle), "Whether it runs nothing but steps" },
     { MEMBER("steps", INT, steps), "How many steps it has started" },
@@ -62,6 +68,9 @@ static const struct member members[] = {
     { MEMBER("started_ms", INT, started_ms), "When it started", NULLABLE },
     { MEMBER("ended_ms", INT, ended_ms), "When it ended", NULLABLE },
     { MEMBER("elapsed_s", DURATION, elapsed_s), "How long it has run" },
+    { MEMBER("changed_ms", INT, changed_ms), "When its state or its hold last changed" },
+    { MEMBER("ran_s", DURATION, ran_s), "How long all of its attempts have run" },
+    { MEMBER("reruns", INT, reruns), "How often `retries` or `rerun_if` has queued it again" },
     { MEMBER("time_limit_s", DURATION, time_limit_s), "How long it may run", NULLABLE },
     { MEMBER("attempts", INT, attempts), "How often it has been launched" },
     { MEMBER("node_count", INT, node_count), "Nodes held or asked for" },
@@ -163,10 +172,21 @@ static void fill_attempt(struct job_view *view, const struct attempt *attempt,
         view->shares = allocation_copy(&attempt->shares);
 }
 
+/* How the attempt ended that it is held for. */
+static void fill_cause_of_hold(struct job_view *view, const struct job *job)
+{
+    const struct attempt *attempt = job->attempt;
+    if (str_equal(job->held_for, HELD_ON_REQUEST) || outcome_is_unlaunched(attempt->outcome))
+        return;
+    view->exit_code = attempt->exit_code;
+    view->signal = attempt->signal;
+    view->peak_memory_bytes = attempt->peak_memory_bytes;
+}
+
 static void fill_program(struct job_view *view, const struct job *job,
                          const struct job_context *context)
 {
-    const struct program *program = &job->submission->program;
+    const struct program *program = job_program(job);
     view->folder = xstrdup(program->folder);
     view->idle = program->idle;
     view->image = xstrdup(program->build ? "built from its bundle" : program->image);
@@ -187,7 +207,7 @@ static void fill_program(struct job_view *view, const struct job *job,
     }
     if (context->privileged) {
         strv_add_all(&view->command, program->command.items, program->command.count);
-        view->message = xstrdup(job->message ?: job->attempt ? job->attempt->message : NULL);
+        view->message = xstrdup(job->hold_note ?: job->message ?: job->attempt ? job->attempt->message : NULL);
     }
 }
 
@@ -209,6 +229,10 @@ void job_view_fill(struct job_view *view, const struct job *job, const struct jo
     view->reason = xstrdup(reason_name(context->reason));
     view->held = job->held;
     view->held_by_admin = job->held_by_admin;
+    view->held_for = xstrdup(job->held_for);
+    view->hold_code = job->hold_code;
+    view->changed_ms = job->changed_ms ?: submission->submitted_ms;
+    view->reruns = job->failures;
     view->preemptible = request->preemptible;
     view->cancelled_by = xstrdup(job->cancelled_by);
     view->array_id = job->indices.count ? submission->id : NONE;
@@ -227,6 +251,10 @@ void job_view_fill(struct job_view *view, const struct job *job, const struct jo
         fill_attempt(view, job->attempt, context);
     else
         fill_asked(view, request, context->cluster);
+    if (job->attempt && job->state == JOB_PENDING && job->held)
+        fill_cause_of_hold(view, job);
+    view->ran_s =
+        job->ran_ms / 1000 + (job_state_holds_resources(job->state) ? view->elapsed_s : 0);
     fill_program(view, job, context);
 }
 

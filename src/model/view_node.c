@@ -45,6 +45,8 @@ static const struct member node_members[] = {
     { MEMBER("confines", TEXTS, confines),
       "What it holds jobs to: cores, memory, processes, devices" },
     { MEMBER("runtimes", TEXTS, runtimes), "What it can run images with" },
+    { MEMBER("attributes", TEXTS, attributes),
+      "What expressions see of it, as `Name = value`; empty unless asked for" },
     { 0 },
 };
 const struct record_type node_view_type = { sizeof(RECORD), node_members };

@@ -98,14 +98,25 @@ static void on_dialled(void *context, struct bufferevent *stream, const struct e
 {
     /* All that the controller may send. */
     static const struct link_route routes[] = {
-        { "part", attempts_on_launch },    { "step", attempts_on_launch },
-        { "launch", attempts_on_launch },  { "forget", attempts_on_forget },
-        { "order", attempts_on_order },    { "log", streams_on_errand },
-        { "use", streams_on_errand },      { "shell", streams_on_errand },
-        { "app", streams_on_errand },      { "home", streams_on_errand },
-        { "password", streams_on_errand }, { "draft", streams_on_errand },
-        { "attach", streams_on_attach },   { "pong", on_pong },
-        { "settings", on_settings },       { 0 },
+        { "part", attempts_on_launch },
+        { "step", attempts_on_launch },
+        { "launch", attempts_on_launch },
+        { "forget", attempts_on_forget },
+        { "order", attempts_on_order },
+        { "log", streams_on_errand },
+        { "use", streams_on_errand },
+        { "shell", streams_on_errand },
+        { "app", streams_on_errand },
+        { "home", streams_on_errand },
+        { "password", streams_on_errand },
+        { "draft", streams_on_errand },
+        { "inputs", streams_on_errand },
+        { "outputs", streams_on_errand },
+        { "events", streams_on_errand },
+        { "attach", streams_on_attach },
+        { "pong", on_pong },
+        { "settings", on_settings },
+        { 0 },
     };
     struct agent *agent = context;
     if (!stream)

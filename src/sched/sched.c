@@ -112,7 +112,8 @@ static enum reason gate(const struct sched *sched, const struct job *job)
 
 static bool comes_before(const struct job *a, const struct job *b, bool by_begin)
 {
-    int order = by_begin ? COMPARE(job_request(a)->begin_ms, job_request(b)->begin_ms) : 0;
+    int order = by_begin ? COMPARE(job_request(a)->begin_ms, job_request(b)->begin_ms)
+                         : COMPARE(job_request(b)->precedence, job_request(a)->precedence);
     return (order ?: COMPARE(a->id, b->id)) < 0;
 }
 

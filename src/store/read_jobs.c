@@ -42,6 +42,9 @@ static int fill_job(struct job *job, const char *state, const char *text, struct
         job->updated = NEW(struct request);
         TRY(record_read(&request_type, job->updated, json_object_get(detail, "request"), err));
     }
+    if (json_has(detail, "program"))
+        TRY(record_read(&program_type, job_add_program(job), json_object_get(detail, "program"),
+                        err));
     if (json_has(detail, "attempt")) {
         job->attempt = attempt_new();
         TRY(record_read(&attempt_type, job->attempt, json_object_get(detail, "attempt"), err));

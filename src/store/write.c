@@ -56,6 +56,8 @@ void store_put_job(struct store *store, const struct job *job)
     record_put_members(&detail, &job_type, job);
     if (job->updated)
         record_put(&detail, "request", &request_type, job->updated);
+    if (job->program)
+        record_put(&detail, "program", &program_type, job->program);
     if (job->attempt)
         record_put(&detail, "attempt", &attempt_type, job->attempt);
     json_close(&detail, '}');

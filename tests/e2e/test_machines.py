@@ -160,3 +160,19 @@ def test_a_zip_job_runs_where_no_folder_is_shared_and_its_results_come_back(clus
     machine.run("berth-node", "stop")
     cluster.berth("fetch", job, **options)
     assert (machine.disk / f"berth-{job}/who").read_text() == "first\n"
+
+
+def test_allow_from_limits_where_keys_and_tokens_work(cluster, machines):
+    near, far = machines
+    cluster.configure(f"[cluster]\nallow_from = fd00::/8, {near.gateway}/24\n")
+    near.join()
+    line = cluster.berth("node", "invite").strip()
+    refused = far.run("sh", "-c", f"{line} --name {far.name}", status=1).stderr
+    assert f"takes no connections from {far.gateway[:-1]}2" in refused
+    address = cluster.api("GET", "/api/v1/cluster")[1]["listen"]
+    env = {
+        "BERTH_URL": f"https://{address}",
+        "BERTH_TOKEN": cluster.berth("token", "create").strip(),
+    }
+    assert near.name in near.run("berth", "nodes", env=env).stdout
+    assert "allow_from" in far.run("berth", "nodes", env=env, status=1).stderr

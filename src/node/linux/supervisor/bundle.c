@@ -14,13 +14,14 @@
 #include "base/encoding.h"
 #include "base/file.h"
 #include "node/linux/supervisor/scratch.h"
+#include "node/linux/supervisor/transfer.h"
 
 /* The cache shares a disk with the spool. While less than a part of that is free, files that no job
  * has asked for go after shorter and shorter times. */
 static const int64_t cached_for_s[] = { DAY_S, HOUR_S, MINUTE_S };
 static const double free_part = 0.2;
 
-struct transfer {
+struct passage {
     struct label path;
     const char *cached; /* to download into; or else: */
     int results;
@@ -45,20 +46,20 @@ static void thin_cache(const char *folder)
 }
 
 /* The tasks of an array arrive together. One downloads, and the others wait on its lock. */
-static int download(struct api *api, const struct transfer *transfer, struct error *err)
+static int download(struct api *api, const struct passage *passage, struct error *err)
 {
-    AUTO(free) char *folder = path_parent(transfer->cached),
-                    *part = xasprintf("%s.part", transfer->cached);
+    AUTO(free) char *folder = path_parent(passage->cached),
+                    *part = xasprintf("%s.part", passage->cached);
     TRY(folder_make(folder, 0700, err));
     thin_cache(folder);
     AUTO(fd) int fd = open(part, O_WRONLY | O_CREAT, 0600);
     if (fd < 0 || flock(fd, LOCK_EX) < 0)
         return fail_errno(err, "the node cannot write its cache");
-    if (file_exists(transfer->cached))
+    if (file_exists(passage->cached))
         return 0;
     int rc = ftruncate(fd, 0) < 0 ? fail_errno(err, "the node cannot write its cache")
-                                  : api_download(api, transfer->path.text, fd, 0, NULL, err);
-    if (rc == 0 && (fsync(fd) < 0 || fchmod(fd, 0644) < 0 || rename(part, transfer->cached) < 0))
+                                  : api_download(api, passage->path.text, fd, 0, NULL, err);
+    if (rc == 0 && (fsync(fd) < 0 || fchmod(fd, 0644) < 0 || rename(part, passage->cached) < 0))
         rc = fail_errno(err, "the node cannot write its cache");
     /* What did arrive may be filling the disk. */
     return rc < 0 && ftruncate(fd, 0) < 0 ? -EIO : rc;
@@ -66,20 +67,19 @@ static int download(struct api *api, const struct transfer *transfer, struct err
 
 static int move_file(void *context, struct error *err)
 {
-    const struct transfer *transfer = context;
+    const struct passage *passage = context;
     AUTO(api) struct api api = API_CLOSED;
     supervisor_api(&api);
-    return transfer->cached
-               ? download(&api, transfer, err)
-               : api_upload(&api, transfer->path.text, transfer->results, 0, NULL, err);
+    return passage->cached ? download(&api, passage, err)
+                           : api_upload(&api, passage->path.text, passage->results, 0, NULL, err);
 }
 
-static int run_transfer(struct supervisor *self, const char *kind, struct transfer *transfer,
+static int run_transfer(struct supervisor *self, const char *kind, struct passage *passage,
                         struct error *err)
 {
-    transfer->path = format_label("/attempts/%s/%s", self->name, kind);
+    passage->path = format_label("/attempts/%s/%s", self->name, kind);
     struct process_plan plan = {
-        .folder = ".", .umask = 022, .fds = { -1, -1, -1 }, .work = move_file, .context = transfer
+        .folder = ".", .umask = 022, .fds = { -1, -1, -1 }, .work = move_file, .context = passage
     };
     int status = watch_run(self, &plan, err);
     return status > 0 ? fail(err, -EINTR, "the transfer was ended") : status;
@@ -94,7 +94,7 @@ static int fetch(struct supervisor *self, const char *kind, const char *hash, ch
     url_encode(&path, self->launch.user);
     int rc = utimensat(AT_FDCWD, path.data, NULL, 0) == 0
                  ? 0
-                 : run_transfer(self, kind, &(struct transfer){ .cached = path.data }, err);
+                 : run_transfer(self, kind, &(struct passage){ .cached = path.data }, err);
     if (rc < 0)
         return fail_wrap(err, rc, "cannot get its %s", kind);
     *ret_path = buf_take(&path);
@@ -172,18 +172,22 @@ int bundle_receive(struct supervisor *self, struct error *err)
         return 0;
     if (launch->program.bundle)
         TRY(unpack_bundle(self, err));
+    if (launch->transfers)
+        TRY(transfer_inputs(self, err));
     /* Files are stamped by a coarse clock, which must move on before the job's can be told from
      * these. */
     int64_t now_ns = self->unpacked_ns = read_clock_ns(CLOCK_REALTIME) + 1;
     while (read_clock_ns(CLOCK_REALTIME_COARSE) < now_ns && read_clock_ns(CLOCK_REALTIME) >= now_ns)
         clock_sleep_ms(1);
-    if (launch->attempt.number > 1)
+    if (launch->attempt.number > 1 && !launch->transfers)
         TRY(unpack_earlier_results(self, err));
     return spool_note(self->name, "unpacked_ns", format_label("%" PRId64, now_ns).text, err);
 }
 
 int bundle_send_results(struct supervisor *self, struct error *err)
 {
+    if (self->launch.transfers)
+        return transfer_outputs(self, err);
     AUTO(free) char *beside = path_parent(self->folder), *path = path_join(beside, "results");
     AUTO(fd) int fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     struct error packing;
@@ -193,7 +197,7 @@ int bundle_send_results(struct supervisor *self, struct error *err)
     bool partly = packed == -ECHILD && process_exit_code(self->status) == 1;
     if (packed < 0 && !partly)
         return fail(err, packed, "its files could not be sent back: %s", packing.message);
-    int rc = run_transfer(self, "results", &(struct transfer){ .results = fd }, err);
+    int rc = run_transfer(self, "results", &(struct passage){ .results = fd }, err);
     if (rc < 0)
         return fail_wrap(err, rc, "its files could not be sent back");
     self->result.results_bytes = lseek(fd, 0, SEEK_END);

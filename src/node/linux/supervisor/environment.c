@@ -86,6 +86,7 @@ void environment_for_job(struct strv *env, const struct supervisor *self)
     for (size_t i = 0; i < COUNT_OF(dialects); i++)
         if (env_get(env, dialects[i].mark) || str_equal(dialects[i].name, launch->program.dialect))
             dialects[i].forget(env);
+    set_all(env, &launch->program.variables);
     if (owner->throwaway)
         env_set(env, "HOME", "%s", owner->home);
     if (launch->program.login_environment) {

@@ -25,6 +25,9 @@ static const struct kind {
     { "home", false, home_act },
     { "password", false, password_check },
     { "draft", false, draft_translate },
+    { "inputs", false, transfer_give_inputs },
+    { "outputs", false, transfer_take_outputs },
+    { "events", false, event_log_write },
 };
 
 void errand_send(const struct errand *errand, enum frame_type type, const void *data, size_t length)
@@ -86,6 +89,15 @@ void errand_run(const struct place *place, const json_t *request, int fd)
         send_refusal(&errand, rc, &err);
     else
         errand_send(&errand, FRAME_END, "", 0);
+}
+
+int errand_become_user(const struct errand *errand, const char *group, struct error *err)
+{
+    AUTO(free) char *user = json_dup_text(errand->request, "user");
+    AUTO(account) struct account account = { 0 };
+    TRY(account_find(user ?: "", &account, err));
+    TRY(account_become(&account, group, err));
+    return chdir(account.home) < 0 && chdir("/") < 0 ? fail_errno(err, "cannot enter /") : 0;
 }
 
 int errand_open_program(const struct errand *errand, const char *relative, struct error *err)

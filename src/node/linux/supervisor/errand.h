@@ -15,6 +15,8 @@ void errand_run(const struct place *place, const json_t *request, int fd);
 /* In as many frames as it takes. Ends the process if the controller has gone. */
 void errand_send(const struct errand *errand, enum frame_type type, const void *data,
                  size_t length);
+/* For good, and in that user's home. `group` may be NULL. */
+int errand_become_user(const struct errand *errand, const char *group, struct error *err);
 /* Opens one of berth's own programs, which the user may not be able to reach by its path. */
 int errand_open_program(const struct errand *errand, const char *relative, struct error *err);
 /* Runs it on the errand's input, and returns its exit status. What it prints is sent on, unless
@@ -29,6 +31,9 @@ int use_send(const struct errand *errand, struct error *err);
 int home_act(const struct errand *errand, struct error *err);
 int password_check(const struct errand *errand, struct error *err);
 int draft_translate(const struct errand *errand, struct error *err);
+int transfer_give_inputs(const struct errand *errand, struct error *err);
+int transfer_take_outputs(const struct errand *errand, struct error *err);
+int event_log_write(const struct errand *errand, struct error *err);
 /* These have the connection to themselves. */
 void shell_serve(const struct errand *errand);
 void app_serve(const struct errand *errand);

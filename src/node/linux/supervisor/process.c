@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -33,11 +34,29 @@ static int open_stream(const struct process_plan *plan, int stream, struct error
                   : fd;
 }
 
+struct fault *process_fault(void)
+{
+    static struct fault *shared = MAP_FAILED;
+    if (shared == MAP_FAILED)
+        shared =
+            mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    return shared == MAP_FAILED ? NULL : memset(shared, 0, sizeof *shared);
+}
+
+/* Returns `rc`. */
+static int blame(const struct process_plan *plan, const char *part, int rc)
+{
+    if (plan->fault && rc < 0)
+        *plan->fault = (struct fault){ part, -rc };
+    return rc;
+}
+
 /* In the child. Unless it runs the program, it returns the exit status. */
 static int become(const struct process_plan *plan, pid_t supervisor, struct error *err)
 {
     setsid();
-    if (cage_enter(plan->cage, err) < 0 || (plan->before && plan->before(plan->context, err) < 0) ||
+    if (cage_enter(plan->cage, err) < 0 ||
+        (plan->before && blame(plan, NULL, plan->before(plan->context, err)) < 0) ||
         (plan->account && account_become(plan->account, plan->group, err) < 0))
         return EXIT_CANNOT_RUN;
     /* Nobody would enforce its limits or report its end. A change of user clears this. */
@@ -51,21 +70,22 @@ static int become(const struct process_plan *plan, pid_t supervisor, struct erro
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     if (chdir(plan->folder) < 0) {
-        error_set_errno(err, "cannot enter the folder %s", plan->folder);
+        blame(plan, FAULT_FOLDER, fail_errno(err, "cannot enter the folder %s", plan->folder));
         return EXIT_CANNOT_RUN;
     }
     for (int stream = 0; stream < 3; stream++) {
-        int fd = open_stream(plan, stream, err);
+        int fd = blame(plan, stream ? FAULT_OUTPUT : FAULT_INPUT, open_stream(plan, stream, err));
         if (fd < 0 || dup2(fd, stream) < 0)
             return EXIT_CANNOT_RUN;
     }
     if (plan->terminal)
         ioctl(STDIN_FILENO, TIOCSCTTY, 0);
     if (plan->work)
-        return plan->work(plan->context, err) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+        return blame(plan, NULL, plan->work(plan->context, err)) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
     environ = plan->environment->items;
     execvp(plan->command->items[0], plan->command->items);
-    return error_set_errno(err, "cannot run %s", plan->command->items[0]) == ENOENT
+    return blame(plan, FAULT_PROGRAM, fail_errno(err, "cannot run %s", plan->command->items[0])) ==
+                   -ENOENT
                ? EXIT_NOT_FOUND
                : EXIT_CANNOT_RUN;
 }

@@ -13,7 +13,7 @@
 
 bool scratch_is_home(const struct launch *launch)
 {
-    return launch->program.bundle || launch->throwaway_ids.count;
+    return launch->program.bundle || launch->transfers || launch->throwaway_ids.count;
 }
 
 static struct label claim_path(int64_t id)

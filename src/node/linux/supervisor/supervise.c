@@ -128,6 +128,7 @@ static int run_job(struct supervisor *self, struct error *err)
         .append = program->append || launch->attempt.number > 1,
         .terminal = program->pty,
         .cage = self->cage,
+        .fault = program->rules.hold_on_fault ? process_fault() : NULL,
     };
     if (program->app)
         TRY(app_prepare(self, &plan, err));
@@ -141,6 +142,10 @@ static int run_job(struct supervisor *self, struct error *err)
     self->is_job = true;
     int status = watch_run(self, &plan, err);
     self->is_job = false;
+    if (status < 0 && plan.fault) {
+        self->result.fault = xstrdup(plan.fault->part);
+        self->result.fault_errno = plan.fault->number;
+    }
     if (status >= 0 || self->complaint.length)
         self->result.exit_code = process_exit_code(self->status);
     if (status >= 0 && WIFSIGNALED(self->status))

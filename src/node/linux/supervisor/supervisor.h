@@ -38,6 +38,15 @@ int account_find(const char *name, struct account *account, struct error *err);
 int account_become(const struct account *account, const char *group, struct error *err);
 
 /* process.c */
+/* What kept a child from its program or its work. */
+struct fault {
+    const char *part; /* one of the FAULT names, or NULL */
+    int number;
+};
+
+/* The one that this process shares with its children, emptied. NULL if it cannot be had. */
+struct fault *process_fault(void);
+
 struct process_plan {
     const struct account *account; /* NULL to stay the node's own user */
     const char *group, *folder;
@@ -53,6 +62,7 @@ struct process_plan {
     int (*before)(void *context, struct error *err);
     int (*work)(void *context, struct error *err);
     void *context;
+    struct fault *fault; /* may be NULL */
 };
 
 typedef VEC(pid_t) pid_list;

@@ -1,0 +1,178 @@
+#include "node/linux/supervisor/carry.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/channel.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "base/units.h"
+
+/* Links can make a folder hold itself. */
+static const int most_depth = 64;
+/* Empty files use up a disk too. */
+static const int64_t least_entry_bytes = 4 * KIB;
+
+static bool is_broken(const struct carrier *carrier)
+{
+    return carrier->rc == -ECONNRESET;
+}
+
+static void note_break(struct carrier *carrier)
+{
+    carrier->rc = fail(&carrier->err, -ECONNRESET, "the connection broke");
+}
+
+static void note_errno(struct carrier *carrier, const char *verb, const char *path)
+{
+    carrier->rc = carrier->rc ?: fail_errno(&carrier->err, "cannot %s %.300s", verb, path);
+}
+
+static bool charge(struct carrier *carrier, int64_t bytes, const char *path)
+{
+    carrier->room_bytes -= bytes;
+    if (carrier->room_bytes < 0 && !carrier->rc)
+        carrier->rc = fail(&carrier->err, -EFBIG, "%.300s takes them past max_unpacked", path);
+    return carrier->room_bytes >= 0;
+}
+
+static void send_frame(struct carrier *carrier, enum frame_type type, const void *data,
+                       size_t length)
+{
+    AUTO(buf) struct buf frame = { 0 };
+    frame_put(&frame, type, data, length);
+    for (size_t done = 0; done < frame.length && !is_broken(carrier);) {
+        ssize_t sent = send(carrier->fd, frame.data + done, frame.length - done, MSG_NOSIGNAL);
+        if (sent < 0)
+            note_break(carrier);
+        else
+            done += sent;
+    }
+}
+
+static void send_entry(struct carrier *carrier, const char *path, const char *name, mode_t mode,
+                       int depth)
+{
+    static char data[FRAME_MAX_SIZE];
+    AUTO(fd) int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+    struct stat info;
+    if (fd < 0 || fstat(fd, &info) < 0 || (depth > most_depth && (errno = ELOOP)))
+        return note_errno(carrier, "read", path);
+    bool is_folder = S_ISDIR(info.st_mode);
+    if (!is_folder && !S_ISREG(info.st_mode))
+        return;
+    if (!charge(carrier, MAX(info.st_size, least_entry_bytes), path))
+        return;
+    AUTO(free) char *header = xasprintf("%o %s", (info.st_mode & (S_IFMT | 0777)) | mode, name);
+    if (*name)
+        send_frame(carrier, FRAME_FILE, header, strlen(header));
+    for (ssize_t got; !is_folder && !is_broken(carrier) && (got = read(fd, data, sizeof data));) {
+        if (got < 0)
+            return note_errno(carrier, "read", path);
+        send_frame(carrier, FRAME_STDOUT, data, got);
+    }
+    AUTO(strv) struct strv names = { 0 };
+    if (is_folder)
+        folder_list(path, &names);
+    for (size_t i = 0; i < names.count && !is_broken(carrier) && carrier->room_bytes >= 0; i++) {
+        AUTO(free) char *inner = path_join(path, names.items[i]),
+                        *called = xasprintf("%s%s%s", name, *name ? "/" : "", names.items[i]);
+        send_entry(carrier, inner, called, 0, depth + 1);
+    }
+}
+
+void carry_send(struct carrier *carrier, const char *path, const char *name, mode_t mode)
+{
+    send_entry(carrier, path, name, mode, 0);
+}
+
+void carry_send_end(struct carrier *carrier)
+{
+    send_frame(carrier, FRAME_END, "", 0);
+}
+
+/* NULL if the name would lead out of the folder. */
+static char *destination(const char *name, const struct strv *renames)
+{
+    AUTO(strv) struct strv parts = { 0 };
+    strv_split(&parts, name, "/");
+    if (*name == '/' || strv_contains(&parts, ".."))
+        return NULL;
+    VEC_EACH(rename, renames) {
+        size_t length = strcspn(*rename, "=");
+        if (strncmp(*rename, name, length) == 0 && (!name[length] || name[length] == '/'))
+            return xasprintf("%s%s", *rename + length + 1, name + length);
+    }
+    return xstrdup(name);
+}
+
+/* Returns the file that its bytes go to, or -1. */
+static int begin_entry(struct carrier *carrier, const struct frame *frame,
+                       const struct strv *renames, char **path)
+{
+    AUTO(free) char *header = xstrndup(frame->data, frame->length);
+    char *rest;
+    mode_t mode = (mode_t)strtol(header, &rest, 8);
+    const char *name = str_after(rest, " ") ?: "";
+    free(*path);
+    if (!(*path = destination(name, renames))) {
+        errno = EPERM;
+        note_errno(carrier, "write", name);
+    }
+    if (!*path || !charge(carrier, least_entry_bytes, *path))
+        return -1;
+    int rc = S_ISDIR(mode) ? mkdir(*path, (mode & 0777) | 0700)
+                           : open(*path, O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK | O_NOCTTY,
+                                  (mode & 0777) | 0600);
+    if (rc < 0 && errno != EEXIST)
+        note_errno(carrier, "write", *path);
+    return S_ISDIR(mode) ? -1 : rc;
+}
+
+static void note_refusal(struct carrier *carrier, const struct frame *frame)
+{
+    AUTO(json) json_t *json = json_loadb(frame->data, frame->length, 0, NULL);
+    AUTO(free) char *message = json_dup_text(json, "message");
+    carrier->rc = carrier->rc
+                      ?: fail(&carrier->err, error_negative((int)json_get_int(json, "errno")), "%s",
+                              message ?: "the access node refused");
+}
+
+/* Its size, or 0 if the connection has broken. */
+static int next_frame(struct carrier *carrier, struct frame *frame)
+{
+    struct buf *input = &carrier->input;
+    int size;
+    while (!(size = frame_read(input->data, input->length, frame))) {
+        ssize_t got = recv(carrier->fd, buf_reserve(input, FRAME_MAX_SIZE), FRAME_MAX_SIZE, 0);
+        if (got <= 0)
+            break;
+        buf_truncate(input, input->length + got);
+    }
+    if (size <= 0)
+        note_break(carrier);
+    return MAX(size, 0);
+}
+
+void carry_receive(struct carrier *carrier, const struct strv *renames)
+{
+    AUTO(fd) int fd = -1;
+    AUTO(free) char *path = NULL;
+    struct frame frame;
+    for (int size; (size = next_frame(carrier, &frame)); buf_drop_front(&carrier->input, size)) {
+        /* Over NFS, a full disk may show only as the file is closed. */
+        if (frame.type != FRAME_STDOUT && fd >= 0 && close(fd_take(&fd)) < 0)
+            note_errno(carrier, "write", path);
+        if (frame.type == FRAME_REFUSAL)
+            return note_refusal(carrier, &frame);
+        if (frame.type == FRAME_END)
+            return;
+        if (frame.type == FRAME_FILE)
+            fd = begin_entry(carrier, &frame, renames, &path);
+        else if (fd >= 0 && charge(carrier, (int64_t)frame.length, path) &&
+                 fd_write_all(fd, frame.data, frame.length) < 0)
+            note_errno(carrier, "write", path);
+    }
+}

@@ -1,0 +1,25 @@
+/* Files and folders over a socket, in frames: FRAME_FILE with a mode and a name, and then any bytes
+ * as FRAME_STDOUT. Links are followed. Both ends run as the files' owner.
+ *
+ * A file that fails is passed over, so that the rest still arrive; the first failure is kept. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/str.h"
+
+struct carrier {
+    int fd;
+    struct buf input;   /* read, and not yet used */
+    int64_t room_bytes; /* what may still be sent or taken */
+    int rc;             /* -ECONNRESET once the other end has gone */
+    struct error err;
+};
+
+/* With a `name` of "", a folder's contents. `mode` is added to a file's own. */
+void carry_send(struct carrier *carrier, const char *path, const char *name, mode_t mode);
+void carry_send_end(struct carrier *carrier);
+/* Into the current folder, up to the other's end or refusal. `renames` are NAME=PATH, where NAME
+ * may also be a folder. */
+void carry_receive(struct carrier *carrier, const struct strv *renames);
