@@ -5,7 +5,22 @@
 if [ -z "${BASH_VERSION-}" ] && command -v bash >/dev/null; then
     exec bash "$0"
 fi
-cd "${BERTH_APP_FOLDER:-.}" || exit
+
+# A terminal's log holds only what comes before its start.sh. With a full disk, it does without.
+begin_app() { :; }
+if [ -n "${BERTH_APP_LOG-}" ] &&
+    (umask 077 && mkdir -p "${BERTH_APP_LOG%/*}" && : >"$BERTH_APP_LOG") 2>/dev/null; then
+    exec 3>&1 >"$BERTH_APP_LOG" 2>&1
+    begin_app() {
+        exec >&3 2>&3 3>&-
+        printf '\r'
+    }
+fi
+
+if [ -n "${BERTH_APP_FOLDER-}" ] && ! cd -- "${BERTH_APP_FOLDER#"~/"}" 2>/dev/null; then
+    echo "It cannot start in $BERTH_APP_FOLDER: on $BERTH_NODE, you have no such folder."
+    exit 1
+fi
 
 # need PROGRAM ADVICE... puts the program on PATH, or ends the session with that advice.
 need() {

@@ -17,6 +17,7 @@ struct packing {
     struct archive *writer;
     int64_t since_ns, room_bytes;
     bool failed, left_out; /* the former if it is the archive that cannot be written */
+    struct buf *omissions; /* if set, it gets a line for each file that cannot be read */
 };
 
 static int fail_writing(struct packing *packing, struct error *err)
@@ -108,9 +109,11 @@ static int add_folder(struct packing *packing, const char *folder, struct error 
     VEC_EACH(name, &names) {
         AUTO(free) char *path = str_equal(folder, ".") ? xstrdup(*name) : path_join(folder, *name);
         int rc = add_path(packing, path, err);
-        if (rc < 0 && (packing->failed || !packing->since_ns))
+        if (rc < 0 && (packing->failed || !(packing->since_ns || packing->omissions)))
             return rc;
-        if (rc < 0 && !packing->left_out)
+        if (rc < 0 && packing->omissions)
+            buf_printf(packing->omissions, "%s\n", err->message);
+        else if (rc < 0 && !packing->left_out)
             error_print("left out", err);
         packing->left_out = packing->left_out || rc < 0;
     }
@@ -132,16 +135,31 @@ int archive_pack(int64_t since_ns, int64_t limit_bytes, struct error *err)
     return archive_write_close(writer) < 0 ? fail_writing(&packing, err) : packing.left_out;
 }
 
+static int add_omissions(struct packing *packing, struct error *err)
+{
+    const struct buf *text = packing->omissions;
+    AUTO(entry) struct archive_entry *entry = archive_entry_new();
+    archive_entry_copy_pathname(entry, "LEFT-OUT.txt");
+    archive_entry_set_mode(entry, S_IFREG | 0644);
+    archive_entry_set_size(entry, (int64_t)text->length);
+    bool written = archive_write_header(packing->writer, entry) >= ARCHIVE_WARN &&
+                   archive_write_data(packing->writer, text->data, text->length) >= 0;
+    return written ? 0 : fail_writing(packing, err);
+}
+
 int archive_zip(const char *path, struct error *err)
 {
     AUTO(writer) struct archive *writer = archive_write_new();
-    struct packing packing = { writer, 0, UNLIMITED };
+    AUTO(buf) struct buf omissions = { 0 };
+    struct packing packing = { writer, 0, UNLIMITED, .omissions = &omissions };
     archive_write_set_format_zip(writer);
     archive_write_set_options(writer, "zip:compression-level=1");
     archive_write_set_bytes_in_last_block(writer, 1);
     if (archive_write_open_fd(writer, STDOUT_FILENO) < 0)
         return fail_writing(&packing, err);
     int rc = add_path(&packing, path, err);
+    if (rc == 0 && omissions.length)
+        rc = add_omissions(&packing, err);
     /* Half of a folder must not look like all of it. */
     if (rc < 0)
         archive_write_fail(writer);

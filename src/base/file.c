@@ -51,8 +51,17 @@ int fd_read_all(int fd, int64_t limit, struct buf *out, struct error *err)
     }
 }
 
+static bool reading_is_forbidden;
+
+void file_forbid_reading(void)
+{
+    reading_is_forbidden = true;
+}
+
 int file_read(const char *path, int64_t limit, struct buf *out, struct error *err)
 {
+    if (reading_is_forbidden && !str_equal(path, "-"))
+        return fail(err, -EPERM, "cannot read '%s': that takes a Unix account", path);
     AUTO(fd) int fd = str_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return fail_errno(err, "cannot read '%s'", path);

@@ -17,6 +17,8 @@ int fd_read_all(int fd, int64_t limit, struct buf *out, struct error *err);
 int file_read(const char *path, int64_t limit, struct buf *out, struct error *err);
 /* The same, through text_clean(). */
 int file_read_text(const char *path, int64_t limit, struct buf *out, struct error *err);
+/* From now on, those two refuse all but standard input. */
+void file_forbid_reading(void);
 /* Atomic and durable. */
 int file_replace(const char *path, const char *text, mode_t mode, struct error *err);
 bool file_exists(const char *path);

@@ -49,7 +49,8 @@ static void say_why(struct api *api, int64_t id)
 
 static int await_ready(struct api *api, int64_t id, bool as_json, struct error *err)
 {
-    for (int looks = 0;; clock_sleep_ms(MIN(++looks * 10, longest_pause_ms))) {
+    for (int looks = 0;; looks++) {
+        clock_sleep_ms(MIN(looks * 10, longest_pause_ms));
         AUTO(json) json_t *json = NULL;
         AUTO(session) struct session session = { 0 };
         TRY(api_get(api, format_label("/sessions/%" PRId64, id).text, &json, err));
@@ -82,12 +83,12 @@ static int run_start(const struct cli_args *args, struct error *err)
                                asked->cpus,
                                asked->memory_bytes,
                                asked->gpus_milli,
-                               asked->time_limit_s };
+                               asked->time_limit_s,
+                               .path = getenv("PATH") };
     if (asked->all_memory)
         return fail(err, -EINVAL, "a session's memory is a size, as in 8G");
     json_open(&body, NULL, '{');
     record_put_members(&body, &choices_type, &choices);
-    json_put_text(&body, "path", getenv("PATH"));
     json_close(&body, '}');
     TRY(api_discover(&api, err));
     TRY(api_call(&api,

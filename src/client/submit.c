@@ -8,7 +8,8 @@
 
 static const struct cli_option own_options[] = {
     { "dry-run", .help = "Say when it would start and what would start it now, and queue nothing" },
-    { "draft" }, /* for POST /drafts */
+    { "draft" },    /* for POST /drafts */
+    { "no-files" }, /* likewise, for an author who has no account here */
     CLI_JSON,
     { 0 },
 };
@@ -70,6 +71,8 @@ static int run_submit(const struct cli_args *args, struct error *err)
     AUTO(api) struct api api = API_CLOSED;
     struct draft *draft = &job.draft;
     bool is_slurm = false;
+    if (cli_flag(args, "no-files"))
+        file_forbid_reading();
     TRY(draft_init(draft, err));
     if (args->dashes || !args->words.count)
         strv_add_all(&draft->program.command, args->words.items, args->words.count);

@@ -103,6 +103,12 @@ static int run_remove(const struct cli_args *args, struct error *err)
     return call_once(&(struct api_call){ "DELETE", path, .once = true }, NULL, err);
 }
 
+static int run_logout(const struct cli_args *args, struct error *err)
+{
+    AUTO(free) char *path = api_path("users", args->words.items[0], "credentials");
+    return call_once(&(struct api_call){ "DELETE", path, .once = true }, NULL, err);
+}
+
 static const struct cli_option account_options[] = {
     { "password", .help = "Ask for a password, or read it from standard input" },
     { "admin", .help = "Make it an admin; --admin=no undoes that" },
@@ -147,9 +153,20 @@ static const struct command remove_command = {
     .run = run_remove,
 };
 
+static const struct command logout = {
+    .name = "logout",
+    .summary = "End the tokens and logins of anyone, such as a Unix user who has left",
+    .usage = "NAME",
+    .examples = "berth user logout visitor",
+    .min_words = 1,
+    .max_words = 1,
+    .run = run_logout,
+};
+
 const struct command user_command = {
     .name = "user",
     .summary = "Manage accounts for people who have no Unix login",
     .examples = "berth user add visitor",
-    .subcommands = (const struct command *const[]){ &add, &change, &list, &remove_command, NULL },
+    .subcommands =
+        (const struct command *const[]){ &add, &change, &list, &remove_command, &logout, NULL },
 };

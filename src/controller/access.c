@@ -144,7 +144,11 @@ static int identify_user(struct controller *ctl, const struct http_request *requ
         return fail(err, -EPERM,
                     "a job that runs under a throw-away id cannot use berth's commands");
     const struct guest *guest = guest_find(ctl, caller->user);
-
+    if (guest && !shown) {
+        error_set(err, "berth has an account of its own named %s, beside your Unix one",
+                  guest->name);
+        return fail_hint(err, -EPERM, "an admin can run `berth user remove %s`", guest->name);
+    }
     caller->admin =
         caller->person && (str_equal(caller->user, ctl->owner) || (guest && guest->admin) ||
                            strv_contains(&controller_config(ctl)->admins, caller->user));

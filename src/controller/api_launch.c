@@ -1,5 +1,4 @@
-/* Starting a session. It is submitted as any other
- * job is, so the same limits and the same hook apply. */
+/* Starting a session. It is submitted as any job is, so the same limits and hook apply. */
 #include "base/text.h"
 #include "controller/api.h"
 #include "controller/apps.h"
@@ -64,28 +63,13 @@ static int check_user(const struct call *call, struct error *err)
                : 0;
 }
 
-struct wish {
-    char *folder, *path;
-};
-
-#define RECORD struct wish
-static const struct member wish_members[] = {
-    { MEMBER("folder", TEXT, folder), "Where its app starts, as a path from home", .max = 4 * KIB },
-    { MEMBER("path", TEXT, path), "The PATH on which its app is looked for first", .max = 8 * KIB },
-    { 0 },
-};
-static const struct record_type wish_type = { sizeof(RECORD), wish_members };
-#undef RECORD
-
-static void put_program(struct buf *body, const struct call *call, const struct wish *wish,
+static void put_program(struct buf *body, const struct call *call, const struct choices *choices,
                         const struct app *app, const struct environment_config *environment)
 {
     AUTO(free) char *script = app_compose_script(call->ctl, app, environment->setup);
     AUTO(strv) struct strv variables = { 0 };
-    if (wish->folder)
-        env_set(&variables, "BERTH_APP_FOLDER", "%s", wish->folder);
-    if (wish->path)
-        env_set(&variables, "PATH", "%s", wish->path);
+    if (choices->path)
+        env_set(&variables, "PATH", "%s", choices->path);
     /* Several clusters may share her home, and each counts its jobs from 1. */
     struct label log = format_label(SESSION_LOGS "%%j-%.6s.log", call->ctl->pin.text);
     struct program program = {
@@ -96,15 +80,12 @@ static void put_program(struct buf *body, const struct call *call, const struct 
         .app = app->name,
         .app_environment = environment->section.name,
         .app_listens = app->listens,
+        .app_folder = choices->folder,
+        .app_path = choices->path,
         .app_strips_prefix = app->strips_prefix,
     };
     record_put_members(body, &program_type, &program);
     record_put_members(body, &payload_type, &(struct payload){ script, variables });
-}
-
-static void wish_cleanup(struct wish *wish)
-{
-    record_clear(&wish_type, wish);
 }
 
 static void choices_cleanup(struct choices *choices)
@@ -116,22 +97,15 @@ static int post_session(struct call *call, struct error *err)
 {
     const struct config *config = call->ctl->cluster->config;
     AUTO(choices) struct choices choices = { 0 };
-    AUTO(wish) struct wish wish = { 0 };
     AUTO(app_list) app_list apps = { 0 };
-
     const struct environment_config *environment;
     TRY(record_read(&choices_type, &choices, call->json, err));
-    TRY(record_read(&wish_type, &wish, call->json, err));
     TRY(check_user(call, err));
     apps_list(call->ctl, &apps);
     const struct app *app = find_app(&apps, choices.app, err);
     if (!app)
         return -ERANGE;
     TRY(find_environment(config, choices.environment, app->name, &environment, err));
-    if (choices.time_limit_s > config->cluster.max_session_time_s)
-        return fail(err, -ERANGE, "a session may last %s, and this one asks for %s",
-                    format_duration(config->cluster.max_session_time_s).text,
-                    format_duration(choices.time_limit_s).text);
 
     AUTO(strv) struct strv queues = { 0 };
     int64_t longest_s =
@@ -149,7 +123,7 @@ static int post_session(struct call *call, struct error *err)
     AUTO(buf) struct buf body = { 0 };
     json_open(&body, NULL, '{');
     record_put_members(&body, &request_type, &request);
-    put_program(&body, call, &wish, app, environment);
+    put_program(&body, call, &choices, app, environment);
     json_close(&body, '}');
     json_decref(TAKE(call->json));
     TRY(json_parse_object(body.data, body.length, &call->json, err));
@@ -158,9 +132,9 @@ static int post_session(struct call *call, struct error *err)
 
 const struct route launch_routes[] = {
     { "POST", "/api/v1/sessions", FOR_PEOPLE, post_session, "Start a session",
-      .body = { &choices_type, &wish_type }, .reply = &receipt_type, .creates = true },
+      .body = { &choices_type }, .reply = &receipt_type, .creates = true },
     { "POST", "/api/v1/session-dry-runs", FOR_PEOPLE, post_session,
-      "Say when a session would start, and start nothing", .body = { &choices_type, &wish_type },
+      "Say when a session would start, and start nothing", .body = { &choices_type },
       .reply = &why_type },
     { 0 },
 };

@@ -44,7 +44,11 @@ static void release(void *state)
 static int log_in(struct call *call, const char *user, struct error *err)
 {
     const struct credential *login;
-    AUTO(free) char *secret = NULL;
+    AUTO(free) char *secret = NULL,
+                    *earlier = browser_cookie(call->ctl, call->request, COOKIE_PORTAL);
+    /* Or the browser's cookie for sessions would still be the earlier user's. */
+    if (earlier && credential_check(call->ctl, earlier, CREDENTIAL_BROWSER, &login, err) == 0)
+        credential_revoke(call->ctl, login);
     TRY(credential_issue(call->ctl,
                          &(struct credential){ .kind = CREDENTIAL_BROWSER, .user = (char *)user },
                          BROWSER_LOGIN_S, &login, &secret, err));

@@ -8,6 +8,7 @@
 #include "controller/jobs.h"
 #include "controller/notices.h"
 #include "controller/rules.h"
+#include "controller/sessions.h"
 #include "net/tls.h"
 #include "sched/why.h"
 #include "store/read.h"
@@ -227,6 +228,7 @@ static int read_submission(const struct call *call, const json_t *body,
         error_set(err, "the id %lld is not set aside for this job", (long long)extras.id);
         return fail_hint(err, -EBUSY, "the controller may have restarted; submit it again");
     }
+    TRY(session_check_time(call->ctl, &submission->program, request, err));
     TRY(request_admit(call->ctl, submission->user, request, err));
     bool waits = false;
     TRY(dependencies_check(call->ctl, submission, request, &waits, err));

@@ -4,6 +4,7 @@
 #include "controller/dependencies.h"
 #include "controller/hooks.h"
 #include "controller/jobs.h"
+#include "controller/sessions.h"
 
 /* The first of the changes that a job which has started cannot take, or NULL. */
 static const char *too_late(const json_t *changes)
@@ -29,6 +30,8 @@ static int revise(struct call *call, const struct job *job, const json_t *change
         return fail(err, -EPERM, "only an admin may lower a job's nice value");
     if (json_object_get(changes, "after"))
         TRY(dependencies_check(call->ctl, job->submission, request, &(bool){ false }, err));
+    if (json_object_get(changes, "time_limit_s") && !call->caller.admin)
+        TRY(session_check_time(call->ctl, &job->submission->program, request, err));
     if (job->state == JOB_PENDING)
         return request_admit(call->ctl, job->submission->user, request, err);
     const struct program *program = job_program(job);

@@ -64,7 +64,9 @@ static int find_guest(const struct call *call, struct guest **ret, struct error 
     if ((*ret = guest_find(call->ctl, call->argument)))
         return 0;
     error_set(err, "berth has no account '%.80s' of its own", call->argument);
-    return fail_hint(err, -ENOENT, "a Unix account is changed with the system's own tools");
+    return fail_hint(err, -ENOENT,
+                     "a Unix account is changed with the system's own tools, and `berth user "
+                     "logout` ends its logins");
 }
 
 static int check_name(const struct controller *ctl, const char *name, struct error *err)
@@ -136,6 +138,16 @@ static int delete_user(struct call *call, struct error *err)
     return call_reply_after_commit(call);
 }
 
+static int delete_credentials(struct call *call, struct error *err)
+{
+    if (!guest_find(call->ctl, call->argument) && !credentials_held_by(call->ctl, call->argument) &&
+        !getpwnam(call->argument))
+        return fail(err, -ENOENT, "there is no user '%.80s'", call->argument);
+    log_line("%s logged %.80s out everywhere", call->caller.user, call->argument);
+    credentials_revoke_all(call->ctl, call->argument, NULL, NULL);
+    return call_reply_after_commit(call);
+}
+
 const struct route user_routes[] = {
     { "GET", "/api/v1/users", FOR_ADMINS, get_users, "The accounts of people with no Unix login",
       .reply = &user_type, .list = "users" },
@@ -146,5 +158,7 @@ const struct route user_routes[] = {
       .body = { &change_type }, .reply = &user_type },
     { "DELETE", "/api/v1/users/{name}", FOR_ADMINS, delete_user,
       "Remove an account, with its tokens and logins" },
+    { "DELETE", "/api/v1/users/{name}/credentials", FOR_ADMINS, delete_credentials,
+      "End the tokens, links and logins of any user, Unix ones included" },
     { 0 },
 };

@@ -76,7 +76,7 @@ static void add_folder(app_list *apps, const char *folder)
     AUTO(strv) struct strv names = { 0 };
     folder_list(folder, &names);
     for (size_t i = 0; i < MIN(names.count, most_in_folder); i++) {
-        AUTO(free) char *own = path_join(folder, names.items[i]), *inside = path_join(own, ".");
+        AUTO(free) char *own = path_join(folder, names.items[i]), *inside = xasprintf("%s/.", own);
         if (!str_is_name(names.items[i]) || *names.items[i] == '.' ||
             (!file_exists(inside) && errno == ENOTDIR))
             continue;
@@ -133,5 +133,6 @@ void apps_list(const struct controller *ctl, app_list *apps)
 
 char *app_compose_script(const struct controller *ctl, const struct app *app, const char *setup)
 {
-    return xasprintf("%s\n%s\n%s", buf_text(&ctl->apps->prelude), setup ?: "", app->script);
+    return xasprintf("%s\n%s\nbegin_app\n%s", buf_text(&ctl->apps->prelude), setup ?: "",
+                     app->script);
 }

@@ -47,6 +47,14 @@ void credential_revoke(struct controller *ctl, const struct credential *credenti
     credential_free(ctl, (struct credential *)credential);
 }
 
+bool credentials_held_by(const struct controller *ctl, const char *user)
+{
+    HASH_EACH(credential, ctl->credentials)
+        if (str_equal(credential->user, user))
+            return true;
+    return false;
+}
+
 void credentials_revoke_all(struct controller *ctl, const char *user, const char *kind,
                             const char *kept)
 {

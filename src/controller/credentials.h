@@ -31,6 +31,7 @@ int credential_check(struct controller *ctl, const char *secret, const char *kin
 void credential_revoke(struct controller *ctl, const struct credential *credential);
 /* One that is still good, by its hash, which may be NULL. */
 const struct credential *credential_find(struct controller *ctl, const char *hash);
+bool credentials_held_by(const struct controller *ctl, const char *user);
 /* A user's, but for the one with the hash `kept`. `kind` is NULL for every kind. */
 void credentials_revoke_all(struct controller *ctl, const char *user, const char *kind,
                             const char *kept);

@@ -24,6 +24,7 @@ struct subscriber {
 static void subscriber_free(void *context)
 {
     AUTO(free) struct subscriber *subscriber = context;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is on that list */
     DL_DELETE(subscriber->ctl->subscribers, subscriber);
     websocket_free(subscriber->socket);
     trigger_free(subscriber->due);

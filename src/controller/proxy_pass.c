@@ -121,10 +121,22 @@ static void pass_headers(struct strv *headers, const struct passage *passage)
     env_set(headers, "x-forwarded-prefix", "%s", passage->prefix.text);
 }
 
+static bool leaves_session(const char *location, const char *prefix)
+{
+    const char *rest = str_after(location, prefix);
+    return location[0] == '/' && location[1] != '/' && !(rest && strchr("/?#", *rest));
+}
+
 /* Each of these would reach past the session: to the portal on the same host, or to other apps. */
 static bool review(const char *prefix, struct buf *header)
 {
     const char *text = buf_text(header);
+    AUTO(free) char *location = xstrdup(str_after(text, "location="));
+    if (location && leaves_session(location, prefix)) {
+        buf_truncate(header, 0);
+        buf_printf(header, "location=%s%s", prefix, location);
+        return true;
+    }
     if (str_after(text, "service-worker-allowed=")) {
         buf_truncate(header, 0);
         buf_printf(header, "service-worker-allowed=%s/", prefix);

@@ -45,8 +45,18 @@ void sessions_note(struct controller *ctl, const struct job *job)
     controller_save(ctl, "session", key_of(session).text, &session_type, session);
     events_note(ctl, TOPIC_SESSIONS, session->user);
     if (session->ended_ms != NONE)
-        trigger_after(ctl->session_sweep,
-                      MIN(controller_config(ctl)->session_retention_s * 1000, sweep_every_ms));
+        trigger_after(ctl->session_sweep, 0);
+}
+
+int session_check_time(const struct controller *ctl, const struct program *program,
+                       const struct request *request, struct error *err)
+{
+    int64_t asked_s = request->time_limit_s, longest_s = controller_config(ctl)->max_session_time_s;
+    if (!program->app || (asked_s && asked_s <= longest_s))
+        return 0;
+    return fail(err, -ERANGE, "a session may last %s, and this one asks for %s",
+                format_duration(longest_s).text,
+                asked_s ? format_duration(asked_s).text : "no limit");
 }
 
 static int64_t gpu_percent_of(const struct controller *ctl, const struct share *share)

@@ -13,6 +13,9 @@ void sessions_close(struct controller *ctl);
 
 /* Call as a job that has an app is written to the store. */
 void sessions_note(struct controller *ctl, const struct job *job);
+/* For any job: whether it is no session, or one within max_session_time. */
+int session_check_time(const struct controller *ctl, const struct program *program,
+                       const struct request *request, struct error *err);
 /* Brings a session up to date with its job, and returns that unless it has ended. */
 struct job *session_refresh(struct controller *ctl, struct session *session);
 /* `text` is its id. Nobody but its owner is told that it exists. */

@@ -109,6 +109,7 @@ struct program {
     bool build;                /* the image is built from the bundle's Dockerfile */
     char *app, *app_environment; /* of a session */
     char *app_listens;           /* one of the APP_ON names */
+    char *app_folder, *app_path; /* as they were chosen */
     bool app_strips_prefix;
     struct strv variables; /* on top of the payload's environment */
     struct transfer transfer;

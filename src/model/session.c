@@ -14,6 +14,8 @@ static const struct member choices_members[] = {
     { MEMBER("gpu_type", NAME, gpu_type), "Their type; any if absent" },
     { MEMBER("time_limit_s", DURATION, time_limit_s), "How long; up to four hours if absent",
       .min = 1 },
+    { MEMBER("folder", TEXT, folder), "Where its app starts, as a path from home", .max = 4 * KIB },
+    { MEMBER("path", TEXT, path), "The PATH on which its app is looked for first", .max = 8 * KIB },
     { 0 },
 };
 const struct record_type choices_type = { sizeof(RECORD), choices_members };
@@ -59,9 +61,9 @@ static void remember_choices(struct session *session, const struct job *job)
 {
     const struct program *program = &job->submission->program;
     const struct request *request = &job->submission->request;
-    struct choices choices = { program->app,         program->app_environment, request->gpu_type,
-                               request->cpus,        request->memory_bytes,    request->gpus_milli,
-                               request->time_limit_s };
+    struct choices choices = { program->app,          program->app_environment, request->gpu_type,
+                               request->cpus,         request->memory_bytes,    request->gpus_milli,
+                               request->time_limit_s, program->app_folder,      program->app_path };
     AUTO(buf) struct buf json = { 0 };
     record_put(&json, NULL, &choices_type, &choices);
     session->choices = buf_take(&json);
@@ -126,8 +128,7 @@ static void follow_attempt(struct session *session, const struct job *job)
     session->ready_ms = attempt->ready_ms ?: NONE;
     if (!job_state_is_final(job->state) && attempt->time_limit_s != NONE)
         session->ends_ms = attempt->started_ms + attempt->time_limit_s * 1000;
-    if (!str_equal(session->listens, APP_ON_TERMINAL))
-        session->log = job_output_path(job);
+    session->log = job_output_path(job);
 }
 
 void session_follow(struct session *session, const struct job *job)

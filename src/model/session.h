@@ -12,6 +12,7 @@
 struct choices {
     char *app, *environment, *gpu_type;
     int64_t cpus, memory_bytes, gpus_milli, time_limit_s;
+    char *folder, *path;
 };
 
 struct session {

@@ -16,6 +16,7 @@ static struct file_body {
 
 static void file_body_free(struct file_body *body)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is on that list */
     DL_DELETE(bodies, body);
     if (body->client)
         stream_finish(body->client);
@@ -25,8 +26,8 @@ static void file_body_free(struct file_body *body)
 
 void file_bodies_free_all(void)
 {
-    while (bodies)
-        file_body_free(bodies);
+    LIST_EACH(body, bodies, next)
+        file_body_free(body);
 }
 
 static void send_more(struct bufferevent *client, void *context)

@@ -126,13 +126,13 @@ class Caller:
 class Person(Caller):
     """A new account in the files that tests/isolate has put in place of the system's."""
 
-    def __init__(self, cluster, role):
+    def __init__(self, cluster, role, name=None):
         assert "BERTH_TESTS_ISOLATED" in os.environ
         with open("/etc/passwd", "a+") as accounts:
             fcntl.flock(accounts, fcntl.LOCK_EX)
             accounts.seek(0)
             number = 1 + sum(":a portal test:" in line for line in accounts)
-            super().__init__(cluster, f"{role}{number}")
+            super().__init__(cluster, name or f"{role}{number}")
             self.uid, self.password = FIRST_ID + number, f"the pässword of {self.name}"
             self.home = cluster.folder / self.name
             hashed = subprocess.check_output(["openssl", "passwd", "-6", self.password], text=True)

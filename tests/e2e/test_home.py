@@ -97,6 +97,14 @@ def test_links_lead_only_where_her_own_rights_do(small, analyst, student):
     assert "not a plain file" in student.call("GET", "/home/content", path="pipe").refusal
 
 
+def test_a_folders_zip_names_what_it_could_not_read(small, analyst):
+    analyst.shell("mkdir d; echo 1 >d/a; echo 2 >d/b; echo 3 >d/c; chmod 0 d/b; ln -s gone link")
+    packed = zipfile.ZipFile(io.BytesIO(analyst.call("GET", "/home/zip", path="d").body))
+    assert packed.namelist() == ["d/", "d/a", "d/c", "LEFT-OUT.txt"]
+    assert b"cannot read d/b" in packed.read("LEFT-OUT.txt")
+    assert "leads nowhere" in put(analyst, "link", b"x", replace="yes").refusal
+
+
 def test_a_full_home_says_so_keeps_the_old_file_and_lets_her_delete(small, analyst):
     options = f"size=1m,uid={analyst.uid},mode=700"
     subprocess.run(["mount", "-t", "tmpfs", "-o", options, "home", analyst.home], check=True)
@@ -105,6 +113,8 @@ def test_a_full_home_says_so_keeps_the_old_file_and_lets_her_delete(small, analy
         refused = put(analyst, "notes", b"x" * 9000, replace="yes")
         assert refused.status == 507 and "home folder is full; delete" in refused.refusal
         assert (names(analyst), analyst.shell("cat notes")) == (["filler", "notes"], "kept\n")
+        assert "home folder is full" in analyst.launch("failed")["message"]
+        analyst.launch(app="terminal")
         analyst.ok("DELETE", "/home", path="filler")
         assert put(analyst, "notes", b"x" * 9000, replace="yes").json["complete"]
     finally:

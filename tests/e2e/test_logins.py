@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from harness import ME
-from portal_rig import Caller, about, fetch, log_in, open_socket
+from portal_rig import Caller, Person, about, fetch, log_in, open_socket
 
 
 def whoami(cluster, cookie, method="GET", path="/cluster", **headers):
@@ -109,6 +109,38 @@ def test_such_an_account_is_told_what_it_cannot_have(small):
     assert "Unix account" in visitor.call("GET", "/home").refusal
     assert "Unix account" in visitor.call("POST", "/sessions", {}).refusal
     assert visitor.call("POST", "/users", {"name": "other"}).status == 403
+
+
+@pytest.mark.isolated
+def test_nor_can_its_scripts_directives_read_the_clusters_files(small):
+    small.berth("user", "add", "visitor")
+    script = f"#!/bin/sh\n#SBATCH --export-file={small.write('public', 'A=1')}\n"
+    assert (
+        "A=1" in Caller(small, ME).ok("POST", "/drafts", {"script": script})["job"]["environment"]
+    )
+    refused = Caller(small, "visitor").call("POST", "/drafts", {"script": script})
+    assert "takes a Unix account" in refused.refusal
+
+
+@pytest.mark.isolated
+def test_a_later_unix_account_of_the_same_name_does_not_become_an_admin(small):
+    name = f"twin{about(small)['listen'].split(':')[1]}"
+    small.berth("user", "add", name, "--admin")
+    twin = Person(small, "twin", name)
+    assert f"berth user remove {name}" in twin.shell("berth config show 2>&1 || :")
+    small.berth("user", "remove", name)
+    assert "only an admin" in twin.shell("berth user list 2>&1 || :")
+
+
+def test_a_new_login_or_an_admin_ends_the_earlier_one(small):
+    small.berth("user", "add", "visitor")
+    first, link = by_link(small), small.json("login", "--user", "visitor")["secret"]
+    second, visitor = log_in(small, {"Cookie": first}, link=link).cookie, Caller(small, "visitor")
+    assert (whoami(small, first).status, whoami(small, second).status) == (401, 200)
+    assert visitor.call("DELETE", f"/users/{ME}/credentials").status == 403
+    small.berth("user", "logout", "visitor")
+    assert (whoami(small, second).status, visitor.call("GET", "/cluster").status) == (401, 401)
+    assert "no user 'vistor'" in small.refusal("berth", "user", "logout", "vistor")
 
 
 def make_certificate(cluster, name):

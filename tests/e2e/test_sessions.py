@@ -1,5 +1,6 @@
 """Sessions, and the proxy that leads to their apps."""
 
+import fcntl
 import hashlib
 import json
 import os
@@ -58,7 +59,41 @@ def test_the_commands_start_list_extend_stop_and_delete_a_session(site, analyst)
 def test_an_ended_session_is_forgotten_after_the_retention(site, analyst):
     site.configure("[cluster]\nsession_retention = 1s\n")
     analyst.ok("POST", f"/sessions/{analyst.launch(app='echo')['id']}/stop")
+
+    def gone_though_others_keep_ending():
+        analyst.ok("POST", f"/sessions/{analyst.launch(app='echo')['id']}/stop")
+        return analyst.call("GET", "/sessions/1").status == 404
+
+    eventually(gone_though_others_keep_ending)
     eventually(lambda: analyst.ok("GET", "/sessions") == {"sessions": []})
+
+
+def test_no_way_of_asking_gets_more_than_max_session_time(site, analyst):
+    site.configure("[cluster]\nmax_session_time = 8h\n")
+    site.berth("node", "drain", "n[1-3]")
+    analyst.launch("queued", app="echo")
+    again = analyst.ok("GET", "/jobs/1/draft")["job"] | {"time_limit_s": 86400}
+    assert "may last 8h" in analyst.call("POST", "/jobs", again).refusal
+    assert "may last 8h" in analyst.shell("berth update 1 --time 1d 2>&1 || :")
+    analyst.shell("berth update 1 --time 8h")
+
+
+@pytest.mark.parametrize("app", ["echo", "terminal"])
+def test_a_missing_folder_is_named_and_a_relaunch_keeps_it(site, analyst, app):
+    failed = analyst.launch("failed", app=app, folder="~/project")
+    assert b"cannot start in ~/project" in analyst.call("GET", "/jobs/1/logs").body
+    analyst.shell("mkdir project")
+    assert analyst.launch(**failed["choices"])["choices"]["folder"] == "~/project"
+    assert analyst.shell("berth session offers 2>&1 >/dev/null") == ""
+
+
+def test_a_session_takes_only_so_many_connections(small, analyst):
+    analyst.launch(app="terminal")
+    with open(next(small.state.glob("nodes/n1/spool/1.1")), "a") as places:
+        fcntl.lockf(places, fcntl.LOCK_EX, 255)
+        last = Terminal(analyst, 1)
+        assert last.socket.recv()
+        assert not Terminal(analyst, 1).socket.recv()
 
 
 def test_a_missing_jupyter_fails_with_how_to_install_it(small, analyst):
@@ -238,10 +273,11 @@ def test_the_manuals_app_works_as_notepad_would_save_it(site, analyst):
     folder = add_app(site, "files", "") / "files"
     for name, text in re.findall(r"# /etc/berth/apps/files/(\S+)\n(.*?)```", manual, re.S):
         (folder / name).write_text(text, encoding="utf-8-sig", newline="\r\n")
-    analyst.shell("echo hers >notes")
+    analyst.shell("echo hers >notes; mkdir d")
     session = analyst.launch(app="files")
     assert session["name"] == "File server"
     assert fetch("GET", session["url"] + "notes", **analyst.bearer).body == b"hers\n"
+    assert fetch("GET", session["url"] + "d", **analyst.bearer).headers["Location"] == "/s/1/d/"
 
 
 def test_the_apps_listener_moves_with_the_configuration_or_refuses_it(site, analyst):

@@ -15,9 +15,10 @@ export function now(): number {
 export function useNow(): number {
   const [, setTick] = useState(0);
   useEffect(() => {
-    const timer = setInterval(() => setTick(Date.now()), 1000);
-    return () => clearInterval(timer);
-  }, []);
+    // On the second, so that two countdowns agree.
+    const timer = setTimeout(() => setTick(Date.now()), 1000 - (now() % 1000));
+    return () => clearTimeout(timer);
+  });
   return now();
 }
 

@@ -176,7 +176,9 @@ export function SessionCard({ session }: Props): VNode {
             <li key={text}>{text}</li>
           ))}{" "}
         </ul>
-        <a href={`/jobs/${id}`}>{session.log ? "Log" : "Details"}</a>
+        <a href={`/jobs/${id}`}>
+          {session.log && session.listens !== "terminal" ? "Log" : "Details"}
+        </a>
       </div>
       <Status session={session} />
       {session.state === "ready" && !session.url && (

@@ -18,6 +18,8 @@
 enum { APP_PORT = 8080 };
 /* People wait for the first seconds, and an app that never listens should cost little. */
 static const int64_t eager_ms = 60000, eager_pause_ms = 25, idle_pause_ms = 1000;
+/* Each is a process outside the job's cgroup. */
+static const int most_connections = 256;
 
 static bool listens_on(const struct supervisor *self, const char *where)
 {
@@ -33,6 +35,10 @@ void app_describe(struct strv *env, const struct supervisor *self)
 {
     AUTO(free) char *path = self->scratch ? socket_path(self) : NULL;
     env_set(env, "BERTH_APP_PREFIX", "/s/%" PRId64 "/", self->launch.job);
+    if (self->launch.program.app_folder)
+        env_set(env, "BERTH_APP_FOLDER", "%s", self->launch.program.app_folder);
+    if (listens_on(self, APP_ON_TERMINAL) && self->launch.output)
+        env_set(env, "BERTH_APP_LOG", "%s", self->launch.output);
     if (listens_on(self, APP_ON_PORT))
         env_set(env, "BERTH_APP_PORT", "%d", APP_PORT);
     else if (listens_on(self, APP_ON_SOCKET) && path)
@@ -104,10 +110,15 @@ static _Noreturn void report_when_ready(const struct supervisor *self)
     _exit(0);
 }
 
-static int make_log_folder(void *path, struct error *err)
+/* On a full disk the app would fail with an empty log. */
+static int make_log(void *path, struct error *err)
 {
     AUTO(free) char *folder = path_parent(path);
-    return home_make_folders(folder, err);
+    TRY(home_make_folders(folder, err));
+    AUTO(fd) int fd = open(path, O_WRONLY | O_CREAT | O_NONBLOCK, 0666);
+    bool is_full = (fd < 0 || fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, KIB) < 0) &&
+                   (errno == ENOSPC || errno == EDQUOT);
+    return is_full ? home_fail(err, "write", path) : 0;
 }
 
 int app_prepare(struct supervisor *self, struct process_plan *plan, struct error *err)
@@ -124,7 +135,7 @@ int app_prepare(struct supervisor *self, struct process_plan *plan, struct error
                                  self->folder,
                                  077,
                                  .fds = { -1, -1, -1 },
-                                 .work = make_log_folder,
+                                 .work = make_log,
                                  .context = (char *)plan->paths[STDOUT_FILENO] };
     TRY(watch_run(self, &tool, err));
     return 0;
@@ -189,13 +200,25 @@ static void relay(int a, int b)
     }
 }
 
+/* A place is a lock on a byte of the attempt's file, so it is free again however the process ends.
+ */
+static bool take_place(const struct supervisor *self)
+{
+    int fd = open(spool_file(self->name, "").text, O_WRONLY | O_CLOEXEC);
+    for (off_t place = 0; fd >= 0 && place < most_connections; place++)
+        if (fcntl(fd, F_OFD_SETLK,
+                  &(struct flock){ .l_type = F_WRLCK, .l_start = place, .l_len = 1 }) == 0)
+            return true;
+    return false;
+}
+
 void app_serve(const struct errand *errand)
 {
     static struct supervisor self;
     self = (struct supervisor){ errand->place, json_get_string(errand->request, "name") };
     AUTO(progress) struct progress progress = spool_progress(self.name);
     struct error err;
-    if (spool_read_launch(self.name, &self.launch, &err) < 0 ||
+    if (!take_place(&self) || spool_read_launch(self.name, &self.launch, &err) < 0 ||
         scratch_recall(&self, progress.notes, &err) < 0 || approach(&self, &err) < 0)
         return;
     int app = connect_app(&self, &err);

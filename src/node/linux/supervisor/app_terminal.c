@@ -128,6 +128,12 @@ int app_terminal_keep(void *path, struct error *err)
     closefrom(STDERR_FILENO + 1);
     for (int i = 0; i < MAX_VIEWERS; i++)
         keeper.viewers[i].fd = -1;
+    /* It is ready once it has printed something. Until then, what goes wrong is in its log. */
+    while (!keeper.total) {
+        poll(&(struct pollfd){ STDIN_FILENO, POLLIN }, 1, -1);
+        if (!read_output(&keeper))
+            return 0;
+    }
     int door = unix_listen(path, 0600, err);
     TRY(door);
     while (step(&keeper, door))

@@ -1,5 +1,5 @@
 /* Reads a script's directives as `berth submit` does, by running it. Directives can name files, so
- * it runs as the script's author; or as nobody, if she has no account. */
+ * it runs as the script's author; or, if she has no account, as nobody and with no files. */
 #include <unistd.h>
 
 #include "base/file.h"
@@ -37,9 +37,10 @@ int draft_translate(const struct errand *errand, struct error *err)
     AUTO(fd) int program = errand_open_program(errand, "bin/berth", err);
     TRY(program);
     TRY(become_author(errand, &env, err));
-    int status =
-        errand_run_program(errand, program, (char *[]){ "berth", "submit", "--draft", "-", NULL },
-                           env.items, &job, &complaints, err);
+    char *files = json_get_bool(errand->request, "guest") ? "--no-files" : "--no-files=no";
+    int status = errand_run_program(errand, program,
+                                    (char *[]){ "berth", "submit", "--draft", files, "-", NULL },
+                                    env.items, &job, &complaints, err);
     TRY(status);
     const char *hint = "";
     for (char *rest = complaints.data, *line; rest && (line = text_next_line(&rest));) {
@@ -49,7 +50,6 @@ int draft_translate(const struct errand *errand, struct error *err)
             strv_add(&said, str_after(line, "berth submit: ") ?: line);
     }
     if (status) {
-
         error_set(err, "%s", said.count ? said.items[said.count - 1] : "it cannot be read");
         return fail_hint(err, -EINVAL, "%s", hint);
     }

@@ -21,6 +21,9 @@ static int check_target(const json_t *request, struct target *target, struct err
 {
     int64_t expected_ms = json_get_int(request, "if_modified_ms");
     target->exists = stat(target->path, &target->info) == 0;
+    if (!target->exists && lstat(target->path, &target->info) == 0)
+        return fail(err, -EINVAL, "%.300s is a link that leads nowhere; delete it first",
+                    target->shown);
     if (!target->exists)
         return errno == ENOENT ? 0 : home_fail(err, "write", target->shown);
     if (!S_ISREG(target->info.st_mode))
