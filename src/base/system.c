@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <pwd.h>
@@ -19,6 +20,23 @@ char *system_user_name(uid_t uid)
 {
     const struct passwd *account = getpwuid(uid);
     return account ? xstrdup(account->pw_name) : xasprintf("%u", uid);
+}
+
+bool system_in_any_group(const char *user, const struct strv *groups)
+{
+    const struct passwd *account = groups->count ? getpwnam(user) : NULL;
+    gid_t own[1024];
+    int count = COUNT_OF(own);
+    if (!account)
+        return false;
+    getgrouplist(user, account->pw_gid, own, &count);
+    VEC_EACH(name, groups) {
+        const struct group *group = getgrnam(*name);
+        for (int i = 0; group && i < MIN(count, (int)COUNT_OF(own)); i++)
+            if (own[i] == group->gr_gid)
+                return true;
+    }
+    return false;
 }
 
 char *system_host_name(void)

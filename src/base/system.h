@@ -4,10 +4,13 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "base/str.h"
 #include "base/units.h"
 
 /* The account's name, or the number itself where there is none. */
 char *system_user_name(uid_t uid);
+/* As this machine knows them. */
+bool system_in_any_group(const char *user, const struct strv *groups);
 /* Up to the first dot. */
 char *system_host_name(void);
 /* A path under the folder above this program's own, such as "bin/berthd". */

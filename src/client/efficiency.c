@@ -74,10 +74,11 @@ void efficiency_add(struct table *table, const struct job_view *job, const struc
                percent(use->cpu_ms, counted * use->run_ms), counted, plural(counted));
     put_series(&text, samples, offsetof(struct sample, cpus_milli), cpus * 1000);
     add_line(table, "CPU use", &text);
-    buf_printf(&text, "%" PRId64 "%%, at its peak of %s",
-               percent(use->peak_memory_bytes, job->memory_bytes),
-               format_size(use->peak_memory_bytes).text);
-    put_series(&text, samples, offsetof(struct sample, memory_bytes), job->memory_bytes);
+    if (job->memory_bytes)
+        buf_printf(&text, "%" PRId64 "%%, ", percent(use->peak_memory_bytes, job->memory_bytes));
+    buf_printf(&text, "at its peak of %s", format_size(use->peak_memory_bytes).text);
+    put_series(&text, samples, offsetof(struct sample, memory_bytes),
+               job->memory_bytes ?: use->peak_memory_bytes);
     add_line(table, "Memory use", &text);
     if (job->gpus_milli) {
         buf_puts(&text, use->gpu_percent == NONE

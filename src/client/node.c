@@ -50,13 +50,18 @@ static int run_drain(const struct cli_args *args, struct error *err)
     AUTO(buf) struct buf body = { 0 };
     json_open(&body, NULL, '{');
     json_put_text(&body, "reason", cli_text(args, "reason"));
+    json_put_text(&body, "queue", cli_text(args, "queue"));
     json_close(&body, '}');
     return call_for_nodes(args, "POST", "drain", "", body.data, err);
 }
 
 static int run_resume(const struct cli_args *args, struct error *err)
 {
-    return call_for_nodes(args, "POST", "resume", "", NULL, err);
+    AUTO(buf) struct buf body = { 0 };
+    json_open(&body, NULL, '{');
+    json_put_text(&body, "queue", cli_text(args, "queue"));
+    json_close(&body, '}');
+    return call_for_nodes(args, "POST", "resume", "", body.data, err);
 }
 
 static int run_remove(const struct cli_args *args, struct error *err)
@@ -66,6 +71,9 @@ static int run_remove(const struct cli_args *args, struct error *err)
 
 static const struct cli_option reason_options[] = {
     { "reason", 0, "TEXT", "Shown to everyone who waits for them" }, { 0 }
+};
+static const struct cli_option queue_options[] = {
+    { "queue", 0, "NAME", "Only for the jobs of this queue" }, { 0 }
 };
 static const struct cli_option force_options[] = {
     { "force", .help = "Even if jobs run there, which are then lost" }, { 0 }
@@ -85,7 +93,7 @@ static const struct command drain = {
     .summary = "Start no more jobs there; those that run go on",
     .usage = "NODES...",
     .examples = "berth node drain 'gpu[01-04]' --reason 'new driver'",
-    .options = { reason_options },
+    .options = { reason_options, queue_options },
     .min_words = 1,
     .max_words = CLI_ANY,
     .run = run_drain,
@@ -95,6 +103,7 @@ static const struct command resume = {
     .summary = "End a drain",
     .usage = "NODES...",
     .examples = "berth node resume 'gpu[01-04]'",
+    .options = { queue_options },
     .min_words = 1,
     .max_words = CLI_ANY,
     .run = run_resume,

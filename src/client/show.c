@@ -61,7 +61,7 @@ static void add_resources(struct table *table, const struct job_view *job)
     if (job->gpus_milli)
         buf_printf(&text, ", %s GPU%s", format_gpus(job->gpus_milli, job->gpu_type).text,
                    job->gpus_milli == WHOLE_GPU ? "" : "s");
-    if (job->memory_bytes != NONE)
+    if (job->memory_bytes > 0)
         buf_printf(&text, ", %s of memory%s", format_size(job->memory_bytes).text,
                    job->node_count > 1 ? " on each" : "");
     buf_puts(&text, job->tasks > 1 ? ", for each task" : "");

@@ -196,20 +196,3 @@ bool caller_may_manage(const struct caller *caller, const struct submission *sub
 {
     return caller->admin || str_equal(caller->user, submission->user);
 }
-
-bool access_in_groups(const char *user, const struct strv *groups)
-{
-    const struct passwd *account = groups->count ? getpwnam(user) : NULL;
-    gid_t own[1024];
-    int count = COUNT_OF(own);
-    if (!account)
-        return !groups->count;
-    getgrouplist(user, account->pw_gid, own, &count);
-    VEC_EACH(name, groups) {
-        const struct group *group = getgrnam(*name);
-        for (int i = 0; group && i < MIN(count, (int)COUNT_OF(own)); i++)
-            if (own[i] == group->gr_gid)
-                return true;
-    }
-    return false;
-}

@@ -31,6 +31,4 @@ int access_admit(struct controller *ctl, const struct http_request *request, enu
 const char *access_secret(const struct http_request *request);
 bool caller_may_manage(const struct caller *caller, const struct submission *submission);
 
-/* Whether a user is in any of the groups, as this machine knows them. True if there are none. */
-bool access_in_groups(const char *user, const struct strv *groups);
 void access_close(struct controller *ctl);

@@ -20,12 +20,13 @@ static const struct record_type query_type = { sizeof(RECORD), query_members };
 #undef RECORD
 
 struct draining {
-    char *reason;
+    char *reason, *queue;
 };
 
 #define RECORD struct draining
 static const struct member draining_members[] = {
     { MEMBER("reason", TEXT, reason), "Shown to everyone who waits for the nodes", .max = 200 },
+    { MEMBER("queue", NAME, queue), "Only for the jobs of this queue" },
     { 0 },
 };
 static const struct record_type draining_type = { sizeof(RECORD), draining_members };
@@ -162,10 +163,19 @@ static int set_drain(struct call *call, const char *reason, struct error *err)
 {
     AUTO(vec) node_list nodes = { 0 };
     TRY(find_nodes(call, &nodes, err));
+    const char *queue = ((struct draining *)call->body)->queue;
+    if (queue && !cluster_queue(call->ctl->cluster, queue))
+        return fail(err, -ENOENT, "there is no queue '%s'", queue);
     VEC_EACH(node, &nodes) {
-        str_set(&(*node)->drain_reason, reason);
-        if (!reason)
+        if (queue)
+            node_close_queue(call->ctl->cluster, *node, queue, reason ? QUEUE_DRAINED : NULL);
+        else
+            str_set(&(*node)->drain_reason, reason);
+        if (!queue && !reason) {
             contact_note_launch(*node, NULL, 0);
+            call->ctl->cluster->stale |= (*node)->closed_queues.count > 0;
+            strv_cleanup(&(*node)->closed_queues);
+        }
         contact_save(call->ctl, *node);
     }
     log_line("%s %s %.200s", call->caller.user, reason ? "drained" : "resumed", call->argument);
@@ -246,7 +256,8 @@ const struct route node_routes[] = {
       .list = "queues" },
     { "POST", "/api/v1/nodes/{nodes}/drain", FOR_ADMINS, post_drain,
       "Start no more jobs on the nodes of a host list", .body = { &draining_type } },
-    { "POST", "/api/v1/nodes/{nodes}/resume", FOR_ADMINS, post_resume, "End a drain" },
+    { "POST", "/api/v1/nodes/{nodes}/resume", FOR_ADMINS, post_resume,
+      "End a drain, and open what has been closed", .body = { &draining_type } },
     { "DELETE", "/api/v1/nodes/{nodes}", FOR_ADMINS, delete_nodes, "Forget nodes and their keys",
       .query = &removal_type },
     { "GET", "/api/v1/link", FOR_NODES, get_link, "Upgrade to the node's link" },

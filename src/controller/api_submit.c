@@ -163,8 +163,10 @@ int request_admit(struct controller *ctl, const char *user, struct request *requ
         strv_add(&request->queues, config->default_queue->section.name);
     VEC_EACH(name, &request->queues) {
         const struct queue_config *queue = config_find(config, SECTION_QUEUE, *name);
-        if (!queue || access_in_groups(user, &queue->groups))
+        if (!queue || config_queue_admits(queue, user))
             continue;
+        if (queue->users.count)
+            return fail(err, -EPERM, "%s is not among those whom queue '%s' is for", user, *name);
         AUTO(buf) struct buf groups = { 0 };
         strv_join(&groups, &queue->groups, " or ");
         return fail(err, -EPERM, "queue '%s' is for members of %s, which %s is not", *name,

@@ -6,11 +6,15 @@
 #include "controller/jobs.h"
 #include "controller/sessions.h"
 
+/* What can change of a program, which all of a submission's tasks share. */
+static const char *const program_changes[] = { "command", "folder", "input",       "output",
+                                               "error",   "shell",  "dialect_data" };
+
 /* The first of the changes that a job which has started cannot take, or NULL. */
 static const char *too_late(const json_t *changes)
 {
     static const char *const late[] = { "name", "comment",   "time_limit_s", "array_limit",
-                                        "nice", "notify_to", "precedence" };
+                                        "nice", "notify_to", "precedence",   "dialect_data" };
     const char *key;
     json_t *value;
     json_object_foreach((json_t *)changes, key, value)
@@ -89,6 +93,41 @@ static int find_updatable(struct call *call, struct ref *ref, job_list *jobs, st
     return jobs->count ? 0 : fail(err, -EBUSY, "job %.80s has ended", call->argument);
 }
 
+static void program_cleanup(struct program *program)
+{
+    record_clear(&program_type, program);
+}
+
+/* Returns 1 if there is a change. */
+static int revise_program(const struct submission *submission, const struct ref *ref,
+                          const json_t *changes, struct program *program, struct error *err)
+{
+    bool changed = false;
+    for (const struct member *member = program_type.members; member->name; member++) {
+        if (!json_object_get(changes, member->name))
+            continue;
+        changed = true;
+        if (!strv_contains(&(struct strv){ (char **)program_changes, COUNT_OF(program_changes) },
+                           member->name))
+            return fail(err, -EINVAL, "'%s' is fixed when a job is submitted", member->name);
+        if (ref->indices.count && submission->indices.count)
+            return fail(err, -EINVAL, "'%s' can change only for a whole array", member->name);
+        LIST_EACH(job, submission->jobs, next_sibling)
+            if (job->program)
+                return fail(err, -EINVAL,
+                            "'%s' cannot change, since its tasks have programs of their own",
+                            member->name);
+        if (submission->running && !str_equal(member->name, "dialect_data"))
+            return fail(err, -EBUSY, "'%s' cannot change while any of the job runs", member->name);
+    }
+    if (!changed)
+        return 0;
+    record_copy(&program_type, program, &submission->program);
+    TRY(record_read(&program_type, program, changes, err));
+    TRY(program_check(program, &(struct payload){ submission->script ? "" : NULL }, err));
+    return 1;
+}
+
 static int update_all(struct call *call, const json_t *changes, const json_t *messages,
                       struct error *err)
 {
@@ -98,9 +137,17 @@ static int update_all(struct call *call, const json_t *changes, const json_t *me
     if (jobs.items[0]->state != JOB_PENDING && too_late(changes))
         return fail(err, -EBUSY, "job %.80s has started, so it is too late to change its %s",
                     call->argument, too_late(changes));
+    struct submission *submission = jobs.items[0]->submission;
+    AUTO(program) struct program program = { 0 };
+    int revised = revise_program(submission, &ref, changes, &program, err);
+    TRY(revised);
     int64_t changed = 0;
     VEC_EACH(job, &jobs)
         TRY((int)update(call, *job, &ref, changes, false, err));
+    if (revised) {
+        record_copy(&program_type, &submission->program, &program);
+        store_put_submission(call->ctl->store, submission, NULL);
+    }
     VEC_EACH(job, &jobs) {
         int64_t tasks = update(call, *job, &ref, changes, true, err);
         changed += MAX(tasks, 0);
@@ -156,7 +203,8 @@ int update_json(struct call *call, struct error *err)
 
 const struct route update_routes[] = {
     { "PATCH", "/api/v1/jobs/{job}", FOR_USERS, update_json,
-      "Change a job's request. Null unsets a member", .body = { &request_type },
-      .reply = &outcome_type, .body_limit = MIB },
+      "Change a job's request; or its command, folder, files, shell or dialect_data. Null unsets a "
+      "member",
+      .body = { &request_type, &program_type }, .reply = &outcome_type, .body_limit = MIB },
     { 0 },
 };

@@ -37,7 +37,7 @@ static int explain(void *context)
     struct job *job = state->job;
     AUTO(strv) struct strv queues = { 0 };
     VEC_EACH(queue, &ctl->cluster->queues)
-        if (access_in_groups(job->submission->user, &queue->config->groups))
+        if (config_queue_admits(queue->config, job->submission->user))
             strv_add(&queues, queue->name);
     if (!state->queued)
         sched_add(ctl->sched, job);

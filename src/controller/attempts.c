@@ -53,6 +53,7 @@ void attempt_put_launch(struct buf *out, struct controller *ctl, const struct jo
     const struct share *share = &job->attempt->shares.items[position];
     struct node *node = contact_join(ctl, share->node);
     const struct cluster_config *config = controller_config(ctl);
+    const struct queue *queue = cluster_queue(ctl->cluster, job->attempt->queue);
     AUTO(free) char *input = job_expand_path(job, job_program(job)->input);
     AUTO(free) char *output = job_output_path(job), *error = job_error_path(job);
     AUTO(strv) struct strv attributes = { 0 };
@@ -76,6 +77,9 @@ void attempt_put_launch(struct buf *out, struct controller *ctl, const struct jo
         .bookends = bookends_of(ctl, job),
         .scratch = node->config->scratch ?: config->scratch,
         .pam_service = config->pam_service,
+        .shell = queue ? queue->config->shell : NULL,
+        .ignore_shebang = queue && queue->config->ignore_shebang,
+        .login_shells = config->login_shells,
         .throwaway_ids = node->config->throwaway_ids,
         .max_processes = MIN(config->max_processes_per_cpu * share->cpus, 4000000),
         .max_unpacked_bytes = config->max_unpacked_bytes,
@@ -282,6 +286,10 @@ void attempt_finish(struct controller *ctl, struct job *job, const struct result
     bool blameless = node_at_fault && attempt->number <= most_blameless_attempts;
     enum job_event event =
         !blameless && rules_judge(ctl, job, result) ? ON_REQUEUE : judge(job, blameless);
+    if (str_equal(attempt->outcome, OUTCOME_QUEUE_FAULT) && job->state != JOB_STOPPING) {
+        node_close_queue(ctl->cluster, contact_node_of(ctl, job), attempt->queue, QUEUE_FAILED);
+        contact_save(ctl, contact_node_of(ctl, job));
+    }
     if (event == ON_SUCCESS || event == ON_TIMEOUT)
         sched_learn_run_time(ctl->sched, job->submission->user,
                              attempt->ended_ms - attempt->started_ms);

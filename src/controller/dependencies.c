@@ -35,7 +35,7 @@ int dependencies_check(struct controller *ctl, const struct submission *submissi
             return fail(err, -ERANGE, "there is no job %.80s to wait for", *text);
         if (live == submission && !dependency.ref.indices.count)
             return fail(err, -ERANGE, "a job cannot wait for itself");
-        if (dependency.condition == IF_MATCHING &&
+        if (dependency_is_task_by_task(&dependency) &&
             ranges_size(&submission->indices) > most_matching_tasks)
             return fail(err, -ERANGE, "an array that waits task by task can have %" PRId64 " tasks",
                         most_matching_tasks);
@@ -119,7 +119,7 @@ static bool ask_further(struct entry *entry, int rc)
         dependency->condition == IF_NAMESAKES && rc == 0 ? earlier_namesake(entry->wait) : NULL;
     /* A task that has no match waits for the whole of the other job. */
     bool unmatched =
-        dependency->condition == IF_MATCHING && rc == -ENOENT && dependency->ref.indices.count;
+        dependency_is_task_by_task(dependency) && rc == -ENOENT && dependency->ref.indices.count;
     if (!namesake && !unmatched)
         return false;
     ranges_cleanup(&dependency->ref.indices);
@@ -173,7 +173,7 @@ static void start_wait(struct controller *ctl, const struct job *job, struct ran
         struct dependency *dependency = &entry->dependency;
         entry->wait = wait;
         dependency_parse(*text, dependency, &(struct error){ 0 });
-        if (dependency->condition == IF_MATCHING && !dependency->ref.indices.count)
+        if (dependency_is_task_by_task(dependency) && !dependency->ref.indices.count)
             dependency->ref.indices = ranges_copy(&indices);
         /* Asking after the job itself only puts off the search until it is in the queue. */
         if (dependency->condition == IF_NAMESAKES)
@@ -190,7 +190,7 @@ static bool waits_task_by_task(const struct job *job)
     VEC_EACH(text, &job_request(job)->after) {
         AUTO(dependency) struct dependency dependency = { 0 };
         dependency_parse(*text, &dependency, &(struct error){ 0 });
-        if (dependency.condition == IF_MATCHING)
+        if (dependency_is_task_by_task(&dependency))
             return job->indices.count;
     }
     return false;

@@ -20,7 +20,7 @@ int64_t environment_queues(const struct config *config,
             if ((queue != config->default_queue) != others ||
                 (environment->queues.count &&
                  !strv_contains(&environment->queues, section->name)) ||
-                !access_in_groups(user, &queue->groups))
+                !config_queue_admits(queue, user))
                 continue;
             strv_add(queues, section->name);
             longest_s = MAX(longest_s, queue->max_time_s == NONE ? UNLIMITED : queue->max_time_s);

@@ -178,7 +178,7 @@ static void notify(struct controller *ctl, const struct finding *finding, const 
     AUTO(strv) struct strv command = { 0 };
     if (find_mail_program(ctl, &command) && *to != '-') {
         strv_add(&command, "-i");
-        strv_add(&command, to);
+        strv_split(&command, to, ",");
         enqueue(notices,
                 (struct notice){ command, .text = compose_mail(ctl, &view, to, headline.data) });
         command = (struct strv){ 0 };

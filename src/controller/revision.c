@@ -47,6 +47,21 @@ void revision_close(struct controller *ctl)
     free(ctl->revision);
 }
 
+/* Or a later queue of the same name would begin closed. */
+static void forget_removed_queues(struct controller *ctl)
+{
+    HASH_EACH(node, ctl->cluster->nodes) {
+        for (size_t i = node->closed_queues.count; i-- > 0;) {
+            const char *entry = node->closed_queues.items[i];
+            AUTO(free) char *name = xstrndup(entry, strcspn(entry, "="));
+            if (cluster_queue(ctl->cluster, name))
+                continue;
+            strv_remove(&node->closed_queues, i);
+            contact_save(ctl, node);
+        }
+    }
+}
+
 void revision_apply(struct controller *ctl, struct config *config, const char *text,
                     const char *hook, const char *user)
 {
@@ -61,6 +76,7 @@ void revision_apply(struct controller *ctl, struct config *config, const char *t
     store_put_revision(ctl->store, revision->number, json.data);
     log_line("%s applied revision %" PRId64 " of the configuration", user, revision->number);
     cluster_configure(ctl->cluster, config);
+    forget_removed_queues(ctl);
     hooks_reload(ctl);
     files_open(ctl);
     contacts_configure(ctl);

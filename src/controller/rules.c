@@ -12,6 +12,8 @@
 static const int64_t round_every_ms = 1000, slice_ms = 5, rest_ms = 45;
 /* A job that fails at once would otherwise keep a node launching it for ever. */
 static const int64_t hold_after_reruns = 1000;
+/* What a prolog waits for, such as a lock, is not free a moment later. */
+static const int64_t deferral_ms = 5000;
 
 struct patrol {
     struct trigger *due;
@@ -157,12 +159,32 @@ static const char *fault_of(const struct result *result)
     return NULL;
 }
 
+/* True if the prolog has sent the job back to the queue. */
+static bool obey_prolog(struct controller *ctl, struct job *job, const struct result *result)
+{
+    if (str_equal(result->outcome, OUTCOME_PROLOG_REFUSED))
+        job_hold(ctl, job, FAULT_PROLOG, result->message, 0);
+    if (!str_equal(result->outcome, OUTCOME_PROLOG_DEFERRED))
+        return str_equal(result->outcome, OUTCOME_PROLOG_REFUSED) ||
+               str_equal(result->outcome, OUTCOME_QUEUE_FAULT);
+    job_begin_change(ctl, job);
+    if (!job->updated)
+        job_set_request(job, job_request(job));
+    job->updated->begin_ms = controller_now_ms(ctl) + deferral_ms;
+    job_end_change(ctl, job);
+    return true;
+}
+
 bool rules_judge(struct controller *ctl, struct job *job, const struct result *result)
 {
     const struct rules *rules = &job_program(job)->rules;
     if (job->state == JOB_STOPPING)
         return false;
-    if (rules->hold_on_fault && fault_of(result)) {
+    if (!job_program(job)->attach && obey_prolog(ctl, job, result))
+        return true;
+    bool holds = rules->hold_on_fault ||
+                 (rules->hold_if_unlaunched && outcome_is_unlaunched(result->outcome));
+    if (holds && fault_of(result)) {
         job_hold(ctl, job, fault_of(result), result->message, result->fault_errno);
         return true;
     }
@@ -197,8 +219,8 @@ int rules_check(const struct program *program, struct error *err)
         if (texts[i][1] && job_expr_parse(texts[i][1], &expr, err) < 0)
             return fail_wrap(err, -EINVAL, "%s", texts[i][0]);
     }
-    if (program->attach &&
-        (rules->hold.when || rules->exit_hold.when || rules->rerun || rules->hold_on_fault))
+    if (program->attach && (rules->hold.when || rules->exit_hold.when || rules->rerun ||
+                            rules->hold_on_fault || rules->hold_if_unlaunched))
         return fail(err, -EINVAL,
                     "a client can follow only one launch, so no rule may add another");
     return 0;

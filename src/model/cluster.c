@@ -40,6 +40,7 @@ static const struct member node_members[] = {
     { MEMBER("access", FLAG, access) },
     { MEMBER("key_hash", TEXT, key_hash) },
     { MEMBER("drain_reason", TEXT, drain_reason) },
+    { MEMBER("closed_queues", TEXTS, closed_queues) },
     { 0 },
 };
 const struct record_type node_type = { sizeof(RECORD), node_members };
@@ -137,9 +138,20 @@ static void derive_node(struct node *node, const struct config *config)
 
 static void clear_queues(struct cluster *cluster)
 {
-    VEC_EACH(queue, &cluster->queues)
+    VEC_EACH(queue, &cluster->queues) {
         free(queue->has_node);
+        free(queue->is_closed);
+    }
     cluster->queues.count = 0;
+}
+
+static void mark_named(const struct cluster *cluster, const struct strv *names, bool *marks)
+{
+    VEC_EACH(name, names) {
+        const struct node *node = cluster_node(cluster, *name);
+        if (node)
+            marks[node->position] = true;
+    }
 }
 
 void cluster_mark_nodes(const struct cluster *cluster, const char *hostlist, bool *marks)
@@ -150,18 +162,21 @@ void cluster_mark_nodes(const struct cluster *cluster, const char *hostlist, boo
         hostlist_expand(hostlist, &names, &ignored);
     else
         memset(marks, true, cluster->order.count);
-    VEC_EACH(name, &names) {
-        const struct node *node = cluster_node(cluster, *name);
-        if (node)
-            marks[node->position] = true;
-    }
+    mark_named(cluster, &names, marks);
 }
 
 static void derive_queue(struct cluster *cluster, const struct queue_config *config)
 {
     struct queue queue = { config->section.name, config,
+                           xcalloc(cluster->order.count, sizeof(bool)),
                            xcalloc(cluster->order.count, sizeof(bool)) };
-    cluster_mark_nodes(cluster, config->nodes, queue.has_node);
+    AUTO(strv) struct strv names = { 0 };
+    config_list_nodes(cluster->config, config->nodes, &config->node_groups, &names);
+    if (!config->nodes && !config->node_groups.count)
+        cluster_mark_nodes(cluster, NULL, queue.has_node);
+    mark_named(cluster, &names, queue.has_node);
+    VEC_EACH(node, &cluster->order)
+        queue.is_closed[(*node)->position] = env_get(&(*node)->closed_queues, queue.name);
     VEC_PUSH(&cluster->queues, queue);
 }
 
@@ -274,6 +289,21 @@ int64_t node_gpu_busy_percent(const struct node *node, const char *uuid)
 bool node_takes_jobs(const struct node *node)
 {
     return node->connected && !node->settling && !node->drain_reason && !node->unhealthy;
+}
+
+bool queue_starts_jobs_on(const struct queue *queue, const struct node *node)
+{
+    return node_takes_jobs(node) && !queue->is_closed[node->position];
+}
+
+void node_close_queue(struct cluster *cluster, struct node *node, const char *queue,
+                      const char *cause)
+{
+    if (cause)
+        env_set(&node->closed_queues, queue, "%s", cause);
+    else
+        env_unset(&node->closed_queues, queue);
+    cluster->stale = true;
 }
 
 void gpus_describe(struct buf *out, const gpu_list *gpus)

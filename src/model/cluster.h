@@ -34,6 +34,7 @@ struct node {
     bool access; /* it vouches for its users */
     char *key_hash;
     char *drain_reason;
+    struct strv closed_queues; /* QUEUE=CAUSE, for those that start no job here */
     struct hardware hardware;
 
     /* What jobs can have of it. */
@@ -59,7 +60,8 @@ extern const struct record_type node_type;
 struct queue {
     const char *name;
     const struct queue_config *config;
-    bool *has_node; /* by position */
+    bool *has_node;  /* by position */
+    bool *is_closed; /* likewise */
 };
 
 /* For a while, nodes take only the jobs of these users: nobody's, for maintenance. */
@@ -102,6 +104,12 @@ void cluster_mark_nodes(const struct cluster *cluster, const char *hostlist, boo
 const struct queue *cluster_queue(const struct cluster *cluster, const char *name);
 
 bool node_takes_jobs(const struct node *node);
+bool queue_starts_jobs_on(const struct queue *queue, const struct node *node);
+#define QUEUE_DRAINED "drained"
+#define QUEUE_FAILED "failed"
+/* A `cause` of NULL opens it. */
+void node_close_queue(struct cluster *cluster, struct node *node, const char *queue,
+                      const char *cause);
 /* NONE if it is not measured. */
 int64_t node_gpu_busy_percent(const struct node *node, const char *uuid);
 /* Counts by type: "a100:4,v100:2". */

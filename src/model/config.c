@@ -5,6 +5,7 @@
 #include "base/address.h"
 #include "base/hostlist.h"
 #include "base/ini.h"
+#include "base/system.h"
 #include "base/text.h"
 #include "model/attributes.h"
 #include "model/request.h"
@@ -15,6 +16,7 @@ const struct limits no_limits = { UNLIMITED, UNLIMITED, UNLIMITED };
 static const char defaults[] = "[cluster]\n"
                                "name = berth\n"
                                "confine = auto\n"
+                               "reserve_memory = yes\n"
                                "order = fair\n"
                                "backfill = yes\n"
                                "half_life = 7d\n"
@@ -41,6 +43,9 @@ static const char defaults[] = "[cluster]\n"
 
 /* Each key is set once for every name in its heading; this keeps the work of a file quick. */
 static const size_t max_settings = 2000000;
+
+/* Of node groups, of resources and of parallel layouts, which are searched one by one. */
+static const size_t most_definitions = 1024;
 
 struct parser {
     struct config *config;
@@ -72,7 +77,8 @@ static int parse_kind(const char *word, enum section_kind *ret, struct error *er
         suggest(&meant, config_section_name(kind));
     }
     error_set(err, "unknown section [%.80s]", word);
-    error_set_hint(err, "the sections are cluster, node, queue, user, account and environment");
+    error_set_hint(err, "the sections are cluster, node, queue, user, account, environment, "
+                        "node_group, resource and parallel");
     return fail_suggest(err, -EINVAL, "", &meant);
 }
 
@@ -100,6 +106,7 @@ static int on_section(void *context, const char *kind, const char *name, int lin
     }
     size_t most = parser->kind == SECTION_QUEUE         ? MAX_QUEUES
                   : parser->kind == SECTION_ENVIRONMENT ? MAX_ENVIRONMENTS
+                  : parser->kind > SECTION_ENVIRONMENT  ? most_definitions
                                                         : HOSTLIST_MAX_COUNT;
     if (HASH_COUNT(parser->config->sections[parser->kind]) > most ||
         (parser->settings += names.count) > max_settings)
@@ -174,12 +181,45 @@ static int check_networks(const struct strv *networks, struct error *err)
     return 0;
 }
 
+static int check_choice(const char *key, char *text, struct error *err)
+{
+    static const char *const choices[][2] = {
+        { "type", "count, number, size, time, flag, text, caseless, host" },
+        { "compare", "<=, <, ==, !=, >, >=, excl" },
+        { "requests", "allowed, required, refused" },
+        { "consumed", "no, job, process" },
+        { "prolog_dialect", "gridengine" },
+    };
+    for (size_t i = 0; i < COUNT_OF(choices); i++) {
+        if (!str_equal(key, choices[i][0]))
+            continue;
+        AUTO(strv) struct strv allowed = { 0 };
+        strv_split(&allowed, choices[i][1], ", ");
+        if (!strv_contains(&allowed, str_lower(text)))
+            return fail(err, -EINVAL, "'%s' is not one of: %s", text, choices[i][1]);
+    }
+    return 0;
+}
+
+static int check_entries(const struct strv *entries, bool amounts, struct error *err)
+{
+    VEC_EACH(entry, entries) {
+        TRY(amounts ? amount_parse(*entry, &(struct amount){ 0 }, err) : 0);
+        if (!amounts && !strchr(*entry + 1, '='))
+            return fail(err, -EINVAL, "'%.80s' is not a name and a value, as in disk=ssd", *entry);
+    }
+    return 0;
+}
+
 /* What a key's type cannot say about its value. */
 static int check_value(struct parser *parser, const struct member *member, void *value,
                        struct error *err)
 {
     const char *key = member->name;
     char *text = member->type == MEMBER_NAME || member->type == MEMBER_TEXT ? *(char **)value : "";
+    TRY(check_choice(key, text, err));
+    if (str_equal(key, "values") || str_equal(key, "node_slots"))
+        return check_entries(value, str_equal(key, "node_slots"), err);
     if (str_equal(key, "gpus"))
         return check_gpus(value, err);
     if (str_equal(key, "attributes"))
@@ -195,7 +235,9 @@ static int check_value(struct parser *parser, const struct member *member, void 
         return check_origin(text, err);
     if (str_equal(key, "app_listen"))
         return address_parse(text, DEFAULT_PORT + 1, &(struct address){ 0 }, err);
-    if ((str_equal(key, "scratch") || (str_equal(key, "apps") && *text)) && *text != '/')
+    if ((str_equal(key, "scratch") || str_equal(key, "shell") ||
+         (str_equal(key, "apps") && *text)) &&
+        *text != '/')
         return fail(err, -EINVAL, "'%.200s' is not a full path", text);
     if (str_equal(key, "throwaway_ids") && ranges_at(value, 0) < 1000)
         return fail(err, -ERANGE, "ids below 1000 belong to the system");
@@ -244,11 +286,22 @@ static int on_entry(void *context, const char *key, const char *value, int line,
     return 0;
 }
 
+static int check_groups(const struct config *config, const struct section *section,
+                        const struct strv *groups, const char *source, struct error *err)
+{
+    VEC_EACH(name, groups)
+        if (!config_find(config, SECTION_NODE_GROUP, *name))
+            return fail(err, -EINVAL, "%s:%d: '%s' names the node group '%s', and there is none",
+                        source, section->line, section->name, *name);
+    return 0;
+}
+
 /* Keys that must agree, which may be set by different sections. */
 static int check_sections(const struct config *config, const char *source, struct error *err)
 {
     HASH_EACH(section, config->sections[SECTION_QUEUE]) {
         const struct queue_config *queue = (const void *)section;
+        TRY(check_groups(config, section, &queue->node_groups, source, err));
         if (queue->max_time_s != NONE && queue->default_time_s > queue->max_time_s)
             return fail(err, -EINVAL, "%s:%d: queue '%s' has a default_time above its max_time",
                         source, section->line, section->name);
@@ -259,6 +312,9 @@ static int check_sections(const struct config *config, const char *source, struc
             return fail(err, -EINVAL, "%s:%d: node '%s' reserves all of its memory", source,
                         section->line, section->name);
     }
+    HASH_EACH(section, config->sections[SECTION_NODE_GROUP])
+        TRY(check_groups(config, section, &((struct node_group_config *)section)->node_groups,
+                         source, err));
     HASH_EACH(section, config->sections[SECTION_ENVIRONMENT])
         VEC_EACH(name, &((struct environment_config *)section)->queues)
             if (!config_find(config, SECTION_QUEUE, *name))
@@ -336,4 +392,45 @@ int64_t config_time_limit_s(const struct queue_config *queue, int64_t asked_s)
 {
     int64_t limit_s = asked_s ?: queue->default_time_s ?: queue->max_time_s;
     return limit_s == UNLIMITED ? NONE : limit_s;
+}
+
+void config_list_nodes(const struct config *config, const char *nodes, const struct strv *groups,
+                       struct strv *names)
+{
+    AUTO(strv) struct strv found = { 0 };
+    struct error ignored;
+    hostlist_expand(nodes ?: "", names, &ignored);
+    strv_add_all(&found, groups->items, groups->count);
+    for (size_t i = 0; i < found.count; i++) {
+        const struct node_group_config *group =
+            config_find(config, SECTION_NODE_GROUP, found.items[i]);
+        if (!group)
+            continue;
+        hostlist_expand(group->nodes ?: "", names, &ignored);
+        VEC_EACH(inner, &group->node_groups)
+            if (!strv_contains(&found, *inner))
+                strv_add(&found, *inner);
+    }
+}
+
+int64_t config_slots(const struct queue_config *queue, const char *node)
+{
+    VEC_EACH(entry, &queue->node_slots) {
+        const char *rest = str_after(*entry, node);
+        if (rest && *rest == ':')
+            return strtoll(rest + 1, NULL, 10);
+    }
+    return queue->slots;
+}
+
+bool config_queue_admits(const struct queue_config *queue, const char *user)
+{
+    return (!queue->groups.count && !queue->users.count) || strv_contains(&queue->users, user) ||
+           system_in_any_group(user, &queue->groups);
+}
+
+const char *bookends_user(const struct bookends *bookends, bool epilog)
+{
+    const char *user = epilog && bookends->epilog_user ? bookends->epilog_user : bookends->user;
+    return str_equal(user, BOOKEND_OWNER) ? NULL : user;
 }

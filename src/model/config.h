@@ -17,8 +17,14 @@ struct limits {
 
 /* Programs that run on a job's first node, before and after it. */
 struct bookends {
-    char *prolog, *epilog, *user;
+    char *prolog, *epilog;
+    char *user, *epilog_user; /* see bookends_user() */
+    char *dialect;
 };
+
+/* Who runs one of them; NULL for the job's owner. */
+const char *bookends_user(const struct bookends *bookends, bool epilog);
+#define BOOKEND_OWNER "(owner)"
 
 /* For a job whose GPUs stay idle. 0 where it is not set. */
 struct idle_rule {
@@ -30,6 +36,8 @@ struct cluster_config {
     struct strv admins, consumables;
     struct strv allow_from;
     int64_t default_memory_per_cpu_bytes;
+    bool reserve_memory;
+    struct strv values, login_shells;
     struct limits per_user, per_account;
 
     char *order;
@@ -61,7 +69,7 @@ struct section {
 struct node_config {
     struct section section;
     int64_t cpus, memory_bytes, reserved_memory_bytes, weight;
-    struct strv gpus, features, consumables;
+    struct strv gpus, features, consumables, values;
     char *scratch, *attributes, *file_domain;
     struct ranges throwaway_ids;
 };
@@ -71,7 +79,10 @@ struct queue_config {
     char *nodes;
     bool is_default;
     int64_t default_time_s, max_time_s, max_nodes, max_cpus_per_node, slots;
-    struct strv groups;
+    struct strv node_groups, node_slots, groups, users, parallel, values;
+    int64_t sequence;
+    char *shell;
+    bool ignore_shebang;
     struct limits total, per_user;
     struct bookends bookends;
     struct idle_rule idle;
@@ -93,12 +104,34 @@ struct environment_config {
     struct strv apps, queues;
 };
 
+struct node_group_config {
+    struct section section;
+    char *nodes;
+    struct strv node_groups;
+};
+
+/* Something that jobs ask for by name and value. */
+struct resource_config {
+    struct section section;
+    char *alias, *type, *compare, *requests, *consumed, *usual;
+};
+
+/* A named way to lay a job's processes out on nodes. */
+struct parallel_config {
+    struct section section;
+    bool one_node;
+    int64_t processes_per_node, max_processes;
+};
+
 enum section_kind {
     SECTION_NODE,
     SECTION_QUEUE,
     SECTION_USER,
     SECTION_ACCOUNT,
     SECTION_ENVIRONMENT,
+    SECTION_NODE_GROUP,
+    SECTION_RESOURCE,
+    SECTION_PARALLEL,
     SECTION_CLUSTER
 };
 
@@ -125,3 +158,9 @@ struct limits limits_or(struct limits chosen, struct limits fallback);
 extern const struct limits no_limits;
 /* The limit of a job in `queue` that asks for `asked_s`, which may be 0. NONE for no limit. */
 int64_t config_time_limit_s(const struct queue_config *queue, int64_t asked_s);
+/* Adds the nodes of a host list, which may be NULL, and of groups. A name may come twice. */
+void config_list_nodes(const struct config *config, const char *nodes, const struct strv *groups,
+                       struct strv *names);
+/* A queue's on one node, or NONE. */
+int64_t config_slots(const struct queue_config *queue, const char *node);
+bool config_queue_admits(const struct queue_config *queue, const char *user);

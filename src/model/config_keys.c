@@ -13,7 +13,14 @@
     { MEMBER("prolog", TEXT, bookends.prolog), "A program to run before each job", .max = KIB },   \
     { MEMBER("epilog", TEXT, bookends.epilog), "A program to run after each job", .max = KIB },    \
     { MEMBER("prolog_user", TEXT, bookends.user),                                                  \
-      "Who runs those two; the job's owner if not set", .max = 256 }
+      "Who runs those two; the job's owner if not set", .max = 256 },                              \
+    { MEMBER("epilog_user", TEXT, bookends.epilog_user),                                           \
+      "Who runs the epilog, if not the same; `(owner)` is the job's", .max = 256 },                \
+    { MEMBER("prolog_dialect", NAME, bookends.dialect),                                            \
+      "`gridengine` if those two were written for it" }
+#define VALUES_MEMBER                                                                              \
+    { MEMBER("values", TEXTS, values), "Its resources that are not consumed, as `disk=ssd`",       \
+      .max = 16 * KIB }
 #define IDLE_MEMBERS                                                                               \
     { MEMBER("gpu_idle_warning", DURATION, idle.warning_s),                                        \
       "Warn a job whose GPUs have been idle this long", .min = 1, .max = MAX_TIME_LIMIT_S },       \
@@ -34,6 +41,11 @@ static const struct member cluster_members[] = {
       "For jobs that name no memory; each CPU's share of its node if not set", .min = MIB,
       .max = 16 * TIB },
     { MEMBER("consumables", TEXTS, consumables), "What the whole cluster shares, as `matlab:4`" },
+    { MEMBER("reserve_memory", FLAG, reserve_memory),
+      "With `no`, a job that names no memory holds none, and has no limit" },
+    VALUES_MEMBER,
+    { MEMBER("login_shells", NAMES, login_shells),
+      "Shells that read their profiles when they run a job", .max = KIB },
     LIMIT_MEMBERS("_per_user", per_user, "by each user"),
     LIMIT_MEMBERS("_per_account", per_account, "by each account"),
     { MEMBER("order", NAME, order), "`fair` or `arrival`" },
@@ -112,6 +124,7 @@ static const struct member node_members[] = {
     { MEMBER("gpus", TEXTS, gpus), "In place of the GPUs that it reports: `4`, `a100:4` or `0`" },
     { MEMBER("features", NAMES, features), "Labels that jobs can ask for" },
     { MEMBER("consumables", TEXTS, consumables), "What this node has of each, as `scratch:2`" },
+    VALUES_MEMBER,
     { MEMBER("weight", INT, weight), "Nodes of lower weight are used first; 1 if not set",
       .max = UINT32_MAX, .nullable = true },
     { MEMBER("scratch", TEXT, scratch), "In place of the cluster's", .max = KIB },
@@ -127,9 +140,13 @@ static const struct record_type node_type = { sizeof(RECORD), node_members };
 
 #define RECORD struct queue_config
 static const struct member queue_members[] = {
-    { MEMBER("nodes", HOSTS, nodes), "Its nodes; all if not set" },
+    { MEMBER("nodes", HOSTS, nodes), "Its nodes; all if neither this nor `node_groups` is set" },
+    { MEMBER("node_groups", NAMES, node_groups), "And those of these groups" },
+    { MEMBER("sequence", INT, sequence), "Its place in line for a job that any queue may take",
+      .max = INT32_MAX },
     { MEMBER("default", FLAG, is_default), "Takes jobs that name no queue; else the first does" },
     { MEMBER("groups", TEXTS, groups), "Only members of these Unix groups may use it" },
+    { MEMBER("users", TEXTS, users), "And these users" },
     { MEMBER("default_time", DURATION, default_time_s),
       "For jobs that name no time; `max_time` if not set", .min = 1, .max = MAX_TIME_LIMIT_S },
     { MEMBER("max_time", DURATION, max_time_s), "The longest time limit", .min = 1,
@@ -139,6 +156,13 @@ static const struct member queue_members[] = {
       "CPUs that its jobs hold at once on one node", LIMIT },
     { MEMBER("slots", INT, slots),
       "Processes that its jobs run at once on one node; a plain job is one", LIMIT },
+    { MEMBER("node_slots", TEXTS, node_slots), "Nodes that have another number, as `big:64`",
+      .max = 64 * KIB },
+    { MEMBER("parallel", NAMES, parallel), "The [parallel] layouts that it takes; all if not set" },
+    { MEMBER("shell", TEXT, shell), "For jobs that ask for a shell and name none", .max = KIB },
+    { MEMBER("ignore_shebang", FLAG, ignore_shebang),
+      "That shell reads even scripts that have #!" },
+    VALUES_MEMBER,
     LIMIT_MEMBERS("", total, "in this queue"),
     LIMIT_MEMBERS("_per_user", per_user, "by each user in this queue"),
     IDLE_MEMBERS,
@@ -181,6 +205,44 @@ static const struct member environment_members[] = {
     { 0 },
 };
 static const struct record_type environment_type = { sizeof(RECORD), environment_members };
+#undef RECORD
+
+#define RECORD struct node_group_config
+static const struct member node_group_members[] = {
+    { MEMBER("nodes", HOSTS, nodes), "Its nodes" },
+    { MEMBER("node_groups", NAMES, node_groups), "And those of these groups" },
+    { 0 },
+};
+static const struct record_type node_group_type = { sizeof(RECORD), node_group_members };
+#undef RECORD
+
+#define RECORD struct resource_config
+static const struct member resource_members[] = {
+    { MEMBER("alias", NAME, alias), "A shorter name" },
+    { MEMBER("type", NAME, type),
+      "`count` (if not set), `number`, `size`, `time`, `flag`, `text`, `caseless` or `host`" },
+    { MEMBER("compare", TEXT, compare),
+      "How a request must stand to what is there: `<=`, `==` and so on; `excl` takes whole nodes",
+      .max = 4 },
+    { MEMBER("requests", NAME, requests), "`allowed` (if not set), `required` or `refused`" },
+    { MEMBER("consumed", NAME, consumed),
+      "`no` (if not set), or once for each `job` or `process`" },
+    { MEMBER("usual", TEXT, usual), "What a job that does not ask for it consumes", .max = 64 },
+    { 0 },
+};
+static const struct record_type resource_type = { sizeof(RECORD), resource_members };
+#undef RECORD
+
+#define RECORD struct parallel_config
+static const struct member parallel_members[] = {
+    { MEMBER("one_node", FLAG, one_node), "Keep a job on one node" },
+    { MEMBER("processes_per_node", INT, processes_per_node), "This many on each node", .min = 1,
+      .max = 100000 },
+    { MEMBER("max_processes", INT, max_processes), "The most for one job", .min = 1,
+      .max = INT32_MAX },
+    { 0 },
+};
+static const struct record_type parallel_type = { sizeof(RECORD), parallel_members };
 
 static const struct {
     const char *name;
@@ -191,6 +253,9 @@ static const struct {
     [SECTION_USER] = { "user", &user_type },
     [SECTION_ACCOUNT] = { "account", &account_type },
     [SECTION_ENVIRONMENT] = { "environment", &environment_type },
+    [SECTION_NODE_GROUP] = { "node_group", &node_group_type },
+    [SECTION_RESOURCE] = { "resource", &resource_type },
+    [SECTION_PARALLEL] = { "parallel", &parallel_type },
     [SECTION_CLUSTER] = { "cluster", &cluster_type },
 };
 

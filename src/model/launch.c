@@ -21,6 +21,11 @@ static const struct member launch_members[] = {
     { MEMBER("prolog", TEXT, bookends.prolog) },
     { MEMBER("epilog", TEXT, bookends.epilog) },
     { MEMBER("prolog_user", TEXT, bookends.user) },
+    { MEMBER("epilog_user", TEXT, bookends.epilog_user) },
+    { MEMBER("prolog_dialect", NAME, bookends.dialect) },
+    { MEMBER("shell", TEXT, shell) },
+    { MEMBER("ignore_shebang", FLAG, ignore_shebang) },
+    { MEMBER("login_shells", NAMES, login_shells) },
     { MEMBER("scratch", TEXT, scratch) },
     { MEMBER("pam_service", NAME, pam_service) },
     { MEMBER("throwaway_ids", RANGES, throwaway_ids) },
@@ -119,6 +124,8 @@ void result_cleanup(struct result *result)
 bool outcome_is_unlaunched(const char *outcome)
 {
     return str_equal(outcome, OUTCOME_NOT_LAUNCHED) || str_equal(outcome, OUTCOME_PROLOG_FAILED) ||
+           str_equal(outcome, OUTCOME_PROLOG_DEFERRED) ||
+           str_equal(outcome, OUTCOME_PROLOG_REFUSED) || str_equal(outcome, OUTCOME_QUEUE_FAULT) ||
            str_equal(outcome, OUTCOME_NODE_FAULT);
 }
 

@@ -21,6 +21,9 @@ struct launch {
     struct strv node_attributes;
     struct bookends bookends;
     char *scratch, *pam_service;
+    char *shell; /* the queue's */
+    bool ignore_shebang;
+    struct strv login_shells;
     struct ranges throwaway_ids;
     int64_t max_processes, max_unpacked_bytes, sample_interval_s;
     struct idle_rule idle;
@@ -45,6 +48,9 @@ int launch_read(struct launch *launch, const json_t *message, struct error *err)
 #define OUTCOME_TIMEOUT "timeout"
 #define OUTCOME_NOT_LAUNCHED "not_launched"
 #define OUTCOME_PROLOG_FAILED "prolog_failed"
+#define OUTCOME_PROLOG_DEFERRED "prolog_deferred" /* it is to wait again */
+#define OUTCOME_PROLOG_REFUSED "prolog_refused"   /* it is to be held in error */
+#define OUTCOME_QUEUE_FAULT "queue_fault"         /* its queue is to be closed on that node */
 #define OUTCOME_NODE_FAULT                                                                         \
     "node_fault" /* it was not launched, and no other job could have been                          \
                   */

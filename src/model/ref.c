@@ -104,9 +104,15 @@ void dependency_cleanup(struct dependency *dependency)
     ref_cleanup(&dependency->ref);
 }
 
+bool dependency_is_task_by_task(const struct dependency *dependency)
+{
+    return dependency->condition == IF_MATCHING || dependency->condition == IF_MATCHING_ENDED;
+}
+
 int dependency_parse(const char *text, struct dependency *ret, struct error *err)
 {
-    static const char *const names[] = { "succeeded", "failed", "ended", "started", "matching" };
+    static const char *const names[] = { "succeeded", "failed",   "ended",
+                                         "started",   "matching", "matching-ended" };
     *ret = (struct dependency){ .condition = IF_NAMESAKES };
     if (str_equal_nocase(text, "namesakes"))
         return 0;

@@ -32,8 +32,9 @@ enum condition {
     IF_FAILED,
     IF_ENDED,
     IF_STARTED,
-    IF_MATCHING,  /* for each task of an array: the other's task of the same index has succeeded */
-    IF_NAMESAKES, /* its owner's earlier jobs of the same name have ended; there is no `ref` */
+    IF_MATCHING, /* for each task of an array: the other's task of the same index has succeeded */
+    IF_MATCHING_ENDED, /* the same, however it ended */
+    IF_NAMESAKES,      /* its owner's earlier jobs of the same name have ended; there is no `ref` */
 };
 
 /* An entry of a request's `after`. */
@@ -44,4 +45,5 @@ struct dependency {
 };
 
 void dependency_cleanup(struct dependency *dependency);
+bool dependency_is_task_by_task(const struct dependency *dependency);
 int dependency_parse(const char *text, struct dependency *ret, struct error *err);

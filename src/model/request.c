@@ -2,12 +2,24 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "base/hostlist.h"
 #include "base/text.h"
 
 /* Far above any machine, and low enough that products of them fit in 64 bits. */
 enum { MAX_CPUS = 100000, MAX_NODES = 100000, MAX_PROCESSES = 10000000, MAX_GPUS = 1000000 };
+
+#define RECORD struct ulimit
+static const struct member ulimit_members[] = {
+    { MEMBER("name", NAME, name), "as, core, cpu, data, fsize or stack" },
+    { MEMBER("soft", INT, soft), "In bytes or seconds", .nullable = true },
+    { MEMBER("hard", INT, hard), "The most that the job may raise it to", .nullable = true },
+    { MEMBER("scaled", FLAG, scaled), "Multiply both by the job's processes on the node" },
+    { 0 },
+};
+static const struct record_type ulimit_type = { sizeof(RECORD), ulimit_members };
+#undef RECORD
 
 #define RECORD struct request
 static const struct member request_members[] = {
@@ -27,6 +39,8 @@ static const struct member request_members[] = {
       .max = MAX_NODES },
     { MEMBER("max_nodes", INT, max_nodes), "The most nodes", .min = 1, .max = MAX_NODES },
     { MEMBER("processes", INT, processes), "Processes in all", .min = 1, .max = MAX_PROCESSES },
+    { MEMBER("max_processes", INT, max_processes),
+      "Take as many more as there is room for, up to this many", .min = 1, .max = MAX_PROCESSES },
     { MEMBER("processes_per_node", INT, processes_per_node),
       "Processes on each node; with `processes`, the most on one", .min = 1, .max = MAX_CPUS },
     { MEMBER("cpus_per_process", INT, cpus_per_process), "CPUs for each process", .min = 1,
@@ -37,6 +51,8 @@ static const struct member request_members[] = {
       .max = 16 * TIB },
     { MEMBER("consumables", TEXTS, consumables), "Licences and the like, as NAME:COUNT",
       .max = KIB },
+    { MEMBER("consumables_per_process", TEXTS, consumables_per_process),
+      "The same, taken once for each process", .max = KIB },
     { MEMBER("features", NAMES, features), "Features that each node must have", .max = KIB },
     { MEMBER("required_nodes", HOSTS, required_nodes), "Nodes that it must get", .max = 16 * KIB },
     { MEMBER("excluded_nodes", HOSTS, excluded_nodes), "Nodes to avoid", .max = 16 * KIB },
@@ -61,7 +77,8 @@ static const struct member request_members[] = {
       .max = INT32_MAX },
     { MEMBER("begin_ms", INT, begin_ms), "Not before this time", .max = INT64_C(1) << 47 },
     { MEMBER("after", TEXTS, after),
-      "What to wait for: ID, ID:failed, ID:ended, ID:started[+DURATION], ID:matching or namesakes",
+      "What to wait for: ID, ID:failed, ID:ended, ID:started[+DURATION], ID:matching, "
+      "ID:matching-ended or namesakes",
       .max = 64 * KIB },
     { MEMBER("after_any", FLAG, after_any), "One of `after` is enough" },
     { MEMBER("preemptible", FLAG, preemptible), "Use idle resources past any limit, and give way" },
@@ -71,11 +88,15 @@ static const struct member request_members[] = {
       "Wait, instead of being cancelled, if `after` can no longer be met" },
     { MEMBER("retries", INT, retries), "Times to run it again after a failure", .max = 1000 },
     { MEMBER("rerun_if_lost", FLAG, rerun_if_lost), "Run it again if its node fails" },
+    { MEMBER("stop_signal", INT, stop_signal), "What asks it to stop, in place of SIGTERM",
+      .max = 64 },
+    { MEMBER("ulimits", RECORDS, ulimits), "Limits on each of its processes", .of = &ulimit_type },
     { MEMBER("warn_signal", INT, warn_signal), "A signal to send before the limit", .max = 64 },
     { MEMBER("warn_before_s", DURATION, warn_before_s), "How long before", .max = DAY_S },
     { MEMBER("warn_steps", FLAG, warn_steps), "Send that signal to its steps, not to its script" },
     { MEMBER("notify", NAMES, notify), "When to send a notice: start, end, fail", .max = 64 },
-    { MEMBER("notify_to", TEXT, notify_to), "The mail address; the user if absent", .max = 254 },
+    { MEMBER("notify_to", TEXT, notify_to), "Mail addresses, with commas; the user if absent",
+      .max = KIB },
     { 0 },
 };
 const struct record_type request_type = { sizeof(RECORD), request_members };
@@ -144,9 +165,14 @@ static const struct member program_members[] = {
     { MEMBER("rerun_if", TEXT, rules.rerun), "Queue it again if this is true as it exits", RULE },
     { MEMBER("hold_on_fault", FLAG, rules.hold_on_fault),
       "Queue it again, held, if it cannot be launched, runs out of memory or loses its outputs" },
+    { MEMBER("hold_if_unlaunched", FLAG, rules.hold_if_unlaunched),
+      "The same, only if it cannot be launched" },
     { MEMBER("event_log", TEXT, event_log), "A file to which what happens to it is added",
       .max = 4 * KIB },
     { MEMBER("reads_node", FLAG, reads_node), "Its dialect wants its node's attributes at launch" },
+    { MEMBER("use_shell", FLAG, use_shell),
+      "A shell reads its command, or a script that has no #! or whose queue ignores that line" },
+    { MEMBER("shell", TEXT, shell), "Which; the queue's if absent", .max = KIB },
     { MEMBER("dialect", NAME, dialect), "Whose rules the job keeps; berth's own if absent" },
     { MEMBER("dialect_data", OBJECT, dialect_data), "What only that dialect reads",
       .max = 64 * KIB },
@@ -191,6 +217,31 @@ int64_t amount_of(const struct strv *amounts, const char *name)
     return total;
 }
 
+int64_t ulimit_resource(const char *name)
+{
+    static const char *const names[] = {
+        [RLIMIT_AS] = "as",     [RLIMIT_CORE] = "core",   [RLIMIT_CPU] = "cpu",
+        [RLIMIT_DATA] = "data", [RLIMIT_FSIZE] = "fsize", [RLIMIT_STACK] = "stack",
+    };
+    for (size_t i = 0; name && i < COUNT_OF(names); i++)
+        if (str_equal(names[i], name))
+            return (int64_t)i;
+    return NONE;
+}
+
+static int check_ulimits(const struct request *request, struct error *err)
+{
+    uint64_t seen = 0;
+    VEC_EACH(limit, &request->ulimits) {
+        int64_t resource = ulimit_resource(limit->name);
+        if (resource == NONE || seen >> resource & 1)
+            return fail(err, -EINVAL, "ulimits: '%s' is unknown, or comes twice",
+                        limit->name ?: "");
+        seen |= UINT64_C(1) << resource;
+    }
+    return 0;
+}
+
 static int check_amounts(const struct request *request, struct error *err)
 {
     if (request->gpus_milli > WHOLE_GPU && request->gpus_milli % WHOLE_GPU)
@@ -215,7 +266,21 @@ static int check_amounts(const struct request *request, struct error *err)
         return fail(err, -EINVAL, "there are more nodes than GPUs to spread over them");
     VEC_EACH(text, &request->consumables)
         TRY(amount_parse(*text, &(struct amount){ 0 }, err));
+    VEC_EACH(text, &request->consumables_per_process)
+        TRY(amount_parse(*text, &(struct amount){ 0 }, err));
+    if (request->max_processes &&
+        (!request->processes || request->max_processes < request->processes))
+        return fail(err, -EINVAL, "max_processes needs `processes`, and cannot be fewer");
     return 0;
+}
+
+/* It goes into a mail header and onto sendmail's command line. */
+int mail_address_check(const char *address, struct error *err)
+{
+    bool plain = *address && !strchr("-@", *address);
+    for (const char *at = address; *at; at++)
+        plain = plain && (str_is_name((char[]){ 'a', *at, '\0' }) || strchr("@+=%", *at));
+    return plain ? 0 : fail(err, -EINVAL, "'%.80s' is not a mail address", address);
 }
 
 static int check_notices(const struct request *request, struct error *err)
@@ -223,17 +288,19 @@ static int check_notices(const struct request *request, struct error *err)
     VEC_EACH(event, &request->notify)
         if (!str_equal(*event, "start") && !str_equal(*event, "end") && !str_equal(*event, "fail"))
             return fail(err, -EINVAL, "notices are for start, end or fail, not '%s'", *event);
-    /* The address goes into a mail header and onto sendmail's command line. */
-    const char *address = request->notify_to ?: "user";
-    bool plain = *address && !strchr("-@", *address);
-    for (const char *at = address; *at; at++)
-        plain = plain && (str_is_name((char[]){ 'a', *at, '\0' }) || strchr("@+=%", *at));
-    return plain ? 0 : fail(err, -EINVAL, "'%.80s' is not a mail address", address);
+    AUTO(strv) struct strv addresses = { 0 };
+    strv_split(&addresses, request->notify_to ?: "user", ",");
+    if (!addresses.count)
+        return mail_address_check("", err);
+    VEC_EACH(address, &addresses)
+        TRY(mail_address_check(*address, err));
+    return 0;
 }
 
 int request_check(const struct request *request, struct error *err)
 {
     TRY(check_amounts(request, err));
+    TRY(check_ulimits(request, err));
     return check_notices(request, err);
 }
 
@@ -245,6 +312,8 @@ void request_put_shape(struct buf *out, const struct request *request)
     shape.warn_steps = shape.rerun_if_lost = false;
     shape.precedence = 0;
     shape.begin_ms = shape.retries = shape.warn_signal = shape.warn_before_s = 0;
+    shape.stop_signal = 0;
+    shape.ulimits.count = 0;
     record_put(out, NULL, &request_type, &shape);
 }
 

@@ -14,6 +14,16 @@
 enum { MAX_SEPARATE_TASKS = 20000 };
 #define MAX_TIME_LIMIT_S (3650 * DAY_S)
 
+/* A limit of the kernel's on each of a job's processes. NONE leaves a side as it is. */
+struct ulimit {
+    char *name;
+    int64_t soft, hard;
+    bool scaled; /* times the job's processes on the node */
+};
+
+/* Its RLIMIT_ number, or NONE. */
+int64_t ulimit_resource(const char *name);
+
 struct request {
     char *name, *comment, *account;
     struct strv queues;
@@ -23,9 +33,9 @@ struct request {
     char *gpu_type;
     bool exclusive, all_memory;
     /* In total, or for each process or CPU. */
-    int64_t nodes, max_nodes, processes, processes_per_node;
+    int64_t nodes, max_nodes, processes, max_processes, processes_per_node;
     int64_t cpus_per_process, gpus_per_process, total_gpus, memory_per_cpu_bytes;
-    struct strv consumables;
+    struct strv consumables, consumables_per_process;
 
     /* Which nodes. */
     struct strv features;
@@ -41,6 +51,8 @@ struct request {
     /* What happens along the way. */
     int64_t retries, warn_signal, warn_before_s;
     bool warn_steps, rerun_if_lost;
+    int64_t stop_signal;
+    VEC(struct ulimit) ulimits;
     struct strv notify;
     char *notify_to;
 };
@@ -50,6 +62,7 @@ extern const struct record_type request_type;
 void request_cleanup(struct request *request);
 /* Refuses members that contradict each other. */
 int request_check(const struct request *request, struct error *err);
+int mail_address_check(const char *address, struct error *err);
 /* Equal text for any two requests that the scheduler treats alike. */
 void request_put_shape(struct buf *out, const struct request *request);
 
@@ -94,7 +107,7 @@ struct hold_rule {
 struct rules {
     struct hold_rule hold, exit_hold;
     char *release, *cancel, *rerun;
-    bool hold_on_fault;
+    bool hold_on_fault, hold_if_unlaunched;
 };
 
 struct program {
@@ -104,6 +117,8 @@ struct program {
     char *input, *output, *error; /* patterns; see job_expand_path() */
     int64_t umask;
     bool append, attach, pty, idle, login_environment;
+    bool use_shell;
+    char *shell;
     char *image;               /* a name in a registry; or, for an uploaded one, its file's name */
     char *image_file, *bundle; /* the hashes of uploaded files */
     bool build;                /* the image is built from the bundle's Dockerfile */

@@ -97,7 +97,7 @@ struct node_view {
     int64_t cpus, cpus_used, memory_bytes, memory_used_bytes, gpus, gpus_used_milli, jobs, weight;
     char *gpu_types;
     VEC(struct gpu_view) devices;
-    struct strv features, queues, consumables, confines, runtimes, attributes;
+    struct strv features, queues, closed_queues, consumables, confines, runtimes, attributes;
 };
 
 extern const struct record_type node_view_type;

@@ -42,6 +42,8 @@ static const struct member node_members[] = {
     { MEMBER("features", TEXTS, features), "Labels that jobs can ask for" },
     { MEMBER("consumables", TEXTS, consumables), "Its own consumables" },
     { MEMBER("queues", TEXTS, queues), "The queues that it is in" },
+    { MEMBER("closed_queues", TEXTS, closed_queues),
+      "Those that start no job here, as NAME=drained or NAME=failed" },
     { MEMBER("confines", TEXTS, confines),
       "What it holds jobs to: cores, memory, processes, devices" },
     { MEMBER("runtimes", TEXTS, runtimes), "What it can run images with" },
@@ -111,6 +113,7 @@ void node_view_fill(struct node_view *view, const struct cluster *cluster, const
                                     .problem = xstrdup(gpu->problem) });
     strv_add_all(&view->confines, node->hardware.confines.items, node->hardware.confines.count);
     strv_add_all(&view->runtimes, node->hardware.runtimes.items, node->hardware.runtimes.count);
+    strv_add_all(&view->closed_queues, node->closed_queues.items, node->closed_queues.count);
     strv_add_all(&view->features, config->features.items, config->features.count);
     strv_add_all(&view->consumables, config->consumables.items, config->consumables.count);
     VEC_EACH(queue, &cluster->queues)
@@ -149,7 +152,7 @@ void queue_view_fill(struct queue_view *view, const struct cluster *cluster,
         if (!queue->has_node[node->position])
             continue;
         strv_add(&names, node->name);
-        view->nodes_up += node_takes_jobs(node);
+        view->nodes_up += queue_starts_jobs_on(queue, node);
         view->cpus += node->cpus;
         view->gpus += (int64_t)node->gpus.count;
     }

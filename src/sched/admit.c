@@ -196,7 +196,7 @@ static int explain_node_size(const struct shape *shape, const struct lane *lane,
         return fail(err, -ERANGE,
                     "queue '%s' allows %" PRId64 " CPUs on a node, but this job asks for %" PRId64,
                     lane->queue->name, queue->max_cpus_per_node, least->cpus);
-    if (queue->slots != NONE && least->processes > queue->slots)
+    if (queue->slots != NONE && !queue->node_slots.count && least->processes > queue->slots)
         return fail(err, -ERANGE,
                     "queue '%s' has %" PRId64 " slots on a node, but this job needs %" PRId64,
                     lane->queue->name, queue->slots, least->processes);
@@ -248,11 +248,13 @@ static int explain_consumables(const struct sched *sched, const struct shape *sh
             if (verdicts[position] == FILTER_NONE)
                 most =
                     MAX(most, layout->capacity[layout->node_at[position] + ROOM_CONSUMABLES + i]);
-        if (shape->consumables[i] > most)
+        int64_t processes = shape->max_nodes == 1 ? request_min_processes(&shape->request) : 1;
+        int64_t wanted = seat_consumes(&(struct seat){ .processes = processes }, shape, i);
+        if (wanted > most)
             return fail(err, -ERANGE,
                         "the job asks for %" PRId64
                         " of '%s' on a node, but the most on one is %" PRId64,
-                        shape->consumables[i], layout->consumables.items[i], most);
+                        wanted, layout->consumables.items[i], most);
     }
     return 0;
 }
@@ -328,6 +330,8 @@ int admit_explain(const struct sched *sched, const struct shape *shape, struct e
         return fail(err, -ERANGE, "its queue no longer exists");
     VEC_EACH(text, &shape->request.consumables)
         TRY(explain_unknown_consumable(sched, *text, err));
+    VEC_EACH(text, &shape->request.consumables_per_process)
+        TRY(explain_unknown_consumable(sched, *text, err));
     return explain_lane(sched, shape, shape->lanes.items, err);
 }
 
@@ -346,7 +350,8 @@ static void hint_at_other_queue(struct sched *sched, const char *user,
         struct request moved = *request;
         moved.queues = (struct strv){ (char **)&queue->name, 1 };
         struct shape *shape = shape_get(sched, user, &moved, 0);
-        bool possible = is_possible(shape) && !queue->config->groups.count;
+        bool possible =
+            is_possible(shape) && !queue->config->groups.count && !queue->config->users.count;
         shape_put(sched, shape);
         if (possible)
             return error_set_hint(err, "queue '%s' could run it", queue->name);

@@ -91,7 +91,8 @@ struct shape {
     /* Derived from the cluster. */
     VEC(struct lane) lanes;
     VEC(size_t) required;
-    int64_t consumables[MAX_CONSUMABLES]; /* on each node, in the layout's order */
+    int64_t consumables[MAX_CONSUMABLES];         /* on each node, in the layout's order */
+    int64_t process_consumables[MAX_CONSUMABLES]; /* and for each process there */
     struct party *party, *account;
     int64_t shares, account_shares;
 
@@ -153,6 +154,12 @@ struct sched {
 static inline const struct cluster_config *sched_config(const struct sched *sched)
 {
     return &sched->cluster->config->cluster;
+}
+
+/* What a seat takes of the layout's Nth consumable. */
+static inline int64_t seat_consumes(const struct seat *seat, const struct shape *shape, size_t n)
+{
+    return shape->consumables[n] + seat->processes * shape->process_consumables[n];
 }
 
 /* sched.c: brings all that is derived from the cluster up to date. */

@@ -107,8 +107,13 @@ void ledger_list_charges(struct sched *sched, const struct shape *shape, const s
 {
     const struct config *config = sched->cluster->config;
     const struct request *request = &shape->request;
-    AUTO(strv) struct strv charged = { 0 };
-    VEC_EACH(text, &request->consumables) {
+    AUTO(strv) struct strv charged = { 0 }, asked = { 0 };
+    const struct strv *each = &request->consumables_per_process;
+    strv_add_all(&asked, request->consumables.items, request->consumables.count);
+    strv_add_all(&asked, each->items, each->count);
+    /* A tally takes the same from every job of a shape, so a range is charged for its top. */
+    int64_t processes = each->count ? request->max_processes ?: request_min_processes(request) : 0;
+    VEC_EACH(text, &asked) {
         AUTO(free) char *name = str_lower(xstrndup(*text, strcspn(*text, ":")));
         int64_t total = amount_of(&config->cluster.consumables, name);
         if (total == NONE && strv_contains_nocase(&sched->layout.consumables, name))
@@ -116,7 +121,8 @@ void ledger_list_charges(struct sched *sched, const struct shape *shape, const s
         if (!strv_contains(&charged, name))
             add_charge(sched, lane, xasprintf("'%s'", name), REASON_CONSUMABLE,
                        (struct limits){ UNLIMITED, UNLIMITED, MAX(total, 0) },
-                       amount_of(&request->consumables, name));
+                       MAX(amount_of(&request->consumables, name), 0) +
+                           processes * MAX(amount_of(each, name), 0));
         strv_add(&charged, name);
     }
     if (request->preemptible)

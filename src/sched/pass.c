@@ -127,7 +127,7 @@ static enum reason lack_of_room(const struct sched *sched, const struct shape *s
     enum reason reason = REASON_NODES_DOWN;
     bool needs_reserved = false;
     VEC_EACH(position, &shape->required) {
-        if (!node_takes_jobs(nodes[*position]))
+        if (!queue_starts_jobs_on(lane->queue, nodes[*position]))
             return REASON_NODES_DOWN;
         needs_reserved =
             needs_reserved || place_reserved(sched, shape, lane, *position, sched->now_ms);
@@ -135,7 +135,7 @@ static enum reason lack_of_room(const struct sched *sched, const struct shape *s
     struct stock up = { 0 }, open = { 0 };
     VEC_EACH(candidate, &lane->candidates) {
         const struct node *node = nodes[candidate->position];
-        if (!node_takes_jobs(node))
+        if (!queue_starts_jobs_on(lane->queue, node))
             continue;
         if (stock_add(&up, node, shape))
             reason = REASON_RESERVATION;

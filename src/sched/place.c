@@ -75,6 +75,8 @@ static struct seat size_seat(const struct sched *sched, const struct shape *shap
         seat.memory_bytes = UNLIMITED;
     if (request->exclusive && !request->memory_per_cpu_bytes)
         seat.memory_bytes = MIN(seat.memory_bytes, node->memory_bytes);
+    if (!request->memory_per_cpu_bytes && !sched_config(sched)->reserve_memory)
+        seat.memory_bytes = 0;
     if (request->memory_bytes || request->all_memory)
         seat.memory_bytes = request->memory_bytes ?: node->memory_bytes;
     return seat;
@@ -123,7 +125,7 @@ static bool fit(const struct sched *sched, const struct shape *shape, const stru
         return false;
     for (size_t i = 0; i < layout->consumables.count; i++)
         /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): a room has them all */
-        if (shape->consumables[i] > MAX(room[ROOM_CONSUMABLES + i], 0))
+        if (seat_consumes(seat, shape, i) > MAX(room[ROOM_CONSUMABLES + i], 0))
             return false;
     size_t queue_at = layout->queue_at[lane->queue - sched->cluster->queues.items];
     if (queue_at && (seat->cpus > room[queue_at] || seat->processes > room[queue_at + 1]))
@@ -178,7 +180,8 @@ static const int64_t *room_on(const struct search *search, size_t position, int6
     if (outlook->idle)
         return room;
     int64_t claimed_ms = claimed_from_ms(search, position);
-    if (room[ROOM_CPUS] <= 0 || !node_takes_jobs(node_at(sched, position)) ||
+    if (room[ROOM_CPUS] <= 0 ||
+        !queue_starts_jobs_on(search->lane->queue, node_at(sched, position)) ||
         (claimed_ms && outlook->unclaimed_only) ||
         place_reserved(sched, search->shape, search->lane, position, outlook->at_ms))
         return NULL;
@@ -410,8 +413,9 @@ static bool place_on_several(struct search *search, int64_t max_nodes, placement
     return false;
 }
 
-bool place(const struct sched *sched, const struct shape *shape, const struct lane *lane,
-           const struct outlook *outlook, placement *ret, struct tally **limit)
+static bool place_exactly(const struct sched *sched, const struct shape *shape,
+                          const struct lane *lane, const struct outlook *outlook, placement *ret,
+                          struct tally **limit)
 {
     struct search search = { sched, shape, lane, outlook };
     int64_t queue_most = lane->queue->config->max_nodes;
@@ -425,4 +429,36 @@ bool place(const struct sched *sched, const struct shape *shape, const struct la
         return true;
     *limit = search.limit;
     return false;
+}
+
+/* The most processes that there is room for, of a range whose least has been placed in `ret`. */
+static void grow(const struct sched *sched, const struct shape *shape, const struct lane *lane,
+                 const struct outlook *outlook, placement *ret)
+{
+    struct shape larger = *shape;
+    int64_t fits = shape->request.processes;
+    int64_t most = MIN(shape->request.max_processes, rooms_total(sched, outlook->rooms).cpus);
+    while (fits < most) {
+        AUTO(vec) placement seats = { 0 };
+        larger.request.processes = (fits + most + 1) / 2;
+        if (!place_exactly(sched, &larger, lane, outlook, &seats, &(struct tally *){ NULL })) {
+            most = larger.request.processes - 1;
+            continue;
+        }
+        fits = larger.request.processes;
+        ret->count = 0;
+        VEC_EACH(seat, &seats)
+            VEC_PUSH(ret, *seat);
+    }
+}
+
+bool place(const struct sched *sched, const struct shape *shape, const struct lane *lane,
+           const struct outlook *outlook, placement *ret, struct tally **limit)
+{
+    if (!place_exactly(sched, shape, lane, outlook, ret, limit))
+        return false;
+    /* Nobody is preempted, and no node is claimed, for more than the least. */
+    if (shape->request.max_processes && outlook->rooms == sched->free)
+        grow(sched, shape, lane, outlook, ret);
+    return true;
 }

@@ -33,7 +33,7 @@ static void fill_capacity(const struct layout *layout, const struct cluster *clu
         const struct queue_config *queue = cluster->queues.items[i].config;
         if (layout->queue_at[i]) {
             room[layout->queue_at[i]] = allowance(queue->max_cpus_per_node);
-            room[layout->queue_at[i] + 1] = allowance(queue->slots);
+            room[layout->queue_at[i] + 1] = allowance(config_slots(queue, node->name));
         }
     }
     for (size_t i = 0; i < node->gpus.count; i++)
@@ -48,7 +48,7 @@ void layout_build(struct layout *layout, const struct cluster *cluster)
     layout->queue_at = xcalloc(cluster->queues.count, sizeof(size_t));
     for (size_t i = 0; i < cluster->queues.count; i++) {
         const struct queue_config *queue = cluster->queues.items[i].config;
-        if (queue->max_cpus_per_node != NONE || queue->slots != NONE) {
+        if (queue->max_cpus_per_node != NONE || queue->slots != NONE || queue->node_slots.count) {
             layout->queue_at[i] = layout->gpus_at;
             layout->gpus_at += 2;
         }
@@ -100,7 +100,7 @@ void rooms_add_seat(const struct sched *sched, int64_t *rooms, const struct shap
     room[ROOM_CPUS] += sign * seat->cpus;
     room[ROOM_MEMORY] += sign * seat->memory_bytes;
     for (size_t i = 0; i < layout->consumables.count; i++)
-        room[ROOM_CONSUMABLES + i] += sign * shape->consumables[i];
+        room[ROOM_CONSUMABLES + i] += sign * seat_consumes(seat, shape, i);
     size_t queue_at = queue ? layout->queue_at[queue - sched->cluster->queues.items] : 0;
     if (queue_at) {
         room[queue_at] += sign * seat->cpus;

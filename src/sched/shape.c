@@ -171,8 +171,9 @@ void shape_derive(struct sched *sched, struct shape *shape)
     ledger_bind(sched, shape);
     find_required(sched, shape);
     for (size_t i = 0; i < sched->layout.consumables.count; i++) {
-        int64_t count = amount_of(&request->consumables, sched->layout.consumables.items[i]);
-        shape->consumables[i] = MAX(count, 0);
+        const char *name = sched->layout.consumables.items[i];
+        shape->consumables[i] = MAX(amount_of(&request->consumables, name), 0);
+        shape->process_consumables[i] = MAX(amount_of(&request->consumables_per_process, name), 0);
     }
     for (size_t i = 0; i < MAX(request->queues.count, 1); i++) {
         const char *name = request->queues.count ? request->queues.items[i] : NULL;
@@ -185,7 +186,7 @@ void shape_derive(struct sched *sched, struct shape *shape)
 /* Processes or GPUs counted in total may spread over as many nodes as they need. */
 static int64_t most_nodes(const struct request *request, int64_t min_nodes)
 {
-    int64_t spread = MIN(request->processes ?: UNLIMITED, request->total_gpus ?: UNLIMITED);
+    int64_t spread = MIN(request->max_processes ?: request->processes ?: UNLIMITED, request->total_gpus ?: UNLIMITED);
     if (request->max_nodes)
         return MAX(MIN(request->max_nodes, spread), min_nodes);
     return request->nodes || spread == UNLIMITED ? min_nodes : MAX(spread, min_nodes);

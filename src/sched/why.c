@@ -82,7 +82,7 @@ static void put_resources(struct buf *out, const struct sched *sched, const stru
     VEC_EACH(candidate, &lane->candidates) {
         size_t position = candidate->position;
         const struct node *node = sched->cluster->order.items[position];
-        if (!node_takes_jobs(node) || !place_may_use(shape, position) ||
+        if (!queue_starts_jobs_on(lane->queue, node) || !place_may_use(shape, position) ||
             place_reserved(sched, shape, lane, position, sched->now_ms))
             continue;
         const int64_t *room = sched->free + sched->layout.node_at[position];
@@ -131,6 +131,10 @@ static void put_closed_nodes(struct buf *out, const struct sched *sched, const s
                        format_time(reservation->end_ms, "%F %R").text);
             return;
         }
+        const char *closed = env_get(&node->closed_queues, lane->queue->name);
+        if (shape->reason == REASON_NODES_DOWN && closed)
+            return buf_printf(out, "Queue '%s' starts no jobs on %s, where it is marked as %s.",
+                              lane->queue->name, node->name, closed);
         if (shape->reason == REASON_NODES_DOWN && !node_takes_jobs(node)) {
             const char *cause = node->drain_reason ?: node->unhealthy;
             buf_printf(out, "Too few of the nodes that could run it take jobs: %s is %s%s%s.",

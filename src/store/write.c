@@ -43,7 +43,7 @@ void store_put_submission(struct store *store, const struct submission *submissi
     const char *environment = submission->environment ? submission->environment->hash : NULL;
     store_write(store,
                 SQL("INSERT INTO submissions VALUES ($1, $2, $3, $4, $5, $6, $7, $8) "
-                    "ON CONFLICT DO NOTHING",
+                    "ON CONFLICT (id) DO UPDATE SET detail = $8",
                     DB_INT(submission->id), DB_INT(submission_last_id(submission)),
                     DB_TEXT(submission->user), DB_INT(submission->submitted_ms), DB_TEXT(retry_key),
                     DB_TEXT(script), DB_TEXT(environment), DB_TEXT(detail.data)));

@@ -131,3 +131,40 @@ TEST(running_job_keeps_its_gpu_when_nodes_are_reordered)
     CHECK_STR(place(lab, "gpus=1"), "n2:0");
     CHECK_STR(place(lab, "gpus=1"), "nowhere");
 }
+
+TEST(a_range_of_processes_gets_what_is_free_and_within_limits)
+{
+    AUTO(lab) struct lab *lab = lab_new("[cluster]; max_cpus_per_user = 13; [node n[1-2]]");
+    CHECK_STR(place(lab, "cpus=3"), "n1");
+    CHECK_STR(place(lab, "processes=2 max_processes=100"), "n1 n2");
+    CHECK_INT(allocation_cpus(&lab_job(lab, "j1")->attempt->shares), 10);
+}
+
+TEST(a_consumable_can_be_taken_for_each_process)
+{
+    AUTO(lab) struct lab *lab = lab_new("[node n1]; consumables = seat:7");
+    CHECK_STR(place(lab, "processes=1 max_processes=8 consumables_per_process=seat:2"), "n1");
+    CHECK_INT(allocation_cpus(&lab_job(lab, "j0")->attempt->shares), 3);
+    CHECK_STR(place(lab, "consumables=seat:1"), "n1");
+    lab_submit(lab, "last consumables=seat:1");
+    replay_pass(&lab->replay);
+    CHECK_STR(lab_reason(lab, "last"), "resources");
+}
+
+TEST(without_reserve_memory_only_those_who_ask_hold_any)
+{
+    AUTO(lab) struct lab *lab = lab_new("[cluster]; reserve_memory = no; [node n1]");
+    CHECK_STR(place(lab, "cpus=4"), "n1");
+    CHECK_STR(place(lab, "memory=64G"), "n1");
+    CHECK_STR(place(lab, "cpus=1"), "n1");
+}
+
+TEST(a_queue_has_the_nodes_of_its_groups_and_their_own_slots)
+{
+    AUTO(lab) struct lab *lab =
+        lab_new("[node n[1-3]]; [node_group a]; nodes = n2; node_groups = b;"
+                "[node_group b]; nodes = n3; node_groups = a;"
+                "[queue q]; node_groups = a; slots = 1; node_slots = n3:4");
+    CHECK_STR(place(lab, "processes=4"), "n3");
+    CHECK_STR(place(lab, "cpus=1"), "n2");
+}

@@ -198,8 +198,9 @@ char *slurm_translate_pattern(const char *pattern, bool in_array, bool for_step)
 }
 
 static const char *const dependency_kinds[] = {
-    [IF_SUCCEEDED] = "afterok", [IF_FAILED] = "afternotok",  [IF_ENDED] = "afterany",
-    [IF_STARTED] = "after",     [IF_MATCHING] = "aftercorr", [IF_NAMESAKES] = "singleton",
+    [IF_SUCCEEDED] = "afterok",   [IF_FAILED] = "afternotok",  [IF_ENDED] = "afterany",
+    [IF_STARTED] = "after",       [IF_MATCHING] = "aftercorr", [IF_MATCHING_ENDED] = "aftercorr",
+    [IF_NAMESAKES] = "singleton",
 };
 
 static int add_dependencies(struct strv *after, const char *text, struct error *err)

@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -51,6 +52,28 @@ static int blame(const struct process_plan *plan, const char *part, int rc)
     return rc;
 }
 
+static rlim_t lowered(rlim_t limit, int64_t asked, int64_t times)
+{
+    rlim_t product;
+    return asked == NONE || __builtin_mul_overflow(asked, times, &product) ? limit
+                                                                           : MIN(limit, product);
+}
+
+/* None is raised past the hard limit that the node itself has. */
+static void apply_ulimits(const struct launch *launch)
+{
+    VEC_EACH(asked, &launch->request.ulimits) {
+        int resource = (int)ulimit_resource(asked->name);
+        int64_t times = asked->scaled ? MAX(launch_share(launch)->processes, 1) : 1;
+        struct rlimit limit;
+        if (getrlimit(resource, &limit) < 0)
+            continue;
+        limit.rlim_max = lowered(limit.rlim_max, asked->hard, times);
+        limit.rlim_cur = lowered(limit.rlim_max, asked->soft, times);
+        setrlimit(resource, &limit);
+    }
+}
+
 /* In the child. Unless it runs the program, it returns the exit status. */
 static int become(const struct process_plan *plan, pid_t supervisor, struct error *err)
 {
@@ -82,6 +105,8 @@ static int become(const struct process_plan *plan, pid_t supervisor, struct erro
         ioctl(STDIN_FILENO, TIOCSCTTY, 0);
     if (plan->work)
         return blame(plan, NULL, plan->work(plan->context, err)) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+    if (plan->limited)
+        apply_ulimits(plan->limited);
     environ = plan->environment->items;
     execvp(plan->command->items[0], plan->command->items);
     return blame(plan, FAULT_PROGRAM, fail_errno(err, "cannot run %s", plan->command->items[0])) ==
@@ -122,6 +147,32 @@ void process_script_command(struct strv *command, const char *script, const char
     if (interpreter[length])
         strv_add(command, str_trim(interpreter + length));
     strv_add(command, path);
+}
+
+void process_job_command(struct strv *command, const struct launch *launch, const char *path)
+{
+    const struct program *program = &launch->program;
+    const char *script = launch->payload.script;
+    const char *shell = program->shell ?: launch->shell ?: "/bin/sh";
+    bool by_shell =
+        program->use_shell && (!path || launch->ignore_shebang || !str_after(script, "#!"));
+    if (by_shell)
+        strv_add(command, shell);
+    /* The C shells take -l only as their one argument. */
+    if (by_shell && strv_contains(&launch->login_shells, path_name(shell)) &&
+        !strstr(path_name(shell), "csh"))
+        strv_add(command, "-l");
+    if (by_shell && !path) {
+        struct buf line = { 0 };
+        strv_join(&line, &program->command, " ");
+        strv_add(command, "-c");
+        return strv_adopt(command, buf_take(&line));
+    }
+    if (by_shell)
+        strv_add(command, path);
+    else if (path)
+        process_script_command(command, script, path);
+    strv_add_all(command, program->command.items, program->command.count);
 }
 
 struct kin {

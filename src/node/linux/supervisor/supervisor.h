@@ -55,8 +55,9 @@ struct process_plan {
     const char *paths[3]; /* for stdin, stdout and stderr; where one is NULL: */
     int fds[3];           /* and where that is -1, /dev/null */
     bool append, terminal;
-    bool unhurried;          /* a tool that gets an hour */
-    const struct cage *cage; /* may be NULL */
+    const struct launch *limited; /* if set, the ulimits of its request apply */
+    bool unhurried;               /* a tool that gets an hour */
+    const struct cage *cage;      /* may be NULL */
     /* Each may be NULL. In the child: as the node's user, inside the cage; and in place of
      * `command`. */
     int (*before)(void *context, struct error *err);
@@ -71,6 +72,8 @@ typedef VEC(pid_t) pid_list;
 pid_t process_start(const struct process_plan *plan, int *report, struct error *err);
 /* The words that run a script: its interpreter's, then its path. */
 void process_script_command(struct strv *command, const char *script, const char *path);
+/* The same for a launch that may want a shell. `path` is NULL if it has no script. */
+void process_job_command(struct strv *command, const struct launch *launch, const char *path);
 /* Every descendant of this process, which adopts their orphans. */
 void process_list_all(pid_list *pids);
 void process_signal_all(int signal);

@@ -68,7 +68,7 @@ static void terminate(struct supervisor *self, int64_t grace_s)
     if (self->leads)
         steps_order(self->name, &(struct order){ true, grace_s, .signalled = true });
     if (self->kill_ms == UNLIMITED) {
-        signal_job(self, SIGTERM);
+        signal_job(self, (int)self->launch.request.stop_signal ?: SIGTERM);
         signal_job(self, SIGCONT);
     }
     self->kill_ms = MIN(self->kill_ms, clock_steady_ms() + grace_s * 1000);
