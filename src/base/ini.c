@@ -2,16 +2,15 @@
 
 #include "base/text.h"
 
-static void cut_comment(char *line)
+size_t ini_comment_at(const char *line)
 {
-    bool quoted = false;
-    for (char *at = line; *at; at++) {
+    const char *at = line;
+    for (bool quoted = false; *at; at++) {
         quoted ^= *at == '"';
-        if (*at == '#' && !quoted && (at == line || at[-1] == ' ' || at[-1] == '\t')) {
-            *at = '\0';
-            return;
-        }
+        if (*at == '#' && !quoted && (at == line || at[-1] == ' ' || at[-1] == '\t'))
+            break;
     }
+    return at - line;
 }
 
 static char *unquote(char *value)
@@ -26,7 +25,7 @@ static char *unquote(char *value)
 static int parse_line(char *line, int number, const struct ini_handler *handler, void *context,
                       struct error *err)
 {
-    cut_comment(line);
+    line[ini_comment_at(line)] = '\0';
     line = str_trim(line);
     if (!*line || *line == ';')
         return 0;

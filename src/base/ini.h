@@ -4,6 +4,7 @@
  * a blank. A value may stand in double quotes, which keep such a '#'. */
 #pragma once
 
+#include "base/buf.h"
 #include "base/error.h"
 
 struct ini_handler {
@@ -15,3 +16,12 @@ struct ini_handler {
 /* Errors begin "SOURCE:LINE: ". */
 int ini_parse(const char *text, const char *source, const struct ini_handler *handler,
               void *context, struct error *err);
+
+/* ini_edit.c: changes to a text that parses, which leave its comments and its order alone. A name
+ * that shares a heading with others first gets a copy of that section to itself. */
+/* Makes the section if there is none. `key` may be NULL, and a `value` of NULL unsets it. */
+void ini_set(struct buf *text, const char *kind, const char *name, const char *key,
+             const char *value);
+void ini_remove(struct buf *text, const char *kind, const char *name);
+/* Where a line's comment starts, or its end. */
+size_t ini_comment_at(const char *line);

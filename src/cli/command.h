@@ -3,20 +3,23 @@
 
 #include "base/error.h"
 #include "base/str.h"
+#include "base/units.h"
 
 struct cli_option {
-    const char *name;
+    const char *name; /* one that starts with '-' is typed as it stands, as in -pe */
     char letter;
     const char *arg;  /* what its value is called; NULL for a flag, and "[...]" if it is optional */
     const char *help; /* NULL hides it */
     /* For cli_apply(). A flag that is given bare has the value "yes". */
     int (*set)(const struct cli_option *option, void *target, const char *value, struct error *err);
     const char *data; /* for `set` */
+    int more;         /* values that follow the first; `set` gets them all, with blanks between */
 };
 
 struct cli_value {
     const struct cli_option *option;
     const char *text;
+    char *const *more;
 };
 
 /* A parsed command line. It borrows the text that it was parsed from. */
@@ -39,6 +42,7 @@ struct command {
     bool options_end_at_word; /* the first word starts a command line of its own */
     const char *version;      /* what --version and -V print, in place of berth's own */
     bool abbreviations;       /* a long option may be cut short */
+    bool single_dashes;       /* all of its options' names start with '-' */
     /* Returns the exit status, or an error. */
     int (*run)(const struct cli_args *args, struct error *err);
     const struct command *const *subcommands; /* ends in NULL */
@@ -63,6 +67,23 @@ int cli_int(const struct cli_args *args, const char *name, int64_t min, int64_t 
 int cli_duration(const struct cli_args *args, const char *name, int64_t *ret_s, struct error *err);
 /* Calls the setter of each option given, in order. */
 int cli_apply(const struct cli_args *args, void *target, struct error *err);
+/* The same for a line of a file, which may hold nothing but options that have setters. */
+int cli_apply_line(const char *line, const struct command *command, void *target,
+                   struct error *err);
+/* Every value of an option that may be repeated, joined by commas; or NULL. */
+char *cli_list(const struct cli_args *args, const char *name);
+/* "--cpus" or "-pe". */
+struct label cli_spell(const struct cli_option *option);
+
+#define CLI_SETTER(name)                                                                           \
+    int name(const struct cli_option *option, void *target, const char *value, struct error *err)
+/* For another scheduler's options that berth does not act on. The `data` of each says why. */
+CLI_SETTER(cli_accept); /* berth does so anyway */
+CLI_SETTER(cli_ignore); /* with a warning */
+CLI_SETTER(cli_refuse); /* the result would change without it */
+#define CLI_ACCEPT(why) .set = cli_accept, .data = why
+#define CLI_IGNORE(why) .set = cli_ignore, .data = why
+#define CLI_REFUSE(why) .set = cli_refuse, .data = why
 
 /* Runs a program, prints any error, and returns the exit status. `argv` lacks the program. */
 int cli_main(const struct command *command, char *const *argv);

@@ -103,21 +103,6 @@ int draft_read_script(struct draft *draft, const char *path, struct error *err)
     return 0;
 }
 
-static int apply_directive(const char *text, const struct command *command, void *target,
-                           struct error *err)
-{
-    AUTO(strv) struct strv words = { 0 };
-    AUTO(cli_args) struct cli_args args = { .command = command };
-    TRY(text_split_words(text, &words, err));
-    TRY(cli_parse(&args, words.count ? words.items : (char *[]){ NULL }, err));
-    if (args.words.count)
-        return fail(err, -EINVAL, "'%.80s' is not an option", args.words.items[0]);
-    VEC_EACH(value, &args.values)
-        if (!value->option->set)
-            return fail(err, -EINVAL, "--%s belongs on the command line", value->option->name);
-    return cli_apply(&args, target, err);
-}
-
 int draft_read_directives(const struct draft *draft, const char *marker,
                           const struct command *command, void *target, struct error *err)
 {
@@ -139,7 +124,7 @@ int draft_read_directives(const struct draft *draft, const char *marker,
                      marker);
         if (!in_head)
             break;
-        int rc = command ? apply_directive(options, command, target, err) : 0;
+        int rc = command ? cli_apply_line(options, command, target, err) : 0;
         if (rc < 0)
             return fail_wrap(err, rc, "%s:%d", source, number);
         count++;

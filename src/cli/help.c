@@ -30,7 +30,7 @@ static void put_option(struct buf *out, const struct cli_option *option)
 {
     size_t start = out->length;
     buf_puts(out, option->letter ? format_label("  -%c, ", option->letter).text : "      ");
-    buf_printf(out, "--%s %s ", option->name, option->arg ?: "");
+    buf_printf(out, "%s %s ", cli_spell(option).text, option->arg ?: "");
     put_wrapped(out, option->help, out->length - start, SECOND_COLUMN);
 }
 
@@ -55,7 +55,7 @@ void cli_put_help(struct buf *out, const struct command *command, const char *pa
     }
     buf_puts(out, command->subcommands ? "\nCommands:\n" : "");
     for (const struct command *const *each = command->subcommands; each && *each; each++)
-        buf_printf(out, "  %-10s%s\n", (*each)->name, (*each)->summary);
+        buf_printf(out, "  %-12s%s\n", (*each)->name, (*each)->summary);
     buf_puts(out, command->options[0] ? "\nOptions:\n" : "");
     for (size_t i = 0; i < COUNT_OF(command->options) && command->options[i]; i++)
         for (const struct cli_option *option = command->options[i]; option->name; option++)

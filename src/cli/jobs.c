@@ -1,5 +1,7 @@
 #include "cli/jobs.h"
 
+#include "base/clock.h"
+
 int job_view_read(struct job_view *view, const json_t *json, struct error *err)
 {
     job_view_cleanup(view);
@@ -47,6 +49,24 @@ int64_t jobs_act(struct api *api, const struct strv *jobs, const char *action, c
         changed += json_get_int(outcome, "changed");
     }
     return changed;
+}
+
+int job_start_or_cancel(struct api *api, const char *job, struct error *err)
+{
+    const int64_t patience_ms = 2000; /* many passes, even of a busy controller */
+    AUTO(job_view) struct job_view view = { 0 };
+    api->deadline_ms = clock_steady_ms() + patience_ms;
+    int rc = job_fetch(api, job, "started", &view, NULL, err);
+    api->deadline_ms = UNLIMITED;
+    if (rc != -ETIME)
+        return rc;
+    wire_close(&api->wire);
+    AUTO(free) char *path = api_path("jobs", job, "why");
+    AUTO(json) json_t *why = NULL;
+    api_get(api, path, &why, err);
+    TRY((int)jobs_act(api, &(struct strv){ (char **)&job, 1 }, "cancel", NULL, err));
+    return fail(err, -EAGAIN, "the job cannot start now. %s",
+                json_get_string(why, "blocker") ?: "");
 }
 
 int jobs_find(struct api *api, struct buf *query, struct strv *jobs, struct error *err)

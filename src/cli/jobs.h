@@ -10,6 +10,8 @@ int job_fetch(struct api *api, const char *job, const char *wait, struct job_vie
 int job_view_read(struct job_view *view, const json_t *json, struct error *err);
 /* What a command that waited for the job exits with: never 0 unless it completed. */
 int job_exit_status(const struct job_view *view);
+/* For a job that is wanted now or not at all. -EAGAIN, with the reason, if it was cancelled. */
+int job_start_or_cancel(struct api *api, const char *job, struct error *err);
 
 /* Cancels, holds, releases or signals any number of jobs. Returns how many tasks that changed. */
 int64_t jobs_act(struct api *api, const struct strv *jobs, const char *action, const char *body,

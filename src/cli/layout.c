@@ -57,6 +57,8 @@ static void put_cell(struct buf *out, const struct layout *layout, const struct 
     AUTO(buf) struct buf cell = { 0 };
     size_t width = layout->delimiter ? 0 : column->width;
     text_put_visible(&cell, text);
+    if (column->whole)
+        width = MAX(width, text_width(buf_text(&cell)));
     if (width && text_width(buf_text(&cell)) > width) {
         bool marked = layout->ruled && !is_heading;
         buf_truncate(&cell, text_fit(buf_text(&cell), width - marked));

@@ -42,6 +42,7 @@ struct column {
     const struct field *field;
     int64_t width;
     bool right;
+    bool whole; /* a value that is too wide is not cut */
 };
 
 struct layout {

@@ -24,6 +24,11 @@ const struct cli_option *cli_option_named(const struct command *command, const c
     return NULL;
 }
 
+struct label cli_spell(const struct cli_option *option)
+{
+    return format_label("%s%s", option->name[0] == '-' ? "" : "--", option->name);
+}
+
 static int find_long(const struct command *command, const char *name, const struct cli_option **ret,
                      struct error *err)
 {
@@ -58,10 +63,13 @@ static int add_value(struct cli_args *args, const struct cli_option *option, con
 {
     const char *text = joined ?: needs_value(option) ? *++*argv : "yes";
     if (!text)
-        return fail(err, -EINVAL, "--%s needs a value: %s", option->name, option->arg);
+        return fail(err, -EINVAL, "%s needs a value: %s", cli_spell(option).text, option->arg);
     if (!option->arg && parse_flag(text, &(bool){ 0 }, err) < 0)
         return fail(err, -EINVAL, "--%s takes no value", option->name);
-    VEC_PUSH(&args->values, (struct cli_value){ option, text });
+    VEC_PUSH(&args->values, (struct cli_value){ option, text, *argv + 1 });
+    for (int i = 0; i < option->more; i++)
+        if (!*++*argv)
+            return fail(err, -EINVAL, "%s needs %s", cli_spell(option).text, option->arg);
     return 0;
 }
 
@@ -108,6 +116,31 @@ static int parse_short(struct cli_args *args, char *const **argv, struct error *
     return 0;
 }
 
+/* An optional value is the next word, unless that is an option. */
+static int parse_single_dash(struct cli_args *args, char *const **argv, struct error *err)
+{
+    const char *word = **argv, *next = (*argv)[1];
+    const struct cli_option *found = cli_option_named(args->command, word);
+    if (found) {
+        bool takes_next = found->arg && !needs_value(found) && next && *next != '-';
+        return add_value(args, found,
+                         takes_next                          ? *++*argv
+                         : found->arg && !needs_value(found) ? ""
+                                                             : NULL,
+                         argv, err);
+    }
+    args->help = str_equal(word, "-help") || str_equal(word, "--help");
+    args->version = str_equal(word, "--version");
+    if (args->help || args->version)
+        return 0;
+    struct suggestion meant = { .word = word };
+    OPTIONS_EACH(option, args->command)
+    suggest(&meant, option->name);
+    error_set(err, "unknown option %.80s", word);
+    error_set_hint(err, "-help lists the options");
+    return strlen(word) > 3 ? fail_suggest(err, -EINVAL, "", &meant) : -EINVAL;
+}
+
 int cli_parse(struct cli_args *args, char *const *argv, struct error *err)
 {
     bool only_words = false;
@@ -118,6 +151,8 @@ int cli_parse(struct cli_args *args, char *const *argv, struct error *err)
         } else if (str_equal(*argv, "--")) {
             args->dashes = !args->words.count;
             only_words = true;
+        } else if (args->command->single_dashes) {
+            TRY(parse_single_dash(args, &argv, err));
         } else {
             TRY((*argv)[1] == '-' ? parse_long(args, &argv, err) : parse_short(args, &argv, err));
         }
@@ -147,23 +182,74 @@ int cli_int(const struct cli_args *args, const char *name, int64_t min, int64_t 
 {
     const char *text = cli_text(args, name);
     int rc = text ? parse_int(text, min, max, ret, err) : 0;
-    return rc < 0 ? fail_wrap(err, rc, "--%s", name) : 0;
+    return rc < 0 ? fail_wrap(err, rc, "%s", cli_spell(cli_option_named(args->command, name)).text)
+                  : 0;
 }
 
 int cli_duration(const struct cli_args *args, const char *name, int64_t *ret_s, struct error *err)
 {
     const char *text = cli_text(args, name);
     int rc = text ? parse_duration(text, ret_s, err) : 0;
-    return rc < 0 ? fail_wrap(err, rc, "--%s", name) : 0;
+    return rc < 0 ? fail_wrap(err, rc, "%s", cli_spell(cli_option_named(args->command, name)).text)
+                  : 0;
 }
 
 int cli_apply(const struct cli_args *args, void *target, struct error *err)
 {
     VEC_EACH(value, &args->values) {
         const struct cli_option *option = value->option;
-        int rc = option->set ? option->set(option, target, value->text, err) : 0;
+        AUTO(buf) struct buf text = { 0 };
+        buf_puts(&text, value->text);
+        for (int i = 0; i < option->more; i++)
+            buf_printf(&text, " %s", value->more[i]);
+        int rc = option->set
+                     ? option->set(option, target, option->more ? text.data : value->text, err)
+                     : 0;
         if (rc < 0)
-            return fail_wrap(err, rc, "--%s", option->name);
+            return fail_wrap(err, rc, "%s", cli_spell(option).text);
     }
     return 0;
+}
+
+int cli_apply_line(const char *line, const struct command *command, void *target, struct error *err)
+{
+    AUTO(strv) struct strv words = { 0 };
+    AUTO(cli_args) struct cli_args args = { .command = command };
+    TRY(text_split_words(line, &words, err));
+    TRY(cli_parse(&args, words.count ? words.items : (char *[]){ NULL }, err));
+    if (args.words.count)
+        return fail(err, -EINVAL, "'%.80s' is not an option", args.words.items[0]);
+    VEC_EACH(value, &args.values)
+        if (!value->option->set)
+            return fail(err, -EINVAL, "%s belongs on the command line",
+                        cli_spell(value->option).text);
+    return cli_apply(&args, target, err);
+}
+
+char *cli_list(const struct cli_args *args, const char *name)
+{
+    AUTO(buf) struct buf list = { 0 };
+    VEC_EACH(value, &args->values) {
+        if (!str_equal(value->option->name, name))
+            continue;
+        buf_separate(&list, ",");
+        buf_puts(&list, value->text);
+    }
+    return cli_text(args, name) ? buf_take(&list) : NULL;
+}
+
+CLI_SETTER(cli_accept)
+{
+    return 0;
+}
+
+CLI_SETTER(cli_ignore)
+{
+    cli_warn("%s is ignored: %s", cli_spell(option).text, option->data);
+    return 0;
+}
+
+CLI_SETTER(cli_refuse)
+{
+    return fail(err, -ENOTSUP, "%s", option->data);
 }

@@ -1,6 +1,7 @@
 /* The commands of `berth`, each defined beside its code. */
 #pragma once
 
+#include "cli/configuration.h"
 #include "cli/draft.h"
 #include "cli/table.h"
 #include "model/launch.h"
@@ -48,15 +49,5 @@ int fetch_list(const struct cli_args *args, const char *path, const char *list, 
 int call_once(const struct api_call *call, json_t **ret, struct error *err);
 
 /* config.c */
-struct config_file {
-    char *source, *text, *hook;
-    struct config *config;
-};
-
-void config_file_cleanup(struct config_file *file);
 /* Reads and checks a configuration, and reads the hook that it names. */
 int config_file_read(struct config_file *file, const char *path, struct error *err);
-/* `base` is the revision that must be in force, or NONE. Sets the revision that is in force after.
- */
-int config_file_send(const struct config_file *file, struct api *api, int64_t base, bool check_only,
-                     int64_t *revision, struct error *err);

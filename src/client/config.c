@@ -1,21 +1,10 @@
 /* berth config. */
 #include <inttypes.h>
-#include <spawn.h>
 #include <stdio.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "client/commands.h"
-
-void config_file_cleanup(struct config_file *file)
-{
-    free(file->source);
-    free(file->text);
-    free(file->hook);
-    config_free(file->config);
-}
 
 static int read_text(struct config_file *file, const char *path, struct error *err)
 {
@@ -52,24 +41,6 @@ int config_file_read(struct config_file *file, const char *path, struct error *e
     AUTO(free) char *folder = path_parent(path);
     TRY(read_text(file, path, err));
     return read_hook(file, folder, err);
-}
-
-int config_file_send(const struct config_file *file, struct api *api, int64_t base, bool check_only,
-                     int64_t *revision, struct error *err)
-{
-    AUTO(buf) struct buf body = { 0 };
-    AUTO(json) json_t *reply = NULL;
-    json_open(&body, NULL, '{');
-    json_put_text(&body, "text", file->text);
-    json_put_text(&body, "source", file->source);
-    json_put_text(&body, "hook", file->hook);
-    json_put_bool(&body, "check_only", check_only);
-    if (base != NONE)
-        json_put_int(&body, "base_revision", base);
-    json_close(&body, '}');
-    TRY(api_call(api, &(struct api_call){ "PUT", "/config", body.data }, &reply, err));
-    *revision = json_get_int(reply, "revision");
-    return 0;
 }
 
 static const struct cli_option show_options[] = {
@@ -133,19 +104,15 @@ static int run_apply(const struct cli_args *args, struct error *err)
     return apply(&file, &api, NONE, err);
 }
 
-static int run_editor(char *path, struct error *err)
-{
-    char *argv[] = { "sh", "-c", "${VISUAL:-${EDITOR:-vi}} \"$1\"", "sh", path, NULL };
-    pid_t pid;
-    int status;
-    if (posix_spawn(&pid, "/bin/sh", NULL, NULL, argv, environ) != 0 ||
-        waitpid(pid, &status, 0) < 0 || status != 0)
-        return fail(err, -ECANCELED, "the editor failed, so nothing is changed");
-    return 0;
-}
+struct editing {
+    struct api *api;
+    const json_t *current;
+};
 
-static int apply_edited(struct api *api, const json_t *current, const char *path, struct error *err)
+static int apply_edited(void *context, const char *path, struct error *err)
 {
+    struct api *api = ((struct editing *)context)->api;
+    const json_t *current = ((struct editing *)context)->current;
     AUTO(config_file) struct config_file file = { 0 };
     AUTO(free) char *before = json_dup_text(current, "text");
     TRY(read_text(&file, path, err));
@@ -169,16 +136,7 @@ static int run_edit(const struct cli_args *args, struct error *err)
         return fail(err, -EPERM, "only an admin may do this");
     TRY(api_get(&api, "/config", &current, err));
     AUTO(free) char *text = json_dup_text(current, "text");
-    AUTO(free) char *path = xasprintf("%s/berth-XXXXXX.conf", getenv("TMPDIR") ?: "/tmp");
-    AUTO(fd) int fd = mkstemps(path, strlen(".conf"));
-    if (fd < 0 || fd_write_all(fd, text, strlen(text)) < 0)
-        return fail_errno(err, "cannot write %s", path);
-    int rc = run_editor(path, err) ?: apply_edited(&api, current, path, err);
-    if (rc < 0)
-        cli_note("your text is kept in %s", path);
-    else
-        unlink(path);
-    return rc;
+    return editor_run(text, apply_edited, &(struct editing){ &api, current }, err);
 }
 
 static int run_history(const struct cli_args *args, struct error *err)

@@ -1,0 +1,80 @@
+#include "cli/configuration.h"
+
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "cli/command.h"
+
+void config_file_cleanup(struct config_file *file)
+{
+    free(file->source);
+    free(file->text);
+    free(file->hook);
+    config_free(file->config);
+}
+
+int config_file_fetch(struct config_file *file, struct api *api, int64_t *revision,
+                      struct error *err)
+{
+    AUTO(json) json_t *reply = NULL;
+    TRY(api_get(api, "/config", &reply, err));
+    file->source = xstrdup("the configuration");
+    file->text = json_dup_text(reply, "text") ?: xstrdup("");
+    file->hook = json_dup_text(reply, "hook");
+    *revision = json_get_int(reply, "revision");
+    return config_parse(file->text, file->source, &file->config, err);
+}
+
+int config_fetch(struct api *api, struct config **ret, struct error *err)
+{
+    AUTO(config_file) struct config_file file = { 0 };
+    TRY(config_file_fetch(&file, api, &(int64_t){ 0 }, err));
+    *ret = TAKE(file.config);
+    return 0;
+}
+
+int config_file_send(const struct config_file *file, struct api *api, int64_t base, bool check_only,
+                     int64_t *revision, struct error *err)
+{
+    AUTO(buf) struct buf body = { 0 };
+    AUTO(json) json_t *reply = NULL;
+    json_open(&body, NULL, '{');
+    json_put_text(&body, "text", file->text);
+    json_put_text(&body, "source", file->source);
+    json_put_text(&body, "hook", file->hook);
+    json_put_bool(&body, "check_only", check_only);
+    if (base != NONE)
+        json_put_int(&body, "base_revision", base);
+    json_close(&body, '}');
+    TRY(api_call(api, &(struct api_call){ "PUT", "/config", body.data }, &reply, err));
+    *revision = json_get_int(reply, "revision");
+    return 0;
+}
+
+static int run_editor(char *path, struct error *err)
+{
+    char *argv[] = { "sh", "-c", "${VISUAL:-${EDITOR:-vi}} \"$1\"", "sh", path, NULL };
+    pid_t pid;
+    int status;
+    if (posix_spawn(&pid, "/bin/sh", NULL, NULL, argv, environ) != 0 ||
+        waitpid(pid, &status, 0) < 0 || status != 0)
+        return fail(err, -ECANCELED, "the editor failed, so nothing is changed");
+    return 0;
+}
+
+int editor_run(const char *text, int (*use)(void *context, const char *path, struct error *err),
+               void *context, struct error *err)
+{
+    AUTO(free) char *path = xasprintf("%s/berth-XXXXXX.conf", getenv("TMPDIR") ?: "/tmp");
+    AUTO(fd) int fd = mkstemps(path, strlen(".conf"));
+    if (fd < 0 || fd_write_all(fd, text, strlen(text)) < 0)
+        return fail_errno(err, "cannot write %s", path);
+    int rc = run_editor(path, err) ?: use(context, path, err);
+    if (rc < 0)
+        cli_note("your text is kept in %s", path);
+    else
+        unlink(path);
+    return rc;
+}
