@@ -1,6 +1,7 @@
 /* berth, and under other names the commands of other schedulers. */
 #include "base/file.h"
 #include "client/commands.h"
+#include "dialect/gridengine/commands.h"
 #include "dialect/slurm/commands.h"
 
 static const struct command berth = {
@@ -47,9 +48,11 @@ static const struct command berth = {
 };
 
 static const struct command *const disguises[] = {
-    &sacct_command,   &sacctmgr_command, &salloc_command, &sbatch_command,
-    &scancel_command, &scontrol_command, &sinfo_command,  &sprio_command,
-    &squeue_command,  &srun_command,     &sshare_command,
+    &sacct_command,    &sacctmgr_command, &salloc_command, &sbatch_command, &scancel_command,
+    &scontrol_command, &sinfo_command,    &sprio_command,  &squeue_command, &srun_command,
+    &sshare_command,   &qacct_command,    &qalter_command, &qconf_command,  &qdel_command,
+    &qhold_command,    &qhost_command,    &qmod_command,   &qrls_command,   &qrsh_command,
+    &qstat_command,    &qsub_command,
 };
 
 int main(int argc, char **argv)

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "client/commands.h"
+#include "dialect/gridengine/request.h"
 #include "dialect/slurm/request.h"
 
 static const struct cli_option own_options[] = {
@@ -16,9 +17,7 @@ static const struct cli_option own_options[] = {
 
 static int refuse_other_dialects(const struct draft *draft, struct error *err)
 {
-    static const char *const markers[][2] = { { "#$", "Grid Engine" },
-                                              { "#PBS", "PBS" },
-                                              { "#BSUB", "LSF" } };
+    static const char *const markers[][2] = { { "#PBS", "PBS" }, { "#BSUB", "LSF" } };
     for (size_t i = 0; i < COUNT_OF(markers); i++) {
         if (draft_read_directives(draft, markers[i][0], NULL, NULL, err) <= 0)
             continue;
@@ -53,9 +52,12 @@ static int read_file(struct slurm_request *job, const struct cli_args *args, boo
     *is_slurm = draft_read_directives(draft, "#SBATCH", NULL, NULL, err) > 0;
     if (*is_slurm)
         TRY(slurm_request_read_script(job, err));
+    bool is_gridengine = !*is_slurm && draft_read_directives(draft, "#$", NULL, NULL, err) > 0;
+    if (is_gridengine)
+        TRY(ge_take_script(draft, path, err));
     int own = draft_read_directives(draft, "#BERTH", &submit_command, draft, err);
-    TRY(own || *is_slurm ? own : refuse_other_dialects(draft, err));
-    if (!own && !*is_slurm && !str_after(draft->payload.script, "#!") &&
+    TRY(own || *is_slurm || is_gridengine ? own : refuse_other_dialects(draft, err));
+    if (!own && !*is_slurm && !is_gridengine && !str_after(draft->payload.script, "#!") &&
         !str_equal(strrchr(path, '.') ?: ".sh", ".sh")) {
         error_set(err, "%s does not start with #!, so only a shell would read it", path);
         return fail_hint(err, -EINVAL,
@@ -104,7 +106,8 @@ const struct command submit_command = {
     .usage = "FILE [ARGUMENT...] | -- COMMAND...",
     .details =
         "The script is copied as it is now. Options may also stand on #BERTH lines at its top, and "
-        "#SBATCH lines are read as Slurm would. The job gets your folder, environment and umask.",
+        "#SBATCH and #$ lines are read as sbatch and qsub would. The job gets your folder, "
+        "environment and umask.",
     .examples = "berth submit --gpus 1 --time 8h train.sh\n"
                 "berth submit --array 1-1000%8 -- sh -c 'align sample$BERTH_ARRAY_INDEX'\n"
                 "berth submit --after \"$(berth submit first.sh)\" second.sh",

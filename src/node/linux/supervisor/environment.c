@@ -2,8 +2,10 @@
 #include <inttypes.h>
 
 #include "base/state.h"
+#include "dialect/gridengine/launch.h"
 #include "dialect/slurm/launch.h"
 #include "node/linux/supervisor/app.h"
+#include "node/linux/supervisor/gridengine.h"
 #include "node/linux/supervisor/job_gpus.h"
 #include "node/linux/supervisor/supervisor.h"
 
@@ -13,8 +15,11 @@ static const struct {
     void (*forget)(struct strv *env);
     void (*describe)(struct strv *env, const struct launch *launch, int64_t uid, int64_t gid);
     void (*describe_member)(struct strv *env, const struct step_member *member);
+    void (*add_paths)(struct strv *env, const struct supervisor *self);
 } dialects[] = {
     { "slurm", "SLURM_JOB_ID", slurm_forget_job, slurm_describe_job, slurm_describe_task },
+    { GRIDENGINE, "SGE_JOB_SPOOL_DIR", gridengine_forget_job, gridengine_describe_job,
+      .add_paths = gridengine_add_paths },
 };
 
 void environment_describe(struct strv *env, const struct supervisor *self, bool confined)
@@ -59,9 +64,13 @@ void environment_describe(struct strv *env, const struct supervisor *self, bool 
         env_set(env, "PATH",
                 "%s/bin:%s/compat:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
                 place->prefix, place->prefix);
-    for (size_t i = 0; i < COUNT_OF(dialects); i++)
-        if (str_equal(dialects[i].name, launch->program.dialect))
-            dialects[i].describe(env, launch, owner->uid, owner->gid);
+    for (size_t i = 0; i < COUNT_OF(dialects); i++) {
+        if (!str_equal(dialects[i].name, launch->program.dialect))
+            continue;
+        dialects[i].describe(env, launch, owner->uid, owner->gid);
+        if (dialects[i].add_paths)
+            dialects[i].add_paths(env, self);
+    }
 }
 
 static void set_default(struct strv *env, const char *name, const char *value)
@@ -122,6 +131,7 @@ void environment_for_step(struct strv *env, const struct supervisor *self,
     env_set(env, "BERTH_LOCAL_RANK", "%" PRId64, member->local);
     env_set(env, "BERTH_PROCESSES", "%" PRId64, step_processes(step));
     for (size_t i = 0; i < COUNT_OF(dialects); i++)
-        if (str_equal(dialects[i].name, self->launch.program.dialect))
+        if (str_equal(dialects[i].name, self->launch.program.dialect) &&
+            dialects[i].describe_member)
             dialects[i].describe_member(env, member);
 }

@@ -12,6 +12,7 @@
 #include "node/linux/supervisor/app.h"
 #include "node/linux/supervisor/bundle.h"
 #include "node/linux/supervisor/container.h"
+#include "node/linux/supervisor/gridengine.h"
 #include "node/linux/supervisor/job_gpus.h"
 #include "node/linux/supervisor/login.h"
 #include "node/linux/supervisor/meter.h"
@@ -26,14 +27,16 @@ void supervisor_api(struct api *api)
 }
 
 /* It runs outside the cage, and gets none of the user's environment, since it may run as root. */
-static int run_bookend(struct supervisor *self, const char *what, const char *line,
-                       struct error *err)
+static int run_bookend(struct supervisor *self, bool epilog, struct error *err)
 {
-    const char *user = self->launch.bookends.user;
+    if (gridengine_has_bookends(&self->launch))
+        return gridengine_run_bookend(self, epilog, err);
+    const struct bookends *bookends = &self->launch.bookends;
+    const char *user = bookends_user(bookends, epilog);
     AUTO(account) struct account chosen = { 0 };
     AUTO(strv) struct strv command = { 0 }, env = { 0 };
     AUTO(buf) struct buf output = { 0 };
-    TRY(text_split_words(line, &command, err));
+    TRY(text_split_words(epilog ? bookends->epilog : bookends->prolog, &command, err));
     if (user)
         TRY(account_find(user, &chosen, err));
     environment_describe(&env, self, false);
@@ -44,14 +47,14 @@ static int run_bookend(struct supervisor *self, const char *what, const char *li
                 self->result.exit_code == NONE ? 1 : self->result.exit_code);
     struct process_plan plan = { user ? &chosen : &self->owner, NULL, "/", 022, &command, &env,
                                  .fds = { -1, -1, -1 } };
-    TRY(watch_run_tool(self, &plan, what, &output, err));
+    TRY(watch_run_tool(self, &plan, epilog ? "the epilog" : "the prolog", &output, err));
     for (char *rest = output.data, *said; rest && (said = text_next_line(&rest));)
         if (str_after(said, "export ") && strchr(said, '='))
             strv_add(&self->exports, str_after(said, "export "));
     return 0;
 }
 
-static int write_script(struct supervisor *self, struct strv *command, struct error *err)
+static int write_script(struct supervisor *self, struct error *err)
 {
     const char *script = self->launch.payload.script;
     self->script = xasprintf("%s/spool/%s" SPOOL_SCRIPT, self->place->folder, self->name);
@@ -59,7 +62,7 @@ static int write_script(struct supervisor *self, struct strv *command, struct er
     if (fd < 0 || fd_write_all(fd, script, strlen(script)) < 0 ||
         fchown(fd, self->owner.uid, (gid_t)-1) < 0)
         return fail_errno(err, "the node cannot write its spool");
-    process_script_command(command, script, self->script);
+
     return 0;
 }
 
@@ -110,8 +113,8 @@ static int run_job(struct supervisor *self, struct error *err)
     if (program->idle)
         return hold_idle(self, err);
     if (launch->payload.script)
-        TRY(write_script(self, &command, err));
-    strv_add_all(&command, program->command.items, program->command.count);
+        TRY(write_script(self, err));
+    process_job_command(&command, launch, self->script);
     TRY(note_settings(self, err));
     environment_for_job(&env, self);
     struct process_plan plan = {
@@ -127,8 +130,10 @@ static int run_job(struct supervisor *self, struct error *err)
         /* What an earlier attempt wrote may say why there is another. */
         .append = program->append || launch->attempt.number > 1,
         .terminal = program->pty,
+        .limited = program_has_image(program) ? NULL : launch,
         .cage = self->cage,
-        .fault = program->rules.hold_on_fault ? process_fault() : NULL,
+        .fault = program->rules.hold_on_fault || program->rules.hold_if_unlaunched ? process_fault()
+                                                                                   : NULL,
     };
     if (program->app)
         TRY(app_prepare(self, &plan, err));
@@ -188,7 +193,8 @@ static int prepare(struct supervisor *self, struct error *err)
     watch_set_deadlines(self);
     int rc = scratch_find_owner(self, err);
     TRY(failed_as(self, rc == -EUSERS ? OUTCOME_NODE_FAULT : OUTCOME_NOT_LAUNCHED, rc, err));
-    TRY(failed_as(self, OUTCOME_NODE_FAULT, scratch_make(self, err), err));
+    TRY(failed_as(self, OUTCOME_NODE_FAULT,
+                  scratch_make(self, err) ?: gridengine_prepare(self, err), err));
     rc = login_open(self, err) ?: make_cage(self, err) ?: bundle_receive(self, err);
     return failed_as(self, OUTCOME_NOT_LAUNCHED, rc, err);
 }
@@ -200,8 +206,7 @@ static void run_all(struct supervisor *self)
     int rc = prepare(self, &err);
     bool prepared = rc == 0;
     if (prepared && bookends->prolog)
-        rc = failed_as(self, OUTCOME_PROLOG_FAILED,
-                       run_bookend(self, "the prolog", bookends->prolog, &err), &err);
+        rc = failed_as(self, OUTCOME_PROLOG_FAILED, run_bookend(self, false, &err), &err);
     rc = rc ?: failed_as(self, OUTCOME_NOT_LAUNCHED, run_job(self, &err), &err);
     meter_check_memory(self);
     watch_set_outcome(self, OUTCOME_EXITED, NULL);
@@ -210,7 +215,7 @@ static void run_all(struct supervisor *self)
         meter_finish(self);
 
     self->finishing = true;
-    if (prepared && bookends->epilog && run_bookend(self, "the epilog", bookends->epilog, &err) < 0)
+    if (prepared && bookends->epilog && run_bookend(self, true, &err) < 0)
         add_to_message(self, &err);
     if (prepared && !self->launch.position && scratch_is_home(&self->launch) &&
         bundle_send_results(self, &err) < 0) {

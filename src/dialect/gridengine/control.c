@@ -1,0 +1,244 @@
+/* qdel, qhold, qrls and qmod. */
+#include "base/hostlist.h"
+#include "dialect/gridengine/commands.h"
+#include "dialect/gridengine/jobs.h"
+
+struct deed {
+    const char *action;                        /* the API's */
+    bool (*applies)(const struct ge_job *job); /* NULL for always */
+    const char *done, *unfit;
+};
+
+static bool is_not_in_error(const struct ge_job *job)
+{
+    return !ge_job_is_in_error(job);
+}
+
+static bool has_started(const struct ge_job *job)
+{
+    return !ge_job_is_pending(job);
+}
+
+static int perform(struct ge_cell *cell, const struct ge_job *parts, size_t count,
+                   const void *context, struct error *err)
+{
+    const struct deed *deed = context;
+    AUTO(vec) ge_jobs chosen = { 0 };
+    AUTO(free) char *what = ge_jobs_describe(parts, count);
+    for (size_t i = 0; i < count; i++)
+        if (!deed->applies || deed->applies(&parts[i]))
+            VEC_PUSH(&chosen, parts[i]);
+    TRY(ge_jobs_post(cell, chosen.items, chosen.count, deed->action, err));
+    if (chosen.count)
+        cli_say("%s %s", deed->done, what);
+    else
+        cli_say("%s %s", what, deed->unfit);
+    return 0;
+}
+
+static int delete (struct ge_cell *cell, const struct ge_job *parts, size_t count,
+                   const void *context, struct error *err)
+{
+    AUTO(free) char *what = ge_jobs_describe(parts, count);
+    TRY(cell_fetch_caller(cell, err));
+    TRY(ge_jobs_post(cell, parts, count, "cancel", err));
+    if (has_started(parts))
+        cli_say("%s has registered the %s for deletion", cell->user, what);
+    else
+        cli_say("%s has deleted %s", cell->user, what);
+    return 0;
+}
+
+static int act(const struct cli_args *args, ge_action *action, const struct deed *deed,
+               struct error *err)
+{
+    AUTO(ge_cell) struct ge_cell cell = CELL_CLOSED;
+    TRY(api_discover(&cell.api, err));
+    return ge_jobs_act(&cell, args, action, deed, err);
+}
+
+static int run_qdel(const struct cli_args *args, struct error *err)
+{
+    return act(args, delete, NULL, err);
+}
+
+static int run_qhold(const struct cli_args *args, struct error *err)
+{
+    return act(args, perform, &(struct deed){ "hold", NULL, "modified hold of" }, err);
+}
+
+static int run_qrls(const struct cli_args *args, struct error *err)
+{
+    return act(args, perform,
+               &(struct deed){ "release", is_not_in_error, "modified hold of",
+                               "is in error, which qmod -cj clears" },
+               err);
+}
+
+/* clang-format off */
+#define FORCE_OPTION { "-f", CLI_ACCEPT("berth does not wait for a host that is out of reach") }
+/* clang-format on */
+#define JOB_COMMAND .usage = "JOB[.TASKS]...", .max_words = CLI_ANY, GE_COMMAND
+
+static const struct cli_option qdel_options[] = {
+    GE_USERS_OPTION, GE_TASKS_OPTION, FORCE_OPTION, { 0 }
+};
+static const struct cli_option hold_options[] = {
+    GE_USERS_OPTION,
+    GE_TASKS_OPTION,
+    { "-h", 0, "u|s|o",
+      CLI_ACCEPT("there is one kind of hold; only an admin can release an admin's") },
+    { 0 },
+};
+
+const struct command qdel_command = {
+    .name = "qdel",
+    .summary = "Remove jobs, by number or by name",
+    .examples = "qdel 12 13.4-9\nqdel -u \"$USER\"",
+    .options = { qdel_options },
+    JOB_COMMAND,
+    .run = run_qdel,
+};
+const struct command qhold_command = {
+    .name = "qhold",
+    .summary = "Keep jobs from starting",
+    .examples = "qhold 12",
+    .options = { hold_options },
+    JOB_COMMAND,
+    .run = run_qhold,
+};
+const struct command qrls_command = {
+    .name = "qrls",
+    .summary = "Let held jobs start",
+    .examples = "qrls 12",
+    .options = { hold_options },
+    JOB_COMMAND,
+    .run = run_qrls,
+};
+
+struct switching {
+    const char *action;
+    char state; /* that an instance must have for it to apply; or, for a drain, lack */
+    const char *done;
+};
+
+static int switch_queue(struct ge_cell *cell, const struct queue_config *queue,
+                        const struct strv *patterns, const struct switching *how, struct error *err)
+{
+    AUTO(strv) struct strv hosts = { 0 };
+    int named = 0;
+    VEC_EACH(node, &cell->nodes) {
+        struct instance instance = { cell, queue, node };
+        if (!instance_exists(&instance) || !instance_is_among(&instance, patterns) ||
+            str_equal(node->state, "absent"))
+            continue;
+        named++;
+        const char *closed = env_get(&node->closed_queues, queue->section.name);
+        if (str_equal(how->action, "drain") ||
+            str_equal(closed, how->state == 'E' ? QUEUE_FAILED : QUEUE_DRAINED))
+            strv_add(&hosts, node->name);
+        else if (strchr(instance_state(&instance).text, how->state))
+            cli_warn("the whole of %s is %s; see `berth nodes`", node->name, node->state);
+    }
+    AUTO(buf) struct buf list = { 0 };
+    hostlist_format(&list, &hosts);
+    AUTO(free) char *path = api_path("nodes", buf_text(&list), how->action);
+    AUTO(free) char *body = xasprintf("{\"queue\":\"%s\"}", queue->section.name);
+    if (hosts.count)
+        TRY(api_call(&cell->api, &(struct api_call){ "POST", path, body }, NULL, err));
+    VEC_EACH(host, &hosts)
+        cli_say("changed state of \"%s@%s\" (%s)", queue->section.name, *host, how->done);
+    return named;
+}
+
+static int switch_queues(const struct cli_args *args, const struct switching *how,
+                         struct error *err)
+{
+    AUTO(ge_cell) struct ge_cell cell = CELL_CLOSED;
+    AUTO(strv) struct strv patterns = { 0 };
+    VEC_EACH(word, &args->words)
+        strv_split(&patterns, *word, ", ");
+    if (!patterns.count)
+        return fail(err, -EINVAL, "it needs the name of a queue");
+    TRY(cell_open(&cell, err));
+    TRY(cell_fetch_nodes(&cell, err));
+    VEC_EACH(pattern, &patterns) {
+        int named = 0;
+        VEC_EACH(queue, &cell.queues) {
+            int count = switch_queue(&cell, *queue, &(struct strv){ pattern, 1 }, how, err);
+            TRY(count);
+            named += count;
+        }
+        if (!named)
+            return fail(err, -ENOENT, "no queue on any host matches '%.80s'", *pattern);
+    }
+    return 0;
+}
+
+static const struct {
+    const char *option;
+    struct deed deed;
+    struct switching switching;
+} modifications[] = {
+    { "-cj", { "release", ge_job_is_in_error, "cleared error state of", "is not in error" } },
+    { "-rj", { "requeue", has_started, "rescheduled", "is not running" } },
+    { "-sj", { "pause", has_started, "suspended", "is not running" } },
+    { "-usj", { "resume", has_started, "unsuspended", "is not running" } },
+    { "-cq", .switching = { "resume", 'E', "no error" } },
+    { "-d", .switching = { "drain", 'd', "disabled" } },
+    { "-e", .switching = { "resume", 'd', "enabled" } },
+};
+
+/* -c, -r, -s and -us are the same as with a j for jobs that go by number, and else with a q. */
+static int run_qmod(const struct cli_args *args, struct error *err)
+{
+    if (args->values.count != 1 + (size_t)cli_flag(args, "-f"))
+        return fail(err, -EINVAL, "it needs exactly one thing to do; -help lists them");
+    TRY(cli_apply(args, NULL, err));
+    const char *name =
+        args->values.items[str_equal(args->values.items[0].option->name, "-f")].option->name;
+    struct label full =
+        format_label("%s%c", name, strspn(args->words.items[0], "0123456789") ? 'j' : 'q');
+    for (size_t i = 0; i < COUNT_OF(modifications); i++) {
+        if (!str_equal(modifications[i].option, name) &&
+            !str_equal(modifications[i].option, full.text))
+            continue;
+        return modifications[i].deed.action ? act(args, perform, &modifications[i].deed, err)
+                                            : switch_queues(args, &modifications[i].switching, err);
+    }
+    return fail(err, -ENOTSUP, "%s: berth suspends and reschedules jobs, and not whole queues",
+                name);
+}
+
+#define ONLY_JOBS CLI_REFUSE("berth suspends and reschedules jobs, and not whole queues")
+
+static const struct cli_option qmod_options[] = {
+    { "-cj", 0, NULL, "Clear the error state of jobs" },
+    { "-rj", 0, NULL, "Stop jobs, and have them wait to run again" },
+    { "-sj", 0, NULL, "Suspend jobs (admins only)" },
+    { "-usj", 0, NULL, "Let them go on" },
+    { "-cq", 0, NULL, "Clear the error state of queues, or of QUEUE@HOST" },
+    { "-d", 0, NULL, "Disable queues: they start no more jobs" },
+    { "-e", 0, NULL, "Enable them" },
+    { "-c", 0, NULL, "-cj for a number, and else -cq" },
+    { "-r", 0, NULL, "The same as -rj" },
+    { "-s", 0, NULL, "The same as -sj" },
+    { "-us", 0, NULL, "The same as -usj" },
+    FORCE_OPTION,
+    { "-rq", ONLY_JOBS },
+    { "-sq", ONLY_JOBS },
+    { "-usq", ONLY_JOBS },
+    { 0 },
+};
+
+const struct command qmod_command = {
+    .name = "qmod",
+    .summary = "Change the state of jobs or queues",
+    .usage = "JOB... | QUEUE...",
+    .examples = "qmod -cj 12\nqmod -d 'gpu.q@n1'",
+    .options = { qmod_options },
+    .min_words = 1,
+    .max_words = CLI_ANY,
+    GE_COMMAND,
+    .run = run_qmod,
+};

@@ -1,0 +1,383 @@
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "dialect/gridengine/commands.h"
+#include "dialect/gridengine/details.h"
+#include "dialect/gridengine/usage.h"
+
+struct qstat {
+    const struct cli_args *args;
+    struct ge_cell cell;
+    struct strv users, queues;
+    const char *states;
+    bool each_task, each_host, requests, as_xml;
+    ge_jobs jobs;
+    struct usage usage;
+    struct layout layout;
+    struct xml xml;
+};
+
+static void qstat_cleanup(struct qstat *self)
+{
+    ge_cell_cleanup(&self->cell);
+    strv_cleanup(&self->users);
+    strv_cleanup(&self->queues);
+    ge_jobs_cleanup(&self->jobs);
+    usage_cleanup(&self->usage);
+    layout_cleanup(&self->layout);
+    xml_cleanup(&self->xml);
+}
+
+static bool is_in_states(const struct ge_job *job, const char *states)
+{
+    if (str_equal(ge_job_state(job), "z"))
+        return strchr(states, 'z');
+    /* The letter after an h says which kind of hold, and means nothing by itself. */
+    for (const char *at = states; *at; at++) {
+        bool running = !ge_job_is_pending(job);
+        if (*at == 'a' || (*at == 'p' && !running) ||
+            (*at == 'r' && running && !job->view.paused) || (*at == 's' && job->view.paused))
+            return true;
+        if (*at != 'h')
+            continue;
+        char kind = at[1] && strchr("uosjda", at[1]) ? *++at : '\0';
+        if (kind == 'a'                  ? str_equal(job->view.reason, "begin_time")
+            : kind == 'j' || kind == 'd' ? ge_job_is_held(job) && !job->view.held
+                                         : ge_job_is_held(job) && (!kind || job->view.held))
+            return true;
+    }
+    return false;
+}
+
+static bool is_in_queues(const struct qstat *self, const struct ge_job *job)
+{
+    const struct config *config = self->cell.file.config;
+    const struct strv *names = ge_job_is_pending(job)
+                                   ? &job->request.queues
+                                   : &(struct strv){ (char **)&job->view.queue, 1 };
+    for (size_t i = 0; self->queues.count && i < names->count; i++) {
+        struct instance instance = { &self->cell,
+                                     config_find(config, SECTION_QUEUE, names->items[i]) };
+        for (size_t share = 0; instance.queue && share < MAX(job->view.shares.count, 1); share++) {
+            struct node_view host = { job->view.shares.count ? job->view.shares.items[share].node
+                                                             : NULL };
+            instance.node = host.name ? &host : NULL;
+            if (instance_is_among(&instance, &self->queues))
+                return true;
+        }
+    }
+    return !self->queues.count;
+}
+
+static bool is_shown(const struct qstat *self, const struct ge_job *job)
+{
+    return ge_any_matches(&self->users, job->view.user) && is_in_states(job, self->states) &&
+           is_in_queues(self, job);
+}
+
+static void show_row(struct qstat *self, const struct ge_row *row, bool with_queue)
+{
+    if (self->as_xml)
+        return ge_put_xml_job(&self->xml, row, with_queue, cli_flag(self->args, "-ext"),
+                              self->requests);
+    ge_print_row(&self->layout, row);
+    if (self->requests)
+        ge_print_requests(row->job);
+}
+
+static void show_jobs(struct qstat *self, bool pending, bool with_queue)
+{
+    VEC_EACH(job, &self->jobs) {
+        if (ge_job_is_pending(job) != pending || !is_shown(self, job))
+            continue;
+        if (self->each_host && job->view.shares.count) {
+            VEC_EACH(share, &job->view.shares)
+                show_row(self, &(struct ge_row){ job, share, job->view.indices }, with_queue);
+        } else if (self->each_task && job->view.indices.count) {
+            VEC_EACH(run, &job->view.indices)
+                for (int64_t task = run->first; task <= run->last; task += run->step)
+                    show_row(self,
+                             &(struct ge_row){ job, NULL, { &(struct run){ task, task, 1 }, 1 } },
+                             with_queue);
+        } else {
+            show_row(self, &(struct ge_row){ job, NULL, job->view.indices }, with_queue);
+        }
+    }
+}
+
+static bool any_shown(const struct qstat *self, bool only_pending)
+{
+    VEC_EACH(job, &self->jobs)
+        if (is_shown(self, job) && (!only_pending || ge_job_is_pending(job)))
+            return true;
+    return false;
+}
+
+static void list_jobs(struct qstat *self)
+{
+    bool extended = cli_flag(self->args, "-ext");
+    AUTO(free) char *columns =
+        xasprintf("{number} {priority} {name} {user} %s{state} {time} {queue} {%s} {tasks}",
+                  extended ? "{project} {department} " : "", self->each_host ? "role" : "slots");
+    ge_layout(&self->layout, ge_job_fields, columns);
+    if (self->as_xml) {
+        xml_open(&self->xml, "queue_info", NULL);
+    } else if (any_shown(self, false)) {
+        int length = printf("job-ID  prior   name       user         %sstate submit/start at     "
+                            "queue                          %s ja-task-ID \n",
+                            extended ? "project          department " : "",
+                            self->each_host ? "master" : "slots");
+        ge_print_rule('-', length - 2);
+    }
+    show_jobs(self, false, true);
+    if (self->as_xml) {
+        xml_close(&self->xml);
+        xml_open(&self->xml, "job_info", NULL);
+    }
+    show_jobs(self, true, true);
+}
+
+static void print_indented(const char *text)
+{
+    putchar('\t');
+    cli_say("%s", text);
+}
+
+static int show_instance(struct qstat *self, const struct instance_row *row,
+                         const struct layout *layout, struct error *err)
+{
+    const struct instance *instance = &row->instance;
+    const char *resources = cli_text(self->args, "-F");
+    const char *why = strchr(instance_state(instance).text, 'E')
+                          ? "a prolog failed there; qmod -cq clears this"
+                          : NULL;
+    why = instance->node->reason ?: why;
+    AUTO(readings) readings values = { 0 };
+    if (resources)
+        TRY(readings_list(row, resources, 0, &values, err));
+    if (self->as_xml) {
+        xml_open(&self->xml, "Queue-List", NULL);
+        ge_put_xml_fields(&self->xml, ge_instance_fields,
+                          "name type used reserved total load_avg arch state", row);
+    } else {
+        ge_print_rule('-', 81);
+        ge_print_row(layout, row);
+    }
+    if (why && cli_text(self->args, "-explain") && !self->as_xml)
+        print_indented(why);
+    VEC_EACH(value, &values) {
+        AUTO(free) char *line = xasprintf("%s:%s=%s", value->source, value->name, value->value);
+        if (self->as_xml)
+            xml_put(&self->xml, "resource",
+                    XML_ATTRIBUTES("name", value->name, "type", value->source), value->value);
+        else
+            print_indented(line);
+    }
+    struct row_span held = usage_on(&self->usage, instance->node);
+    VEC_EACH(each, &held)
+        if (str_equal(each->job->view.queue, instance->queue->section.name) &&
+            is_shown(self, each->job))
+            show_row(self, each, false);
+    if (self->as_xml)
+        xml_close(&self->xml);
+    return 0;
+}
+
+static bool is_listed(const struct qstat *self, const struct instance_row *row)
+{
+    const char *states = cli_text(self->args, "-qs");
+    return instance_exists(&row->instance) && instance_is_among(&row->instance, &self->queues) &&
+           (!states || strpbrk(instance_state(&row->instance).text, states)) &&
+           (!cli_flag(self->args, "-ne") || instance_slots_used(row));
+}
+
+static int list_instances(struct qstat *self, struct error *err)
+{
+    AUTO(layout) struct layout layout = { 0 };
+    ge_layout(&layout, ge_instance_fields, "{name} {type} {slots} {load_avg} {arch} {state}");
+    ge_layout(&self->layout, ge_job_fields,
+              "{number} {priority} {name} {user} {state} {time} {slots} {tasks}");
+    if (self->as_xml)
+        xml_open(&self->xml, "queue_info", NULL);
+    else
+        puts("queuename                      qtype resv/used/tot. load_avg arch          states");
+    VEC_EACH(queue, &self->cell.queues) {
+        VEC_EACH(node, &self->cell.nodes) {
+            struct instance_row row = { { &self->cell, *queue, node }, &self->usage };
+            if (is_listed(self, &row))
+                TRY(show_instance(self, &row, &layout, err));
+        }
+    }
+    if (self->as_xml) {
+        xml_close(&self->xml);
+        xml_open(&self->xml, "job_info", NULL);
+    } else if (any_shown(self, true)) {
+        putchar('\n');
+        ge_print_rule('#', 76);
+        puts(" - PENDING JOBS - PENDING JOBS - PENDING JOBS - PENDING JOBS - PENDING JOBS");
+        ge_print_rule('#', 76);
+    }
+    show_jobs(self, true, false);
+    return 0;
+}
+
+/* qstat -g c */
+struct queue_total {
+    const char *name;
+    int64_t cpus, cpus_used, used, free, total, closed;
+};
+
+#define ROW struct queue_total
+TEXT_FIELD(name, row->name)
+TEXT_FIELD(load, row->cpus ? format_label("%.2f", (double)row->cpus_used / (double)row->cpus).text
+                           : "-NA-")
+NUMBER_FIELD(used, row->used)
+NUMBER_FIELD(free, row->free)
+NUMBER_FIELD(total, row->total)
+NUMBER_FIELD(closed, row->closed)
+
+static const struct field total_fields[] = {
+    { "name", 0, "name", put_name, .width = -30 },
+    { "load", 0, "load", put_load, .width = 7 },
+    { "used", 0, "used", put_used, .width = 6 },
+    { "reserved", 0, "resv", .data = "0", .width = 6 },
+    { "free", 0, "available", put_free, .width = 6 },
+    { "total", 0, "total", put_total, .width = 6 },
+    { "alarmed", 0, "temp_disabled", .data = "0", .width = 6 },
+    { "closed", 0, "manual_intervention", put_closed, .width = 6 },
+    { 0 },
+};
+
+static struct queue_total sum_up(const struct qstat *self, const struct queue_config *queue)
+{
+    struct queue_total sum = { queue->section.name };
+    VEC_EACH(node, &self->cell.nodes) {
+        struct instance_row row = { { &self->cell, queue, node }, &self->usage };
+        if (!is_listed(self, &row))
+            continue;
+        int64_t slots = instance_slots(&row.instance), used = instance_slots_used(&row);
+        bool closed = instance_state(&row.instance).text[0];
+        sum.cpus += node->cpus;
+        sum.cpus_used += node->cpus_used;
+        sum.used += used;
+        sum.total += slots;
+        sum.free += closed ? 0 : MAX(slots - used, 0);
+        sum.closed += closed ? slots : 0;
+    }
+    return sum;
+}
+
+static void list_totals(struct qstat *self)
+{
+    AUTO(strv) struct strv names = { 0 };
+    ge_layout(&self->layout, total_fields,
+              "{name} {load} {used} {reserved} {free} {total} {alarmed} {closed} ");
+    if (!self->as_xml) {
+        puts("CLUSTER QUEUE                   CQLOAD   USED    RES  AVAIL  TOTAL aoACDS  cdsuE  ");
+        ge_print_rule('-', 80);
+    }
+    VEC_EACH(queue, &self->cell.queues)
+        if (instance_is_among(&(struct instance){ &self->cell, *queue }, &self->queues))
+            strv_add(&names, (*queue)->section.name);
+    strv_sort_natural(&names);
+    VEC_EACH(name, &names) {
+        struct queue_total sum =
+            sum_up(self, config_find(self->cell.file.config, SECTION_QUEUE, *name));
+        if (!self->as_xml) {
+            ge_print_row(&self->layout, &sum);
+            continue;
+        }
+        xml_open(&self->xml, "cluster_queue_summary", NULL);
+        ge_put_xml_fields(&self->xml, total_fields,
+                          "name load used reserved free total alarmed closed", &sum);
+        xml_close(&self->xml);
+    }
+}
+
+static int fetch_jobs(struct qstat *self, struct error *err)
+{
+    AUTO(free) char *users = cli_list(self->args, "-u");
+    if (!users)
+        TRY(cell_fetch_caller(&self->cell, err));
+    strv_split(&self->users, users ?: self->cell.user, ", ");
+    const char *plain = users && strpbrk(users, "*?[") ? NULL : users ?: self->cell.user;
+    struct label since = format_label("%" PRId64, clock_wall_ms() - HOUR_S * 1000);
+    bool ended = strchr(self->states, 'z');
+    return ge_jobs_fetch(
+        &self->cell,
+        GE_FILTERS("user", plain, "state", ended ? "all" : NULL, "ended_since_ms", since.text),
+        &self->jobs, err);
+}
+
+static int run(const struct cli_args *args, struct error *err)
+{
+    AUTO(free) char *groups = cli_list(args, "-g"), *queues = cli_list(args, "-q");
+    AUTO(qstat) struct qstat self = { args,
+                                      CELL_CLOSED,
+                                      .states = cli_text(args, "-s") ?: "a",
+                                      .each_task = groups && strchr(groups, 'd'),
+                                      .each_host = groups && strchr(groups, 't'),
+                                      .requests = cli_flag(args, "-r"),
+                                      .as_xml = cli_flag(args, "-xml") };
+    bool totals = groups && strchr(groups, 'c');
+    bool full = cli_flag(args, "-f") || cli_text(args, "-F") || cli_text(args, "-explain");
+    TRY(cli_apply(args, NULL, err));
+    if (groups && groups[strspn(groups, "cdt,")])
+        return fail(err, -EINVAL, "-g: '%.80s' is not c, d or t", groups);
+    if (self.states[strspn(self.states, "aprszhuojd")])
+        return fail(err, -EINVAL, "-s: '%.80s' is not made of the letters p, r, s, z, h and a",
+                    self.states);
+    ge_split(&self.queues, queues);
+    TRY(totals || full || queues ? cell_open(&self.cell, err) : api_discover(&self.cell.api, err));
+    if (cli_text(args, "-j"))
+        return details_print(&self.cell, cli_text(args, "-j"), self.as_xml, err);
+    TRY(cell_check_queues(&self.cell, &self.queues, err));
+    TRY(totals || full ? usage_fetch(&self.usage, &self.cell, err) : 0);
+    TRY(totals ? 0 : fetch_jobs(&self, err));
+    xml_open(&self.xml, "job_info", NULL);
+    if (totals)
+        list_totals(&self);
+    else if (full)
+        TRY(list_instances(&self, err));
+    else
+        list_jobs(&self);
+    if (self.as_xml)
+        xml_print(&self.xml);
+    return 0;
+}
+
+#define NO_TICKETS CLI_IGNORE("berth has no tickets or urgencies; `berth why` explains a wait")
+
+static const struct cli_option options[] = {
+    { "-u", 0, "USERS", "Their jobs, in place of yours; '*' is everyone" },
+    { "-s", 0, "STATES", "Any of p (pending), r, s, h (held) and z (ended within the hour)" },
+    { "-q", 0, "QUEUES", "Only these queues" },
+    { "-j", 0, "JOBS", "All about these jobs, by number or name" },
+    { "-r", 0, NULL, "Add what each job asked for" },
+    { "-ext", 0, NULL, "Add each job's project" },
+    { "-f", 0, NULL, "List each queue on each host, with its jobs" },
+    { "-F", 0, "[RESOURCES]", "The same, with its resources" },
+    { "-explain", 0, "LETTERS", "The same, with why it is closed" },
+    { "-qs", 0, "LETTERS", "Only queues in any of the states a, d, u and E" },
+    { "-ne", 0, NULL, "Only queues that have jobs" },
+    { "-g", 0, "c|d|t", "A line for each queue, each task, or each host of a job" },
+    { "-xml", 0, NULL, "Print XML" },
+    { "-ncb", CLI_ACCEPT("no core binding is shown") },
+    { "-pri", NO_TICKETS },
+    { "-urg", NO_TICKETS },
+    { "-t", CLI_IGNORE("the tasks of a parallel job are not listed; -g t lists its hosts") },
+    { "-l", 0, "RESOURCES", CLI_REFUSE("berth does not select by resource; use -q or -F") },
+    { "-pe", 0, "NAMES", CLI_REFUSE("berth does not select by parallel environment; use -r") },
+    { "-U", 0, "USERS", CLI_REFUSE("berth does not select by access; use -q") },
+    { 0 },
+};
+
+const struct command qstat_command = {
+    .name = "qstat",
+    .summary = "List jobs and queues as Grid Engine does",
+    .examples = "qstat -u '*'\nqstat -j 12\nqstat -F gpu",
+    .options = { options },
+    GE_COMMAND,
+    .run = run,
+};

@@ -1,0 +1,192 @@
+#include "dialect/gridengine/usage.h"
+
+#include <inttypes.h>
+
+void usage_cleanup(struct usage *usage)
+{
+    ge_jobs_cleanup(&usage->jobs);
+    free(usage->rows.items);
+}
+
+static int by_host(const void *a, const void *b)
+{
+    const struct ge_row *x = a, *y = b;
+    return strcmp(x->share->node, y->share->node) ?: COMPARE(x->job->view.id, y->job->view.id);
+}
+
+int usage_fetch(struct usage *usage, struct ge_cell *cell, struct error *err)
+{
+    usage->cell = cell;
+    TRY(cell_fetch_nodes(cell, err));
+    TRY(ge_jobs_fetch(cell, GE_FILTERS("state", "running,stopping,yielding,lost"), &usage->jobs,
+                      err));
+    VEC_EACH(job, &usage->jobs)
+        VEC_EACH(share, &job->view.shares)
+            VEC_PUSH(&usage->rows, (struct ge_row){ job, share, job->view.indices });
+    VEC_SORT(&usage->rows, by_host);
+    return 0;
+}
+
+struct row_span usage_on(const struct usage *usage, const struct node_view *node)
+{
+    const struct ge_row *rows = usage->rows.items;
+    size_t low = 0, high = usage->rows.count;
+    if (!node || !rows)
+        return (struct row_span){ rows, high };
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (strcmp(rows[middle].share->node, node->name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    while (high < usage->rows.count && str_equal(rows[high].share->node, node->name))
+        high++;
+    return (struct row_span){ rows + low, high - low };
+}
+
+int64_t instance_slots_used(const struct instance_row *row)
+{
+    struct row_span held = usage_on(row->usage, row->instance.node);
+    int64_t used = 0;
+    VEC_EACH(each, &held)
+        if (str_equal(each->job->view.queue, row->instance.queue->section.name))
+            used += ge_job_slots(each->job, each->share);
+    return used;
+}
+
+#define ROW struct instance_row
+#define NODE (row->instance.node)
+
+static bool is_up(const struct node_view *node)
+{
+    return node && !str_equal(node->state, "down") && !str_equal(node->state, "absent");
+}
+
+TEXT_FIELD(queue, row->instance.queue->section.name)
+TEXT_FIELD(host, NODE ? NODE->name : "global")
+TEXT_FIELD(type, strv_contains(&row->instance.queue->parallel, "none") ? "BI" : "BIP")
+TEXT_FIELD(state, instance_state(&row->instance).text)
+TEXT_FIELD(arch, ge_arch(NODE ? NODE->arch : NULL).text)
+TEXT_FIELD(cpus, NODE ? format_label("%" PRId64, NODE->cpus).text : "-")
+/* berth measures jobs, and not hosts: these two are what jobs hold. */
+TEXT_FIELD(load, is_up(NODE) ? format_label("%" PRId64 ".00", NODE->cpus_used).text : "-")
+TEXT_FIELD(memory_used,
+           is_up(NODE) ? ge_format_bytes((double)NODE->memory_used_bytes, 1).text : "-")
+TEXT_FIELD(memory, NODE ? ge_format_bytes((double)NODE->memory_bytes, 1).text : "-")
+NUMBER_FIELD(used, instance_slots_used(row))
+NUMBER_FIELD(total, instance_slots(&row->instance))
+
+FIELD(name)
+{
+    buf_printf(out, "%s@%s", row->instance.queue->section.name, NODE->name);
+}
+
+FIELD(slots)
+{
+    buf_printf(out, "0/%" PRId64 "/%" PRId64, instance_slots_used(row),
+               instance_slots(&row->instance));
+}
+
+const struct field ge_instance_fields[] = {
+    { "name", 0, "name", put_name, .width = -30 },
+    { "queue", 0, NULL, put_queue, .width = -20 },
+    { "host", 0, NULL, put_host, .width = -23 },
+    { "type", 0, "qtype", put_type, .width = -5 },
+    { "slots", 0, NULL, put_slots, .width = -14 },
+    { "used", 0, "slots_used", put_used },
+    { "reserved", 0, "slots_resv", .data = "0" },
+    { "total", 0, "slots_total", put_total },
+    { "load_avg", 0, "load_avg", put_load, .width = -8 },
+    { "arch", 0, "arch", put_arch, .width = -13 },
+    { "state", 0, "state", put_state },
+    { "arch_string", 0, NULL, put_arch, .width = -12 },
+    { "num_proc", 0, NULL, put_cpus, .width = 4 },
+    { "m_socket", .data = "-", .width = 4 },
+    { "m_core", .data = "-", .width = 4 },
+    { "m_thread", 0, NULL, put_cpus, .width = 4 },
+    { "load", 0, NULL, put_load, .width = 5 },
+    { "mem_total", 0, NULL, put_memory, .width = 7 },
+    { "mem_used", 0, NULL, put_memory_used, .width = 7 },
+    { "swap_total", .data = "-", .width = 7 },
+    { "swap_used", .data = "-", .width = 7 },
+    { 0 },
+};
+
+void readings_cleanup(readings *list)
+{
+    VEC_EACH(reading, list)
+        free(reading->value);
+    free(list->items);
+}
+
+/* A job takes a host's consumable on each of its hosts, and the cluster's once. */
+static int64_t consumed(const struct usage *usage, const struct node_view *node, const char *name)
+{
+    struct row_span held = usage_on(usage, node);
+    int64_t count = 0;
+    VEC_EACH(row, &held) {
+        const struct request *request = &row->job->request;
+        if (node || row->share == row->job->view.shares.items)
+            count += MAX(amount_of(&request->consumables, name), 0);
+        count += row->share->processes * MAX(amount_of(&request->consumables_per_process, name), 0);
+    }
+    return count;
+}
+
+/* What is left of a consumable, in the units of complex_count(). False if there is none here. */
+static bool find_left(const struct instance_row *row, const struct complex *complex, double *ret,
+                      const char **source)
+{
+    const struct node_view *node = NODE;
+    enum complex_role role = complex_role(complex);
+    *source = "hc";
+    if (role != ROLE_CONSUMABLE) {
+        *ret = !node                ? 0
+               : role == ROLE_GPUS  ? (double)node->gpus - (double)node->gpus_used_milli / WHOLE_GPU
+               : role == ROLE_SLOTS ? (double)(node->cpus - node->cpus_used)
+                                    : (double)(node->memory_bytes - node->memory_used_bytes) / MIB;
+        return node && (role != ROLE_GPUS || node->gpus);
+    }
+    int64_t total = node ? amount_of(&node->consumables, complex->name) : NONE;
+    if (total == NONE) {
+        node = NULL;
+        *source = "gc";
+        total = amount_of(&row->instance.cell->file.config->cluster.consumables, complex->name);
+    }
+    *ret = (double)(total - consumed(row->usage, node, complex->name));
+    return total != NONE;
+}
+
+static char *read_value(const struct instance_row *row, const struct complex *complex, int decimals,
+                        const char **source)
+{
+    double left;
+    if (complex_role(complex) == ROLE_VALUE || complex_role(complex) == ROLE_EXCLUSIVE)
+        return instance_value(&row->instance, complex, source);
+    if (!find_left(row, complex, &left, source))
+        return NULL;
+    if (complex->type == GE_MEMORY)
+        return xstrdup(ge_format_bytes(left * MIB, 3).text);
+    return xasprintf("%.*f", left == (double)(int64_t)left ? decimals : 6, left);
+}
+
+int readings_list(const struct instance_row *row, const char *names, int decimals, readings *ret,
+                  struct error *err)
+{
+    const complex_list *complexes = &row->instance.cell->complexes;
+    AUTO(strv) struct strv wanted = { 0 };
+    ge_split(&wanted, names);
+    VEC_EACH(name, &wanted)
+        if (!complexes_find(complexes, *name))
+            return fail(err, -EINVAL, "-F: unknown resource '%.80s'", *name);
+    VEC_EACH(complex, complexes) {
+        struct reading reading = { complex->name };
+        if (!wanted.count || strv_contains(&wanted, complex->name) ||
+            strv_contains(&wanted, complex->alias))
+            reading.value = read_value(row, complex, decimals, &reading.source);
+        if (reading.value)
+            VEC_PUSH(ret, reading);
+    }
+    return 0;
+}

@@ -1,0 +1,11 @@
+/* What a Grid Engine job, and a prolog that was written for Grid Engine, find on their node. */
+#pragma once
+
+#include "node/linux/supervisor/supervisor.h"
+
+bool gridengine_has_bookends(const struct launch *launch);
+/* Makes $SGE_JOB_SPOOL_DIR beside the job's scratch folder, if anything will look for it. */
+int gridengine_prepare(const struct supervisor *self, struct error *err);
+void gridengine_add_paths(struct strv *env, const struct supervisor *self);
+/* A prolog that fails sets the attempt's outcome. */
+int gridengine_run_bookend(struct supervisor *self, bool epilog, struct error *err);
