@@ -55,6 +55,16 @@ def test_a_job_runs_in_a_session_with_its_limits_and_variables(cluster):
     assert log.read_text() == "open_session first\nclose_session first\n"
 
 
+def test_steps_and_shells_have_the_limits_of_their_jobs_session(cluster):
+    limits = cluster.write("limits", "first - nofile 777\nfirst soft nofile 32\n", 0o644)
+    up_with_session(cluster, f"pam_limits.so conf={limits}")
+    job = start_job(cluster, "first")
+    show = "sh", "-c", "echo $(ulimit -Sn) $(ulimit -Hn)"
+    step = "srun", f"--jobid={job}", "--overcommit", "-n", 20, "--mpi=none"
+    assert cluster.run(*step, *show, user="first").stdout == "32 777\n" * 20
+    assert cluster.berth("shell", job, "--", *show, user="first") == "32 777\n"
+
+
 def test_a_session_that_is_refused_fails_its_job_alone_with_the_cause(cluster):
     up_with_session(cluster, "pam_succeed_if.so quiet user != second")
     job = cluster.ended(cluster.submit("touch ran", user="second"))

@@ -1,6 +1,42 @@
 /* Joining a job that another process supervises. */
+#include <sys/resource.h>
+
 #include "node/linux/supervisor/job_gpus.h"
 #include "node/linux/supervisor/scratch.h"
+
+/* Soft and hard in turn, with -1 for none. */
+static json_t *own_limits(void)
+{
+    json_t *list = json_array();
+    for (int resource = 0; resource < RLIMIT_NLIMITS; resource++) {
+        struct rlimit limit = { 0 };
+        getrlimit(resource, &limit);
+        json_array_append_new(list, json_integer((json_int_t)limit.rlim_cur));
+        json_array_append_new(list, json_integer((json_int_t)limit.rlim_max));
+    }
+    return list;
+}
+
+static void take_limits(const json_t *list)
+{
+    for (size_t at = 0; at < json_array_size(list); at += 2)
+        setrlimit(at / 2, &(struct rlimit){ json_integer_value(json_array_get(list, at)),
+                                            json_integer_value(json_array_get(list, at + 1)) });
+}
+
+int watch_note_settings(const struct supervisor *self, struct error *err)
+{
+    AUTO(buf) struct buf json = { 0 };
+    if (!self->launch.pam_service && !self->exports.count)
+        return 0;
+    AUTO(json) json_t *limits = own_limits();
+    json_open(&json, NULL, '{');
+    json_put_list(&json, "session", &self->session_settings);
+    json_put_list(&json, "prolog", &self->exports);
+    json_put_value(&json, "limits", limits);
+    json_close(&json, '}');
+    return spool_note(self->name, "settings", json.data, err);
+}
 
 int watch_join_job(struct supervisor *self, struct error *err)
 {
@@ -19,5 +55,6 @@ int watch_join_job(struct supervisor *self, struct error *err)
     const json_t *settings = json_object_get(progress.notes, "settings");
     json_read_list(json_object_get(settings, "session"), &self->session_settings);
     json_read_list(json_object_get(settings, "prolog"), &self->exports);
+    take_limits(json_object_get(settings, "limits"));
     return job_gpus_open(&self->launch, &self->gpus, err);
 }

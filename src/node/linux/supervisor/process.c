@@ -26,9 +26,9 @@ static int open_stream(const struct process_plan *plan, int stream, struct error
     if (path && stream == STDERR_FILENO && str_equal(path, plan->paths[STDOUT_FILENO]))
         return STDOUT_FILENO;
     /* Appending keeps two streams, or two tasks, that name one file from overwriting each other. */
-    int flags = stream == STDIN_FILENO
-                    ? O_RDONLY
-                    : O_WRONLY | O_CREAT | O_APPEND | (plan->append ? 0 : O_TRUNC);
+    int flags = stream == STDIN_FILENO ? O_RDONLY
+                                       : O_WRONLY | O_CREAT | O_APPEND |
+                                             (plan->append || plan->shared[stream] ? 0 : O_TRUNC);
     int fd = open(path ?: "/dev/null", flags | O_CLOEXEC | O_NOCTTY, 0666);
     return fd < 0 ? fail_errno(err, "cannot open the %s file %s", stream ? "output" : "input",
                                path ?: "/dev/null")
@@ -103,6 +103,9 @@ static int become(const struct process_plan *plan, pid_t supervisor, struct erro
     }
     if (plan->terminal)
         ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+    struct rlimit files;
+    if (plan->open_files && getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ plan->open_files, files.rlim_max });
     if (plan->work)
         return blame(plan, NULL, plan->work(plan->context, err)) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
     if (plan->limited)

@@ -165,6 +165,11 @@ static int prepare(struct step_watcher *self, struct error *err)
     TRY(record_read(&step_type, &self->step, json_object_get(message, "step"), err));
     TRY(record_read(&step_request_type, &self->request, asked, err));
     TRY(watch_join_job(&self->job, err));
+    /* It holds several descriptors for each process. */
+    struct rlimit files = { 0 };
+    getrlimit(RLIMIT_NOFILE, &files);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+    self->open_files = files.rlim_cur;
     record_clear(&payload_type, &launch->payload);
     AUTO(free) char *dialect = TAKE(launch->program.dialect),
                     *data = TAKE(launch->program.dialect_data),
@@ -187,6 +192,7 @@ static int start_all(struct loop *loop, struct error *err)
 {
     struct step_watcher *self = loop->self;
     bool needs_size = self->job.launch.program.pty && self->position == 0;
+    take_frames(loop); /* those that came while the job was starting */
     while (!self->job.result.outcome &&
            (self->job.attachment.client < 0 || (needs_size && !self->window_size.length)))
         turn(loop);

@@ -13,6 +13,9 @@
 /* Above those that shell scripts use by number. */
 enum { LOWEST_PMI_FD = 10 };
 
+/* For the first process to open its files. No order is obeyed meanwhile. */
+static const int opening_patience_ms = 10000;
+
 static char *expand(const struct step_watcher *self, const char *pattern, int64_t rank)
 {
     const struct launch *launch = &self->job.launch;
@@ -28,6 +31,12 @@ static char *expand(const struct step_watcher *self, const char *pattern, int64_
         .node_position = self->position,
     };
     return pattern_expand(pattern, &values, NULL);
+}
+
+/* A file for a node's processes together. The first empties it before the others start. */
+static bool is_shared(const char *pattern)
+{
+    return pattern && !pattern_uses(pattern, "t") && !str_equal(pattern, "/dev/null");
 }
 
 static int plumb(const struct step_watcher *self, struct member_process *member,
@@ -108,8 +117,13 @@ int step_start_member(struct step_watcher *self, int64_t local, struct error *er
         .fds = { -1, -1, -1 },
         .append = program->append,
         .terminal = program->pty && member->rank == 0,
+        .open_files = self->open_files,
         .cage = job->cage,
     };
+    plan.shared[STDOUT_FILENO] = local && is_shared(program->output);
+    plan.shared[STDERR_FILENO] = local && is_shared(program->error);
+    if (local == 1 && (plan.shared[STDOUT_FILENO] || plan.shared[STDERR_FILENO]))
+        poll(&(struct pollfd){ self->members.items[0].report, POLLIN }, 1, opening_patience_ms);
     AUTO(fd) int pmi = self->request.pmi ? plumb_pmi(self, member, &env, err) : -1;
     pid_t pid = self->request.pmi && pmi < 0
                     ? pmi

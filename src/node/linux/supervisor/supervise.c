@@ -82,23 +82,10 @@ static int make_cage(struct supervisor *self, struct error *err)
     return cage_new(&plan, &self->cage, err);
 }
 
-/* For shells that join it later. */
-static int note_settings(const struct supervisor *self, struct error *err)
-{
-    AUTO(buf) struct buf json = { 0 };
-    if (!self->session_settings.count && !self->exports.count)
-        return 0;
-    json_open(&json, NULL, '{');
-    json_put_list(&json, "session", &self->session_settings);
-    json_put_list(&json, "prolog", &self->exports);
-    json_close(&json, '}');
-    return spool_note(self->name, "settings", json.data, err);
-}
-
 /* It runs nothing, and holds its share of the node for steps. */
 static int hold_idle(struct supervisor *self, struct error *err)
 {
-    TRY(note_settings(self, err));
+    TRY(watch_note_settings(self, err));
     TRY(spool_note(self->name, "pid", format_label("%d", getpid()).text, err));
     meter_start(self);
     watch_idle(self);
@@ -115,7 +102,7 @@ static int run_job(struct supervisor *self, struct error *err)
     if (launch->payload.script)
         TRY(write_script(self, err));
     process_job_command(&command, launch, self->script);
-    TRY(note_settings(self, err));
+    TRY(watch_note_settings(self, err));
     environment_for_job(&env, self);
     struct process_plan plan = {
         .account = &self->owner,

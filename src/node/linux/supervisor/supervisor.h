@@ -3,6 +3,7 @@
 #pragma once
 
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "api/api.h"
@@ -55,6 +56,8 @@ struct process_plan {
     const char *paths[3]; /* for stdin, stdout and stderr; where one is NULL: */
     int fds[3];           /* and where that is -1, /dev/null */
     bool append, terminal;
+    bool shared[3];    /* another process has the file open, so it is not to be emptied */
+    rlim_t open_files; /* its soft limit; 0 for that of this process */
     const struct launch *limited; /* if set, the ulimits of its request apply */
     bool unhurried;               /* a tool that gets an hour */
     const struct cage *cage;      /* may be NULL */
@@ -161,6 +164,8 @@ struct supervisor {
 int watch_init(struct supervisor *self, int control, int door, struct error *err);
 /* Once the launch has been read. */
 void watch_set_deadlines(struct supervisor *self);
+/* Notes what the PAM session and the prolog gave the job, for those that join it later. */
+int watch_note_settings(const struct supervisor *self, struct error *err);
 /* For the watcher of a shell or a step: waits until the job has begun, and takes on what it has. */
 int watch_join_job(struct supervisor *self, struct error *err);
 /* The next of the signals that are watched for, or 0. */
