@@ -102,6 +102,7 @@ static const struct {
     { "default_time", "default_time_s", MINUTE_S, NO_VAL },
     { "max_time", "max_time_s", MINUTE_S, INFINITE },
     { "max_nodes", "max_nodes", 1, INFINITE },
+    { "min_nodes", "min_nodes", 1 },
     { "total_cpus", "cpus", 1 },
     { "total_nodes", "node_count", 1 },
 };

@@ -260,6 +260,23 @@ static json_t *get_group_id(const struct desc *desc, const struct field *field)
     return desc->review->call->gid == NONE ? NULL : json_integer(desc->review->call->gid);
 }
 
+static json_t *get_priority(const struct desc *desc, const struct field *field)
+{
+    return json_get_bool(desc->job, "hold") ? json_integer(0) : NULL;
+}
+
+static json_t *get_requeue(const struct desc *desc, const struct field *field)
+{
+    return json_has(json_object_get(desc->job, "dialect_data"), "no-requeue") ? json_integer(0)
+           : json_get_bool(desc->job, "rerun_if_lost")                        ? json_integer(1)
+                                                                              : NULL;
+}
+
+static json_t *get_unset(const struct desc *desc, const struct field *field)
+{
+    return desc_number(field->unset);
+}
+
 static const struct field fields[] = {
     { "account", "account", get_text, set_text },
     { "argc", NULL, get_argc },
@@ -268,6 +285,7 @@ static const struct field fields[] = {
     { "begin_time", "begin_ms", get_begin, .set_number = set_begin },
     { "comment", "comment", get_text, set_text },
     { "cpus_per_task", "cpus_per_process", get_count, .set_number = set_count, NO_VAL16 },
+    { "dependency", NULL, get_data },
     { "environment", "environment", environment_get },
     { "exc_nodes", "excluded_nodes", get_text, set_text },
     { "features", "features", features_get, features_set },
@@ -288,8 +306,10 @@ static const struct field fields[] = {
     { "partition", "queues", get_list, set_list },
     { "pn_min_cpus", "cpus", get_count, .set_number = set_count, NO_VAL16 },
     { "pn_min_memory", "memory_bytes", get_either_memory, .set_number = set_memory, NO_VAL64 },
+    { "priority", NULL, get_priority, .unset = NO_VAL },
     { "qos", NULL, get_data, set_data },
     { "req_nodes", "required_nodes", get_text, set_text },
+    { "requeue", NULL, get_requeue, .unset = NO_VAL16 },
     { "reservation", "reservation", get_text, set_text },
     { "script", "script", get_text, set_text },
     { "shared", "exclusive", get_shared, .set_number = set_shared, NO_VAL16 },
@@ -302,7 +322,19 @@ static const struct field fields[] = {
     { "tres_per_task", "gpus_per_process", gres_get, gres_set },
     { "user_id", NULL, get_user_id, .unset = NO_VAL },
     { "user_name", NULL, get_user_name },
+    { "wckey", NULL, get_data, set_data },
     { "work_dir", "folder", get_text, set_text },
+
+    /* Numbers that no job has here. As nil, they would differ from NO_VAL, and so seem set. */
+    { "contiguous", NULL, get_unset },
+    { "cores_per_socket", NULL, get_unset, .unset = NO_VAL16 },
+    { "end_time", NULL, get_unset },
+    { "ntasks_per_socket", NULL, get_unset, .unset = NO_VAL16 },
+    { "pn_min_tmp_disk", NULL, get_unset, .unset = NO_VAL },
+    { "reboot", NULL, get_unset, .unset = NO_VAL16 },
+    { "sockets_per_node", NULL, get_unset, .unset = NO_VAL16 },
+    { "threads_per_core", NULL, get_unset, .unset = NO_VAL16 },
+    { "time_min", NULL, get_unset, .unset = NO_VAL },
 };
 
 static const struct field *find_field(const char *name)

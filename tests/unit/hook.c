@@ -292,6 +292,10 @@ TEST(slurms_fields_read_as_in_slurm)
         { "{}", "j.time_limit, j.cpus_per_task, j.pn_min_memory == slurm.NO_VAL64, j.min_cpus",
           "4294967294 65534 true 1" },
         { "{}", "j.user_name, j.user_id, j.group_id == slurm.NO_VAL, uid", "ana 1000 true 0" },
+        { "{}", "j.priority, j.requeue, j.time_min, j.threads_per_core, j.contiguous",
+          "4294967294 65534 4294967294 65534 0" },
+        { "{'hold':true,'rerun_if_lost':true,'dialect_data':{'dependency':'singleton'}}",
+          "j.priority, j.requeue, j.dependency", "0 1 singleton" },
         { "{'gpus':0.25}", "j.gres, j.tres_per_job", "gres/gpu:1 nil" },
         { "{'total_gpus':4,'gpus_per_process':1,'gpu_type':'t4'}",
           "j.tres_per_node, j.tres_per_job, j.tres_per_task", "nil gres/gpu:t4:4 gres/gpu:t4:1" },
@@ -379,8 +383,8 @@ TEST(a_constraint_becomes_features_or_an_expression)
 TEST(a_write_that_berth_cannot_honour_is_logged_and_a_wrong_one_fails)
 {
     static const char *const cases[][3] = {
-        { "{}", "j.wckey = 'k'",
-          "{}; log ignored a write to job_desc.wckey: berth has no such field" },
+        { "{}", "j.network = 'k'",
+          "{}; log ignored a write to job_desc.network: berth has no such field" },
         { "{}", "j.user_id = 0",
           "{}; log ignored a write to job_desc.user_id: it can only be read" },
         { "{}", "j.gres = 'mps:5,gpu:1'",
