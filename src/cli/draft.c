@@ -117,6 +117,10 @@ int draft_read_directives(const struct draft *draft, const char *marker,
         in_head = in_head && strchr("#", line[strspn(line, " \t")]);
         if (!options || !strchr(" \t-", *options))
             continue;
+        /* People end such lines as they would those of a long command. */
+        char *last = strrchr(line, '\\');
+        if (last && strchr(" \t", last[-1]) && !last[1 + strspn(last + 1, " \t")])
+            *last = '\0';
         /* Scripts that write other scripts are full of these, so only berth's own draw a warning.
          */
         if (!in_head && str_equal(marker, "#BERTH"))

@@ -19,9 +19,10 @@ def command_paths(cluster, *path):
 
 
 def test_every_command_has_help_with_examples_that_fits_a_screen(cluster):
+    slurm = [link.name for link in cluster.prefix.glob("compat/s*")]
     pages = [
         page
-        for program in ("berth", "berth-node", "sbatch", "squeue", "scancel")
+        for program in ("berth", "berth-node", *slurm)
         for page in command_paths(cluster, program)
     ]
     assert len(pages) > 40

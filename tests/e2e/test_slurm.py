@@ -155,3 +155,45 @@ def test_scancel_takes_ids_tasks_and_filters(lab):
     lab.run("scancel", "-u", ME, "--state=pending")
     assert squeue(lab, "-o", "%i") == [str(running)]
     assert squeue(lab, "-t", "all", "-j", named, "-o", "%t") == ["CA"]
+
+
+def test_a_windows_script_with_continued_directives_runs_as_a_clean_one(lab):
+    text = "\ufeff#!/bin/sh\r\n#SBATCH\t-J café \\\r\n#SBATCH -c 2\r\n"
+    lab.write("a.sh", text + "echo $SLURM_JOB_NAME $SLURM_CPUS_ON_NODE $HOSTNAME $ENVIRONMENT\r\n")
+    lab.run("sbatch", "--wait", "-w", "n2", "a.sh")
+    assert (lab.work / "slurm-1.out").read_bytes().decode() == "café 2 n2 BATCH\n"
+
+
+def test_no_time_limit_is_asked_for_and_never_taken_for_the_default(lab):
+    lab.configure("[queue open]\ndefault_time = 5m\n")
+    for limit in ("0", "UNLIMITED"):
+        job = sbatch(lab, "-H", "-p", "open", "-t", limit, "--wrap", "true")
+        assert squeue(lab, "-j", job, "-o", "%l %L") == ["UNLIMITED UNLIMITED"]
+        assert "allows 2d" in lab.refusal("sbatch", "-t", limit, "--wrap", "true")
+
+
+def test_the_number_of_tasks_wins_over_counts_that_contradict_it(lab):
+    for words, nodes in (("-N 1 -n 4 --ntasks-per-node=2", "1 4"), ("-N 3 -n 2", "2 2")):
+        done = lab.run("sbatch", "-H", "--parsable", *words.split(), "--wrap", "true")
+        assert "warning" in done.stderr
+        assert squeue(lab, "-j", int(done.stdout), "-o", "%D %C") == [nodes]
+
+
+def test_singleton_aftercorr_and_a_delay_after_a_start(lab):
+    first = sbatch(lab, "-J", "x", "--wrap", GATE)
+    second = sbatch(lab, "-J", "x", "-d", "singleton", "--wrap", "true")
+    late = sbatch(lab, "-d", f"after:{first}+30", "--wrap", "true")
+    array = sbatch(lab, "-a", "0-1", "--wrap", "exit $SLURM_ARRAY_TASK_ID")
+    paired = sbatch(lab, "-a", "0-1", "-d", f"aftercorr:{array}", "--wrap", "true")
+    assert lab.ended(f"{paired}_0")["state"] == "completed"
+    lab.becomes(f"{paired}_1", reason="dependency_failed")
+    assert lab.job(second)["reason"] == "dependency"
+    lab.open_gate()
+    assert lab.ended(second)["started_ms"] >= lab.job(first)["ended_ms"]
+    assert lab.job(late)["state"] == "pending"
+
+
+def test_a_job_that_names_a_reservation_runs_on_its_nodes(lab):
+    lab.berth("reserve", "add", "class", "--nodes", "n2", "--users", ME, "--for", "1h")
+    assert lab.ended(sbatch(lab, "--reservation=class", "--wrap", "true"))["nodes"] == "n2"
+    assert "absent" in lab.refusal("sbatch", "--reservation=absent", "--wrap", "true")

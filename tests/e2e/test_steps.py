@@ -131,6 +131,11 @@ def test_many_small_steps_share_out_a_job(lab):
     assert "asks for 5 CPUs, and the job has 4" in refusal
 
 
+def test_a_node_list_says_which_of_the_jobs_nodes_a_step_must_have(lab):
+    script = "srun -w n2 printenv SLURMD_NODENAME | sort; srun -w n2 -n 1 printenv SLURMD_NODENAME"
+    assert batch(lab, "-w n1,n2", script) == ["n1", "n2", "n2"]
+
+
 def test_a_step_takes_the_environment_and_folder_of_its_srun(lab):
     script = """
         export LATER=set; mkdir sub; cd sub

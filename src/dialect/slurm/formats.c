@@ -25,10 +25,14 @@ static void read_width(struct column *column, const char **text)
 int layout_from_letters(struct layout *layout, const struct field *fields, const char *format,
                         struct error *err)
 {
-    for (const struct field *field = fields; str_equal(format, "%all") && field->name; field++)
-        if (field->letter)
-            VEC_PUSH(&layout->columns,
-                     (struct column){ xstrdup(layout->columns.count ? "|" : ""), field });
+    const char *all = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    for (const char *letter = str_equal(format, "%all") ? all : ""; *letter; letter++) {
+        struct column column = { 0 };
+        if (find_letter(fields, *letter, &column.field, err) < 0)
+            continue;
+        column.text = xstrdup(layout->columns.count ? "|" : "");
+        VEC_PUSH(&layout->columns, column);
+    }
     for (format = layout->columns.count ? "" : format; *format;) {
         size_t length = strcspn(format, "%");
         bool escaped = format[length] && format[length + 1] == '%';

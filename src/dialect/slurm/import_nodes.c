@@ -137,6 +137,25 @@ static int64_t put_types(struct buf *out, const struct import *self, const char 
     return total;
 }
 
+/* A bare count takes its types from gres.conf. A node that differs from the first there gets a
+ * section of its own, which overrides this one. */
+static void put_gpus(struct import *self, const char *written, int64_t untyped,
+                     const struct strv *nodes)
+{
+    AUTO(free) char *first = NULL;
+    VEC_EACH(node, nodes) {
+        AUTO(buf) struct buf typed = { 0 };
+        bool has_types = untyped && put_types(&typed, self, *node) == untyped;
+        const char *gpus = has_types ? typed.data : written;
+        if (str_equal(gpus, first))
+            continue;
+        if (first)
+            buf_printf(&self->out, "\n[node %s]\n", *node);
+        import_put(self, "gpus", "%s", gpus);
+        first = first ?: xstrdup(gpus);
+    }
+}
+
 /* "gpu:a100:4(S:0-1),scratch:2" */
 static int put_resources(struct import *self, const struct setting *gres, const struct strv *nodes,
                          struct error *err)
@@ -177,15 +196,7 @@ static int put_resources(struct import *self, const struct setting *gres, const 
     if (others.length)
         import_put(self, "consumables", "%s", others.data);
     if (gpus.length)
-        import_put(self, "gpus", "%s", gpus.data);
-    /* A later section overrides this one. */
-    for (size_t i = 0; untyped && !strchr(gpus.data, ',') && i < nodes->count; i++) {
-        AUTO(buf) struct buf typed = { 0 };
-        if (put_types(&typed, self, nodes->items[i]) != untyped)
-            continue;
-        buf_printf(&self->out, "\n[node %s]\n", nodes->items[i]);
-        import_put(self, "gpus", "%s", typed.data);
-    }
+        put_gpus(self, gpus.data, strchr(gpus.data, ',') ? 0 : untyped, nodes);
     return 0;
 }
 

@@ -63,7 +63,6 @@ static void put_host_list(struct buf *out, const char *list)
     AUTO(strv) struct strv names = { 0 };
     hostlist_expand(list ?: "", &names, &(struct error){ 0 });
     slurm_put_hosts(out, &names);
-    buf_puts(out, names.count ? "" : "(null)");
 }
 
 FIELD(required_nodes)
@@ -74,6 +73,15 @@ FIELD(required_nodes)
 FIELD(excluded_nodes)
 {
     put_host_list(out, row->request.excluded_nodes);
+}
+
+FIELD(host_lists)
+{
+    buf_puts(out, "ReqNodeList=");
+    put_required_nodes(out, row);
+    buf_puts(out, row->request.required_nodes ? " ExcNodeList=" : "(null) ExcNodeList=");
+    put_excluded_nodes(out, row);
+    buf_puts(out, row->request.excluded_nodes ? "" : "(null)");
 }
 
 static void put_gpus(struct buf *out, const struct job_row *row, int64_t milli)
@@ -349,6 +357,7 @@ const struct field slurm_job_fields[] = {
     /* For scontrol's records, and for sorting. No list of names can hold a comma. */
     { ",end",        .put = put_end_if_known },
     { ",exit",       .put = put_exit },
+    { ",host-lists", .put = put_host_lists },
     { ",limit",      .put = put_limit_clock },
     { ",mail-type",  .put = put_mail_type },
     { ",mail-user",  .put = put_mail_user },

@@ -19,6 +19,8 @@ int job_row_read(struct job_row *row, const json_t *json, struct error *err)
     job_row_cleanup(row);
     row->data = json_incref(json_object_get(json, "dialect_data"));
     TRY(job_view_read(&row->job, json, err));
+    if (row->job.time_limit_s == MAX_TIME_LIMIT_S)
+        row->job.time_limit_s = NONE;
     return json_has(json, "request")
                ? record_read(&request_type, &row->request, json_object_get(json, "request"), err)
                : 0;
@@ -133,7 +135,18 @@ void job_row_put_indices(struct buf *out, const struct job_row *row)
     const struct job_view *job = &row->job;
     if (!job->indices.count)
         return buf_puts(out, "N/A");
-    ranges_format(out, &job->indices);
+    /* Slurm writes a stride only in one long run. */
+    int64_t count = ranges_size(&job->indices);
+    bool spelled = job->indices.count > 1 || count <= 10;
+    VEC_EACH(run, &job->indices) {
+        buf_puts(out, run == job->indices.items ? "" : ",");
+        bool apart = spelled && run->step > 1 && count <= 1000;
+        ranges_format(
+            out, &(struct ranges){ apart ? &(struct run){ run->first, run->first, 1 } : run, 1 });
+        for (int64_t index = run->first + run->step; apart && index <= run->last;
+             index += run->step)
+            buf_printf(out, ",%" PRId64, index);
+    }
     if (job->tasks > 1 && job->array_limit != NONE)
         buf_printf(out, "%%%" PRId64, job->array_limit);
 }

@@ -5,11 +5,11 @@
 void slurm_forget_job(struct strv *env)
 {
     static const char *const prefixes[] = {
-        "SLURM_JOB",           "SLURM_ARRAY_",     "SLURM_STEP",     "SLURM_NODE",
-        "SLURM_NNODES=",       "SLURM_NTASKS",     "SLURM_NPROCS=",  "SLURM_TASK",
-        "SLURM_CPUS_",         "SLURM_GPUS",       "SLURM_MEM_PER_", "SLURM_PROCID=",
-        "SLURM_LOCALID=",      "SLURM_GTIDS=",     "SLURM_SUBMIT_",  "SLURM_RESTART_COUNT=",
-        "SLURM_CLUSTER_NAME=", "SLURMD_NODENAME=",
+        "SLURM_JOB",           "SLURM_ARRAY_",     "SLURM_STEP",           "SLURM_NODE",
+        "SLURM_NNODES=",       "SLURM_NTASKS",     "SLURM_NPROCS=",        "SLURM_TASK",
+        "SLURM_CPUS_",         "SLURM_GPUS",       "SLURM_MEM_PER_",       "SLURM_PROCID=",
+        "SLURM_LOCALID=",      "SLURM_GTIDS=",     "SLURM_SUBMIT_",        "SLURM_RESTART_COUNT=",
+        "SLURM_CLUSTER_NAME=", "SLURMD_NODENAME=", "SLURM_TOPOLOGY_ADDR=",
     };
     for (size_t at = env->count; at-- > 0;) {
         bool stale = false;
@@ -150,6 +150,12 @@ void slurm_describe_job(struct strv *env, const struct launch *launch, int64_t u
     set_number(env, "SLURM_JOB_GID", gid);
     set_if(env, "SLURM_RESTART_COUNT", launch->attempt.number - 1);
     set_text(env, "SLURMD_NODENAME", share->node);
+    set_text(env, "SLURM_TOPOLOGY_ADDR", share->node);
+    set_text(env, "HOSTNAME", share->node);
+    set_text(env, "ENVIRONMENT", launch->payload.script ? "BATCH" : NULL);
+    int64_t start_s = launch->attempt.started_ms / 1000, limit_s = launch->attempt.time_limit_s;
+    set_number(env, "SLURM_JOB_START_TIME", start_s);
+    set_if(env, "SLURM_JOB_END_TIME", limit_s == NONE ? 0 : start_s + limit_s);
     set_number(env, "SLURM_CPUS_ON_NODE", share->cpus);
     set_gpus(env, "SLURM_JOB_GPUS", share);
     set_number(env, "SLURM_NODEID", launch->position);

@@ -4,6 +4,7 @@
 #include "base/hostlist.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "dialect/slurm/cluster.h"
 #include "dialect/slurm/request.h"
 #include "dialect/slurm/values.h"
 #include "model/constraint.h"
@@ -34,8 +35,8 @@ SETTER(set_time)
 {
     int64_t limit_s;
     TRY(slurm_parse_time_limit(value, &limit_s, err));
-    return limit_s ? draft_set_number(target, "time_limit_s", limit_s, err)
-                   : draft_set(target, "time_limit_s", NULL, err);
+    /* With none, the job would get its queue's default. */
+    return draft_set_number(target, "time_limit_s", limit_s ?: MAX_TIME_LIMIT_S, err);
 }
 
 SETTER(set_begin)
@@ -238,6 +239,7 @@ SETTER(set_dependency)
     struct request *request = &((struct draft *)target)->request;
     TRY(draft_set(target, "after", NULL, err));
     TRY(draft_set(target, "after_any", NULL, err));
+    TRY(slurm_keep(option, target, value, err));
     return slurm_parse_dependency(value, request, err);
 }
 
@@ -270,6 +272,9 @@ SETTER(set_mail_type)
             strv_split(&more, events[i][1], ",");
         else if (str_equal_nocase(*word, "none"))
             strv_cleanup(notify);
+        else if (strncasecmp(*word, "TIME_LIMIT_", 11) != 0 &&
+                 !slurm_list_has("REQUEUE,INVALID_DEPEND,STAGE_OUT,ARRAY_TASKS", *word))
+            return fail(err, -EINVAL, "'%.80s' is not BEGIN, END, FAIL, ALL or NONE", *word);
         else
             cli_warn("--mail-type=%s is ignored: berth has BEGIN, END, FAIL and ALL", *word);
         VEC_EACH(event, &more)
@@ -361,9 +366,10 @@ const struct cli_option slurm_job_options[] = {
 
 SETTER(set_open_mode)
 {
-    if (!str_equal_nocase(value, "append") && !str_equal_nocase(value, "truncate"))
+    AUTO(free) char *mode = str_lower(xstrdup(value));
+    if (!*mode || (!str_after("append", mode) && !str_after("truncate", mode)))
         return fail(err, -EINVAL, "'%.80s' is neither append nor truncate", value);
-    ((struct draft *)target)->program.append = str_equal_nocase(value, "append");
+    ((struct draft *)target)->program.append = *mode == 'a';
     return 0;
 }
 

@@ -167,8 +167,14 @@ static int apply_per_gpu(struct slurm_request *slurm, struct error *err)
         return 0;
     int64_t nodes = request_min_nodes(request);
     int64_t gpus = (request_min_gpus_milli(request) / WHOLE_GPU + nodes - 1) / nodes;
-    if (!gpus)
-        return fail(err, -EINVAL, "--cpus-per-gpu and --mem-per-gpu need GPUs to count");
+    if (!gpus && slurm->memory_per_gpu_bytes)
+        return fail(err, -EINVAL, "--mem-per-gpu needs GPUs to count");
+    if (!gpus) {
+        cli_warn("--cpus-per-gpu is ignored: the job has no GPUs");
+        return 0;
+    }
+    if (slurm->cpus_per_gpu && request->cpus_per_process)
+        return fail(err, -EINVAL, "give either --cpus-per-gpu or --cpus-per-task, not both");
     if (slurm->cpus_per_gpu)
         TRY(draft_set_number(draft, "cpus", gpus * slurm->cpus_per_gpu, err));
     if (slurm->memory_per_gpu_bytes && request->memory_bytes)
@@ -195,6 +201,27 @@ static void apply_overcommit(struct slurm_request *slurm)
     request->processes = request->processes_per_node = 0;
 }
 
+/* The number of tasks wins over the counts that contradict it. */
+static void reconcile_counts(struct slurm_request *slurm)
+{
+    struct request *request = &slurm->draft.request;
+    if (request->processes && request->nodes > request->processes) {
+        cli_warn("%" PRId64 " tasks cannot fill %" PRId64 " nodes, so the job gets %" PRId64,
+                 request->processes, request->nodes, request->processes);
+        request->nodes = request->processes;
+    }
+    if (slurm_flag(slurm, "use-min-nodes"))
+        request->max_nodes = 0;
+    if (request->processes)
+        request->max_nodes = MIN(request->max_nodes, request->processes);
+    int64_t most = MAX(request->nodes, request->max_nodes) * request->processes_per_node;
+    if (most && request->processes > most) {
+        cli_warn("--ntasks-per-node is ignored: it leaves no room for %" PRId64 " tasks",
+                 request->processes);
+        request->processes_per_node = 0;
+    }
+}
+
 /* These are for the job's own steps, and those of an enclosing job are not. */
 static void pass_settings_on(struct slurm_request *slurm)
 {
@@ -219,13 +246,7 @@ int slurm_request_finish(struct slurm_request *slurm, struct error *err)
 {
     struct draft *draft = &slurm->draft;
     struct request *request = &draft->request;
-    if (request->processes && request->nodes > request->processes) {
-        cli_warn("%" PRId64 " tasks cannot fill %" PRId64 " nodes, so the job gets %" PRId64,
-                 request->processes, request->nodes, request->processes);
-        request->nodes = request->processes;
-    }
-    if (slurm_flag(slurm, "use-min-nodes"))
-        request->max_nodes = 0;
+    reconcile_counts(slurm);
     TRY(apply_tasks_per_gpu(slurm, err));
     TRY(apply_per_gpu(slurm, err));
     apply_overcommit(slurm);

@@ -6,6 +6,7 @@
 #include "dialect/slurm/cluster.h"
 #include "dialect/slurm/commands.h"
 #include "dialect/slurm/filters.h"
+#include "dialect/slurm/request.h"
 #include "dialect/slurm/ruled.h"
 #include "dialect/slurm/values.h"
 #include "model/ref.h"
@@ -36,9 +37,14 @@ static const struct cli_option options[] = {
     { "uid", 0, "NAMES", .data = "user" },
     { "fields", 0, "NAMES" },
     { "allclusters", 'L' },
-    { "duplicates", 'D' },
     { "local" },
     { "verbose", 'v' },
+    { 0 },
+};
+
+static const struct cli_option unmet_options[] = {
+    { "duplicates", 'D', .set = slurm_ignore, .data = "`berth show` lists a job's attempts" },
+    { "truncate", 'T', .set = slurm_ignore, .data = "times are shown whole" },
     { 0 },
 };
 
@@ -147,6 +153,7 @@ static int run(const struct cli_args *args, struct error *err)
     AUTO(api) struct api api = API_CLOSED;
     AUTO(json) json_t *about = NULL, *jobs = NULL;
     AUTO(buf) struct buf path = { 0 };
+    TRY(cli_apply(args, NULL, err));
     TRY(read_layout(&query.listing.layout, args, err));
     TRY(slurm_connect(&api, cli_text(args, "clusters"), NULL, err));
     TRY(api_get(&api, "/cluster", &about, err));
@@ -164,7 +171,7 @@ const struct command sacct_command = {
     .name = "sacct",
     .summary = "List berth's jobs and steps, past and present, in Slurm's words",
     .examples = "sacct -j 12\nsacct -X -S now-7days -o JobID,JobName%30,State,Elapsed",
-    .options = { options, ruled_options },
+    .options = { options, ruled_options, unmet_options },
     SLURM_COMMAND,
     .run = run,
 };

@@ -12,9 +12,10 @@ static SLURM_SETTER(set_array)
 {
     AUTO(buf) struct buf bare = { 0 };
     for (; *value; value++)
-        if (!strchr("[]", *value))
+        if (!strchr("[] ", *value) && !str_equal(value, "%"))
             buf_putc(&bare, *value);
-    return draft_set_array(target, buf_text(&bare), err);
+    ranges_cleanup(&((struct draft *)target)->array);
+    return bare.length ? draft_set_array(target, bare.data, err) : 0;
 }
 
 static SLURM_SETTER(set_requeue)

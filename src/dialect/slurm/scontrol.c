@@ -1,5 +1,6 @@
 #include "dialect/slurm/scontrol.h"
 
+#include <signal.h>
 #include <stdio.h>
 
 #include "cli/jobs.h"
@@ -62,9 +63,12 @@ static int act(struct scontrol *self, const char *actions, const char *otherwise
     return changed ? 0 : fail(err, -EBUSY, "job %.80s %s", jobs.items[0], otherwise);
 }
 
-static int check_requeue(struct scontrol *self, struct error *err)
+static int prepare_requeue(struct scontrol *self, struct error *err)
 {
     AUTO(strv) struct strv jobs = { 0 };
+    /* A job that requeues itself is stopped at once, and its tools need to hear that it worked. */
+    if (getenv("SLURM_JOB_ID"))
+        signal(SIGTERM, SIG_IGN);
     TRY(read_jobs(self, &jobs, err));
     VEC_EACH(job, &jobs) {
         AUTO(job_view) struct job_view view = { 0 };
@@ -90,6 +94,11 @@ static int do_nothing(struct scontrol *self, struct error *err)
     return 0;
 }
 
+static int print_version(struct scontrol *self, struct error *err)
+{
+    return puts(SLURM_VERSION) < 0;
+}
+
 static int reconfigure(struct scontrol *self, struct error *err)
 {
     error_set(err, "berth does not read slurm.conf");
@@ -106,13 +115,14 @@ static const struct {
     { "hold", NULL, "hold", "has ended" },
     { "uhold", NULL, "hold", "has ended" },
     { "release", NULL, "release", "has ended" },
-    { "requeue", check_requeue, "requeue",
+    { "requeue", prepare_requeue, "requeue",
       "is not running; one that has ended must be submitted again" },
-    { "requeuehold", check_requeue, "hold requeue", "is not running" },
+    { "requeuehold", prepare_requeue, "hold requeue", "is not running" },
     { "suspend", NULL, "pause", "is not running" },
     { "resume", NULL, "resume", "is not running" },
     { "ping", ping },
     { "reconfigure", reconfigure },
+    { "version", print_version },
     { "wait_job", do_nothing },
 };
 

@@ -72,7 +72,7 @@ static void show_job(void *context, const struct job_row *row)
                 "SubmitTime={SubmitTime} EligibleTime={EligibleTime}\n"
                 "StartTime={,start} EndTime={,end} Deadline=N/A\n"
                 "Partition={Partition}\n"
-                "ReqNodeList={ReqNodes} ExcNodeList={ExcNodes}\n"
+                "{,host-lists}\n"
                 "NodeList={NodeList}" },
         { job->nodes, "BatchHost={BatchHost}" },
         { true, "NumNodes={,nodes} NumCPUs={NumCPUs} NumTasks={NumTasks} CPUs/Task={cpus-per-task} "

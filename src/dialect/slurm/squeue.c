@@ -12,7 +12,7 @@ static const struct cli_option options[] = {
     { "format", 'o', "FORMAT", "The columns, as in '%.10i %j %T'" },
     { "Format", 'O', "NAMES", "The same, as in JobID:.10,Name,State" },
     { "iterate", 'i', "SECONDS", "List again and again" },
-    { "jobs", 'j', "JOBS", "Only these jobs" },
+    { "jobs", 'j', "[JOBS]", "Only these jobs" },
     { "long", 'l', NULL, "More columns" },
     { "noconvert", 0, NULL, "Memory in megabytes" },
     { "noheader", 'h', NULL, "No heading" },
@@ -121,8 +121,9 @@ static int fetch(struct query *query, json_t **ret, struct error *err)
 {
     const struct cli_args *args = query->args;
     AUTO(buf) struct buf path = { 0 }, needs = { 0 };
-    AUTO(free) char *ids =
-        slurm_option_list(args, "jobs") ?: xstrdup(args->words.count ? args->words.items[0] : NULL);
+    /* The value of --jobs may be left out, so one that stands apart comes as a word. */
+    const char *ids = args->words.count ? args->words.items[0] : cli_text(args, "jobs");
+    ids = str_equal(ids, "yes") ? NULL : ids;
     buf_puts(&path, "/jobs");
     int any = slurm_put_filters(&path, &query->api, args, err);
     if (any <= 0)

@@ -17,6 +17,10 @@ static int count_tasks(const struct slurm_request *slurm, const struct cli_args 
         step->processes = 0;
     if (!step->nodes && !asked->required_nodes && step->processes && per_node_given)
         step->nodes = (step->processes + step->processes_per_node - 1) / step->processes_per_node;
+    /* Inside the job, its number of nodes stands, and --nodelist only says which must be in. */
+    if (!step->nodes && asked->required_nodes && getenv("SLURM_JOB_NUM_NODES") &&
+        !asked->excluded_nodes && !cli_text(args, "jobid"))
+        step->nodes = MIN(job->node_count, step->processes ?: job->node_count);
     if (!per_node_given && step->processes)
         step->processes_per_node = 0;
     if (step->processes && step->nodes > step->processes) {
