@@ -16,6 +16,10 @@ include(unit/sched.cmake)
 unit_test(model berth_model)
 unit_test(store berth_store)
 
+add_executable(htcondor_page htcondor_page.c)
+target_link_libraries(htcondor_page PRIVATE berth_dialect_htcondor)
+set_target_properties(htcondor_page PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
+
 include(stand-ins/gpus.cmake)
 include(unit/cage.cmake)
 

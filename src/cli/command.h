@@ -13,13 +13,17 @@ struct cli_option {
     /* For cli_apply(). A flag that is given bare has the value "yes". */
     int (*set)(const struct cli_option *option, void *target, const char *value, struct error *err);
     const char *data; /* for `set` */
-    int more;         /* values that follow the first; `set` gets them all, with blanks between */
+    /* Values that follow the first; `set` gets them all, with blanks between. CLI_ANY takes those
+     * up to the next option. */
+    int more;
 };
 
 struct cli_value {
     const struct cli_option *option;
     const char *text;
     char *const *more;
+    int more_count;
+    const char *modifiers; /* what followed a colon, as in -af:lr */
 };
 
 /* A parsed command line. It borrows the text that it was parsed from. */

@@ -66,10 +66,13 @@ static int add_value(struct cli_args *args, const struct cli_option *option, con
         return fail(err, -EINVAL, "%s needs a value: %s", cli_spell(option).text, option->arg);
     if (!option->arg && parse_flag(text, &(bool){ 0 }, err) < 0)
         return fail(err, -EINVAL, "--%s takes no value", option->name);
-    VEC_PUSH(&args->values, (struct cli_value){ option, text, *argv + 1 });
-    for (int i = 0; i < option->more; i++)
+    struct cli_value value = { option, text, *argv + 1 };
+    for (; value.more_count < option->more; value.more_count++)
         if (!*++*argv)
             return fail(err, -EINVAL, "%s needs %s", cli_spell(option).text, option->arg);
+    for (; option->more == CLI_ANY && (*argv)[1] && *(*argv)[1] != '-'; ++*argv)
+        value.more_count++;
+    VEC_PUSH(&args->values, value);
     return 0;
 }
 
@@ -116,21 +119,36 @@ static int parse_short(struct cli_args *args, char *const **argv, struct error *
     return 0;
 }
 
+/* With one dash or two, and any ":modifiers". A name that is cut short means the first that fits.
+ */
+static const struct cli_option *find_abbreviated(const struct command *command, const char *word)
+{
+    word += word[1] == '-';
+    AUTO(free) char *name = xstrndup(word, strcspn(word, ":"));
+    if (cli_option_named(command, name) || !name[1] || str_equal(name, "-h"))
+        return cli_option_named(command, name);
+    OPTIONS_EACH(option, command)
+    if (str_after(option->name, name))
+        return option;
+    return NULL;
+}
+
 /* An optional value is the next word, unless that is an option. */
 static int parse_single_dash(struct cli_args *args, char *const **argv, struct error *err)
 {
     const char *word = **argv, *next = (*argv)[1];
-    const struct cli_option *found = cli_option_named(args->command, word);
+    const struct cli_option *found = args->command->abbreviations
+                                         ? find_abbreviated(args->command, word)
+                                         : cli_option_named(args->command, word);
     if (found) {
         bool takes_next = found->arg && !needs_value(found) && next && *next != '-';
-        return add_value(args, found,
-                         takes_next                          ? *++*argv
-                         : found->arg && !needs_value(found) ? ""
-                                                             : NULL,
-                         argv, err);
+        const char *bare = found->arg && !needs_value(found) ? "" : NULL;
+        TRY(add_value(args, found, takes_next ? *++*argv : bare, argv, err));
+        args->values.items[args->values.count - 1].modifiers = str_after(strchrnul(word, ':'), ":");
+        return 0;
     }
-    args->help = str_equal(word, "-help") || str_equal(word, "--help");
-    args->version = str_equal(word, "--version");
+    args->help = str_equal(word, "-help") || str_equal(word, "--help") || str_equal(word, "-h");
+    args->version = str_equal(word, "--version") || str_equal(word, "-version");
     if (args->help || args->version)
         return 0;
     struct suggestion meant = { .word = word };
@@ -200,7 +218,7 @@ int cli_apply(const struct cli_args *args, void *target, struct error *err)
         const struct cli_option *option = value->option;
         AUTO(buf) struct buf text = { 0 };
         buf_puts(&text, value->text);
-        for (int i = 0; i < option->more; i++)
+        for (int i = 0; i < value->more_count; i++)
             buf_printf(&text, " %s", value->more[i]);
         int rc = option->set
                      ? option->set(option, target, option->more ? text.data : value->text, err)

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "client/commands.h"
 #include "dialect/gridengine/commands.h"
+#include "dialect/htcondor/commands.h"
 #include "dialect/slurm/commands.h"
 
 static const struct command berth = {
@@ -60,5 +61,7 @@ int main(int argc, char **argv)
     const struct command *command = &berth;
     for (size_t i = 0; argc > 0 && i < COUNT_OF(disguises); i++)
         command = str_equal(path_name(argv[0]), disguises[i]->name) ? disguises[i] : command;
+    for (const struct command *const *each = condor_commands; argc > 0 && *each; each++)
+        command = str_equal(path_name(argv[0]), (*each)->name) ? *each : command;
     return cli_main(command, argv + (argc > 0));
 }

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "client/commands.h"
 #include "dialect/gridengine/request.h"
+#include "dialect/htcondor/commands.h"
 #include "dialect/slurm/request.h"
 
 static const struct cli_option own_options[] = {
@@ -49,6 +50,8 @@ static int read_file(struct slurm_request *job, const struct cli_args *args, boo
                    ? rc
                    : fail_hint(err, rc, "to run a program and not a script, put -- before it");
     strv_add_all(&draft->program.command, args->words.items + 1, args->words.count - 1);
+    if (condor_is_description(draft->payload.script))
+        return 0;
     *is_slurm = draft_read_directives(draft, "#SBATCH", NULL, NULL, err) > 0;
     if (*is_slurm)
         TRY(slurm_request_read_script(job, err));
@@ -86,6 +89,8 @@ static int run_submit(const struct cli_args *args, struct error *err)
     if (is_slurm)
         TRY(slurm_request_finish_batch(&job, err));
     TRY(api_discover(&api, err));
+    if (draft->payload.script && condor_is_description(draft->payload.script))
+        TRY(condor_redraft(draft, args, &api, err));
     if (cli_flag(args, "draft"))
         return draft_print(draft, &api, err);
     if (cli_flag(args, "dry-run")) {

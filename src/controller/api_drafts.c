@@ -72,6 +72,9 @@ static int reply_with_draft(struct call *call, const struct finding *finding, st
     const struct submission *submission = job->submission;
     if (!caller_may_manage(&call->caller, submission))
         return fail(err, -EPERM, "job %.80s belongs to %s", call->argument, submission->user);
+    if (job->program && ref_is_plural(finding->ref, submission))
+        return fail(err, -EINVAL, "the tasks of job %.80s differ, so name one of them",
+                    call->argument);
     /* What it waited for is past, and no client is there for its streams. */
     struct request request = *job_request(job);
     struct program program = *job_program(job);

@@ -232,6 +232,9 @@ static int read_submission(const struct call *call, const json_t *body,
     }
     TRY(session_check_time(call->ctl, &submission->program, request, err));
     TRY(request_admit(call->ctl, submission->user, request, err));
+    if (request->guest && (submission->program.event_log || submission->program.transfer.when))
+        return fail(err, -ERANGE, "%s has no Unix account, and so no files to transfer or log in",
+                    submission->user);
     bool waits = false;
     TRY(dependencies_check(call->ctl, submission, request, &waits, err));
     struct job *job = job_new(submission);

@@ -35,8 +35,7 @@ static int read_task(const struct call *call, const json_t *body, const json_t *
                      struct error *err)
 {
     TRY(check_patch(patch, &job->submission->program, err));
-    if (!json_object_size(patch))
-        return 0;
+
     AUTO(json) json_t *merged = json_patch(body, patch);
     AUTO(buf) struct buf shape = { 0 };
     job->updated = NEW(struct request);

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "controller/api.h"
 #include "controller/errand.h"
+#include "controller/guests.h"
 #include "model/log_entry.h"
 #include "net/link.h"
 #include "store/read.h"
@@ -193,12 +194,14 @@ static void post_state(struct controller *ctl, const struct job *job, struct log
     }
     entry.message = ran ? attempt->message : job->message;
     entry.by = job->cancelled_by;
+    entry.held_for = job->state == JOB_PENDING ? job->held_for : NULL;
     post(ctl, job, job->state == JOB_PENDING ? EVENT_REQUEUED : job_state_name(job->state), entry);
 }
 
 void event_logs_note(struct controller *ctl, const struct job *job)
 {
-    if (!job_program(job)->event_log)
+    /* An account of the same name on an access node would be another person's. */
+    if (!job_program(job)->event_log || guest_find(ctl, job->submission->user))
         return;
     struct log_entry entry = { 0 };
     log_entry_cleanup(&entry);

@@ -203,6 +203,7 @@ static void mark_dirty(struct controller *ctl, struct job *job)
 {
     if (job->state != job->noted_state || job->held != job->noted_held) {
         job->changed_ms = controller_now_ms(ctl);
+        job->holds += job->held && !job->noted_held && job->noted_state != JOB_INVALID;
         event_logs_note(ctl, job);
         job->noted_state = job->state;
         job->noted_held = job->held;

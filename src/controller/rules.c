@@ -56,18 +56,16 @@ static bool is_true(const char *text, const struct subject *subject)
     return result.real != 0;
 }
 
-static bool hold_by(struct controller *ctl, struct job *job, const struct hold_rule *rule,
-                    const struct subject *subject)
+/* Call it as part of a change to the job. */
+static void hold_by(struct job *job, const struct hold_rule *rule, const struct subject *subject)
 {
-    if (!is_true(rule->when, subject))
-        return false;
+
     AUTO(expr_result) struct expr_result note = evaluate(rule->note, subject),
                                          code = evaluate(rule->code, subject);
     if (note.type == EXPR_STRING)
         note.text[utf8_valid_prefix(note.text, strnlen(note.text, KIB))] = '\0';
     const char *text = note.type == EXPR_STRING ? note.text : "a rule of its own held it";
-    job_hold(ctl, job, HELD_BY_RULE, text, code.integer);
-    return true;
+    job_set_hold(job, HELD_BY_RULE, text, code.integer);
 }
 
 static bool has_standing_rules(const struct job *job)
@@ -84,7 +82,10 @@ static void review(struct controller *ctl, struct job *job)
     AUTO(subject) struct subject subject = subject_of(ctl, job);
     bool releasable = job->held && job->state == JOB_PENDING && !job->held_by_admin &&
                       !str_equal(job->held_for, HELD_ON_REQUEST);
-    if (!job->held && hold_by(ctl, job, &rules->hold, &subject)) {
+    if (!job->held && is_true(rules->hold.when, &subject)) {
+        job_begin_change(ctl, job);
+        hold_by(job, &rules->hold, &subject);
+        job_end_change(ctl, job);
         attempt_preempt(ctl, job);
     } else if (is_true(rules->cancel, &subject)) {
         str_set(&job->message, "a rule of its own cancelled it");
@@ -185,18 +186,20 @@ bool rules_judge(struct controller *ctl, struct job *job, const struct result *r
     bool holds = rules->hold_on_fault ||
                  (rules->hold_if_unlaunched && outcome_is_unlaunched(result->outcome));
     if (holds && fault_of(result)) {
-        job_hold(ctl, job, fault_of(result), result->message, result->fault_errno);
+        job_set_hold(job, fault_of(result), result->message, result->fault_errno);
         return true;
     }
     if (!str_equal(result->outcome, OUTCOME_EXITED) || (!rules->exit_hold.when && !rules->rerun))
         return false;
     AUTO(subject) struct subject subject = subject_of(ctl, job);
-    if (hold_by(ctl, job, &rules->exit_hold, &subject))
+    if (is_true(rules->exit_hold.when, &subject)) {
+        hold_by(job, &rules->exit_hold, &subject);
         return true;
+    }
     if (!is_true(rules->rerun, &subject))
         return false;
     if (++job->failures % hold_after_reruns == 0)
-        job_hold(ctl, job, HELD_BY_RULE, "its rule has run it again 1000 times", 0);
+        job_set_hold(job, HELD_BY_RULE, "its rule has run it again 1000 times", 0);
     return true;
 }
 

@@ -143,6 +143,7 @@ static const struct member job_members[] = {
     { MEMBER("ended_ms", INT, ended_ms) },
     { MEMBER("changed_ms", INT, changed_ms) },
     { MEMBER("ran_ms", INT, ran_ms) },
+    { MEMBER("holds", INT, holds) },
     { MEMBER("held_for", NAME, held_for) },
     { MEMBER("hold_note", TEXT, hold_note) },
     { MEMBER("hold_code", INT, hold_code), .min = INT64_MIN },
@@ -334,6 +335,7 @@ static struct job *split_off(struct job *block, struct ranges indices)
     part->held_for = xstrdup(block->held_for);
     part->hold_note = xstrdup(block->hold_note);
     part->hold_code = block->hold_code;
+    part->holds = block->holds;
     part->changed_ms = block->changed_ms;
     part->noted_state = block->noted_state;
     part->noted_held = block->noted_held;

@@ -159,7 +159,7 @@ struct job {
     int64_t changed_ms; /* when its state or its hold last did */
     int64_t ran_ms;     /* in the attempts that have ended */
     char *held_for, *hold_note;
-    int64_t hold_code;
+    int64_t hold_code, holds;
     char *cancelled_by, *message;
     struct attempt *attempt; /* the latest */
 

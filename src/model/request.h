@@ -96,7 +96,7 @@ int app_listens_check(const char *name, struct error *err);
 struct transfer {
     char *when; /* one of the TRANSFER names, or NULL for never */
     struct strv inputs, outputs, renames;
-    bool program, only_listed;
+    bool program, only_listed, keep_paths;
 };
 
 /* Expressions over the job's view. */
@@ -130,6 +130,7 @@ struct program {
     struct transfer transfer;
     struct rules rules;
     char *event_log;
+    bool overwrite;
     bool reads_node;              /* its launch is to carry the node's attributes */
     char *dialect, *dialect_data; /* what only the dialect's own commands and launcher read */
 };

@@ -52,6 +52,7 @@ static const struct member members[] = {
       "outputs, memory, prolog or launch" },
     { MEMBER("hold_code", INT, hold_code), "The errno of that failure, or its rule's code",
       .min = INT64_MIN },
+    { MEMBER("holds", INT, holds), "How often it has been held since it was submitted" },
     { MEMBER("paused", FLAG, paused), "Whether an admin has stopped its processes and its clock" },
     { MEMBER("idle", FLAG, idle), "Whether it runs nothing but steps" },
     { MEMBER("steps", INT, steps), "How many steps it has started" },
@@ -231,6 +232,7 @@ void job_view_fill(struct job_view *view, const struct job *job, const struct jo
     view->held_by_admin = job->held_by_admin;
     view->held_for = xstrdup(job->held_for);
     view->hold_code = job->hold_code;
+    view->holds = job->holds;
     view->changed_ms = job->changed_ms ?: submission->submitted_ms;
     view->reruns = job->failures;
     view->preemptible = request->preemptible;

@@ -442,3 +442,15 @@ def test_docker_refuses_an_image_that_would_mislead_it(docker_site, files, setti
     assert cause in docker_site.run("true", image="localhost/odd:1", status=1).stderr
     assert not (work / "x").exists()
     assert not docker_site.store.has_container("probe")
+
+
+def test_an_htcondor_job_runs_its_transferred_script_in_an_image(site):
+    cluster = site.cluster
+    cluster.write("task", "#!/bin/sh\ncat data >made; readlink /bin/sh; grep ^Proc $_CONDOR_JOB_AD")
+    cluster.write("data", "sent")
+    key = "container_image" if site.runtime == "apptainer" else "docker_image"
+    lines = f"{key} = {site.image}\nexecutable = task\ntransfer_input_files = data\noutput = out\n"
+    cluster.run("condor_submit", input=lines + "log = log\nqueue", user="first")
+    job = eventually(lambda: ((job := cluster.job(1))["held"] or job["ended_ms"]) and job)
+    assert job["state"] == "completed", job["message"]
+    assert (cluster.read("made"), cluster.read("out")) == ("sent", "busybox\nProcId = 0\n")

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/units.h"
+#include "node/linux/supervisor/home.h"
 
 /* Links can make a folder hold itself. */
 static const int most_depth = 64;
@@ -123,6 +124,9 @@ static int begin_entry(struct carrier *carrier, const struct frame *frame,
     }
     if (!*path || !charge(carrier, least_entry_bytes, *path))
         return -1;
+    AUTO(free) char *parent = path_parent(*path);
+    if (!file_exists(parent))
+        home_make_folders(parent, &(struct error){ 0 });
     int rc = S_ISDIR(mode) ? mkdir(*path, (mode & 0777) | 0700)
                            : open(*path, O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK | O_NOCTTY,
                                   (mode & 0777) | 0600);

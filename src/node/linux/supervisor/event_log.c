@@ -4,11 +4,15 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "dialect/htcondor/ad.h"
+#include "dialect/htcondor/log.h"
 #include "model/log_entry.h"
 #include "node/linux/supervisor/errand.h"
 
 static void put_entry(struct buf *out, const struct log_entry *entry)
 {
+    if (str_equal(entry->dialect, CONDOR_DIALECT))
+        return condor_put_log_entry(out, entry);
     AUTO(buf) struct buf line = { 0 };
     record_put(&line, NULL, &log_line_type, entry);
     buf_printf(out, "%s\n", line.data);

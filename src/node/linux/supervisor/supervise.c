@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "dialect/htcondor/launch.h"
 #include "node/linux/supervisor/app.h"
 #include "node/linux/supervisor/bundle.h"
 #include "node/linux/supervisor/container.h"
@@ -115,7 +116,7 @@ static int run_job(struct supervisor *self, struct error *err)
                    scratch_path(self, launch->error) },
         .fds = { -1, -1, -1 },
         /* What an earlier attempt wrote may say why there is another. */
-        .append = program->append || launch->attempt.number > 1,
+        .append = program->append || (launch->attempt.number > 1 && !program->overwrite),
         .terminal = program->pty,
         .limited = program_has_image(program) ? NULL : launch,
         .cage = self->cage,
@@ -182,7 +183,7 @@ static int prepare(struct supervisor *self, struct error *err)
     TRY(failed_as(self, rc == -EUSERS ? OUTCOME_NODE_FAULT : OUTCOME_NOT_LAUNCHED, rc, err));
     TRY(failed_as(self, OUTCOME_NODE_FAULT,
                   scratch_make(self, err) ?: gridengine_prepare(self, err), err));
-    rc = login_open(self, err) ?: make_cage(self, err) ?: bundle_receive(self, err);
+    rc = condor_prepare_launch(&self->launch, self->scratch, self->folder, err) ?: login_open(self, err) ?: make_cage(self, err) ?: bundle_receive(self, err);
     return failed_as(self, OUTCOME_NOT_LAUNCHED, rc, err);
 }
 

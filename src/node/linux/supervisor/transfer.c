@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "dialect/htcondor/launch.h"
 #include "node/linux/supervisor/carry.h"
 #include "node/linux/supervisor/errand.h"
 
@@ -20,11 +21,11 @@ static bool is_file(const char *stream)
     return stream && !str_equal(stream, "/dev/null");
 }
 
-/* Each lands at the top of the other folder. */
-static void send_listed(struct carrier *carrier, const struct strv *paths)
+static void send_listed(struct carrier *carrier, const struct strv *paths, bool keep_paths)
 {
     VEC_EACH(path, paths) {
-        const char *name = path_name(*path);
+        bool kept = keep_paths && **path != '/' && !strstr(*path, "../");
+        const char *name = kept ? *path : path_name(*path);
         carry_send(carrier, *path, str_equal(name, ".") || str_equal(name, "..") ? "" : name, 0);
     }
 }
@@ -47,6 +48,7 @@ static int enter_job(const struct errand *errand, struct launch *launch, struct 
     TRY(json_parse_object(buf_text(&errand->input), errand->input.length, &json, err));
     TRY(launch_read(launch, json, err));
     TRY(errand_become_user(errand, program->group, err));
+    TRY(condor_fill_launch(launch, err));
     umask(program->umask == NONE ? 022 : (mode_t)program->umask);
     if (chdir(program->folder) < 0)
         return fail_errno(err, "cannot enter %s on %s", program->folder, errand->place->node);
@@ -65,7 +67,7 @@ int transfer_give_inputs(const struct errand *errand, struct error *err)
         carry_send(&carrier, program->command.items[0], path_name(program->command.items[0]), 0700);
     if (is_file(launch.input))
         carry_send(&carrier, launch.input, path_name(launch.input), 0);
-    send_listed(&carrier, &program->transfer.inputs);
+    send_listed(&carrier, &program->transfer.inputs, program->transfer.keep_paths);
     return carrier_result(&carrier, err);
 }
 
@@ -132,7 +134,7 @@ static int send_outputs(void *context, struct error *err)
     const struct transfer *transfer = &trip->self->launch.program.transfer;
     bool exited = str_equal(trip->self->result.outcome, OUTCOME_EXITED);
     if (exited && (transfer->outputs.count || transfer->only_listed))
-        send_listed(carrier, &transfer->outputs);
+        send_listed(carrier, &transfer->outputs, transfer->keep_paths);
     else if (exited)
         send_new_files(carrier, trip->self->unpacked_ns);
     static const char *const streams[] = { OUTPUT_NAME, ERROR_NAME };

@@ -1,0 +1,7 @@
+#include "dialect/htcondor/commands.h"
+
+const struct command *const condor_commands[] = {
+    &condor_submit_command,  &condor_q_command,    &condor_history_command,
+    &condor_status_command,  &condor_rm_command,   &condor_hold_command,
+    &condor_release_command, &condor_wait_command, NULL,
+};

@@ -1,0 +1,256 @@
+#include "dialect/htcondor/description.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/system.h"
+#include "base/text.h"
+#include "dialect/htcondor/commands.h"
+#include "dialect/htcondor/keys.h"
+#include "dialect/htcondor/values.h"
+
+static void on_assigned(struct source *source, const char *name, const char *value,
+                        const char *place)
+{
+    VEC_PUSH(&((struct description *)source)->statements,
+             (struct statement){ xstrdup(name), xstrdup(value), xstrdup(place) });
+}
+
+static int on_statement(struct source *source, const char *line, struct lines *lines,
+                        struct error *err)
+{
+    struct description *self = (struct description *)source;
+    const char *rest = line_after_word(line, "queue");
+    if (!rest || self->appending)
+        return 0;
+    self->appending = self->queues = true;
+    VEC_EACH(text, &self->appended)
+        TRY(source_read_text(source, "-append", *text, err));
+    self->appending = false;
+    VEC_PUSH(&self->statements, (struct statement){ 0 });
+    struct batch *batch = &self->statements.items[self->statements.count - 1].batch;
+    int rc = batch_parse(batch, &source->macros, rest, lines, err);
+    if (rc < 0)
+        return fail_wrap(err, rc, "queue");
+    if ((self->jobs += batch_size(batch)) <= MAX_SEPARATE_TASKS)
+        return 1;
+    error_set(err, "one submission can queue at most %d jobs", MAX_SEPARATE_TASKS);
+    return fail_hint(err, -E2BIG, "submit them in parts, or as an array: `berth submit --array`");
+}
+
+void description_init(struct description *description, const char *path)
+{
+    *description = (struct description){ { .assigned = on_assigned, .statement = on_statement } };
+    struct utsname here;
+    uname(&here);
+    int64_t now_ms = clock_wall_ms();
+    AUTO(free) char *whole = realpath(path, NULL);
+    const struct label times[] = { format_label("%" PRId64, now_ms / 1000),
+                                   format_time(now_ms, "%Y"), format_time(now_ms, "%m"),
+                                   format_time(now_ms, "%d") };
+    const char *const known[][2] = {
+        { "ARCH", condor_arch(here.machine) },
+        { "OPSYS", "LINUX" },
+        { "IsLinux", "true" },
+        { "IsWindows", "false" },
+        { "SUBMIT_FILE", whole ?: "" },
+        { "SUBMIT_TIME", times[0].text },
+        { "YEAR", times[1].text },
+        { "MONTH", times[2].text },
+        { "DAY", times[3].text },
+    };
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        on_assigned(&description->source, known[i][0], known[i][1], NULL);
+        macros_set(&description->source.macros, known[i][0], known[i][1], NULL,
+                   &(struct error){ 0 });
+    }
+}
+
+void description_cleanup(struct description *description)
+{
+    VEC_EACH(statement, &description->statements) {
+        free(statement->name);
+        free(statement->value);
+        free(statement->place);
+        batch_cleanup(&statement->batch);
+    }
+    free(description->statements.items);
+    macros_cleanup(&description->source.macros);
+    strv_cleanup(&description->appended);
+}
+
+struct playback {
+    const struct description *description;
+    const struct cli_args *options;
+    struct draft *draft;
+    struct macros macros;
+    char *here, *user, *inherited;
+    struct strv warned;
+    int64_t process;
+};
+
+static void playback_cleanup(struct playback *self)
+{
+    macros_cleanup(&self->macros);
+    free(self->here);
+    free(self->user);
+    free(self->inherited);
+    strv_cleanup(&self->warned);
+}
+
+static void proposal_cleanup(struct proposal *job)
+{
+    draft_cleanup(&job->draft);
+    job_view_cleanup(&job->view);
+    strv_cleanup(&job->given);
+    free(job->inherited);
+}
+
+static bool is_inherited(const char *entry, const struct strv *patterns)
+{
+    AUTO(free) char *name = xstrndup(entry, strcspn(entry, "="));
+    bool wanted = false, only_exceptions = patterns->count;
+    VEC_EACH(pattern, patterns) {
+        bool excepts = **pattern == '!',
+             matches = fnmatch(*pattern + excepts, name, FNM_CASEFOLD) == 0;
+        if (excepts && matches)
+            return false;
+        wanted = wanted || matches;
+        only_exceptions = only_exceptions && excepts;
+    }
+    return wanted || only_exceptions;
+}
+
+static void keep_inherited(struct strv *environment, const char *getenv)
+{
+    AUTO(strv) struct strv patterns = { 0 };
+    bool all;
+    if (condor_parse_flag(getenv ?: "", &all, &(struct error){ 0 }) < 0)
+        strv_split(&patterns, getenv, ", \t");
+    for (size_t i = environment->count; !all && i-- > 0;)
+        if (!is_inherited(environment->items[i], &patterns))
+            strv_remove(environment, i);
+}
+
+/* The first job is the submission, of which the others are variations. */
+static int add_job(struct playback *self, const struct proposal *job, struct error *err)
+{
+    struct draft *draft = self->draft;
+    if (self->process == 0) {
+        record_copy(&request_type, &draft->request, &job->draft.request);
+        record_copy(&program_type, &draft->program, &job->draft.program);
+        draft->hold = job->draft.hold;
+        self->inherited = xstrdup(job->inherited);
+        keep_inherited(&draft->payload.environment, job->inherited);
+    }
+    if (!str_equal(self->inherited, job->inherited))
+        return fail(err, -EINVAL, "getenv must be the same for every job of a submission");
+    if (draft->array.count)
+        draft_add_task(draft, &job->draft);
+    return 0;
+}
+
+static int play_job(struct playback *self, struct error *err)
+{
+    static const char *const ids[][2] = { { "Cluster", "Process" }, { "ClusterId", "ProcId" } };
+    const struct program *common = &self->draft->program;
+    int64_t cluster = self->draft->id;
+    for (size_t i = 0; i < COUNT_OF(ids); i++) {
+        macros_set_live(&self->macros, ids[i][0], format_label("%" PRId64, cluster).text);
+        macros_set_live(&self->macros, ids[i][1], format_label("%" PRId64, self->process).text);
+    }
+    macros_set_live(&self->macros, "JobId",
+                    format_label("%" PRId64 ".%" PRId64, cluster, self->process).text);
+
+    AUTO(proposal) struct proposal job = { .here = self->here, .warned = &self->warned };
+    job.ad = (struct job_ad){ &job.view, &job.given, self->process };
+    job_view_cleanup(&job.view);
+    job.view.id = cluster;
+    job.view.cpus = 1;
+    job.view.submitted_ms = job.view.changed_ms = clock_wall_ms();
+    job.view.user = xstrdup(self->user);
+    job.view.state = xstrdup(job_state_name(JOB_PENDING));
+    job.view.dialect = xstrdup(CONDOR_DIALECT);
+    job.draft.program.umask = common->umask;
+    job.draft.program.group = xstrdup(common->group);
+    job.draft.program.submit_host = xstrdup(common->submit_host);
+    ad_set_int(&job.given, "TotalSubmitProcs", self->description->jobs);
+    TRY(proposal_read_keys(&job, &self->macros, err));
+    TRY(proposal_finish(&job, err));
+    TRY(self->options ? cli_apply(self->options, &job.draft, err) : 0);
+    return add_job(self, &job, err);
+}
+
+static void warn_of_unused(const struct playback *self)
+{
+    enum { MOST_WARNINGS = 20 };
+    int count = 0;
+    HASH_EACH(macro, self->macros.table) {
+        const struct macro *first;
+        HASH_FIND_STR(self->description->source.macros.table, macro->key, first);
+        if (macro->used || !macro->place || (first && first->used) || ++count > MOST_WARNINGS)
+            continue;
+        struct suggestion meant = { .word = macro->key };
+        for (const struct cli_option *key = submit_keys; key->name; key++)
+            suggest(&meant, key->name);
+        cli_warn("%s: %s is not a key that berth knows, and no macro uses it%s%s%s", macro->place,
+                 macro->name, meant.best ? "; did you mean " : "", meant.best ?: "",
+                 meant.best ? "?" : "");
+    }
+}
+
+int description_draft(const struct description *description, const struct cli_args *options,
+                      struct api *api, struct draft *draft, struct error *err)
+{
+    AUTO(playback) struct playback self = { description, options, draft,
+                                            .here = xstrdup(draft->program.folder),
+                                            .user = system_user_name(geteuid()) };
+    if (description->jobs > 1)
+        TRY(draft_set_array(draft, format_label("0-%" PRId64, description->jobs - 1).text, err));
+    TRY(draft_book_id(draft, api, err));
+    VEC_EACH(statement, &description->statements) {
+        if (statement->name)
+            TRY(macros_set(&self.macros, statement->name, statement->value, statement->place, err));
+        for (int64_t i = 0; i < batch_size(&statement->batch); i++, self.process++) {
+            batch_describe(&statement->batch, i, &self.macros);
+            int rc = play_job(&self, err);
+            if (rc < 0)
+                return self.process ? fail_wrap(err, rc, "job %" PRId64, self.process) : rc;
+        }
+        macros_forget_live(&self.macros);
+    }
+    warn_of_unused(&self);
+    return 0;
+}
+
+bool condor_is_description(const char *text)
+{
+    static const char *const keys[] = { "executable", "universe", "container_image",
+                                        "docker_image" };
+    AUTO(free) char *copy = xstrdup(text);
+    AUTO(buf) struct buf line = { 0 };
+    bool queues = false, runs = false;
+    for (struct lines lines = { "", copy }; lines_next(&lines, &line);) {
+        queues = queues || *(line_after_word(buf_text(&line), "queue") ?: "=") != '=';
+        for (size_t i = 0; i < COUNT_OF(keys); i++)
+            runs = runs || *(line_after_word(buf_text(&line), keys[i]) ?: "") == '=';
+    }
+    /* A shell script may write one in a here-document. */
+    return queues && runs && !strstr(text, "<<");
+}
+
+int condor_redraft(struct draft *draft, const struct cli_args *options, struct api *api,
+                   struct error *err)
+{
+    AUTO(free) char *text = TAKE(draft->payload.script), *path = TAKE(draft->program.script_path);
+    AUTO(description) struct description description = { 0 };
+    description_init(&description, path ?: "");
+    VEC_EACH(word, &draft->program.command)
+        TRY(source_read_text(&description.source, "the command line", *word, err));
+    TRY(source_read_text(&description.source, path ?: "stdin", text, err));
+    return description.jobs ? description_draft(&description, options, api, draft, err)
+                            : fail(err, -EINVAL, "the description queues no job");
+}

@@ -1,0 +1,27 @@
+/* A submit description. It is read once to count its jobs, which their ids depend on, and then
+ * played back to make each of them. */
+#pragma once
+
+#include "cli/draft.h"
+#include "dialect/htcondor/batch.h"
+
+/* An assignment; or, with no name, a queue statement. */
+struct statement {
+    char *name, *value, *place;
+    struct batch batch;
+};
+
+struct description {
+    struct source source; /* first */
+    VEC(struct statement) statements;
+    struct strv appended; /* lines that are read again before each queue statement */
+    int64_t jobs;
+    bool queues, appending;
+};
+
+void description_init(struct description *description, const char *path);
+void description_cleanup(struct description *description);
+/* Books the ids, and fills a draft that draft_init() has begun. `options` may be NULL; else they
+ * are applied to each job. */
+int description_draft(const struct description *description, const struct cli_args *options,
+                      struct api *api, struct draft *draft, struct error *err);

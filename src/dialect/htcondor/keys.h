@@ -1,0 +1,27 @@
+/* From the macros of a submit description to one job. The keys become attributes, as in HTCondor,
+ * and the attributes then become a draft; so +RequestCpus means what request_cpus does. */
+#pragma once
+
+#include "cli/draft.h"
+#include "dialect/htcondor/ad.h"
+#include "dialect/htcondor/macros.h"
+
+struct proposal {
+    struct draft draft; /* first, for draft_option() */
+    struct job_view view;
+    struct strv given;
+    struct job_ad ad; /* of those two */
+    const char *here;
+    char *inherited;     /* the value of `getenv` */
+    struct strv *warned; /* the keys that need no further warning */
+};
+
+/* A row for each key. `arg` is the attribute that it sets, and `data` why berth does not act on it.
+ */
+extern const struct cli_option submit_keys[];
+
+/* keys.c */
+int proposal_read_keys(struct proposal *job, struct macros *macros, struct error *err);
+void proposal_warn(struct proposal *job, const char *key, const char *why);
+/* proposal.c: completes the draft from the attributes. */
+int proposal_finish(struct proposal *job, struct error *err);

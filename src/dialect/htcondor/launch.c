@@ -1,0 +1,145 @@
+#include "dialect/htcondor/launch.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <time.h>
+
+#include "base/file.h"
+#include "dialect/htcondor/ad.h"
+#include "dialect/htcondor/macros.h"
+
+struct match {
+    struct strv job, machine;
+};
+
+static void match_cleanup(struct match *match)
+{
+    strv_cleanup(&match->job);
+    strv_cleanup(&match->machine);
+}
+
+static void match_of(const struct launch *launch, struct match *match)
+{
+    AUTO(strv) struct strv given = { 0 };
+    AUTO(job_view) struct job_view view = { 0 };
+    job_view_cleanup(&view);
+    view.id = launch->job;
+    view.array_id = launch->array_id;
+    view.user = xstrdup(launch->user);
+    view.state = xstrdup(job_state_name(JOB_RUNNING));
+    view.dialect = xstrdup(CONDOR_DIALECT);
+    view.attempts = launch->attempt.number;
+    view.started_ms = view.changed_ms = launch->attempt.started_ms;
+    strv_add_all(&view.command, launch->program.command.items, launch->program.command.count);
+    machine_ad_list(&launch->node_attributes, &match->machine);
+    view.cpus = launch_share(launch)->cpus;
+    view.memory_bytes = launch_share(launch)->memory_bytes;
+    machine_ad_set_share(&match->machine, launch_share(launch));
+    job_ad_decode(CONDOR_DIALECT, launch->program.dialect_data, &given);
+    job_ad_list(&(struct job_ad){ &view, &given, launch->index }, &match->job);
+}
+
+/* "Name", "Name:fallback" or "[expression]". */
+static int put_match_value(struct buf *out, char *body, const struct match *match,
+                           struct error *err)
+{
+    size_t length = strlen(body);
+    bool computed = *body == '[' && body[length - 1] == ']';
+    char *fallback = computed ? NULL : strchr(body, ':');
+    if (computed || fallback)
+        *(fallback ?: body + length - 1) = '\0';
+    AUTO(expr) struct expr *expr = NULL;
+    struct expr_ad job = attributes_ad(&match->job), machine = attributes_ad(&match->machine);
+    TRY(expr_parse(body + computed, &expr, err));
+    AUTO(expr_result) struct expr_result value =
+        expr_evaluate(expr, &(struct expr_scope){ computed ? &job : &machine,
+                                                  computed ? &machine : &job, time(NULL) });
+    bool missing = value.type == EXPR_UNDEFINED || value.type == EXPR_ERROR;
+    if (missing && !fallback)
+        return fail(err, -EINVAL, "$$(%.80s) has no value on this machine", body + computed);
+    buf_puts(out, missing ? fallback + 1 : value.text);
+    return 0;
+}
+
+static int fill(char **text, const struct match *match, struct error *err)
+{
+    AUTO(buf) struct buf out = { 0 };
+    const char *rest = *text;
+    if (!rest || !strstr(rest, "$$("))
+        return 0;
+    for (const char *open, *close;
+         (open = strstr(rest, "$$(")) && (close = macro_closing(open + 2)); rest = close + 1) {
+        AUTO(free) char *body = xstrndup(open + 3, close - open - 3);
+        buf_put(&out, rest, open - rest);
+        TRY(put_match_value(&out, body, match, err));
+        if (out.length > MIB)
+            return fail(err, -E2BIG, "$$() makes more than 1 MiB of text");
+    }
+    buf_puts(&out, rest);
+    str_set(text, buf_text(&out));
+    return 0;
+}
+
+static int fill_all(struct launch *launch, const struct match *match, struct error *err)
+{
+    struct program *program = &launch->program;
+    struct strv *const lists[] = { &program->command, &program->variables,
+                                   &program->transfer.inputs, &program->transfer.outputs,
+                                   &program->transfer.renames };
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        VEC_EACH(text, lists[i])
+            TRY(fill(text, match, err));
+    return fill(&launch->input, match, err) ?: fill(&launch->output, match, err) ?: fill(&launch->error, match, err);
+}
+
+int condor_fill_launch(struct launch *launch, struct error *err)
+{
+    AUTO(match) struct match match = { 0 };
+    if (!str_equal(launch->program.dialect, CONDOR_DIALECT))
+        return 0;
+    match_of(launch, &match);
+    return fill_all(launch, &match, err);
+}
+
+static int write_ad(struct strv *variables, const char *variable, const char *scratch,
+                    const char *name, const struct strv *ad, struct error *err)
+{
+    AUTO(free) char *path = path_join(scratch, name);
+    AUTO(buf) struct buf text = { 0 };
+    strv_join(&text, ad, "\n");
+    buf_putc(&text, '\n');
+    env_set(variables, variable, "%s", path);
+    /* The folder is the owner's, who may have put a link in its way. */
+    AUTO(fd) int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    return fd < 0 || fd_write_all(fd, text.data, text.length) < 0
+               ? fail_errno(err, "cannot write %s", path)
+               : 0;
+}
+
+int condor_prepare_launch(struct launch *launch, const char *scratch, const char *folder,
+                          struct error *err)
+{
+    static const char *const thread_counts[] = {
+        "OMP_NUM_THREADS",     "OMP_THREAD_LIMIT",  "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS",
+        "NUMEXPR_NUM_THREADS", "JULIA_NUM_THREADS", "TF_NUM_THREADS",  "GOMAXPROCS",
+        "PYTHON_CPU_COUNT",    "ROOT_MAX_THREADS",
+    };
+    struct strv *variables = &launch->program.variables;
+    AUTO(match) struct match match = { 0 };
+    if (!str_equal(launch->program.dialect, CONDOR_DIALECT))
+        return 0;
+    match_of(launch, &match);
+    TRY(fill_all(launch, &match, err));
+    for (size_t i = 0; i < COUNT_OF(thread_counts); i++)
+        if (!env_get(variables, thread_counts[i]) &&
+            !env_get(&launch->payload.environment, thread_counts[i]))
+            env_set(variables, thread_counts[i], "%" PRId64, launch_share(launch)->cpus);
+    env_set(variables, "BATCH_SYSTEM", "HTCondor");
+    env_set(variables, "TMP", "%s", scratch);
+    env_set(variables, "TEMP", "%s", scratch);
+    env_set(variables, "_CONDOR_SLOT", "slot1_%" PRId64, launch->job);
+    env_set(variables, "_CONDOR_JOB_IWD", "%s", folder);
+    env_set(variables, "_CONDOR_SCRATCH_DIR", "%s", launch->transfers ? folder : scratch);
+    TRY(write_ad(variables, "_CONDOR_JOB_AD", scratch, ".job.ad", &match.job, err));
+    return write_ad(variables, "_CONDOR_MACHINE_AD", scratch, ".machine.ad", &match.machine, err);
+}

@@ -1,0 +1,290 @@
+#include "dialect/htcondor/report.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <strings.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "dialect/htcondor/values.h"
+
+const struct cli_option report_options[] = {
+    { "-af", 0, "EXPR...", "Print these; -af:LETTERS takes any of j l h V r t n g and a comma",
+      .more = CLI_ANY },
+    { "-autoformat", 0, "EXPR...", "The same", .more = CLI_ANY },
+    { "-format", 0, "FORMAT EXPR", "Print it as printf would", .more = 1 },
+    { "-long", .help = "Print every attribute" },
+    { "-json", .help = "The same as JSON" },
+    { "-attributes", 0, "NAMES", "With those two, print only these" },
+    { "-wide", CLI_ACCEPT("lines are never cut") },
+    { "-xml", CLI_REFUSE("use -json") },
+    { "-print-format", 0, "FILE", CLI_REFUSE("use -af or -format") },
+    { 0 },
+};
+
+void report_cleanup(struct report *report)
+{
+    VEC_EACH(item, &report->items) {
+        expr_free(item->expr);
+        free(item->format);
+    }
+    free(report->items.items);
+    strv_cleanup(&report->attributes);
+    strv_cleanup(&report->cells);
+}
+
+static char *unescape(const char *text)
+{
+    static const char letters[] = "ntr\\", meanings[] = "\n\t\r\\";
+    struct buf out = { 0 };
+    for (; *text; text++) {
+        const char *letter = *text == '\\' && text[1] ? strchr(letters, text[1]) : NULL;
+        buf_putc(&out, letter ? meanings[letter - letters] : *text);
+        text += letter != NULL;
+    }
+    return buf_take(&out);
+}
+
+static int add_item(struct report *report, const char *text, const char *format,
+                    const char *modifiers, struct error *err)
+{
+    struct report_item item = { text, .modifiers = modifiers };
+    if (modifiers[strspn(modifiers, "jlhVrotng,")])
+        return fail(err, -EINVAL,
+                    "-af takes the letters j, l, h, V, r, o, t, n and g and a comma, not '%.20s'",
+                    modifiers);
+    if (expr_parse(text, &item.expr, err) < 0)
+        return fail_wrap(err, -EINVAL, "'%.80s'", text);
+    item.format = format ? unescape(format) : NULL;
+    VEC_PUSH(&report->items, item);
+    return 0;
+}
+
+int report_open(struct report *report, const struct cli_args *args, struct error *err)
+{
+    TRY(cli_apply(args, NULL, err));
+    VEC_EACH(value, &args->values) {
+        const char *name = value->option->name;
+        if (str_equal(name, "-format"))
+            TRY(add_item(report, value->more[0], value->text, "", err));
+        for (int i = -1;
+             (str_equal(name, "-af") || str_equal(name, "-autoformat")) && i < value->more_count;
+             i++)
+            TRY(add_item(report, i < 0 ? value->text : value->more[i], NULL, value->modifiers ?: "",
+                         err));
+    }
+    strv_split(&report->attributes, cli_text(args, "-attributes") ?: "", ", ");
+    report->json = cli_flag(args, "-json");
+    report->whole = report->json || cli_flag(args, "-long");
+    return 0;
+}
+
+bool report_is_wanted(const struct report *report)
+{
+    return report->whole || report->items.count;
+}
+
+static bool has(const struct report *report, char modifier)
+{
+    VEC_EACH(item, &report->items)
+        if (strchr(item->modifiers, modifier))
+            return true;
+    return false;
+}
+
+/* Others' text must not steer a terminal, and must reach a program as it is. */
+static void put_text(struct buf *out, const char *text)
+{
+    static int is_terminal = -1;
+    is_terminal = is_terminal < 0 ? isatty(STDOUT_FILENO) : is_terminal;
+    is_terminal ? text_put_visible(out, text) : buf_puts(out, text);
+}
+
+static void put_item(struct buf *out, const struct report_item *item, const struct expr_ad *ad,
+                     const char *raw)
+{
+    struct expr_scope scope = { ad, .now_s = time(NULL), .seed = arc4random() };
+    AUTO(expr_result) struct expr_result value = expr_evaluate(item->expr, &scope);
+    AUTO(buf) struct buf text = { 0 };
+    if (strchr(item->modifiers, 'l'))
+        buf_printf(out, "%s = ", item->text);
+    if (raw)
+        buf_puts(&text, raw);
+    else if (strpbrk(item->modifiers, "ro") && !str_is_name(item->text))
+        expr_format(&text, item->expr);
+    else if (value.type == EXPR_STRING && strchr(item->modifiers, 'V'))
+        expr_quote(&text, value.text);
+    else
+        buf_puts(&text, value.text);
+    if (!item->format)
+        return put_text(out, buf_text(&text));
+    buf_truncate(&text, 0);
+    put_text(&text, value.text);
+    str_set(&value.text, buf_text(&text));
+
+    condor_put_formatted(out, item->format, &value);
+}
+
+/* `get` gives an attribute's expression, and `id` may be NULL. */
+static void add_row(struct report *report, const struct expr_ad *ad,
+                    char *(*get)(const void *, const char *), const char *id)
+{
+    AUTO(buf) struct buf line = { 0 };
+    AUTO(free) char *separator = xasprintf("%s%s", has(report, ',') ? "," : "",
+                                           has(report, 'n')   ? "\n"
+                                           : has(report, 't') ? "\t"
+                                                              : " ");
+    bool tabled = has(report, 'h'), begun = id && has(report, 'j'), open = false;
+    buf_puts(&line, has(report, 'g') ? "\n" : "");
+    if (begun)
+        tabled ? strv_add(&report->cells, id)
+               : buf_printf(&line, "%s%s", has(report, 'l') ? "ID = " : "", id);
+    VEC_EACH(item, &report->items) {
+        AUTO(free) char *raw = strpbrk(item->modifiers, "ro") ? get(ad->object, item->text) : NULL;
+        struct buf cell = { 0 };
+        buf_puts(&line, begun && !item->format ? separator : "");
+        put_item(tabled ? &cell : &line, item, ad, raw);
+        if (tabled)
+            strv_adopt(&report->cells, buf_take(&cell));
+        begun = true;
+        open = open || !item->format;
+    }
+    if (!tabled)
+        printf("%s%s", buf_text(&line), open ? "\n" : "");
+}
+
+static void put_json_value(struct buf *out, const char *key, const char *text)
+{
+    AUTO(expr) struct expr *expr = NULL;
+    AUTO(buf) struct buf printed = { 0 };
+    AUTO(expr_result) struct expr_result value = condor_evaluate(text, NULL);
+    if (expr_parse(text, &expr, &(struct error){ 0 }) == 0)
+        expr_print(&printed, expr, &(struct expr_scope){ 0 });
+    bool literal = str_equal(printed.data, text) && !str_after(text, "real(");
+    if (!literal || value.type == EXPR_ERROR || value.type == EXPR_RECORD) {
+        AUTO(free) char *marked = xasprintf("/Expr(%s)/", text);
+        json_put_text(out, key, marked);
+    } else if (value.type == EXPR_STRING) {
+        json_put_text(out, key, value.text);
+    } else if (value.type != EXPR_LIST) {
+        json_put_raw(out, key, value.type == EXPR_UNDEFINED ? "null" : text);
+    } else {
+        json_open(out, key, '[');
+        for (int at = 0;; at++) {
+            AUTO(free) char *select = xasprintf("%s[%d]", text, at);
+            AUTO(expr_result) struct expr_result item = condor_evaluate(select, NULL);
+            if (item.type == EXPR_ERROR)
+                break;
+            item.type == EXPR_STRING ? json_put_text(out, NULL, item.text)
+                                     : put_json_value(out, NULL, item.text);
+        }
+        json_close(out, ']');
+    }
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcasecmp(*(char *const *)a, *(char *const *)b);
+}
+
+static void add_whole(struct report *report, struct strv *list)
+{
+    AUTO(buf) struct buf out = { 0 };
+    VEC_SORT(list, by_name);
+    if (report->json)
+        json_open(&out, NULL, '{');
+    VEC_EACH(entry, list) {
+        AUTO(free) char *name = attribute_name(*entry);
+        if (report->attributes.count && !strv_contains_nocase(&report->attributes, name))
+            continue;
+        if (report->json) {
+            put_json_value(&out, name, attribute_expression(*entry));
+        } else {
+            put_text(&out, *entry);
+            buf_putc(&out, '\n');
+        }
+    }
+    if (report->json)
+        printf("%s\n%s}\n", report->rows++ ? "," : "[", out.data);
+    else
+        puts(buf_text(&out));
+}
+
+static char *get_of_job(const void *job, const char *name)
+{
+    return job_ad_get(job, name);
+}
+
+void report_add_job(struct report *report, const struct job_ad *job)
+{
+    struct expr_ad ad = job_ad(job);
+    if (!report->whole)
+        return add_row(
+            report, &ad, get_of_job,
+            format_label("%" PRId64 ".%" PRId64, job_ad_cluster(job), job->process).text);
+    AUTO(strv) struct strv list = { 0 };
+    struct job_ad shown = *job;
+    if (report->attributes.count && !strv_contains_nocase(&report->attributes, "Environment"))
+        shown.fetch_environment = NULL;
+    job_ad_list(&shown, &list);
+    add_whole(report, &list);
+}
+
+static char *get_of_list(const void *list, const char *name)
+{
+    return xstrdup(attributes_get(list, name));
+}
+
+void report_add_list(struct report *report, const struct strv *attributes)
+{
+    struct expr_ad ad = attributes_ad(attributes);
+    if (!report->whole)
+        return add_row(report, &ad, get_of_list, "-");
+    AUTO(strv) struct strv list = { 0 };
+    strv_add_all(&list, attributes->items, attributes->count);
+    add_whole(report, &list);
+}
+
+static void print_table(const struct report *report)
+{
+    AUTO(strv) struct strv cells = { 0 };
+    if (has(report, 'j'))
+        strv_add(&cells, "ID");
+    VEC_EACH(item, &report->items)
+        strv_add(&cells, item->text);
+    size_t columns = MAX(cells.count, 1);
+    strv_add_all(&cells, report->cells.items, report->cells.count);
+    AUTO(free) size_t *widths = xcalloc(columns, sizeof *widths);
+    for (size_t i = 0; i < cells.count; i++)
+        widths[i % columns] = MAX(widths[i % columns], text_width(cells.items[i]));
+    for (size_t i = 0; i < cells.count; i++) {
+        int blanks = (int)(widths[i % columns] - text_width(cells.items[i]));
+        if ((i + 1) % columns == 0)
+            puts(cells.items[i]);
+        else if (has(report, 't'))
+            printf("%s\t", cells.items[i]);
+        else
+            printf("%s%s%*s ", cells.items[i], has(report, ',') ? "," : "", blanks, "");
+    }
+}
+
+void report_finish(struct report *report)
+{
+    if (report->rows)
+        puts("]");
+    if (report->cells.count)
+        print_table(report);
+}
+
+void condor_layout(struct layout *layout, const struct field *fields, const char *names)
+{
+    AUTO(strv) struct strv list = { 0 };
+    strv_split(&list, names, " ");
+    VEC_EACH(name, &list) {
+        const struct field *field = field_named(fields, *name);
+        VEC_PUSH(&layout->columns,
+                 (struct column){ xstrdup(name == list.items ? "" : " "), field, abs(field->width),
+                                  field->width > 0, .whole = true });
+    }
+}
