@@ -48,13 +48,6 @@ static int parse_line(char *line, int number, const struct ini_handler *handler,
     return handler->entry(context, key, unquote(str_trim(equals + 1)), number, err);
 }
 
-/* Text pasted from a web page or a word processor brings no-break spaces with it. */
-static void replace_hard_spaces(char *text)
-{
-    while ((text = strstr(text, "\xc2\xa0")))
-        text[0] = text[1] = ' ';
-}
-
 int ini_parse(const char *text, const char *source, const struct ini_handler *handler,
               void *context, struct error *err)
 {
@@ -65,7 +58,7 @@ int ini_parse(const char *text, const char *source, const struct ini_handler *ha
         return fail_wrap(err, rc, "%s", source);
     char *rest = copy.data, *line;
     for (int number = 1; (line = text_next_line(&rest)); number++) {
-        replace_hard_spaces(line);
+        text_soften_spaces(line);
         rc = parse_line(line, number, handler, context, err);
         if (rc < 0)
             return fail_wrap(err, rc, "%s:%d", source, number);

@@ -56,6 +56,12 @@ int text_clean(struct buf *text, struct error *err)
     return 0;
 }
 
+void text_soften_spaces(char *text)
+{
+    while ((text = strstr(text, "\xc2\xa0")))
+        text[0] = text[1] = ' ';
+}
+
 char *text_next_line(char **rest)
 {
     char *line = *rest;

@@ -10,6 +10,8 @@ size_t utf8_valid_prefix(const char *text, size_t length);
 /* Makes a file read as a clean one would: no byte-order mark, and LF for CRLF. Refuses UTF-16 and
  * binary files. */
 int text_clean(struct buf *text, struct error *err);
+/* Text pasted from a web page or a word processor brings no-break spaces with it. */
+void text_soften_spaces(char *text);
 
 /* Cuts the next line out of `*rest`, in place. NULL after the last. */
 char *text_next_line(char **rest);

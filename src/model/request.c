@@ -94,6 +94,7 @@ static const struct member request_members[] = {
     { MEMBER("warn_signal", INT, warn_signal), "A signal to send before the limit", .max = 64 },
     { MEMBER("warn_before_s", DURATION, warn_before_s), "How long before", .max = DAY_S },
     { MEMBER("warn_steps", FLAG, warn_steps), "Send that signal to its steps, not to its script" },
+    { MEMBER("warn_all", FLAG, warn_all), "Send it to every process" },
     { MEMBER("notify", NAMES, notify), "When to send a notice: start, end, fail", .max = 64 },
     { MEMBER("notify_to", TEXT, notify_to), "Mail addresses, with commas; the user if absent",
       .max = KIB },
@@ -313,7 +314,7 @@ void request_put_shape(struct buf *out, const struct request *request)
     struct request shape = *request;
     shape.name = shape.comment = shape.notify_to = NULL;
     shape.after = shape.notify = (struct strv){ 0 };
-    shape.warn_steps = shape.rerun_if_lost = false;
+    shape.warn_steps = shape.warn_all = shape.rerun_if_lost = false;
     shape.precedence = 0;
     shape.begin_ms = shape.retries = shape.warn_signal = shape.warn_before_s = 0;
     shape.stop_signal = 0;

@@ -50,7 +50,7 @@ struct request {
 
     /* What happens along the way. */
     int64_t retries, warn_signal, warn_before_s;
-    bool warn_steps, rerun_if_lost;
+    bool warn_steps, warn_all, rerun_if_lost;
     int64_t stop_signal;
     VEC(struct ulimit) ulimits;
     struct strv notify;

@@ -87,7 +87,7 @@ def test_options_mean_what_they_do_in_grid_engine(lab):
         "-soft -l disk=ssd": {"rank": hosts("n2")},
         "-pe smp 2-6": {"nodes": 1, "processes": 2, "max_processes": 6},
         "-p -5 -r y -notify": {"nice": 5, "rerun_if_lost": True, "stop_signal": 12},
-        "-M a@b,c@d": {"notify_to": "a@b,c@d"},
+        "-M a@b -M c@d -m b -m e": {"notify_to": "a@b,c@d", "notify": ["start", "end"]},
     }.items():
         request = lab.job(script(lab, "true", "-h", *words.split()))["request"]
         assert expected.items() <= request.items(), words
@@ -100,7 +100,8 @@ def test_a_bad_request_is_refused_with_its_line_and_an_idle_option_is_named(lab)
         "-l h_vmen=1G": "did you mean 'h_vmem'",
         "-l slots=2": "-pe smp",
         "-pe smp": "needs NAME",
-        "-t 5-1": "tasks count from 1",
+        "-t 0-5": "tasks count from 1",
+        "-soft -l gpu=1": "only a wish",
         "-a 202602301200": "no such date",
         "-N two words": "'words' is not an option",
         "-hold_jd 1": "did you mean '-hold_jid'",
@@ -182,6 +183,19 @@ def test_a_disabled_queue_starts_nothing_until_it_is_enabled(lab):
     lab.ended(job)
     assert lab.read("out") == "n1\n"
     assert re.findall(r"(?m)^(\S+@\S+) .* d$", lab.run("qstat", "-f").stdout) == ["short@n3"]
+
+
+def test_listings_select_by_what_is_free(lab):
+    job = lab.started(script(lab, GATE, "-l", "gpu=1"))
+    hosts = lab.run("qhost", "-l", "gpu=2").stdout.splitlines()[2:]
+    assert (job["nodes"], [line.split()[0] for line in hosts]) == ("n1", ["n2"])
+    assert re.findall(r"\S+@\S+", lab.run("qstat", "-f", "-l", "gpu=2").stdout) == ["main@n2"]
+    assert (len(rows(lab, "-l", "gpu=1")), rows(lab, "-l", "gpu=9")) == (1, [])
+
+
+def test_a_soft_time_limit_warns_every_process(small):
+    job = script(small, "trap exit USR1; sleep 600", "-l", "s_rt=1")
+    assert small.ended(job)["outcome"] == "exited"
 
 
 def test_names_stay_text_in_tables_and_in_xml(small):

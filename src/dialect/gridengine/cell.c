@@ -196,8 +196,7 @@ static char *value_of_queue(const struct instance *instance, const char *name)
     const struct queue_config *queue = instance->queue;
     if (str_equal(name, "qname"))
         return xstrdup(queue->section.name);
-    if (str_equal(name, "hostname") && instance->node)
-        return xstrdup(instance->node->name);
+
     if (str_equal(name, "seq_no"))
         return xasprintf("%" PRId64, queue->sequence);
     if (str_equal(name, "h_rt"))
@@ -211,6 +210,8 @@ static char *value_of_queue(const struct instance *instance, const char *name)
 static char *value_of_hardware(const struct node_view *node, const char *name, bool idle)
 {
     int64_t used_bytes = idle ? 0 : node->memory_used_bytes;
+    if (str_equal(name, "hostname"))
+        return xstrdup(node->name);
     if (str_equal(name, "arch"))
         return node->arch ? xstrdup(ge_arch(node->arch).text) : NULL;
     if (is_one_of(name, "num_proc|m_core|m_thread"))

@@ -64,7 +64,10 @@ static int run_qdel(const struct cli_args *args, struct error *err)
 
 static int run_qhold(const struct cli_args *args, struct error *err)
 {
-    return act(args, perform, &(struct deed){ "hold", NULL, "modified hold of" }, err);
+    return act(
+        args, perform,
+        &(struct deed){ "hold", is_not_in_error, "modified hold of", "is held already, in error" },
+        err);
 }
 
 static int run_qrls(const struct cli_args *args, struct error *err)

@@ -35,7 +35,7 @@ static void put_range(struct xml *xml, const char *list, const char *item, struc
     xml_open(xml, list, NULL);
     xml_open(xml, item, NULL);
     xml_put_int(xml, "RN_min", run.first);
-    xml_put_int(xml, "RN_max", MIN(run.last, 9999999));
+    xml_put_int(xml, "RN_max", run.last);
     xml_put_int(xml, "RN_step", run.step);
     xml_close(xml);
     xml_close(xml);

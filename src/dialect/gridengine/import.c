@@ -122,6 +122,9 @@ static int read_file(struct import *self, const char *path, const char *source, 
     if ((self->bytes += (int64_t)text.length) > MAX_FOLDER_BYTES)
         return fail(err, -E2BIG, "the files hold more than %s", format_size(MAX_FOLDER_BYTES).text);
     self->edit.source = source;
+    if (!buf_text(&text)[strspn(buf_text(&text), " \t\n")])
+        return pass_over(self, source, "it is empty"), 0;
+    text_soften_spaces(text.data);
     if (buf_text(&text)[strspn(buf_text(&text), " \t\n")] == '{') {
         self->known++;
         strv_add(&self->quotas, source);

@@ -151,11 +151,6 @@ int ge_jobs_act(struct ge_cell *cell, const struct cli_args *args, ge_action *ac
     return status;
 }
 
-static bool is_whole(const struct ge_job *parts, size_t count)
-{
-    return count > 1 || parts->view.index == NONE;
-}
-
 int ge_jobs_post(struct ge_cell *cell, const struct ge_job *parts, size_t count, const char *action,
                  struct error *err)
 {
@@ -167,9 +162,16 @@ int ge_jobs_post(struct ge_cell *cell, const struct ge_job *parts, size_t count,
 
 char *ge_jobs_describe(const struct ge_job *parts, size_t count)
 {
-    return is_whole(parts, count)
-               ? xasprintf("job %" PRId64, parts->number)
-               : xasprintf("job-array task %" PRId64 ".%" PRId64, parts->number, parts->view.index);
+    const struct job_view *view = &parts->view;
+    AUTO(ranges) struct ranges all = { 0 };
+    AUTO(buf) struct buf tasks = { 0 };
+    ranges_parse(parts->terms.tasks ?: "", &all, &(struct error){ 0 });
+    if (count > 1 || !view->indices.count || ranges_size(&all) == ranges_size(&view->indices))
+        return xasprintf("job %" PRId64, parts->number);
+    if (view->index != NONE)
+        return xasprintf("job-array task %" PRId64 ".%" PRId64, parts->number, view->index);
+    ge_put_tasks(&tasks, &view->indices);
+    return xasprintf("job-array tasks %s of job %" PRId64, tasks.data, parts->number);
 }
 
 bool ge_job_is_pending(const struct ge_job *job)

@@ -90,12 +90,12 @@ static bool takes(const struct queue_config *queue, const struct parallel_config
 static int set_slots(const struct parallel_config *pe, const char *text, struct draft *draft,
                      struct error *err)
 {
-    const int64_t most_slots = 1000000;
+
     struct run slots;
     TRY(ge_parse_slots(text, &slots, err));
     int64_t each = pe->processes_per_node ?: 1;
     int64_t least = (slots.first + each - 1) / each * each,
-            most = MIN(slots.last, pe->max_processes ?: most_slots);
+            most = MIN(slots.last, pe->max_processes ?: GE_ANY_SLOTS);
     if (least > most)
         return pe->processes_per_node && least > slots.last
                    ? fail(err, -ERANGE, "'%s' gives slots in multiples of %lld", pe->section.name,
@@ -184,6 +184,14 @@ static int choose_hosts(const struct ge_cell *cell, const struct terms *terms, p
     return rc < 0 ? fail_wrap(err, rc, "the list of hosts that suit the job") : 0;
 }
 
+static int check_host(const struct ge_cell *cell, const char *host, struct error *err)
+{
+    if (!host || strpbrk(host, "@*?[|&!(") || cell_node(cell, host))
+        return 0;
+    error_set(err, "there is no host '%.80s'", host);
+    return fail_hint(err, -EINVAL, "`qhost` lists them");
+}
+
 int ge_translate_places(struct ge_cell *cell, struct terms *terms, const char *owner,
                         struct draft *draft, struct error *err)
 {
@@ -195,6 +203,9 @@ int ge_translate_places(struct ge_cell *cell, struct terms *terms, const char *o
         TRY(choose_parallel(cell, terms, &places, draft, err));
     if (hosts_matter(cell, terms)) {
         TRY(cell_fetch_nodes(cell, err));
+        TRY(check_host(cell, env_get(&terms->hard, "hostname"), err));
+        VEC_EACH(pattern, &terms->hard_queues)
+            TRY(check_host(cell, str_after(strchrnul(*pattern, '@'), "@"), err));
         TRY(choose_hosts(cell, terms, &places, draft, err));
     }
     VEC_EACH(place, &places)

@@ -233,7 +233,7 @@ const struct kind queue_kind = { "queue", "q", "qname", NULL, SECTION_QUEUE, 21,
 
 static SHOW(most)
 {
-    buf_put_int(out, PE->max_processes ?: 9999999);
+    buf_put_int(out, PE->max_processes ?: GE_ANY_SLOTS);
 }
 
 static STORE(most)

@@ -75,6 +75,15 @@ SETTER(set_folder)
     return set_term(option, target, path, err);
 }
 
+SETTER(set_path)
+{
+    if (strstr(value, ":/") && strchr(value, ','))
+        return fail(err, -ENOTSUP, "a job has one path for all hosts, and not a list");
+    if (*value != ':' && ge_path_after_host(value) != value)
+        cli_warn("%s: the host is ignored, and the path holds on any", option->name);
+    return set_term(option, target, value + (*value == ':'), err);
+}
+
 SETTER(set_no_shell)
 {
     bool wanted;
@@ -106,6 +115,8 @@ static int add_resource(struct ge_request *request, const char *entry, struct er
         return fail(err, -EINVAL, "slots are asked for with -pe, as in -pe smp 4");
     if (complex->requests == GE_REFUSED)
         return fail(err, -EINVAL, "the resource '%s' cannot be requested", complex->name);
+    if (request->soft && complex->consumed)
+        return fail(err, -EINVAL, "'%s' is consumable, so it cannot be only a wish", complex->name);
     /* A name alone means "true", and so one of a consumable. */
     value = value ?: complex->type == GE_BOOL ? "TRUE" : complex->type == GE_INT ? "1" : "";
     double number = 0;
@@ -143,10 +154,13 @@ SETTER(add_queues)
 SETTER(set_parallel)
 {
     const char *slots = strchr(value, ' ') + 1;
-    TRY(ge_parse_slots(slots, &(struct run){ 0 }, err));
+    struct run run;
+    TRY(ge_parse_slots(slots, &run, err));
     free(terms_of(target)->pe);
     terms_of(target)->pe = xstrndup(value, slots - 1 - value);
-    str_set(&terms_of(target)->slots, slots);
+    struct label range = format_label("%" PRId64 "-%" PRId64, run.first, run.last);
+    str_set(&terms_of(target)->slots,
+            run.first == run.last ? strchr(range.text, '-') + 1 : range.text);
     return 0;
 }
 
@@ -172,14 +186,21 @@ SETTER(add_holds)
     return 0;
 }
 
-SETTER(set_mail_events)
+SETTER(add_mail_to)
 {
+    ge_split(&terms_of(target)->mail_to, value);
+    return 0;
+}
+
+SETTER(add_mail_events)
+{
+    const char *earlier = terms_of(target)->mail_events ?: "";
     if (value[strspn(value, "abesn,")])
         return fail(err, -EINVAL, "'%.80s' is not made of the letters b, e, a, s and n", value);
     AUTO(buf) struct buf events = { 0 };
     for (const char *letter = "abes"; *letter && !strchr(value, 'n'); letter++)
-        buf_put(&events, letter, strchr(value, *letter) != NULL);
-    if (strchr(buf_text(&events), 's'))
+        buf_put(&events, letter, strchr(value, *letter) || strchr(earlier, *letter));
+    if (strchr(value, 's'))
         cli_warn("-m s is ignored: berth sends no mail when a job is suspended");
     str_set(&terms_of(target)->mail_events, events.length ? events.data : NULL);
     return 0;
@@ -246,7 +267,7 @@ SETTER(set_marker)
 SETTER(clear_all)
 {
     struct ge_request *request = target;
-    struct ge_request cleared = { request->cell, request->command,
+    struct ge_request cleared = { request->cell, request->command, .terse = request->terse,
                                   .files_read = request->files_read };
     ge_request_cleanup(request);
     *request = cleared;
@@ -276,11 +297,11 @@ const struct cli_option ge_job_options[] = {
     { "-soft", 0, NULL, "Those that follow are wishes", set_strength },
     { "-cwd", 0, NULL, "Start in this folder, and not in the home", set_folder, "cwd" },
     { "-wd", 0, "FOLDER", "Start in that folder", set_folder, "cwd" },
-    { "-o", 0, "PATH", "A file or folder for standard output", set_term, "output" },
-    { "-e", 0, "PATH", "The same for standard error", set_term, "error" },
-    { "-i", 0, "FILE", "A file for standard input", set_term, "input" },
+    { "-o", 0, "PATH", "A file or folder for standard output", set_path, "output" },
+    { "-e", 0, "PATH", "The same for standard error", set_path, "error" },
+    { "-i", 0, "FILE", "A file for standard input", set_path, "input" },
     { "-j", 0, "y|n", "Send standard error to the output file", GE_FLAG(merge) },
-    { "-S", 0, "SHELL", "The shell that reads it", set_term, "shell" },
+    { "-S", 0, "SHELL", "The shell that reads it", set_path, "shell" },
     { "-tc", 0, "N", "The most tasks to run at once", set_term, "concurrency" },
     { "-hold_jid", 0, "JOBS", "Wait until these have ended; by number, name or pattern", add_holds,
       "after" },
@@ -296,7 +317,7 @@ const struct cli_option ge_job_options[] = {
       GE_FLAG(reserve) },
     { "-notify", 0, NULL, "Stop it with SIGUSR2, and SIGKILL only after kill_grace",
       GE_FLAG(notify) },
-    { "-M", 0, "ADDRESSES", "Where mail goes", set_term, "mail_to" },
+    { "-M", 0, "ADDRESSES", "Where mail goes", add_mail_to },
     { "-ac", 0, "NAME=VALUE,...", "Add to its context, which qstat -j shows", change_context },
     { "-dc", 0, "NAMES", "Take from its context", change_context },
     { "-sc", 0, "NAME=VALUE,...", "Replace its context", change_context },
@@ -313,7 +334,7 @@ const struct cli_option ge_start_options[] = {
     { "-V", 0, NULL, "Pass on every variable", GE_FLAG(all_variables) },
     { "-b", 0, "y|n", "Run a command, and not a script", GE_FLAG(binary) },
     { "-shell", 0, "y|n", "With n, no shell reads that command", set_no_shell },
-    { "-m", 0, "b|e|a|n", "Mail at its beginning, end or abort", set_mail_events },
+    { "-m", 0, "b|e|a|n", "Mail at its beginning, end or abort", add_mail_events },
     { "-now", 0, "y|n", "Give up unless it starts at once", GE_FLAG(now) },
     { "-C", 0, "PREFIX", "What starts a directive, in place of #$", set_marker },
     { "-clear", 0, NULL, "Forget the options so far", clear_all },

@@ -60,6 +60,8 @@ static void forget_lists(const struct cli_args *args, struct terms *terms)
         soft = str_equal(name, "-soft") || (soft && !str_equal(name, "-hard"));
         if (str_equal(name, "-l"))
             strv_cleanup(soft ? &terms->soft : &terms->hard);
+        if (str_equal(name, "-M"))
+            strv_cleanup(&terms->mail_to);
         if (str_after(name, "-hold_jid"))
             strv_cleanup(str_equal(name, "-hold_jid") ? &terms->after : &terms->after_tasks);
     }
@@ -110,6 +112,29 @@ static int check_only(struct ge_cell *cell, const struct ge_job *job, struct err
     return 0;
 }
 
+static void report(const struct cli_args *args, int64_t number)
+{
+    static const char *const nouns[][2] = {
+        { "-N", "job name" },
+        { "-l", "hard resource list" },
+        { "-q", "hard queue list" },
+        { "-pe", "parallel environment" },
+        { "-o", "stdout path list" },
+        { "-e", "stderr path list" },
+        { "-tc", "task concurrency" },
+        { "-hold_jid", "job id hold list" },
+        { "-h", "hold" },
+    };
+    bool said = false;
+    for (size_t i = 0; i < COUNT_OF(nouns); i++) {
+        if (cli_text(args, nouns[i][0]))
+            cli_say("modified %s of job %" PRId64, nouns[i][1], number);
+        said = said || cli_text(args, nouns[i][0]);
+    }
+    if (!said)
+        cli_say("modified job %" PRId64, number);
+}
+
 static int alter(struct ge_cell *cell, const struct ge_job *parts, size_t count,
                  const void *context, struct error *err)
 {
@@ -133,7 +158,7 @@ static int alter(struct ge_cell *cell, const struct ge_job *parts, size_t count,
     }
     if (hold)
         TRY(ge_jobs_post(cell, parts, count, strpbrk(hold, "uso") ? "hold" : "release", err));
-    cli_say("modified %sjob %" PRId64, changed ? "" : "hold of ", parts->number);
+    report(args, parts->number);
     return 0;
 }
 

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/ini.h"
 #include "base/system.h"
+#include "base/text.h"
 #include "dialect/gridengine/commands.h"
 #include "dialect/gridengine/jobs.h"
 #include "dialect/gridengine/objects.h"
@@ -137,6 +138,8 @@ static int load(void *context, const char *path, struct error *err)
     AUTO(free) char *name = NULL;
     TRY(file_read_text(path, MAX_CONFIG_BYTES, &text, err));
     task->edit.source = path;
+    if (text.length)
+        text_soften_spaces(text.data);
     if (!task->kind)
         return complexes_store(&task->edit, text.data, true, err)
                    ?: commit(task, "modified", "complexes", err);
@@ -293,6 +296,14 @@ static int show_resolved(struct task *task, struct error *err)
     return puts(buf_text(&hosts)) < 0;
 }
 
+static int show_access_hosts(struct task *task, struct error *err)
+{
+    VEC_EACH(node, &task->cell.nodes)
+        if (node->access)
+            cli_say("%s", node->name);
+    return 0;
+}
+
 static int managers(struct task *task, struct error *err)
 {
     AUTO(buf) struct buf before = { 0 };
@@ -318,9 +329,13 @@ static handler *find_handler(const char *option, const struct kind **kind)
         const char *pattern;
         handler *run;
     } special[] = {
-        { "-sc", show_complexes }, { "-mc", edit },
-        { "-Mc", load_file },      { "-[amrd]attr", change_attribute },
-        { "-[sad]m", managers },   { "-shgrp_resolved", show_resolved },
+        { "-sc", show_complexes },
+        { "-mc", edit },
+        { "-Mc", load_file },
+        { "-[amrd]attr", change_attribute },
+        { "-s[sh]", show_access_hosts },
+        { "-[sad]m", managers },
+        { "-shgrp_resolved", show_resolved },
     };
     for (size_t i = 0; i < COUNT_OF(special); i++)
         if (ge_matches(special[i].pattern, option, false))
@@ -401,6 +416,8 @@ static const struct cli_option options[] = {
     { "-sm", 0, NULL, "List the admins, beside the cluster's owner" },
     { "-am", 0, "USERS", "Add admins" },
     { "-dm", 0, "USERS", "Remove admins" },
+    { "-ss", 0, NULL, "List the access nodes" },
+    { "-sh", 0, NULL, "The same" },
     { "-as", 0, "HOSTS", NO_HOST_LISTS },
     { "-ah", 0, "HOSTS", NO_HOST_LISTS },
     { "-srqs", 0, "[NAMES]", NO_QUOTAS },

@@ -91,6 +91,10 @@ static int show_host(struct qhost *self, const struct usage *usage, const struct
                      struct error *err)
 {
     struct instance_row row = { { usage->cell, NULL, node }, usage };
+    AUTO(free) char *wanted = cli_list(self->args, "-l");
+    int offered = instance_offers(&row, wanted, err);
+    if (offered <= 0)
+        return offered;
     if (self->as_xml) {
         xml_open(&self->xml, "host", XML_ATTRIBUTES("name", node ? node->name : "global"));
         put_values(&self->xml, "hostvalue", NULL, ge_instance_fields,
@@ -164,7 +168,7 @@ static const struct cli_option options[] = {
     { "-u", 0, "USERS", "Add the jobs of these users" },
     { "-xml", 0, NULL, "Print XML" },
     { "-ncb", CLI_IGNORE("the columns for sockets and cores are always there") },
-    { "-l", 0, "RESOURCES", CLI_REFUSE("berth does not select by resource; use -F") },
+    { "-l", 0, "NAME=VALUE,...", "Only hosts that have this much free" },
     { 0 },
 };
 

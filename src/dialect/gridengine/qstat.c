@@ -295,6 +295,28 @@ static void list_totals(struct qstat *self)
     }
 }
 
+/* -l comes down to a list of queues on hosts, in place of that of -q. */
+static int narrow_queues(struct qstat *self, const char *resources, struct error *err)
+{
+    AUTO(strv) struct strv named = self->queues;
+    self->queues = (struct strv){ 0 };
+    strv_add(&self->queues, "!*");
+    VEC_EACH(queue, &self->cell.queues) {
+        AUTO(buf) struct buf hosts = { 0 };
+        VEC_EACH(node, &self->cell.nodes) {
+            struct instance_row row = { { &self->cell, *queue, node }, &self->usage };
+            int offered = instance_offers(&row, resources, err);
+            TRY(offered);
+            if (offered && instance_exists(&row.instance) &&
+                instance_is_among(&row.instance, &named))
+                buf_printf(&hosts, "%s%s", hosts.length ? "|" : "", node->name);
+        }
+        if (hosts.length)
+            strv_adopt(&self->queues, xasprintf("%s@%s", (*queue)->section.name, hosts.data));
+    }
+    return 0;
+}
+
 static int fetch_jobs(struct qstat *self, struct error *err)
 {
     AUTO(free) char *users = cli_list(self->args, "-u");
@@ -312,7 +334,8 @@ static int fetch_jobs(struct qstat *self, struct error *err)
 
 static int run(const struct cli_args *args, struct error *err)
 {
-    AUTO(free) char *groups = cli_list(args, "-g"), *queues = cli_list(args, "-q");
+    AUTO(free) char *groups = cli_list(args, "-g"), *queues = cli_list(args, "-q"),
+                    *resources = cli_list(args, "-l");
     AUTO(qstat) struct qstat self = { args,
                                       CELL_CLOSED,
                                       .states = cli_text(args, "-s") ?: "a",
@@ -329,11 +352,13 @@ static int run(const struct cli_args *args, struct error *err)
         return fail(err, -EINVAL, "-s: '%.80s' is not made of the letters p, r, s, z, h and a",
                     self.states);
     ge_split(&self.queues, queues);
-    TRY(totals || full || queues ? cell_open(&self.cell, err) : api_discover(&self.cell.api, err));
+    TRY(totals || full || queues || resources ? cell_open(&self.cell, err)
+                                              : api_discover(&self.cell.api, err));
     if (cli_text(args, "-j"))
         return details_print(&self.cell, cli_text(args, "-j"), self.as_xml, err);
     TRY(cell_check_queues(&self.cell, &self.queues, err));
-    TRY(totals || full ? usage_fetch(&self.usage, &self.cell, err) : 0);
+    TRY(totals || full || resources ? usage_fetch(&self.usage, &self.cell, err) : 0);
+    TRY(resources ? narrow_queues(&self, resources, err) : 0);
     TRY(totals ? 0 : fetch_jobs(&self, err));
     xml_open(&self.xml, "job_info", NULL);
     if (totals)
@@ -353,6 +378,7 @@ static const struct cli_option options[] = {
     { "-u", 0, "USERS", "Their jobs, in place of yours; '*' is everyone" },
     { "-s", 0, "STATES", "Any of p (pending), r, s, h (held) and z (ended within the hour)" },
     { "-q", 0, "QUEUES", "Only these queues" },
+    { "-l", 0, "NAME=VALUE,...", "Only queues that have this much free" },
     { "-j", 0, "JOBS", "All about these jobs, by number or name" },
     { "-r", 0, NULL, "Add what each job asked for" },
     { "-ext", 0, NULL, "Add each job's project" },
@@ -367,7 +393,7 @@ static const struct cli_option options[] = {
     { "-pri", NO_TICKETS },
     { "-urg", NO_TICKETS },
     { "-t", CLI_IGNORE("the tasks of a parallel job are not listed; -g t lists its hosts") },
-    { "-l", 0, "RESOURCES", CLI_REFUSE("berth does not select by resource; use -q or -F") },
+
     { "-pe", 0, "NAMES", CLI_REFUSE("berth does not select by parallel environment; use -r") },
     { "-U", 0, "USERS", CLI_REFUSE("berth does not select by access; use -q") },
     { 0 },

@@ -142,7 +142,7 @@ static int report_end(struct ge_cell *cell, const char *id, struct error *err)
             printf("Job %s exited with exit code %" PRId64 ".\n", name.data, view->exit_code);
         else
             printf("Unable to run job %s\n", name.data);
-        status = status ?: job_exit_status(view);
+        status = status ?: view->signal == NONE ? job_exit_status(view) : 1;
     }
     return status;
 }

@@ -55,6 +55,7 @@ static int set_time(const struct ge_cell *cell, const struct terms *terms, struc
         limit_s = queue->max_time_s >= soft_s ? MIN(limit_s, queue->max_time_s) : limit_s;
     }
     draft->request.warn_signal = SIGUSR1;
+    draft->request.warn_all = true;
     draft->request.warn_before_s = limit_s - soft_s;
     return draft_set_number(draft, "time_limit_s", limit_s, err);
 }

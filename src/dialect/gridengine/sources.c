@@ -16,10 +16,12 @@ static int read_lines(struct ge_request *request, char *text, const char *source
 {
     int count = 0, number = 1;
     for (char *line; (line = text_next_line(&text)); number++) {
+        text_soften_spaces(line);
         const char *options = str_after(line, marker);
         /* "#$HOME/bin/tool" is a command that has been commented out. */
         if (!options || (*marker && !strchr(" \t-", *options)))
             continue;
+        request->soft = false;
         int rc = ++count > MAX_LINES
                      ? fail(err, -E2BIG, "more than %d lines hold options", MAX_LINES)
                      : cli_apply_line(options, request->command, request, err);

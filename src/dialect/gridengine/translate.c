@@ -1,4 +1,5 @@
 /* From Grid Engine's terms to berth's request and program. */
+#include <ctype.h>
 #include <pwd.h>
 #include <signal.h>
 #include <sys/stat.h>
@@ -18,19 +19,14 @@ static char *home_of(const char *user)
 }
 
 /* Its variables become berth's placeholders; or, without `placeholders`, stay as they are. */
-static char *expand(const char *path, const struct terms *terms, const char *owner,
-                    bool placeholders)
+static char *expand(const char *path, const char *owner, bool placeholders)
 {
-    const char *const variables[][2] = {
-        { "$JOB_ID", "%A" },
-        { "$JOB_NAME", "%x" },
-        { "$TASK_ID", terms->tasks ? "%a" : "undefined" },
-        { "$USER", "%u" },
-        { "$HOSTNAME", "%N" },
-        { "%", "%%" },
+    static const char *const variables[][2] = {
+        { "$JOB_ID", "%A" }, { "$JOB_NAME", "%x" }, { "$TASK_ID", "%a" },
+        { "$USER", "%u" },   { "$HOSTNAME", "%N" }, { "%", "%%" },
     };
     AUTO(buf) struct buf out = { 0 };
-    path += *path == ':';
+    path = ge_path_after_host(path);
     const char *rest = str_after(path, "$HOME") ?: str_after(path, "~");
     if (rest && strchr("/", *rest)) {
         AUTO(free) char *home = home_of(owner);
@@ -66,7 +62,7 @@ static char *stream_path(const char *typed, char letter, const struct terms *ter
                          const char *owner, const char *folder)
 {
     AUTO(free) char *usual = xasprintf("%%x.%c%%A%s", letter, terms->tasks ? ".%a" : "");
-    AUTO(free) char *path = typed ? expand(typed, terms, owner, true) : NULL;
+    AUTO(free) char *path = typed ? expand(typed, owner, true) : NULL;
     if (!path || !*path)
         return TAKE(usual);
     if (!is_folder(path, terms, owner, folder))
@@ -77,9 +73,9 @@ static char *stream_path(const char *typed, char letter, const struct terms *ter
 static void set_files(const struct terms *terms, const char *owner, struct program *program)
 {
     free(program->folder);
-    program->folder = terms->cwd ? expand(terms->cwd, terms, owner, false) : NULL;
-    program->input = terms->input ? expand(terms->input, terms, owner, true) : NULL;
-    program->shell = terms->shell ? expand(terms->shell, terms, owner, false) : NULL;
+    program->folder = terms->cwd ? expand(terms->cwd, owner, false) : NULL;
+    program->input = terms->input ? expand(terms->input, owner, true) : NULL;
+    program->shell = terms->shell ? expand(terms->shell, owner, false) : NULL;
     if (program->attach)
         return;
     program->output = stream_path(terms->output, 'o', terms, owner, program->folder);
@@ -158,6 +154,12 @@ int ge_request_finish(struct ge_request *request, struct draft *draft, struct er
     const char *file = path_name(terms->script);
     if (!terms->name)
         terms->name = xstrndup(file, MIN(strcspn(file, terms->binary ? " \t;" : ""), 511));
+    if (isdigit((unsigned char)*terms->name)) {
+        error_set(err, "a job's name cannot start with a digit, as '%.80s' does", terms->name);
+        return fail_hint(err, -EINVAL, "give it another with -N");
+    }
+    if (terms->concurrency && !terms->tasks)
+        return fail(err, -EINVAL, "-tc is for arrays, and there is no -t");
     terms->submit_folder = xstrdup(program->folder);
     terms->submit_host = xstrdup(program->submit_host);
     program->dialect = xstrdup(GRIDENGINE);

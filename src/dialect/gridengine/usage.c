@@ -190,3 +190,18 @@ int readings_list(const struct instance_row *row, const char *names, int decimal
     }
     return 0;
 }
+
+int instance_offers(const struct instance_row *row, const char *resources, struct error *err)
+{
+    AUTO(strv) struct strv entries = { 0 };
+    bool all = true;
+    ge_split(&entries, resources);
+    VEC_EACH(entry, &entries) {
+        const struct complex *complex;
+        const char *asked, *source;
+        TRY(complexes_read_entry(&row->instance.cell->complexes, *entry, &complex, &asked, err));
+        AUTO(free) char *there = read_value(row, complex, 0, &source);
+        all = all && complex_is_met(complex, asked, there);
+    }
+    return all;
+}

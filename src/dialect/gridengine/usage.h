@@ -42,3 +42,5 @@ void readings_cleanup(readings *list);
 /* `names` has commas between; empty is all. */
 int readings_list(const struct instance_row *row, const char *names, int decimals, readings *ret,
                   struct error *err);
+/* Whether it has, free now, all of "NAME=VALUE,...". Returns 1 if so. */
+int instance_offers(const struct instance_row *row, const char *resources, struct error *err);

@@ -61,6 +61,11 @@ int ge_parse_number(enum ge_type type, const char *text, double *ret, struct err
     return valid ? 0 : fail(err, -EINVAL, "'%.80s' is not %s", text, forms[type]);
 }
 
+static struct run ascending(struct run run)
+{
+    return (struct run){ MIN(run.first, run.last), MAX(run.first, run.last), run.step };
+}
+
 int ge_parse_tasks(const char *text, struct run *ret, struct error *err)
 {
     const char *rest = text;
@@ -71,7 +76,8 @@ int ge_parse_tasks(const char *text, struct run *ret, struct error *err)
         valid = (rest++, scan_digits(&rest, &run.last));
     if (valid && *rest == ':')
         valid = (rest++, scan_digits(&rest, &run.step));
-    if (!valid || *rest || run.first < 1 || run.last < run.first || run.step < 1) {
+    run = ascending(run);
+    if (!valid || *rest || run.first < 1 || run.step < 1) {
         error_set(err, "'%.80s' is not a range of tasks", text);
         return fail_hint(err, -EINVAL, "write 5, 1-100 or 1-100:10; tasks count from 1");
     }
@@ -82,13 +88,14 @@ int ge_parse_tasks(const char *text, struct run *ret, struct error *err)
 int ge_parse_slots(const char *text, struct run *ret, struct error *err)
 {
     const char *rest = text;
-    struct run run = { 1, UNLIMITED, 1 };
+    struct run run = { 1, GE_ANY_SLOTS, 1 };
     bool valid = *rest == '-' || scan_digits(&rest, &run.first);
     if (*rest != '-')
         run.last = run.first;
     else if (*++rest)
         valid = valid && scan_digits(&rest, &run.last);
-    if (!valid || *rest || run.first < 1 || run.last < run.first)
+    run = ascending(run);
+    if (!valid || *rest || run.first < 1)
         return fail(err, -EINVAL, "'%.80s' is not a number of slots, or a range such as 2-8", text);
     *ret = run;
     return 0;
@@ -174,6 +181,12 @@ struct label ge_arch(const char *arch)
     for (size_t i = 0; i < COUNT_OF(names); i++)
         arch = str_equal(arch, names[i][0]) ? names[i][1] : arch;
     return arch ? format_label("lx-%s", arch) : format_label("-");
+}
+
+const char *ge_path_after_host(const char *path)
+{
+    const char *colon = path + strcspn(path, ":/$");
+    return *colon == ':' && (colon == path || colon[1] == '/') ? colon + 1 : path;
 }
 
 struct matching {

@@ -26,7 +26,8 @@ static inline bool ge_type_is_text(enum ge_type type)
 int ge_parse_number(enum ge_type type, const char *text, double *ret, struct error *err);
 /* "5", "1-10", "1-10:2" or "1:10". */
 int ge_parse_tasks(const char *text, struct run *ret, struct error *err);
-/* "4", "2-8", "-8" or "2-", which has UNLIMITED for its last. */
+/* "4", "2-8", "-8" or "2-", which has this for its last: */
+enum { GE_ANY_SLOTS = 9999999 };
 int ge_parse_slots(const char *text, struct run *ret, struct error *err);
 /* [[CC]YY]MMDDhhmm[.SS], in local time. */
 int ge_parse_date(const char *text, int64_t *ret_ms, struct error *err);
@@ -43,6 +44,8 @@ struct label ge_format_date(int64_t time_ms);
 void ge_put_tasks(struct buf *out, const struct ranges *tasks);
 /* "x86_64" is "lx-amd64". */
 struct label ge_arch(const char *arch);
+/* The PATH of HOST:/PATH or :PATH; any other stays whole. */
+const char *ge_path_after_host(const char *path);
 
 /* Shell patterns, joined by '|', '&', '!' and parentheses. */
 bool ge_matches(const char *pattern, const char *text, bool ignore_case);

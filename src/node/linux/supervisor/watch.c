@@ -215,7 +215,7 @@ static int64_t keep_time(struct supervisor *self)
     bool began = launch->program.idle || (self->is_job && self->pid && self->report < 0);
     if (now_ms >= self->warn_ms && began && !self->paused_ms) {
         send_signal(self, &(struct order){ .signal = launch->request.warn_signal,
-                                           .only_script = true,
+                                           .only_script = !launch->request.warn_all,
                                            .only_steps = launch->request.warn_steps });
         self->warn_ms = UNLIMITED;
     }
