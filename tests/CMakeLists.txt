@@ -24,5 +24,5 @@ include(stand-ins/gpus.cmake)
 include(unit/cage.cmake)
 
 add_executable(option_page option_page.c)
-target_link_libraries(option_page PRIVATE berth_dialect_slurm)
+target_link_libraries(option_page PRIVATE berth_dialect_slurm berth_dialect_gridengine)
 set_target_properties(option_page PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)

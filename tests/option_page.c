@@ -1,20 +1,35 @@
-/* Prints docs/slurm-options.md from the tables that read the options. */
+/* Prints docs/DIALECT-options.md from the tables that read the options. */
 #include <stdio.h>
 
+#include "dialect/gridengine/commands.h"
 #include "dialect/slurm/commands.h"
-#include "dialect/slurm/request.h"
 
-static const struct command *const commands[] = { &sbatch_command, &srun_command, &salloc_command };
+/* Commands that share options are listed together. */
+static const struct page {
+    const char *dialect, *peer, *title;
+    const struct command *together[4], *apart[9]; /* each ends in NULL */
+} pages[] = {
+    { "slurm",
+      "Slurm",
+      "sbatch, srun and salloc",
+      { &sbatch_command, &srun_command, &salloc_command } },
+    { "gridengine",
+      "Grid Engine",
+      "Grid Engine's commands",
+      { &qsub_command, &qrsh_command, &qalter_command },
+      { &qstat_command, &qhost_command, &qacct_command, &qdel_command, &qhold_command,
+        &qrls_command, &qmod_command, &qconf_command } },
+};
 
 /* An option goes by its setter, and under the first heading if that is none of these. */
 static const struct fate {
-    SLURM_SETTER((*set));
+    CLI_SETTER((*set));
     const char *title, *lead, *column;
 } fates[] = {
-    { NULL, "Honoured", "Where berth does less than Slurm, the row says so.", "Effect" },
-    { slurm_accept, "Accepted", "These need no action, and draw no warning.", "Why" },
-    { slurm_ignore, "Ignored", "The job runs, after a line of warning.", "Why" },
-    { slurm_refuse, "Refused", "The job would do something else without them.", "Why" },
+    { NULL, "Honoured", NULL, "Effect" },
+    { cli_accept, "Accepted", "These need no action, and draw no warning.", "Why" },
+    { cli_ignore, "Ignored", "The job runs, after a line of warning.", "Why" },
+    { cli_refuse, "Refused", "The job would do something else without them.", "Why" },
 };
 
 static const char *text_in(const struct fate *fate, const struct cli_option *option)
@@ -30,52 +45,95 @@ static void put_cell(struct buf *out, const char *text)
         buf_printf(out, "%s%c", *text == '|' ? "\\" : "", *text);
 }
 
-static char *row_of(const struct fate *fate, const struct cli_option *option)
+static void put_option(struct buf *out, const struct cli_option *option)
+{
+    buf_printf(out, "| `%s%s", cli_spell(option).text, option->arg ? " " : "");
+    put_cell(out, option->arg ?: "");
+    if (option->letter)
+        buf_printf(out, "`, `-%c", option->letter);
+    buf_puts(out, "` | ");
+}
+
+static char *row_of(const struct page *page, const struct fate *fate,
+                    const struct cli_option *option)
 {
     AUTO(buf) struct buf row = { 0 }, names = { 0 };
-    size_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        const struct cli_option *namesake = cli_option_named(commands[i], option->name);
-        if (!str_equal(text_in(fate, namesake), text_in(fate, option)))
-            continue;
-        buf_separate(&names, ", ");
-        buf_puts(&names, commands[i]->name);
-        count++;
+    bool all = true;
+    for (const struct command *const *command = page->together; *command; command++) {
+        bool has = str_equal(text_in(fate, cli_option_named(*command, option->name)),
+                             text_in(fate, option));
+        all = all && has;
+        if (has)
+            buf_printf(&names, "%s%s", names.length ? ", " : "", (*command)->name);
     }
-    buf_printf(&row, "| `--%s%s", option->name, option->arg ? " " : "");
-    put_cell(&row, option->arg ?: "");
-    if (option->letter)
-        buf_printf(&row, "`, `-%c", option->letter);
-    buf_printf(&row, "` | %s | ", count == COUNT_OF(commands) ? "all" : names.data);
+    put_option(&row, option);
+    buf_printf(&row, "%s | ", all ? "all" : names.data);
     put_cell(&row, text_in(fate, option));
     buf_puts(&row, " |");
     return buf_take(&row);
 }
 
-static void add_rows(struct strv *rows, const struct fate *fate, const struct cli_option *table)
+#define OPTIONS_OF(option, command)                                                                \
+    for (size_t table = 0; table < COUNT_OF((command)->options); table++)                          \
+        for (const struct cli_option *option = (command)->options[table]; option && option->name;  \
+             option++)
+
+static void print_fate(const struct page *page, const struct fate *fate)
 {
-    for (const struct cli_option *option = table; option && option->name; option++) {
-        AUTO(free) char *row = text_in(fate, option) ? row_of(fate, option) : NULL;
-        if (row && !strv_contains(rows, row))
-            strv_add(rows, row);
+    AUTO(strv) struct strv rows = { 0 };
+    AUTO(free) char *honest =
+        xasprintf("Where berth does less than %s, the row says so.", page->peer);
+    for (const struct command *const *command = page->together; *command; command++) {
+        OPTIONS_OF(option, *command)
+        {
+            AUTO(free) char *row = text_in(fate, option) ? row_of(page, fate, option) : NULL;
+            if (row && !strv_contains(&rows, row))
+                strv_add(&rows, row);
+        }
     }
+    strv_sort_natural(&rows);
+    printf("\n## %s\n\n%s\n\n| Option | Commands | %s |\n|---|---|---|\n", fate->title,
+           fate->lead ?: honest, fate->column);
+    VEC_EACH(row, &rows)
+        puts(*row);
 }
 
-int main(void)
+static void print_command(const struct command *command)
 {
-    puts("# Options of sbatch, srun and salloc\n\n"
-         "What berth does with each option of [these commands](slurm.md). Any other is an error. "
-         "This page\nis the output of `build/sanitize/tests/option_page`, and a test keeps it so.");
+    AUTO(buf) struct buf rows = { 0 };
     for (const struct fate *fate = fates; fate < fates + COUNT_OF(fates); fate++) {
-        AUTO(strv) struct strv rows = { 0 };
-        for (size_t i = 0; i < COUNT_OF(commands); i++)
-            for (size_t table = 0; table < COUNT_OF(commands[i]->options); table++)
-                add_rows(&rows, fate, commands[i]->options[table]);
-        strv_sort_natural(&rows);
-        printf("\n## %s\n\n%s\n\n| Option | Commands | %s |\n|---|---|---|\n", fate->title,
-               fate->lead, fate->column);
-        VEC_EACH(row, &rows)
-            puts(*row);
+        OPTIONS_OF(option, command)
+        {
+            if (!text_in(fate, option))
+                continue;
+            put_option(&rows, option);
+            buf_printf(&rows, "%s%s", fate->set ? fate->title : "", fate->set ? ": " : "");
+            put_cell(&rows, text_in(fate, option));
+            buf_puts(&rows, " |\n");
+        }
     }
-    return 0;
+    printf("\n## `%s`\n\n| Option | Effect |\n|---|---|\n%s", command->name, buf_text(&rows));
+}
+
+int main(int argc, char **argv)
+{
+    for (const struct page *page = pages; page < pages + COUNT_OF(pages); page++) {
+        if (argc != 2 || !str_equal(argv[1], page->dialect))
+            continue;
+        printf("# Options of %s\n\nWhat berth does with each option of [these commands](%s.md). "
+               "Any other is an error. "
+               "This page\nis the output of `build/sanitize/tests/option_page %s`, and a test "
+               "keeps it so.\n",
+               page->title, page->dialect, page->dialect);
+        if (page->apart[0])
+            printf("\nThe first four tables are for `%s`, `%s` and `%s`.\n",
+                   page->together[0]->name, page->together[1]->name, page->together[2]->name);
+        for (const struct fate *fate = fates; fate < fates + COUNT_OF(fates); fate++)
+            print_fate(page, fate);
+        for (const struct command *const *command = page->apart; *command; command++)
+            print_command(*command);
+        return 0;
+    }
+    fputs("usage: option_page DIALECT\n", stderr);
+    return 2;
 }

@@ -25,8 +25,10 @@ def under(title):
     return PAGE.split(f"## {title}\n")[1].split("\n## ")[0]
 
 
-def test_the_page_is_what_the_tables_say():
-    assert subprocess.check_output(BUILDS["sanitize"] / "tests/option_page", text=True) == PAGE
+@pytest.mark.parametrize("dialect", ["slurm", "gridengine"])
+def test_the_page_is_what_the_tables_say(dialect):
+    made = subprocess.check_output([BUILDS["sanitize"] / "tests/option_page", dialect], text=True)
+    assert made == (ROOT / f"docs/{dialect}-options.md").read_text()
 
 
 @pytest.mark.parametrize("command", ["sbatch", "srun", "salloc"])

@@ -50,7 +50,7 @@ int associations_fetch(struct associations *all, struct api *api, struct error *
 {
     AUTO(json) json_t *usage = NULL, *shares = NULL;
     AUTO(strv) struct strv users = { 0 };
-    TRY(slurm_fetch_config(api, &all->config, err));
+    TRY(config_fetch(api, &all->config, err));
     TRY(api_get(api, "/cluster", &all->about, err));
     TRY(api_get(api, "/usage?by=user,account", &usage, err));
     TRY(api_get(api, "/shares", &shares, err));

@@ -31,14 +31,6 @@ int slurm_connect(struct api *api, const char *clusters, char **name, struct err
     return 0;
 }
 
-int slurm_fetch_config(struct api *api, struct config **ret, struct error *err)
-{
-    AUTO(json) json_t *revision = NULL;
-    TRY(api_get(api, "/config", &revision, err));
-    AUTO(free) char *text = json_dup_text(revision, "text");
-    return config_parse(text ?: "", "the configuration", ret, err);
-}
-
 struct label slurm_user_id(const char *user)
 {
     const struct passwd *account = getpwnam(user ?: "");
@@ -56,18 +48,6 @@ struct label slurm_group_name(const char *user)
     const struct passwd *account = getpwnam(user ?: "");
     const struct group *group = account ? getgrgid(account->pw_gid) : NULL;
     return group ? format_label("%s", group->gr_name) : slurm_group_id(user);
-}
-
-char *slurm_option_list(const struct cli_args *args, const char *name)
-{
-    AUTO(buf) struct buf list = { 0 };
-    VEC_EACH(value, &args->values) {
-        if (!str_equal(value->option->name, name))
-            continue;
-        buf_separate(&list, ",");
-        buf_puts(&list, value->text);
-    }
-    return cli_text(args, name) ? buf_take(&list) : NULL;
 }
 
 int slurm_iterate(const struct cli_args *args,

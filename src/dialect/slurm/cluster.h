@@ -1,8 +1,8 @@
 /* What the commands ask of the cluster as a whole. */
 #pragma once
 
-#include "api/api.h"
 #include "cli/command.h"
+#include "cli/configuration.h"
 #include "model/view.h"
 
 /* Finds the controller. If `clusters` is given, it refuses one that is not in that list, and sets
@@ -12,15 +12,11 @@ int slurm_connect(struct api *api, const char *clusters, char **name, struct err
 #define SLURM_CLUSTERS_OPTION { "clusters", 'M', "NAMES", "Refuse unless this cluster is among them" }
 /* clang-format on */
 
-/* The configuration in force. */
-int slurm_fetch_config(struct api *api, struct config **ret, struct error *err);
 /* Each is N/A for a user who has no account on this machine. */
 struct label slurm_user_id(const char *user);
 struct label slurm_group_id(const char *user);
 struct label slurm_group_name(const char *user);
 
-/* Every value of an option that may be repeated, joined by commas; or NULL. */
-char *slurm_option_list(const struct cli_args *args, const char *name);
 /* Whether `text` is in a list with commas, in any letter case. A list that is NULL has everything.
  */
 bool slurm_list_has(const char *list, const char *text);

@@ -42,7 +42,7 @@ void slurm_put_options(struct buf *path, const struct cli_args *args,
                        const struct cli_option *options)
 {
     for (const struct cli_option *option = options; option->name; option++) {
-        AUTO(free) char *list = option->data ? slurm_option_list(args, option->name) : NULL;
+        AUTO(free) char *list = option->data ? cli_list(args, option->name) : NULL;
         if (list && str_equal(option->data, "user"))
             put_users(path, list);
         else
@@ -64,7 +64,7 @@ int slurm_put_filters(struct buf *path, struct api *api, const struct cli_args *
     if (cli_flag(args, "me"))
         TRY(caller_name(api, &me, err));
     api_put_query(path, "user", me);
-    AUTO(free) char *asked = slurm_option_list(args, "states");
+    AUTO(free) char *asked = cli_list(args, "states");
     if (!asked)
         return 1;
     AUTO(buf) struct buf states = { 0 };

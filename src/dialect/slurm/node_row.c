@@ -33,7 +33,7 @@ int machines_fetch(struct machines *machines, struct api *api, struct error *err
         TRY(record_read(&queue_view_type, &machines->queues.items[machines->queues.count - 1], json,
                         err));
     }
-    return slurm_fetch_config(api, &machines->config, err);
+    return config_fetch(api, &machines->config, err);
 }
 
 enum node_state node_state_of(const struct node_view *node)

@@ -9,7 +9,7 @@
 #include "dialect/slurm/values.h"
 #include "model/constraint.h"
 
-#define SETTER(name) static SLURM_SETTER(name)
+#define SETTER(name) static CLI_SETTER(name)
 
 static void keep_in(json_t **object, const char *key, const char *value)
 {
@@ -17,7 +17,7 @@ static void keep_in(json_t **object, const char *key, const char *value)
     json_object_set_new(*object, key, json_string_nocheck(value));
 }
 
-SLURM_SETTER(slurm_keep)
+CLI_SETTER(slurm_keep)
 {
     if (utf8_valid_prefix(value, strlen(value)) != strlen(value))
         return fail(err, -EINVAL, "the value is not UTF-8 text");
@@ -25,7 +25,7 @@ SLURM_SETTER(slurm_keep)
     return 0;
 }
 
-SLURM_SETTER(slurm_note)
+CLI_SETTER(slurm_note)
 {
     keep_in(&((struct slurm_request *)target)->settings, option->name, value);
     return 0;
@@ -387,7 +387,7 @@ const struct cli_option slurm_launch_options[] = {
     { "open-mode", 0, "MODE", "append or truncate", set_open_mode },
     { "output", 'o', "FILE", "A file for standard output", draft_option, "output" },
     { "test-only", 0, NULL, "Say when it would start, and queue nothing", slurm_note },
-    { "propagate", 0, "[LIMITS]", .set = slurm_ignore,
+    { "propagate", 0, "[LIMITS]", .set = cli_ignore,
       .data = "a job has its node's resource limits" },
     { 0 },
 };

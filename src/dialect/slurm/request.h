@@ -45,23 +45,18 @@ int slurm_request_finish_batch(struct slurm_request *request, struct error *err)
 extern const struct cli_option slurm_job_options[];
 /* What sbatch and srun have, for a program that runs on the nodes. */
 extern const struct cli_option slurm_launch_options[];
-#define SLURM_SETTER(name)                                                                         \
-    int name(const struct cli_option *option, void *target, const char *value, struct error *err)
-SLURM_SETTER(slurm_keep); /* in `typed` */
-SLURM_SETTER(slurm_note); /* in `settings` */
+CLI_SETTER(slurm_keep); /* in `typed` */
+CLI_SETTER(slurm_note); /* in `settings` */
 
 /* options_unmet.c: those that berth does not act on. The `data` of each says why. */
 extern const struct cli_option slurm_unmet_options[];
-SLURM_SETTER(slurm_accept); /* berth does so anyway */
-SLURM_SETTER(slurm_ignore); /* with a warning */
-SLURM_SETTER(slurm_refuse); /* the result would change without it */
 
 /* Rows that two of the three commands have. */
 /* clang-format off */
 #define SLURM_LOGIN_OPTIONS                                                                        \
-    { "get-user-env", 0, "[MODE]", .set = slurm_ignore, .data = "berth runs no login shell first" }, \
-    { "wait-all-nodes", 0, "0|1", .set = slurm_accept, .data = "a step waits for its nodes" }
+    { "get-user-env", 0, "[MODE]", .set = cli_ignore, .data = "berth runs no login shell first" }, \
+    { "wait-all-nodes", 0, "0|1", .set = cli_accept, .data = "a step waits for its nodes" }
 #define SLURM_WAITING_OPTIONS                                                                      \
     { "immediate", 'I', "[SECONDS]", "Give up unless it can start this soon", slurm_note },        \
-    { "x11", 0, "[NODES]", .set = slurm_refuse, .data = "berth does not forward X11" }
+    { "x11", 0, "[NODES]", .set = cli_refuse, .data = "berth does not forward X11" }
 /* clang-format on */

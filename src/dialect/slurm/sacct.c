@@ -43,8 +43,8 @@ static const struct cli_option options[] = {
 };
 
 static const struct cli_option unmet_options[] = {
-    { "duplicates", 'D', .set = slurm_ignore, .data = "`berth show` lists a job's attempts" },
-    { "truncate", 'T', .set = slurm_ignore, .data = "times are shown whole" },
+    { "duplicates", 'D', .set = cli_ignore, .data = "`berth show` lists a job's attempts" },
+    { "truncate", 'T', .set = cli_ignore, .data = "times are shown whole" },
     { 0 },
 };
 
@@ -86,7 +86,7 @@ static void add_row(void *context, const struct job_row *row)
 
 static int read_layout(struct layout *layout, const struct cli_args *args, struct error *err)
 {
-    AUTO(free) char *names = slurm_option_list(args, "format") ?: slurm_option_list(args, "fields");
+    AUTO(free) char *names = cli_list(args, "format") ?: cli_list(args, "fields");
     const char *usual = cli_flag(args, "brief") ? "JobID,State,ExitCode"
                         : cli_flag(args, "long")
                             ? "JobID,JobIDRaw,JobName,Partition,MaxRSS,NTasks,AllocCPUS,Elapsed,State,ExitCode,ReqMem,ReqTRES,AllocTRES"
@@ -113,7 +113,7 @@ static void put_jobs(struct buf *path, struct query *query, const char *list)
 static int put_filters(struct buf *path, struct query *query, const struct cli_args *args,
                        const json_t *about, struct error *err)
 {
-    AUTO(free) char *jobs = slurm_option_list(args, "jobs");
+    AUTO(free) char *jobs = cli_list(args, "jobs");
     AUTO(buf) struct buf states = { 0 };
     int64_t now_ms = clock_wall_ms(), since_ms = 0;
     const char *since = cli_text(args, "starttime")
@@ -147,8 +147,8 @@ static int run(const struct cli_args *args, struct error *err)
     const char *units = cli_text(args, "units") ?: cli_flag(args, "noconvert") ? "M" : "";
     if (!strchr("KMGTP", toupper((unsigned char)*units)))
         return fail(err, -EINVAL, "--units: '%.80s' is not K, M, G, T or P", units);
-    AUTO(query) struct query query = { .states = slurm_option_list(args, "state"),
-                                       slurm_option_list(args, "qos"),
+    AUTO(query) struct query query = { .states = cli_list(args, "state"),
+                                       cli_list(args, "qos"),
                                        .until_ms = UNLIMITED };
     AUTO(api) struct api api = API_CLOSED;
     AUTO(json) json_t *about = NULL, *jobs = NULL;

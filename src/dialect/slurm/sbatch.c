@@ -8,7 +8,7 @@
 #include "dialect/slurm/commands.h"
 #include "dialect/slurm/request.h"
 
-static SLURM_SETTER(set_array)
+static CLI_SETTER(set_array)
 {
     AUTO(buf) struct buf bare = { 0 };
     for (; *value; value++)
@@ -18,7 +18,7 @@ static SLURM_SETTER(set_array)
     return bare.length ? draft_set_array(target, bare.data, err) : 0;
 }
 
-static SLURM_SETTER(set_requeue)
+static CLI_SETTER(set_requeue)
 {
     struct slurm_request *request = target;
     request->draft.request.rerun_if_lost = str_equal(option->name, "requeue");
@@ -26,7 +26,7 @@ static SLURM_SETTER(set_requeue)
     return request->draft.request.rerun_if_lost ? 0 : slurm_keep(option, target, value, err);
 }
 
-static SLURM_SETTER(set_yes_or_no)
+static CLI_SETTER(set_yes_or_no)
 {
     return parse_flag(value, &(bool){ 0 }, err) ?: slurm_note(option, target, value, err);
 }
@@ -44,7 +44,7 @@ static const struct cli_option options[] = {
     { "requeue", 0, NULL, "Run it again if its node fails", set_requeue },
     { "wait", 'W', NULL, "Return when it ends, with its exit status", slurm_note },
     { "wrap", 0, "COMMAND", "Run a shell command line in place of a script" },
-    { "batch", 0, "FEATURES", .set = slurm_ignore,
+    { "batch", 0, "FEATURES", .set = cli_ignore,
       .data = "the script runs on the first of its nodes" },
     SLURM_LOGIN_OPTIONS,
     { 0 },

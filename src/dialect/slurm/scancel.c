@@ -68,7 +68,7 @@ static int choose(struct api *api, const struct cli_args *args, struct strv *job
     if (!json_get_bool(cluster, "admin") && !cli_text(args, "user"))
         api_put_query(&path, "user", json_get_string(cluster, "user"));
     TRY(any ? api_list_jobs(api, path.data, 0, &found, err) : 0);
-    AUTO(free) char *states = slurm_option_list(args, "states");
+    AUTO(free) char *states = cli_list(args, "states");
     AUTO(job_row) struct job_row row = { 0 };
     return slurm_each_row(api, found, false, &row, add_job, &(struct choice){ args, states, jobs },
                           err);

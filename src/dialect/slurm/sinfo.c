@@ -126,8 +126,7 @@ static int gather(group_list *groups, const struct machines *machines, const str
                   const struct cli_args *args, struct error *err)
 {
     AUTO(strv) struct strv names = { 0 };
-    AUTO(free) char *queues =
-        slurm_option_list(args, "partition") ?: xstrdup(getenv("SINFO_PARTITION"));
+    AUTO(free) char *queues = cli_list(args, "partition") ?: xstrdup(getenv("SINFO_PARTITION"));
     TRY(hostlist_expand(cli_text(args, "nodes") ?: "", &names, err));
     bool names_queues = false;
     VEC_EACH(column, &layout->columns)

@@ -148,10 +148,8 @@ static int fetch(struct query *query, json_t **ret, struct error *err)
 
 static int list(const struct cli_args *args, struct error *err)
 {
-    AUTO(query) struct query query = { args, API_CLOSED,
-                                       .states = slurm_option_list(args, "states"),
-                                       slurm_option_list(args, "qos"),
-                                       slurm_option_list(args, "reservation") };
+    AUTO(query) struct query query = { args, API_CLOSED, .states = cli_list(args, "states"),
+                                       cli_list(args, "qos"), cli_list(args, "reservation") };
     AUTO(json) json_t *jobs = NULL, *priorities = NULL;
     AUTO(free) char *cluster = NULL;
     if (!query.states && cli_flag(args, "start"))

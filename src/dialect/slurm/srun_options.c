@@ -1,7 +1,7 @@
 /* The options and variables that only srun has. */
 #include "dialect/slurm/srun.h"
 
-static SLURM_SETTER(set_mpi)
+static CLI_SETTER(set_mpi)
 {
     static char *known[] = { "none", "pmi2", "list" };
     if (strv_contains(&(struct strv){ known, COUNT_OF(known) }, value))
@@ -10,22 +10,22 @@ static SLURM_SETTER(set_mpi)
     return fail_hint(err, -ENOTSUP, "use mpirun; or for MPICH, leave the option out");
 }
 
-static SLURM_SETTER(set_cpu_bind)
+static CLI_SETTER(set_cpu_bind)
 {
     AUTO(strv) struct strv words = { 0 };
     strv_split(&words, value, ",");
     VEC_EACH(word, &words)
         if (!str_after("none", *word) && !str_after("quiet", *word) && !str_after("verbose", *word))
-            return slurm_ignore(option, target, value, err);
+            return cli_ignore(option, target, value, err);
     return 0;
 }
 
 #define NO_COPYING                                                                                 \
-    .set = slurm_refuse,                                                                           \
-    .data = "berth does not copy programs to nodes; use `berth submit --bundle`"
+    .set = cli_refuse, .data = "berth does not copy programs to nodes; use `berth submit "         \
+                               "--bundle`"
 #define NO_BOOKEND                                                                                 \
-    .set = slurm_refuse, .data = "berth runs nothing around a step or a task; put it in a script"
-#define NOT_COPYING .set = slurm_accept, .data = "it matters only with --bcast"
+    .set = cli_refuse, .data = "berth runs nothing around a step or a task; put it in a script"
+#define NOT_COPYING .set = cli_accept, .data = "it matters only with --bcast"
 #define NO_BINDING "berth does not bind tasks to cores"
 
 const struct cli_option srun_options[] = {
@@ -48,25 +48,25 @@ const struct cli_option srun_options[] = {
       slurm_note },
     SLURM_WAITING_OPTIONS,
 
-    { "accel-bind", 0, "KIND", .set = slurm_ignore, .data = NO_BINDING },
+    { "accel-bind", 0, "KIND", .set = cli_ignore, .data = NO_BINDING },
     { "bcast", 0, "[PATH]", NO_COPYING },
     { "bcast-exclude", 0, "PATHS", NOT_COPYING },
     { "compress", 0, "[KIND]", NOT_COPYING },
     { "cpu_bind", 0, "KIND", .set = set_cpu_bind, .data = NO_BINDING },
     { "epilog", 0, "PROGRAM", NO_BOOKEND },
-    { "het-group", 0, "GROUPS", .set = slurm_refuse, .data = SRUN_NO_HETEROGENEOUS },
-    { "msg-timeout", 0, "SECONDS", .set = slurm_accept,
+    { "het-group", 0, "GROUPS", .set = cli_refuse, .data = SRUN_NO_HETEROGENEOUS },
+    { "msg-timeout", 0, "SECONDS", .set = cli_accept,
       .data = "a step waits for the controller however long it takes" },
-    { "no-allocate", 'Z', .set = slurm_refuse, .data = "berth runs nothing outside a job" },
-    { "preserve-env", 'E', .set = slurm_ignore,
+    { "no-allocate", 'Z', .set = cli_refuse, .data = "berth runs nothing outside a job" },
+    { "preserve-env", 'E', .set = cli_ignore,
       .data = "SLURM_NNODES and SLURM_NTASKS describe the step" },
     { "prolog", 0, "PROGRAM", NO_BOOKEND },
-    { "resv-ports", 0, "[N]", .set = slurm_ignore, .data = "berth reserves no ports" },
+    { "resv-ports", 0, "[N]", .set = cli_ignore, .data = "berth reserves no ports" },
     { "send-libs", 0, "[yes|no]", NOT_COPYING },
-    { "slurmd-debug", 0, "LEVEL", .set = slurm_ignore, .data = "a node logs only to its own file" },
+    { "slurmd-debug", 0, "LEVEL", .set = cli_ignore, .data = "a node logs only to its own file" },
     { "task-epilog", 0, "PROGRAM", NO_BOOKEND },
     { "task-prolog", 0, "PROGRAM", NO_BOOKEND },
-    { "threads", 'T', "N", .set = slurm_accept, .data = "it changes only how srun works inside" },
+    { "threads", 'T', "N", .set = cli_accept, .data = "it changes only how srun works inside" },
     { 0 },
 };
 
