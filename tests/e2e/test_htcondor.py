@@ -187,6 +187,7 @@ def test_hold_stops_a_job_and_release_starts_it_afresh(small):
     small.run("condor_wait", "log", job)
     assert small.read("runs") == "run\nrun\n"
     assert log_codes(small) == ["000", "001", "012", "004", "013", "001", "005"]
+    assert "\n\tCode 1 Subcode 0\n" in small.read("log")
 
 
 def test_listings_show_every_dialect_and_say_why_a_job_waits(lab):

@@ -56,9 +56,11 @@ static void put_exit(struct buf *out, const struct log_entry *entry)
 
 static void put_hold(struct buf *out, const struct log_entry *entry)
 {
-    struct job_view view = {
-        .state = "pending", .held = true, .held_for = entry->held_for, .message = entry->message
-    };
+    struct job_view view = { .state = "pending",
+                             .held = true,
+                             .ended_ms = NONE,
+                             .held_for = entry->held_for,
+                             .message = entry->message };
     struct job_ad job = { &view, &(struct strv){ 0 } };
     AUTO(buf) struct buf reason = { 0 };
     job_ad_put(&reason, &job, "HoldReason");
