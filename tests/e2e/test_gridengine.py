@@ -251,3 +251,12 @@ def test_a_prolog_can_refuse_a_job_or_close_its_queue_on_that_host(small):
     small.run("qmod", "-cq", "*")
     small.ended(innocent)
     assert small.read("out") == "1 100\n2 1\nran\n"
+
+
+def test_a_prolog_that_cannot_ask_the_controller_still_learns_the_request(small):
+    line = "BERTH_SOCKET=/nonexistent qstat -j $JOB_ID | grep resource_list"
+    small.run(
+        "qconf", "-mattr", "queue", "prolog", small.write("prolog", f"#!/bin/sh\n{line}\n"), "main"
+    )
+    small.ended(script(small, "true", "-l", "h_rt=1:0:0"))
+    assert small.read("out").split() == ["hard", "resource_list:", "h_rt=3600"]

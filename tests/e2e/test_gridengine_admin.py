@@ -108,8 +108,8 @@ def test_an_import_carries_over_what_it_can_and_names_the_rest(cluster):
     assert done.stdout == textwrap.dedent(IMPORTED).lstrip()
     assert [line.split(": ")[2:4] for line in done.stderr.splitlines()] == [
         ["complexes", "matlab urgency 500"],
-        ["queues", "h_rt [small.lab.example=1:0:0]"],
-        ["queues", "load_thresholds np_load_avg=1.75"],
+        ["queues (all.q)", "h_rt [small.lab.example=1:0:0]"],
+        ["queues (gpu.q)", "load_thresholds np_load_avg=1.75"],
         ["quotas", "limit queues gpu.q to slots=8"],
     ]
     windows = cluster.work / "windows"
@@ -123,7 +123,7 @@ def test_an_import_carries_over_what_it_can_and_names_the_rest(cluster):
 def test_an_import_refuses_what_it_would_misread(cluster):
     for name, old, new, cause in (
         ("complexes", "RESTRING", "COLOUR", "complexes:4: 'COLOUR'"),
-        ("queues", "48:00:00", "2d", "queues: h_rt: '2d'"),
+        ("queues", "48:00:00", "2d", "queues (gpu.q): h_rt: '2d'"),
         ("queues", "@gpus", "@gone", "no host group @gone"),
         ("queues", "vision", "gone", "qconf -su gone"),
         ("queues", "seq_no                10", "seq_no", "queues:3"),

@@ -178,7 +178,8 @@ static int store_kind(struct import *self, const struct kind *kind, struct error
             continue;
         bool aside = kind->name_key && !str_equal(object->name, "global");
         struct buf cluster = aside ? set_aside(self) : (struct buf){ 0 };
-        self->edit.source = object->source;
+        AUTO(free) char *source = xasprintf("%s (%s)", object->source, object->name);
+        self->edit.source = source;
         int rc = object_store(&self->edit, kind, object->name, NULL, &object->values, err);
         if (aside)
             take_back(self, cluster);
