@@ -87,6 +87,7 @@ def test_a_job_is_confined_and_has_a_pam_session_and_its_submitters_environment(
     hog = sbatch(college, "--mem=64M", "--wrap", f"srun {HOG}; sleep 600", user="first")
     college.ended(hog)
     assert college.run("sacct", "-nXP", "-j", hog, "-o", "State").stdout == "OUT_OF_MEMORY\n"
+    assert "oom-kill" in college.read(f"slurm-{hog}.out")
 
 
 def test_a_job_can_open_only_its_own_gpu(cluster):

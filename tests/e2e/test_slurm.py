@@ -197,3 +197,41 @@ def test_a_job_that_names_a_reservation_runs_on_its_nodes(lab):
     lab.berth("reserve", "add", "class", "--nodes", "n2", "--users", ME, "--for", "1h")
     assert lab.ended(sbatch(lab, "--reservation=class", "--wrap", "true"))["nodes"] == "n2"
     assert "absent" in lab.refusal("sbatch", "--reservation=absent", "--wrap", "true")
+
+
+def test_pbs_lines_are_read_unless_they_are_to_be_ignored(lab):
+    lab.write(
+        "a.sh",
+        """
+        #!/bin/sh
+        #PBS -N old -q short -j oe -V
+        #PBS -l nodes=2:ppn=3,walltime=00:20:00,mem=2gb,file=1gb
+        """,
+    )
+    assert "file=1gb is ignored" in lab.run("sbatch", "-H", "-J", "new", "a.sh").stderr
+    assert lab.run("sbatch", "-H", "--ignore-pbs", "a.sh").stderr == ""
+    assert squeue(lab, "-S", "i", "-o", "%j %P %D %C %m %.5l") == [
+        "new short 2 6 2G 20:00",
+        "a.sh main 1 1 1G 2-00:00:00",
+    ]
+    assert lab.run("squeue", "-h", "-o", "%j", env={"SQUEUE_PARTITION": "short"}).stdout == "new\n"
+
+
+def test_a_job_that_reaches_its_time_limit_says_so_in_its_output(small):
+    small.write("a.sh", f"#!/bin/sh\n#SBATCH -o out -e err\necho began >&2; {GATE}\n")
+    job = int(small.berth("submit", "--time", "1s", "a.sh"))
+    assert small.ended(job)["state"] == "timeout"
+    assert small.read("err").endswith("DUE TO TIME LIMIT ***\n") and small.read("out") == ""
+
+
+def test_mpirun_is_offered_every_cpu_of_a_job_that_names_no_tasks(lab):
+    line = "echo $SLURM_TASKS_PER_NODE ${SLURM_NTASKS-unset}"
+    lab.run("sbatch", "-W", "-N", 2, "-c", 2, "--exclusive", "--wrap", line)
+    assert lab.read("slurm-1.out") == "4(x2) unset\n"
+
+
+def test_an_epilog_written_for_slurm_knows_a_job_of_any_dialect(small):
+    script = f"#!/bin/sh\necho $SLURM_JOB_USER/$SLURM_JOB_ID >{small.work}/cleaned\n"
+    small.configure(f"[cluster]\nepilog = {small.write('epilog', script)}\n")
+    small.ended(small.submit("true"))
+    assert small.read("cleaned") == f"{ME}/1\n"

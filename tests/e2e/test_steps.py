@@ -53,6 +53,13 @@ def test_the_status_is_the_highest_and_is_the_jobs_own(lab):
     assert "No such file" in lab.run("srun", "./absent", status=127).stderr
 
 
+def test_a_program_is_looked_for_on_the_path_and_then_in_the_folder(small):
+    for name in ("a.out", "echo"):
+        small.write(name, "#!/bin/sh\necho local\n")
+    assert small.run("srun", "a.out").stdout == "local\n"
+    assert small.run("srun", "echo", "system").stdout == "system\n"
+
+
 def test_every_task_gets_all_of_a_long_input_and_lines_are_never_mixed(lab):
     text = "".join(f"line {number} {'x' * (number % 200)}\n" for number in range(20000))
     out = lab.run("srun", "-N", 2, "-n", 3, "--label", "cat", input=text).stdout

@@ -1,5 +1,6 @@
 #include "dialect/slurm/associations.h"
 
+#include "cli/configuration.h"
 #include "dialect/slurm/cluster.h"
 
 void associations_cleanup(struct associations *all)

@@ -123,6 +123,9 @@ static int put_confinement(struct import *self, struct error *err)
         count += says_yes(settings_get(&all, keys[i])) &&
                  mentions(settings_get(&self->general, "TaskPlugin"), "cgroup");
     import_put(self, "confine", "%s", count ? "yes" : "no");
+    if (count && !settings_get(&self->general, "DefMemPerCPU"))
+        strv_add(&self->losses, "slurm.conf: with no DefMemPerCPU, a job that names no memory is "
+                                "held to its CPUs' share of the node's");
     for (size_t i = 0; count && i < COUNT_OF(keys); i++)
         if (!says_yes(settings_get(&all, keys[i])))
             import_lose(self,

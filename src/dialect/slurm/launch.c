@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
+
 void slurm_forget_job(struct strv *env)
 {
     static const char *const prefixes[] = {
@@ -53,6 +55,17 @@ static void set_counts(struct strv *env, const char *name, const allocation *sha
             buf_printf(&text, "(x%zu)", run);
     }
     set_text(env, name, text.data);
+}
+
+/* mpirun starts this many. A job that names no number of tasks has room for one on each CPU. */
+static void set_task_slots(struct strv *env, const struct launch *launch)
+{
+    const struct request *request = &launch->request;
+    AUTO(allocation) allocation shares = allocation_copy(&launch->attempt.shares);
+    VEC_EACH(share, &shares)
+        if (!request->processes && !request->processes_per_node)
+            share->processes = MAX(share->cpus / (request->cpus_per_process ?: 1), 1);
+    set_counts(env, "SLURM_TASKS_PER_NODE", &shares, true);
 }
 
 static void set_nodes(struct strv *env, const char *name, const allocation *shares)
@@ -137,7 +150,7 @@ void slurm_describe_allocation(struct strv *env, const struct launch *launch)
     set_number(env, "SLURM_JOB_NUM_NODES", (int64_t)shares->count);
     set_number(env, "SLURM_NNODES", (int64_t)shares->count);
     set_counts(env, "SLURM_JOB_CPUS_PER_NODE", shares, false);
-    set_counts(env, "SLURM_TASKS_PER_NODE", shares, true);
+    set_task_slots(env, launch);
     describe_request(env, launch);
 }
 
@@ -164,6 +177,18 @@ void slurm_describe_job(struct strv *env, const struct launch *launch, int64_t u
     set_number(env, "SLURM_GTIDS", 0);
     if (launch->array_id)
         describe_array(env, launch);
+}
+
+char *slurm_last_words(const struct launch *launch, const char *outcome)
+{
+    const char *cause = str_equal(outcome, OUTCOME_TIMEOUT)         ? "TIME LIMIT"
+                        : str_equal(outcome, OUTCOME_OUT_OF_MEMORY) ? "MEMORY LIMIT (oom-kill)"
+                                                                    : NULL;
+    return cause ? xasprintf("slurmstepd: error: *** JOB %" PRId64
+                             " ON %s CANCELLED AT %s DUE TO %s ***\n",
+                             launch->job, launch_share(launch)->node,
+                             format_time(clock_wall_ms(), "%FT%T").text, cause)
+                 : NULL;
 }
 
 void slurm_describe_task(struct strv *env, const struct step_member *member)

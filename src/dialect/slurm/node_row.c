@@ -1,5 +1,6 @@
 #include "dialect/slurm/node_row.h"
 
+#include "cli/configuration.h"
 #include "dialect/slurm/cluster.h"
 
 void machines_cleanup(struct machines *machines)

@@ -387,7 +387,6 @@ const struct cli_option slurm_launch_options[] = {
     { "open-mode", 0, "MODE", "append or truncate", set_open_mode },
     { "output", 'o', "FILE", "A file for standard output", draft_option, "output" },
     { "test-only", 0, NULL, "Say when it would start, and queue nothing", slurm_note },
-    { "propagate", 0, "[LIMITS]", .set = cli_ignore,
-      .data = "a job has its node's resource limits" },
+    { "propagate", 0, "[LIMITS]", CLI_IGNORE("a job has its node's resource limits") },
     { 0 },
 };

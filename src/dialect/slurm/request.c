@@ -179,7 +179,7 @@ static int apply_per_gpu(struct slurm_request *slurm, struct error *err)
         TRY(draft_set_number(draft, "cpus", gpus * slurm->cpus_per_gpu, err));
     if (slurm->memory_per_gpu_bytes && request->memory_bytes)
         return fail(err, -EINVAL, "memory is given both for each node and for each GPU");
-    int64_t bytes = MIN(slurm->memory_per_gpu_bytes, TIB) * gpus;
+    int64_t bytes = MIN(slurm->memory_per_gpu_bytes, INT64_MAX / gpus) * gpus;
     return bytes ? draft_set_number(draft, "memory_bytes", bytes, err) : 0;
 }
 
@@ -233,6 +233,7 @@ static void pass_settings_on(struct slurm_request *slurm)
     };
     struct strv *env = &slurm->draft.payload.environment;
     env_unset(env, "SLURM_LAUNCH_NODE_IPADDR");
+    env_unset(env, "SLURM_SRUN_COMM_HOST");
     for (size_t i = 0; i < COUNT_OF(passed); i++) {
         const char *value = slurm_setting(slurm, passed[i].option);
         if (getenv("SLURM_JOB_ID"))

@@ -37,9 +37,12 @@ int slurm_apply_export(struct slurm_request *request, struct error *err);
 /* Once every option of a job is in: settles what depends on several, and Slurm's defaults. */
 int slurm_request_finish(struct slurm_request *request, struct error *err);
 
-/* batch.c. The first applies the script's #SBATCH lines, and then the SBATCH_* variables. */
+/* batch.c. The first applies the script's #SBATCH and #PBS lines, then SBATCH_* variables. */
 int slurm_request_read_script(struct slurm_request *request, struct error *err);
 int slurm_request_finish_batch(struct slurm_request *request, struct error *err);
+
+/* pbs.c */
+int slurm_request_read_pbs(struct slurm_request *request, struct error *err);
 
 /* options.c: what sbatch, salloc and srun all have. */
 extern const struct cli_option slurm_job_options[];
@@ -54,9 +57,9 @@ extern const struct cli_option slurm_unmet_options[];
 /* Rows that two of the three commands have. */
 /* clang-format off */
 #define SLURM_LOGIN_OPTIONS                                                                        \
-    { "get-user-env", 0, "[MODE]", .set = cli_ignore, .data = "berth runs no login shell first" }, \
-    { "wait-all-nodes", 0, "0|1", .set = cli_accept, .data = "a step waits for its nodes" }
+    { "get-user-env", 0, "[MODE]", CLI_IGNORE("berth runs no login shell first") }, \
+    { "wait-all-nodes", 0, "0|1", CLI_ACCEPT("a step waits for its nodes") }
 #define SLURM_WAITING_OPTIONS                                                                      \
     { "immediate", 'I', "[SECONDS]", "Give up unless it can start this soon", slurm_note },        \
-    { "x11", 0, "[NODES]", .set = cli_refuse, .data = "berth does not forward X11" }
+    { "x11", 0, "[NODES]", CLI_REFUSE("berth does not forward X11") }
 /* clang-format on */

@@ -6,7 +6,6 @@
 #include "dialect/slurm/cluster.h"
 #include "dialect/slurm/commands.h"
 #include "dialect/slurm/filters.h"
-#include "dialect/slurm/request.h"
 #include "dialect/slurm/ruled.h"
 #include "dialect/slurm/values.h"
 #include "model/ref.h"
@@ -43,8 +42,8 @@ static const struct cli_option options[] = {
 };
 
 static const struct cli_option unmet_options[] = {
-    { "duplicates", 'D', .set = cli_ignore, .data = "`berth show` lists a job's attempts" },
-    { "truncate", 'T', .set = cli_ignore, .data = "times are shown whole" },
+    { "duplicates", 'D', CLI_IGNORE("`berth show` lists a job's attempts") },
+    { "truncate", 'T', CLI_IGNORE("times are shown whole") },
     { 0 },
 };
 

@@ -15,8 +15,8 @@
 static const struct cli_option options[] = {
     { "kill-command", 'K', "[SIGNAL]", "Signal the command if the job ends first", slurm_note },
     { "no-shell", 0, NULL, "Run nothing, and leave the job until it is cancelled", slurm_note },
-    { "bell", .set = cli_ignore, .data = "berth rings no bell" },
-    { "no-bell", .set = cli_accept, .data = "berth rings no bell" },
+    { "bell", CLI_IGNORE("berth rings no bell") },
+    { "no-bell", CLI_ACCEPT("berth rings no bell") },
     SLURM_LOGIN_OPTIONS,
     SLURM_WAITING_OPTIONS,
     { 0 },

@@ -35,8 +35,7 @@ static const struct cli_option options[] = {
     { "array", 'a', "INDICES", "Run it once for each index, as in 1-100:2%8", set_array },
     { "export-file", 0, "FILE", "Variables to pass on, as NAME=VALUE, each ended by a NUL",
       slurm_note },
-    { "ignore-pbs", 0, NULL, "Do not warn of #PBS and #BSUB lines, which are never read",
-      slurm_note },
+    { "ignore-pbs", 0, NULL, "Do not read #PBS lines, or warn of #BSUB lines", slurm_note },
     { "kill-on-invalid-dep", 0, "yes|no", "Cancel it if its dependency can no longer be met",
       set_yes_or_no },
     { "no-requeue", 0, NULL, "Never run it again", set_requeue },
@@ -44,8 +43,7 @@ static const struct cli_option options[] = {
     { "requeue", 0, NULL, "Run it again if its node fails", set_requeue },
     { "wait", 'W', NULL, "Return when it ends, with its exit status", slurm_note },
     { "wrap", 0, "COMMAND", "Run a shell command line in place of a script" },
-    { "batch", 0, "FEATURES", .set = cli_ignore,
-      .data = "the script runs on the first of its nodes" },
+    { "batch", 0, "FEATURES", CLI_IGNORE("the script runs on the first of its nodes") },
     SLURM_LOGIN_OPTIONS,
     { 0 },
 };
@@ -73,14 +71,15 @@ static int build(struct slurm_request *request, const struct cli_args *args, str
     struct draft *draft = &request->draft;
     TRY(draft_init(draft, err));
     TRY(read_script(draft, args, err));
+    if (cli_flag(args, "ignore-pbs"))
+        TRY(slurm_note(cli_option_named(args->command, "ignore-pbs"), request, "yes", err));
     TRY(slurm_request_read_script(request, err));
     if (draft->payload.script && draft_read_directives(draft, "#BERTH", NULL, NULL, err) > 0)
         cli_warn("the script's #BERTH lines are read only by `berth submit`");
     TRY(slurm_read_arguments(request, args, err));
     if (draft->payload.script && !slurm_flag(request, "ignore-pbs") &&
-        (draft_read_directives(draft, "#PBS", NULL, NULL, err) > 0 ||
-         draft_read_directives(draft, "#BSUB", NULL, NULL, err) > 0))
-        cli_warn("the script's #PBS and #BSUB lines are ignored");
+        draft_read_directives(draft, "#BSUB", NULL, NULL, err) > 0)
+        cli_warn("the script's #BSUB lines are ignored");
     const char *wrap = cli_text(args, "wrap");
     if (wrap)
         draft->payload.script = xasprintf("#!/bin/sh\n%s\n", wrap);

@@ -65,6 +65,9 @@ static int read_layout(struct listing *listing, const struct cli_args *args, str
               : layout_from_letters(&listing->layout, slurm_job_fields,
                                     letters ?: "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R", err));
     TRY(layout_from_order(&listing->order, slurm_job_fields, cli_text(args, "sort") ?: getenv("SQUEUE_SORT") ?: "P,t", err));
+    /* A time that was cut short would read as another. */
+    VEC_EACH(column, &listing->layout.columns)
+        column->whole = column->field && str_after(column->field->name, "Time");
     /* States go in the order that a job passes through them. */
     VEC_EACH(key, &listing->order.columns)
         if (strchr("tT", key->field->letter))
@@ -178,7 +181,23 @@ static int list(const struct cli_args *args, struct error *err)
 
 static int run(const struct cli_args *args, struct error *err)
 {
-    return slurm_iterate(args, list, err);
+    static const char *const variables[][2] = {
+        { "SQUEUE_ACCOUNT", "account" },     { "SQUEUE_NAMES", "name" },
+        { "SQUEUE_PARTITION", "partition" }, { "SQUEUE_QOS", "qos" },
+        { "SQUEUE_STATES", "states" },       { "SQUEUE_USERS", "user" },
+    };
+    AUTO(cli_args) struct cli_args all = { args->command };
+    VEC_EACH(word, &args->words)
+        VEC_PUSH(&all.words, *word);
+    VEC_EACH(value, &args->values)
+        VEC_PUSH(&all.values, *value);
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *value = getenv(variables[i][0]), *name = variables[i][1];
+        if (value && *value && !cli_text(args, name))
+            VEC_PUSH(&all.values,
+                     (struct cli_value){ cli_option_named(args->command, name), value });
+    }
+    return slurm_iterate(&all, list, err);
 }
 
 const struct command squeue_command = {

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <net/if.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -68,6 +69,29 @@ static void describe_launcher(struct strv *env)
                       sizeof text);
     freeifaddrs(all);
     env_set(env, "SLURM_LAUNCH_NODE_IPADDR", "%s", *text ? text : "127.0.0.1");
+    env_set(env, "SLURM_SRUN_COMM_HOST", "%s", *text ? text : "127.0.0.1");
+}
+
+static bool can_run(const char *folder, const char *name)
+{
+    AUTO(free) char *path = path_join(folder, name);
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode) && access(path, X_OK) == 0;
+}
+
+/* `srun a.out`: a program that is not on PATH may be in the step's folder. */
+static void find_program(struct program *program)
+{
+    char **name = &program->command.items[0];
+    AUTO(strv) struct strv folders = { 0 };
+    if (strchr(*name, '/') || !can_run(program->folder, *name))
+        return;
+    strv_split(&folders, getenv("PATH") ?: "", ":");
+    VEC_EACH(folder, &folders)
+        if (can_run(*folder, *name))
+            return;
+    AUTO(free) char *bare = *name;
+    *name = xasprintf("./%s", bare);
 }
 
 static int build(struct srun *srun, const struct cli_args *args, const char *job, struct error *err)
@@ -86,6 +110,8 @@ static int build(struct srun *srun, const struct cli_args *args, const char *job
         draft->request.name = xasprintf("%.255s", path_name(args->words.items[0]));
     if (slurm_flag(request, "multi-prog"))
         TRY(slurm_expand_multi_prog(&draft->program.command, err));
+    else
+        find_program(&draft->program);
     const char *wait = slurm_setting(request, "wait");
     int rc = wait ? parse_int(wait, 0, INT32_MAX, &srun->console.wait_s, err) : 0;
     if (rc < 0)
@@ -110,7 +136,7 @@ static int route_streams(struct srun *srun, struct error *err)
         srun->asked.input_rank = MAX(srun->asked.input_rank, 0);
         str_set(&program->input, NULL);
     }
-    if (!program->error && !str_equal_nocase(program->output, "none"))
+    if (!program->error)
         program->error = xstrdup(program->output);
     for (int stream = 0; stream < 3; stream++) {
         AUTO(free) char *typed = TAKE(*patterns[stream]);

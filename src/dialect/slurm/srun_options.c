@@ -20,12 +20,9 @@ static CLI_SETTER(set_cpu_bind)
     return 0;
 }
 
-#define NO_COPYING                                                                                 \
-    .set = cli_refuse, .data = "berth does not copy programs to nodes; use `berth submit "         \
-                               "--bundle`"
-#define NO_BOOKEND                                                                                 \
-    .set = cli_refuse, .data = "berth runs nothing around a step or a task; put it in a script"
-#define NOT_COPYING .set = cli_accept, .data = "it matters only with --bcast"
+#define NO_COPYING CLI_REFUSE("berth does not copy programs to nodes; use `berth submit --bundle`")
+#define NO_BOOKEND CLI_REFUSE("berth runs nothing around a step or a task; put it in a script")
+#define NOT_COPYING CLI_ACCEPT("it matters only with --bcast")
 #define NO_BINDING "berth does not bind tasks to cores"
 
 const struct cli_option srun_options[] = {
@@ -48,25 +45,24 @@ const struct cli_option srun_options[] = {
       slurm_note },
     SLURM_WAITING_OPTIONS,
 
-    { "accel-bind", 0, "KIND", .set = cli_ignore, .data = NO_BINDING },
+    { "accel-bind", 0, "KIND", CLI_IGNORE(NO_BINDING) },
     { "bcast", 0, "[PATH]", NO_COPYING },
     { "bcast-exclude", 0, "PATHS", NOT_COPYING },
     { "compress", 0, "[KIND]", NOT_COPYING },
     { "cpu_bind", 0, "KIND", .set = set_cpu_bind, .data = NO_BINDING },
     { "epilog", 0, "PROGRAM", NO_BOOKEND },
-    { "het-group", 0, "GROUPS", .set = cli_refuse, .data = SRUN_NO_HETEROGENEOUS },
-    { "msg-timeout", 0, "SECONDS", .set = cli_accept,
-      .data = "a step waits for the controller however long it takes" },
-    { "no-allocate", 'Z', .set = cli_refuse, .data = "berth runs nothing outside a job" },
-    { "preserve-env", 'E', .set = cli_ignore,
-      .data = "SLURM_NNODES and SLURM_NTASKS describe the step" },
+    { "het-group", 0, "GROUPS", CLI_REFUSE(SRUN_NO_HETEROGENEOUS) },
+    { "msg-timeout", 0, "SECONDS",
+      CLI_ACCEPT("a step waits for the controller however long it takes") },
+    { "no-allocate", 'Z', CLI_REFUSE("berth runs nothing outside a job") },
+    { "preserve-env", 'E', CLI_IGNORE("SLURM_NNODES and SLURM_NTASKS describe the step") },
     { "prolog", 0, "PROGRAM", NO_BOOKEND },
-    { "resv-ports", 0, "[N]", .set = cli_ignore, .data = "berth reserves no ports" },
+    { "resv-ports", 0, "[N]", CLI_IGNORE("berth reserves no ports") },
     { "send-libs", 0, "[yes|no]", NOT_COPYING },
-    { "slurmd-debug", 0, "LEVEL", .set = cli_ignore, .data = "a node logs only to its own file" },
+    { "slurmd-debug", 0, "LEVEL", CLI_IGNORE("a node logs only to its own file") },
     { "task-epilog", 0, "PROGRAM", NO_BOOKEND },
     { "task-prolog", 0, "PROGRAM", NO_BOOKEND },
-    { "threads", 'T', "N", .set = cli_accept, .data = "it changes only how srun works inside" },
+    { "threads", 'T', "N", CLI_ACCEPT("it changes only how srun works inside") },
     { 0 },
 };
 

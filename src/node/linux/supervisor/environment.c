@@ -73,6 +73,14 @@ void environment_describe(struct strv *env, const struct supervisor *self, bool 
     }
 }
 
+void environment_for_bookend(struct strv *env, const struct supervisor *self)
+{
+    /* One that was written for Slurm runs around jobs of every dialect. Without these, a line such
+     * as `rm -r /scratch/$SLURM_JOB_ID` would remove everyone's files. */
+    slurm_describe_job(env, &self->launch, self->owner.uid, self->owner.gid);
+    environment_describe(env, self, false);
+}
+
 static void set_default(struct strv *env, const char *name, const char *value)
 {
     if (!env_get(env, name))

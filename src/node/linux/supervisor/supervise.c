@@ -40,7 +40,7 @@ static int run_bookend(struct supervisor *self, bool epilog, struct error *err)
     TRY(text_split_words(epilog ? bookends->epilog : bookends->prolog, &command, err));
     if (user)
         TRY(account_find(user, &chosen, err));
-    environment_describe(&env, self, false);
+    environment_for_bookend(&env, self);
     if (user)
         env_unset(&env, "TMPDIR");
     if (self->result.outcome)
@@ -203,6 +203,8 @@ static void run_all(struct supervisor *self)
         meter_finish(self);
 
     self->finishing = true;
+    if (rc == 0 && !self->launch.position)
+        last_words_write(self);
     if (prepared && bookends->epilog && run_bookend(self, true, &err) < 0)
         add_to_message(self, &err);
     if (prepared && !self->launch.position && scratch_is_home(&self->launch) &&

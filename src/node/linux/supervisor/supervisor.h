@@ -200,5 +200,9 @@ void watch_await_client(struct supervisor *self);
 void environment_describe(struct strv *env, const struct supervisor *self, bool confined);
 /* The submitter's, with that added. */
 void environment_for_job(struct strv *env, const struct supervisor *self);
+void environment_for_bookend(struct strv *env, const struct supervisor *self);
 void environment_for_step(struct strv *env, const struct supervisor *self,
                           const struct step_member *member);
+
+/* last_words.c */
+void last_words_write(struct supervisor *self);
