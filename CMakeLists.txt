@@ -4,6 +4,7 @@ project(berth VERSION 0.1.0 LANGUAGES C)
 option(BERTH_TESTS "Build the unit tests and the stand-ins that tests use" OFF)
 option(BERTH_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(BERTH_WERROR "Treat warnings as errors" OFF)
+option(BERTH_PACKAGES "Install the services and PAM files too, for CPack" OFF)
 
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -33,6 +34,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
 
 add_subdirectory(src)
 include(cmake/share.cmake)
+include(cmake/install.cmake)
 if(BERTH_TESTS)
     enable_testing()
     add_subdirectory(tests)

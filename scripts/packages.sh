@@ -8,11 +8,11 @@
         libhwloc-dev libpam0g-dev
         'libllhttp-dev|node-llhttp')
     test_packages=(libcmocka-dev python3-pytest python3-pytest-xdist python3-jsonschema iproute2
-        strace pocl-opencl-icd ocl-icd-libopencl1 python3-websocket openssl)
+        strace pocl-opencl-icd ocl-icd-libopencl1 python3-websocket openssl groff-base zsh)
     # For the tests that need root, and for those of --full.
     root_test_packages=(openssh-server openssh-client podman runc uidmap catatonit busybox-static
         chromium fonts-dejavu-core)
-    full_test_packages=(qemu-system-x86 cpio crun nginx-light jupyter-notebook)
+    full_test_packages=(qemu-system-x86 cpio crun nginx-light jupyter-notebook debootstrap)
     lint_packages=(clang-format clang-tidy shellcheck)
 }
 

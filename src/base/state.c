@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/service.h"
 #include "base/system.h"
 
 /* Time for a last commit on a slow disk. Killing the daemon after that loses nothing. */
@@ -76,9 +77,24 @@ pid_t daemon_find(const char *folder, const char *program)
     return fd >= 0 && fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK ? lock.l_pid : 0;
 }
 
+static bool is_rehearsal(const struct strv *args)
+{
+    char *const *word = args->items;
+    while (*word && !str_equal(*word, "--rehearse"))
+        word++;
+    return *word;
+}
+
 pid_t daemon_start(const char *folder, const struct strv *args, struct error *err)
 {
     const char *program = args->items[0];
+    if (service_exists(program) && !is_rehearsal(args)) {
+        TRY(service_start(program, err));
+        /* The service is one node. Any other of this machine is started as usual. */
+        pid_t served = daemon_find(folder, program);
+        if (served)
+            return served;
+    }
     AUTO(fd) int log = open_beside(folder, program, "log", O_WRONLY | O_CREAT | O_APPEND, 0600);
     if (log < 0)
         return fail_errno(err, "cannot write %s/%s.log", folder, program);

@@ -10,6 +10,8 @@
 
 #define STATE_OF_MACHINE "/var/lib/berth"
 #define STATE_SOCKET "berth.sock"
+#define STATE_PRIVATE "private" /* the controller's own */
+#define STATE_NEXT_LISTEN "listen.next" /* --listen, for a controller that systemd starts */
 #define STATE_NODES "nodes"
 #define STATE_NODE_KEY "key.json" /* in the folder of a node that has joined from afar */
 
@@ -25,7 +27,7 @@ int daemon_claim(const char *folder, const char *program, struct error *err);
 /* The pid of the running daemon, or 0. */
 pid_t daemon_find(const char *folder, const char *program);
 /* Starts an installed program in a session of its own, logging to FOLDER/PROGRAM.log. The first
- * of `args` is the program's name. Returns its pid. */
+ * of `args` is the program's name. Where it is a service, systemd starts it. Returns its pid. */
 pid_t daemon_start(const char *folder, const struct strv *args, struct error *err);
 /* Fails, with the daemon's last words, if the child `pid` has ended. */
 int daemon_check(const char *folder, const char *program, pid_t pid, struct error *err);

@@ -94,11 +94,23 @@ static int dispatch(const struct command *command, char *const *argv, struct err
     return command->run(&args, err);
 }
 
+/* For the build, and for the shells' completion. */
+static int describe(const struct command *command, char *const *argv)
+{
+    AUTO(buf) struct buf text = { 0 };
+    if (str_equal(*argv, "--manual-page"))
+        cli_put_man_page(&text, command);
+    else
+        cli_put_completions(&text, command, argv + 1);
+    return fputs(buf_text(&text), stdout) < 0;
+}
+
 int cli_main(const struct command *command, char *const *argv)
 {
     snprintf(who, sizeof who, "%s", command->name);
     struct error err;
-    int rc = dispatch(command, argv, &err);
+    bool describes = str_equal(*argv, "--manual-page") || str_equal(*argv, "--complete-words");
+ int rc = describes ? describe(command, argv) : dispatch(command, argv, &err);
     if (rc >= 0 && (fflush(stdout) == EOF || ferror(stdout)))
         rc = fail_errno(&err, "cannot write the output");
     if (rc < 0)

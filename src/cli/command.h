@@ -100,3 +100,9 @@ void cli_report(const struct error *err);
 
 /* help.c */
 void cli_put_help(struct buf *out, const struct command *command, const char *path);
+/* What follows the command's name in a line of usage. */
+void cli_put_usage(struct buf *out, const struct command *command);
+/* man_page.c */
+void cli_put_man_page(struct buf *out, const struct command *command);
+/* complete.c: a line for each way to finish the last of `words`, which end in NULL. */
+void cli_put_completions(struct buf *out, const struct command *command, char *const *words);

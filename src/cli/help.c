@@ -43,12 +43,18 @@ static void put_indented(struct buf *out, const char *lines)
     }
 }
 
+void cli_put_usage(struct buf *out, const struct command *command)
+{
+    buf_puts(out, command->options[0] ? " [OPTIONS]" : "");
+    buf_puts(out, !command->subcommands ? "" : command->run ? " [COMMAND]" : " COMMAND");
+    buf_printf(out, "%s%s", command->usage ? " " : "", command->usage ?: "");
+}
+
 void cli_put_help(struct buf *out, const struct command *command, const char *path)
 {
     buf_printf(out, "%s\n\nUsage: %s", command->summary, path);
-    buf_puts(out, command->options[0] ? " [OPTIONS]" : "");
-    buf_puts(out, !command->subcommands ? "" : command->run ? " [COMMAND]" : " COMMAND");
-    buf_printf(out, "%s%s\n", command->usage ? " " : "", command->usage ?: "");
+    cli_put_usage(out, command);
+    buf_putc(out, '\n');
     if (command->details) {
         buf_putc(out, '\n');
         put_wrapped(out, command->details, 0, 0);

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/service.h"
 #include "base/state.h"
 #include "base/system.h"
 #include "client/commands.h"
@@ -62,7 +63,10 @@ static int await_controller(struct machine *machine, const char *listen, json_t 
     pid_t pid = 0;
     for (int64_t began_ms = clock_steady_ms();; clock_sleep_ms(2)) {
         if (!pid && !daemon_find(machine->state, "berthd")) {
-            char *words[] = { "berthd", listen ? "--listen" : NULL, (char *)listen, NULL };
+            AUTO(free) char *next = path_join(machine->state, STATE_NEXT_LISTEN);
+            if (listen && service_exists("berthd"))
+                TRY(file_replace(next, listen, 0600, err));
+char *words[] = { "berthd", listen ? "--listen" : NULL, (char *)listen, NULL };
             TRY(pid = daemon_start(machine->state, &(struct strv){ words }, err));
             machine->started_any = true;
         }
@@ -170,7 +174,7 @@ static pid_t start_node(struct machine *machine, const char *name, struct error 
     char *words[] = { "berth-node",
                       "start",
                       "--foreground",
-                      "--local",
+                      
                       "--name",
                       (char *)name,
                       machine->rehearse ? "--rehearse" : NULL,

@@ -407,9 +407,10 @@ static int on_hello(void *context, const struct link_message *message, struct er
     static uint64_t links_so_far;
     struct contact *contact = context;
     const json_t *json = message->json;
-    if (json_get_int(json, "protocol") != LINK_PROTOCOL || !json_get_string(json, "incarnation"))
-        return fail(err, -EPROTO, "it speaks protocol %" PRId64 ", and this controller %d",
-                    json_get_int(json, "protocol"), LINK_PROTOCOL);
+    int64_t protocol = json_get_int(json, "protocol");
+    if (protocol < LINK_OLDEST_PROTOCOL || protocol > LINK_PROTOCOL || !json_get_string(json, "incarnation"))
+        return fail(err, -EPROTO, "it speaks protocol %" PRId64 "; upgrade the %s", protocol,
+                    protocol > LINK_PROTOCOL ? "controller first" : "node");
     TRY(take_hardware(contact, json_object_get(json, "hardware"), err));
     cluster_refresh(contact->ctl->cluster);
     log_line("node %s is connected", contact->node->name);

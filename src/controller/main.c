@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/service.h"
 #include "base/state.h"
 #include "base/system.h"
 #include "cli/command.h"
@@ -17,8 +18,11 @@
 static int open_listener(const char *folder, const char *chosen, struct address *address,
                          struct error *err)
 {
-    AUTO(free) char *path = path_join(folder, "listen");
-    AUTO(buf) struct buf kept = { 0 };
+    AUTO(free) char *path = path_join(folder, "listen"), *next = path_join(folder, STATE_NEXT_LISTEN);
+    AUTO(buf) struct buf kept = { 0 }, wished = { 0 };
+    /* It is tried once, so that after a bad one the service comes back where it was. */
+    if (!chosen && file_read_text(next, KIB, &wished, err) == 0 && unlink(next) == 0)
+        chosen = wished.data;
     if (!chosen && file_exists(path))
         TRY(file_read_text(path, KIB, &kept, err));
     TRY(address_parse(chosen
@@ -43,7 +47,7 @@ static int serve(struct controller *ctl, const char *listen, struct error *err)
 {
     AUTO(free) char *folder = state_folder();
     AUTO(free) char *socket_path = path_join(folder, STATE_SOCKET),
-                    *private = path_join(folder, "private");
+                    *private = path_join(folder, STATE_PRIVATE);
     TRY(state_folder_make(folder, err));
     TRY(daemon_claim(folder, "berthd", err));
     AUTO(fd) int remote = open_listener(folder, listen, &ctl->address, err);
@@ -62,7 +66,8 @@ static int serve(struct controller *ctl, const char *listen, struct error *err)
     /* Jobs matter more than sessions, and only a running controller can be reconfigured. */
     if (proxy_listen(ctl, controller_config(ctl), err) < 0)
         log_line("sessions cannot be served: %s", err->message);
-    loop_run(ctl->loop);
+    service_report_ready();
+loop_run(ctl->loop);
     log_line("stopping");
     return 0;
 }

@@ -5,8 +5,9 @@
 #include "model/config.h"
 #include "model/job.h"
 
-/* Raised when a message changes in a way that an older peer would misread. */
-enum { LINK_PROTOCOL = 1 };
+/* Raised when a message changes in a way that an older peer would misread. A controller goes on
+ * speaking the older ones, so that a cluster upgrades one machine at a time. */
+enum { LINK_OLDEST_PROTOCOL = 1, LINK_PROTOCOL = 1 };
 
 /* Everything that a node needs to run an attempt: it keeps no configuration of its own. */
 struct launch {

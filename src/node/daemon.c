@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/service.h"
 #include "base/state.h"
 #include "base/system.h"
 #include "node/agent.h"
@@ -49,7 +50,8 @@ static int serve(struct agent *agent, const char *folder, bool rehearse, struct 
     attempts_recover(agent);
     log_line("berth " BERTH_VERSION " is node %s", agent->name);
     uplink_open(agent);
-    loop_run(agent->loop);
+    service_report_ready();
+loop_run(agent->loop);
     log_line("stopping; any jobs keep running");
     listener_free(listener);
     listener_free(own_listener);

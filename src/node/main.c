@@ -4,6 +4,7 @@
 #include "api/api.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/service.h"
 #include "base/state.h"
 #include "base/system.h"
 #include "cli/command.h"
@@ -78,10 +79,8 @@ static int start(const struct cli_args *args, const struct home *home, bool rehe
         cli_say("Node %s is already running.", home->name);
         return 0;
     }
-    AUTO(strv) struct strv command = { 0 };
-    strv_split(&command, "berth-node start --foreground --name", " ");
-    strv_add(&command, home->name);
-    pid_t pid = daemon_start(home->folder, &command, err);
+    char *words[] = { "berth-node", "start", "--foreground", "--name", home->name, NULL };
+    pid_t pid = daemon_start(home->folder, &(struct strv){ words }, err);
     TRY(pid);
     TRY(await_link(home, pid, err));
     cli_say("Node %s is up. `berth-node stop` stops it, and `berth-node start` starts it again.",
@@ -111,8 +110,11 @@ static int run_join(const struct cli_args *args, struct error *err)
 static int run_start(const struct cli_args *args, struct error *err)
 {
     AUTO(home) struct home home = { 0 };
+    while (cli_flag(args, "only-wait"))
+        pause();
     TRY(home_find(args, &home, err));
-    if (!cli_flag(args, "local") && !membership_exists(home.folder)) {
+    AUTO(free) char *controllers = path_join(home.state, STATE_PRIVATE);
+    if (!file_exists(controllers) && !membership_exists(home.folder)) {
         error_set(err, "node '%s' has not joined a cluster", home.name);
         return fail_hint(
             err, -ENOENT,
@@ -143,8 +145,8 @@ static const struct cli_option daemon_options[] = {
     { 0 },
 };
 
-/* For `berth up`. */
-static const struct cli_option local_options[] = { { "local" }, { "rehearse" }, { 0 } };
+/* For `berth up`, and for berth-jobs.service. */
+static const struct cli_option hidden_options[] = { { "rehearse" }, { "only-wait" }, { 0 } };
 
 static const struct command join_command = {
     .name = "join",
@@ -162,9 +164,9 @@ static const struct command join_command = {
 
 static const struct command start_command = {
     .name = "start",
-    .summary = "Start a node that has joined",
+    .summary = "Start a node that has joined, or that of the controller's own machine",
     .examples = "berth-node start",
-    .options = { name_options, daemon_options, local_options },
+    .options = { name_options, daemon_options, hidden_options },
     .run = run_start,
 };
 

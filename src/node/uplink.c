@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/system.h"
 #include "node/agent.h"
 
 /* A restart of the controller goes unnoticed, and an outage is not hammered. */
@@ -22,7 +23,7 @@ static void try_again(struct agent *agent, const char *why)
     agent->pause_ms = MIN(MAX(agent->pause_ms * 3 / 2, shortest_pause_ms), longest_pause_ms);
     /* Nodes that lost the controller together should not all come back together. */
     trigger_after(agent->redial,
-                  agent->pause_ms / 2 + arc4random_uniform((uint32_t)agent->pause_ms));
+                  agent->pause_ms / 2 + strtoll(system_random_id().text + 24, NULL, 16) % agent->pause_ms);
 }
 
 static void on_closed(void *context, const char *why)

@@ -4,7 +4,8 @@
         assert guest.run("nproc") == "2\\n"
 
 It runs Debian's kernel on this machine's files, which it cannot write. /run, /var/tmp, /var/lib and
-/dev/shm are its own. It needs root, qemu-system-x86, busybox-static and cpio.
+/dev/shm are its own. Given a `root`, it boots systemd on a copy of that folder instead. It needs
+root, qemu-system-x86, busybox-static and cpio.
 
 Running this file fetches the kernel, which the tests cannot do from their own network.
 """
@@ -32,6 +33,15 @@ INIT = f"""#!/bin/busybox sh
 /bin/busybox --install -s /bin
 for module in {" ".join(MODULES)}; do [ ! -e /mod/$module ] || insmod /mod/$module; done
 mount -t 9p -o ro,trans=virtio,cache=loose,msize=512000 host /host && cd /host
+if [ -n "$fresh" ]; then
+    mkdir /changes /new; mount -t tmpfs -o mode=755 tmpfs /changes
+    mkdir /changes/files /changes/work
+    mount -t overlay -o lowerdir=/host$fresh,upperdir=/changes/files,workdir=/changes/work root /new
+    mount -t 9p -o trans=virtio shared /new/mnt
+    cp /new/mnt/serve.service /new/etc/systemd/system
+    echo guest >/new/etc/hostname; echo 127.0.0.1 localhost guest >/new/etc/hosts
+    exec switch_root /new /sbin/init
+fi
 mount -t proc proc proc; mount -t sysfs sys sys; mount -t devtmpfs dev dev
 mkdir dev/pts dev/shm; mount -t devpts pts dev/pts
 for folder in run var/tmp var/lib dev/shm; do mount -t tmpfs tmpfs $folder; done
@@ -48,9 +58,19 @@ echo 'guest says 0'
 while read -r _; do
     sh -e /mnt/script </dev/null >/run/output 2>&1
     status=$?
+    [ $status = 0 ] || [ ! -d /run/systemd/system ] || journalctl -n 30 >>/run/output
     cp /run/output /mnt/output; rm /run/output
     echo "guest says $status"
 done
+"""
+SERVICE = """
+[Unit]
+Wants=multi-user.target
+After=multi-user.target
+[Service]
+ExecStart=/bin/sh /mnt/serve
+StandardInput=tty
+TTYPath=/dev/ttyS0
 """
 
 
@@ -97,10 +117,11 @@ def make_initrd(folder, kernel):
 
 
 class Guest:
-    def __init__(self, folder):
+    def __init__(self, folder, root=None):
         kernel, self.shared, self.console = fetch_kernel(), folder / "shared", b""
         self.shared.mkdir()
         (self.shared / "serve").write_text(SERVE)
+        (self.shared / "serve.service").write_text(SERVICE)
         numa = " ".join(
             f"-object memory-backend-ram,id=m{n},size=768M -numa node,memdev=m{n},cpus={n}"
             for n in range(2)
@@ -111,6 +132,8 @@ class Guest:
             -virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap
             -virtfs local,path={self.shared},mount_tag=shared,security_model=none"""
         boot = "console=ttyS0 quiet panic=-1 mitigations=off"
+        if root:
+            boot += f" fresh={root} systemd.unit=serve.service systemd.getty_auto=no"
         self.qemu = subprocess.Popen(
             ["qemu-system-x86_64", *options.split(), "-append", boot],
             stdin=subprocess.PIPE,
