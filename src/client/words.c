@@ -12,10 +12,11 @@ enum colour state_colour(const char *state)
     } colours[] = {
         { "running", GREEN },   { "busy", GREEN },      { "pending", YELLOW },
         { "stopping", YELLOW }, { "yielding", YELLOW }, { "draining", YELLOW },
-        { "drained", YELLOW },  { "failed", RED },      { "timeout", RED },
-        { "lost", RED },        { "down", RED },        { "unhealthy", RED },
-        { "cancelled", DIM },   { "ready", GREEN },     { "queued", YELLOW },
-        { "starting", YELLOW }, { "ended", DIM },       { "absent", DIM },
+        { "drained", YELLOW },  { "withheld", YELLOW }, { "failed", RED },
+        { "timeout", RED },     { "lost", RED },        { "down", RED },
+        { "unhealthy", RED },   { "cancelled", DIM },   { "ready", GREEN },
+        { "queued", YELLOW },   { "starting", YELLOW }, { "ended", DIM },
+        { "absent", DIM },
     };
     for (size_t i = 0; i < COUNT_OF(colours); i++)
         if (str_equal(state, colours[i].state))

@@ -184,6 +184,17 @@ void attempt_preempt(struct controller *ctl, struct job *job)
     attempt_send_orders(ctl, job);
 }
 
+void attempts_vacate(struct controller *ctl, const struct node *node)
+{
+    AUTO(vec) VEC(struct job *) there = { 0 };
+    HASH_EACH(job, jobs_running(ctl))
+        VEC_EACH(share, &job->attempt->shares)
+            if (str_equal(share->node, node->name))
+                VEC_PUSH(&there, job);
+    VEC_EACH(job, &there)
+        attempt_preempt(ctl, *job);
+}
+
 static void record_result(struct controller *ctl, struct job *job, const struct result *result,
                           int64_t ago_ms)
 {
@@ -278,9 +289,10 @@ void attempt_finish(struct controller *ctl, struct job *job, const struct result
     struct attempt *attempt = job->attempt;
     record_result(ctl, job, result, ago_ms);
     if (job->state == JOB_YIELDING && str_equal(attempt->outcome, OUTCOME_STOPPED))
-        str_set(&attempt->message, job_request(job)->preemptible
-                                       ? "it gave way to a job that is not preemptible"
-                                       : "it was requeued");
+        str_set(&attempt->message,
+                contact_node_of(ctl, job)->withheld ? "it gave way to its machine's owner"
+                : job_request(job)->preemptible     ? "it gave way to a job that is not preemptible"
+                                                    : "it was requeued");
     bool node_at_fault =
         attempt_blame_node(contact_node_of(ctl, job), attempt->outcome, attempt->message);
     bool blameless = node_at_fault && attempt->number <= most_blameless_attempts;

@@ -227,6 +227,8 @@ static void send_settings(struct contact *contact)
     json_put_int(&message, "sample_interval_s", config->sample_interval_s);
     json_put_text(&message, "health_check", config->health_check);
     json_put_int(&message, "health_check_interval_s", config->health_check_interval_s);
+    json_put_text(&message, "hours", contact->node->config->hours);
+    json_put_int(&message, "owner_away_s", contact->node->config->owner_away_s);
     link_send(contact->link, &message);
     link_set_timeout(contact->link, timeout_ms);
 }
@@ -312,11 +314,17 @@ static int on_health(void *context, const struct link_message *message, struct e
 {
     struct contact *contact = context;
     AUTO(free) char *problem = json_dup_text(message->json, "problem");
-    if (!problem && controller_config(contact->ctl)->health_check &&
-        json_get_bool(message->json, "unchecked"))
+    struct node *node = contact->node;
+    bool is_checked = controller_config(contact->ctl)->health_check || node->config->hours ||
+                      node->config->owner_away_s > 0;
+    if (!problem && is_checked && json_get_bool(message->json, "unchecked"))
         problem = xstrdup("its first health check has not ended");
     free(contact->reported);
     contact->reported = problem ? xstrndup(problem, strnlen(problem, 200)) : NULL;
+    const char *why = json_get_string(message->json, "withheld");
+    str_set(&node->withheld, why ? format_label("%s", why).text : NULL);
+    if (why)
+        attempts_vacate(contact->ctl, node);
     note_change(contact);
     return 0;
 }
@@ -408,7 +416,8 @@ static int on_hello(void *context, const struct link_message *message, struct er
     struct contact *contact = context;
     const json_t *json = message->json;
     int64_t protocol = json_get_int(json, "protocol");
-    if (protocol < LINK_OLDEST_PROTOCOL || protocol > LINK_PROTOCOL || !json_get_string(json, "incarnation"))
+    if (protocol < LINK_OLDEST_PROTOCOL || protocol > LINK_PROTOCOL ||
+        !json_get_string(json, "incarnation"))
         return fail(err, -EPROTO, "it speaks protocol %" PRId64 "; upgrade the %s", protocol,
                     protocol > LINK_PROTOCOL ? "controller first" : "node");
     TRY(take_hardware(contact, json_object_get(json, "hardware"), err));

@@ -71,6 +71,7 @@ static void node_forget(struct node *node)
     record_clear(&node_type, node);
     record_clear(&hardware_type, &node->hardware);
     str_set(&node->unhealthy, NULL);
+    str_set(&node->withheld, NULL);
     node->joined = node->connected = false;
 }
 
@@ -288,7 +289,8 @@ int64_t node_gpu_busy_percent(const struct node *node, const char *uuid)
 
 bool node_takes_jobs(const struct node *node)
 {
-    return node->connected && !node->settling && !node->drain_reason && !node->unhealthy;
+    return node->connected && !node->settling && !node->drain_reason && !node->unhealthy &&
+           !node->withheld;
 }
 
 bool queue_starts_jobs_on(const struct queue *queue, const struct node *node)

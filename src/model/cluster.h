@@ -49,6 +49,7 @@ struct node {
     bool connected;
     bool settling;           /* it still runs something that the controller has given up on */
     char *unhealthy;         /* why its health check fails */
+    char *withheld;          /* why its owner does not lend it now */
     VEC(int64_t) gpus_busy;  /* in per cent or NONE, in the order of its hardware */
     struct contact *contact; /* the controller's */
     UT_hash_handle hh;

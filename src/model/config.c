@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "model/attributes.h"
 #include "model/request.h"
+#include "model/week.h"
 
 const struct limits no_limits = { UNLIMITED, UNLIMITED, UNLIMITED };
 
@@ -224,6 +225,10 @@ static int check_value(struct parser *parser, const struct member *member, void 
         return check_gpus(value, err);
     if (str_equal(key, "attributes"))
         return check_attributes(text, err);
+    if (str_equal(key, "hours")) {
+        TRY(week_includes(text, &(struct tm){ 0 }, err));
+        return 0;
+    }
     if (str_equal(key, "allow_from"))
         return check_networks(value, err);
     if (str_equal(key, "consumables"))

@@ -72,6 +72,8 @@ struct node_config {
     struct strv gpus, features, consumables, values;
     char *scratch, *attributes, *file_domain;
     struct ranges throwaway_ids;
+    char *hours;
+    int64_t owner_away_s;
 };
 
 struct queue_config {

@@ -20,9 +20,9 @@ static const struct record_type gpu_view_type = { sizeof(RECORD), gpu_members };
 #define RECORD struct node_view
 static const struct member node_members[] = {
     { MEMBER("name", TEXT, name), "Its name" },
-    { MEMBER("state", TEXT, state),
-      "idle, busy, draining, drained, unhealthy, down, or absent if it has never joined" },
-    { MEMBER("reason", TEXT, reason), "Why it is drained or unhealthy" },
+    { MEMBER("state", TEXT, state), "idle, busy, draining, drained, unhealthy, withheld by its "
+                                    "owner, down, or absent if it has never joined" },
+    { MEMBER("reason", TEXT, reason), "Why it is drained, unhealthy or withheld" },
     { MEMBER("arch", TEXT, arch), "Its processor, as `uname -m` names it" },
     { MEMBER("system", TEXT, system), "Its operating system" },
     { MEMBER("version", TEXT, version), "The version of berth on it" },
@@ -83,7 +83,10 @@ static const char *idle_state(const struct node *node)
 {
     if (!node->connected)
         return node->joined ? "down" : "absent";
-    return node->drain_reason ? "drained" : node->unhealthy ? "unhealthy" : "idle";
+    return node->drain_reason ? "drained"
+           : node->unhealthy  ? "unhealthy"
+           : node->withheld   ? "withheld"
+                              : "idle";
 }
 
 void node_view_fill(struct node_view *view, const struct cluster *cluster, const struct node *node)
@@ -91,7 +94,7 @@ void node_view_fill(struct node_view *view, const struct cluster *cluster, const
     const struct node_config *config = node->config;
     view->name = xstrdup(node->name);
     view->state = xstrdup(idle_state(node));
-    view->reason = xstrdup(node->drain_reason ?: node->unhealthy);
+    view->reason = xstrdup(node->drain_reason ?: node->unhealthy ?: node->withheld);
     view->arch = xstrdup(node->hardware.arch);
     view->system = xstrdup(node->hardware.system);
     view->version = xstrdup(node->hardware.version);

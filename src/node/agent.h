@@ -34,6 +34,13 @@ struct agent {
     bool health_checked;
     struct trigger *health_due;
     struct child *health_child;
+    const char *withheld;
+
+    /* desktop.c */
+    char *hours;
+    int64_t owner_away_s;
+    struct presence *presence;
+    struct trigger *desktop_due;
 };
 
 /* uplink.c: keeps a link to the controller, for ever. */
@@ -67,6 +74,14 @@ void health_configure(struct agent *agent, const char *check, int64_t interval_s
 void health_close(struct agent *agent);
 /* A reason to take no jobs other than the health check, or NULL. */
 void health_set_unfit(struct agent *agent, const char *problem);
+/* A reason to give up the jobs that it has, too; a constant, or NULL. */
+void health_set_withheld(struct agent *agent, const char *why);
+/* Writes the members that say all this. */
+void health_put(struct buf *out, const struct agent *agent);
+
+/* desktop.c. NULL and 0 are for no such rule. */
+void desktop_configure(struct agent *agent, const char *hours, int64_t owner_away_s);
+void desktop_close(struct agent *agent);
 
 /* gpus.c: keeps `hardware.gpus` up to date, and the spool's record of each card and its readings.
  */

@@ -51,7 +51,7 @@ static int serve(struct agent *agent, const char *folder, bool rehearse, struct 
     log_line("berth " BERTH_VERSION " is node %s", agent->name);
     uplink_open(agent);
     service_report_ready();
-loop_run(agent->loop);
+    loop_run(agent->loop);
     log_line("stopping; any jobs keep running");
     listener_free(listener);
     listener_free(own_listener);
@@ -64,6 +64,7 @@ int daemon_run(const char *name, const char *folder, bool rehearse, struct error
     agent.dialler = (struct dialler){ agent.loop, xstrdup(name) };
     int rc = serve(&agent, folder, rehearse, err);
     uplink_close(&agent);
+    desktop_close(&agent);
     health_close(&agent);
     gpus_close(&agent);
     confinement_close();

@@ -4,12 +4,18 @@
 
 static const int64_t patience_ms = 60000;
 
+void health_put(struct buf *out, const struct agent *agent)
+{
+    json_put_text(out, "problem", agent->unfit ?: agent->unhealthy);
+    json_put_text(out, "withheld", agent->withheld);
+    json_put_bool(out, "unchecked", !agent->health_checked);
+}
+
 static void report(struct agent *agent)
 {
     AUTO(buf) struct buf message = { 0 };
     link_begin(&message, "health");
-    json_put_text(&message, "problem", agent->unfit ?: agent->unhealthy);
-    json_put_bool(&message, "unchecked", !agent->health_checked);
+    health_put(&message, agent);
     uplink_send(agent, &message);
 }
 
@@ -26,6 +32,14 @@ void health_set_unfit(struct agent *agent, const char *problem)
 {
     bool news = !str_equal(problem, agent->unfit);
     str_set(&agent->unfit, problem);
+    if (news)
+        report(agent);
+}
+
+void health_set_withheld(struct agent *agent, const char *why)
+{
+    bool news = why != agent->withheld;
+    agent->withheld = why;
     if (news)
         report(agent);
 }

@@ -19,6 +19,14 @@ void confinement_close(void);
 /* Prints what is right and wrong with this machine as a node, and returns the exit status. */
 int doctor_run(bool json, struct error *err);
 
+/* Watches for a person at the machine. */
+struct presence;
+
+struct presence *presence_new(void);
+void presence_free(struct presence *presence);
+/* When one was last there, or 0. It is as exact as it is often asked. */
+int64_t presence_latest_s(struct presence *presence);
+
 /* Starts the processes that act for users: supervisors, readers of logs, and shells. They outlive
  * it. */
 struct launcher;

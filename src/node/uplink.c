@@ -23,7 +23,8 @@ static void try_again(struct agent *agent, const char *why)
     agent->pause_ms = MIN(MAX(agent->pause_ms * 3 / 2, shortest_pause_ms), longest_pause_ms);
     /* Nodes that lost the controller together should not all come back together. */
     trigger_after(agent->redial,
-                  agent->pause_ms / 2 + strtoll(system_random_id().text + 24, NULL, 16) % agent->pause_ms);
+                  agent->pause_ms / 2 +
+                      strtoll(system_random_id().text + 24, NULL, 16) % agent->pause_ms);
 }
 
 static void on_closed(void *context, const char *why)
@@ -90,6 +91,7 @@ static int on_settings(void *context, const struct link_message *message, struct
     link_set_timeout(agent->link, json_get_int(json, "timeout_ms"));
     gpus_set_interval(agent, json_get_int(json, "sample_interval_s"));
     confine_as_told(agent, json_get_string(json, "confine") ?: "auto");
+    desktop_configure(agent, json_get_string(json, "hours"), json_get_int(json, "owner_away_s"));
     health_configure(agent, json_get_string(json, "health_check"),
                      json_get_int(json, "health_check_interval_s"));
     return 0;
@@ -129,8 +131,7 @@ static void on_dialled(void *context, struct bufferevent *stream, const struct e
     json_put_int(&hello, "protocol", LINK_PROTOCOL);
     json_put_int(&hello, "sent_ms", clock_steady_ms());
     json_put_text(&hello, "incarnation", agent->incarnation);
-    json_put_text(&hello, "problem", agent->unfit ?: agent->unhealthy);
-    json_put_bool(&hello, "unchecked", !agent->health_checked);
+    health_put(&hello, agent);
     record_put(&hello, "hardware", &hardware_type, &agent->hardware);
     attempts_put_names(&hello, agent);
     uplink_send(agent, &hello);

@@ -136,11 +136,12 @@ static void put_closed_nodes(struct buf *out, const struct sched *sched, const s
             return buf_printf(out, "Queue '%s' starts no jobs on %s, where it is marked as %s.",
                               lane->queue->name, node->name, closed);
         if (shape->reason == REASON_NODES_DOWN && !node_takes_jobs(node)) {
-            const char *cause = node->drain_reason ?: node->unhealthy;
+            const char *cause = node->drain_reason ?: node->unhealthy ?: node->withheld;
             buf_printf(out, "Too few of the nodes that could run it take jobs: %s is %s%s%s.",
                        node->name,
                        node->drain_reason ? "drained"
                        : node->unhealthy  ? "unhealthy"
+                       : node->withheld   ? "withheld"
                                           : "down",
                        cause ? ": " : "", cause ?: "");
             return;

@@ -4,6 +4,7 @@
 
 #include "model/cluster.h"
 #include "model/ref.h"
+#include "model/week.h"
 
 /* Job 10, named "train", of root, in /work. `array` may be NULL. */
 static struct submission *submit(const char *array)
@@ -432,4 +433,27 @@ TEST(times_are_local_and_count_in_the_direction_asked)
     static const char *const bad[] = { "", "soon", "12", "25:00", "2030-02-30", "1960-01-01" };
     for (size_t i = 0; i < COUNT_OF(bad); i++)
         CHECK_FAILS(parse_time(bad[i], now_ms, +1, &time_ms, &err), "is not a time");
+}
+
+TEST(hours_of_the_week_pass_midnight_and_sunday)
+{
+    static const struct {
+        const char *hours;
+        int day, hour, minute, included;
+    } cases[] = {
+        { "mon-fri 18:00-08:00", 1, 18, 0, 1 },
+        { "mon-fri 18:00-08:00", 1, 7, 59, 0 },
+        { "mon-fri 18:00-08:00", 6, 7, 59, 1 },
+        { "mon-fri 18:00-08:00", 6, 8, 0, 0 },
+        { "Saturday 22-2", 0, 1, 30, 1 },
+        { "fri-mon", 0, 12, 0, 1 },
+        { "fri-mon", 2, 0, 0, 0 },
+        { "wed, 12:30-13:15", 4, 13, 14, 1 },
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct tm when = { .tm_wday = cases[i].day,
+                           .tm_hour = cases[i].hour,
+                           .tm_min = cases[i].minute };
+        CHECK_INT(week_includes(cases[i].hours, &when, &(struct error){ 0 }), cases[i].included);
+    }
 }

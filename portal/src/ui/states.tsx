@@ -112,6 +112,7 @@ const TONES: Record<string, Tone> = {
   yielding: "wait",
   draining: "wait",
   drained: "wait",
+  withheld: "wait",
   failed: "bad",
   timeout: "bad",
   lost: "bad",

@@ -59,6 +59,7 @@ int node_is_in(const struct node_view *node, const char *list, struct error *err
         { "down", 1 << NODE_DOWN },
         { "drain", 1 << NODE_DRAINING | 1 << NODE_DRAINED },
         { "drained", 1 << NODE_DRAINED },
+        { "withheld", 1 << NODE_DRAINED },
         { "draining", 1 << NODE_DRAINING },
         { "drng", 1 << NODE_DRAINING },
         { "idle", 1 << NODE_IDLE },
