@@ -56,12 +56,17 @@ char *system_installed_path(const char *relative)
     return path_join(prefix, relative);
 }
 
+uint64_t system_random(void)
+{
+    uint64_t bits;
+    if (getrandom(&bits, sizeof bits, 0) != sizeof bits)
+        abort();
+    return bits;
+}
+
 struct label system_random_id(void)
 {
-    uint64_t bits[2];
-    if (getrandom(bits, sizeof bits, 0) != sizeof bits)
-        abort();
-    return format_label("%016" PRIx64 "%016" PRIx64, bits[0], bits[1]);
+    return format_label("%016" PRIx64 "%016" PRIx64, system_random(), system_random());
 }
 
 int signal_parse(const char *text, int64_t *ret, struct error *err)

@@ -16,6 +16,7 @@ char *system_host_name(void);
 /* A path under the folder above this program's own, such as "bin/berthd". */
 char *system_installed_path(const char *relative);
 
+uint64_t system_random(void);
 /* 128 random bits in hexadecimal. */
 struct label system_random_id(void);
 

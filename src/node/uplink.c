@@ -23,8 +23,7 @@ static void try_again(struct agent *agent, const char *why)
     agent->pause_ms = MIN(MAX(agent->pause_ms * 3 / 2, shortest_pause_ms), longest_pause_ms);
     /* Nodes that lost the controller together should not all come back together. */
     trigger_after(agent->redial,
-                  agent->pause_ms / 2 +
-                      strtoll(system_random_id().text + 24, NULL, 16) % agent->pause_ms);
+                  agent->pause_ms / 2 + (int64_t)(system_random() % agent->pause_ms));
 }
 
 static void on_closed(void *context, const char *why)

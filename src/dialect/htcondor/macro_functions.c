@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/system.h"
 #include "dialect/htcondor/macros.h"
 #include "dialect/htcondor/values.h"
 
@@ -88,7 +89,7 @@ FUNCTION(put_random_choice)
 {
     AUTO(strv) struct strv list = { 0 };
     TRY(list_from(call, words, 0, &list, err));
-    buf_puts(out, list.items[arc4random_uniform((uint32_t)list.count)]);
+    buf_puts(out, list.items[system_random() % list.count]);
     return 0;
 }
 
@@ -100,8 +101,7 @@ FUNCTION(put_random_integer)
     TRY(number_at(call, words, 2, &step, err));
     if (step < 1 || most < least)
         return fail(err, -ERANGE, "it needs a least value, a greater one, and any step above 0");
-    uint64_t random;
-    arc4random_buf(&random, sizeof random);
+    uint64_t random = system_random();
     buf_put_int(out, least + (int64_t)(random % (uint64_t)((most - least) / step + 1)) * step);
     return 0;
 }

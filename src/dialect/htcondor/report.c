@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/system.h"
 #include "base/text.h"
 #include "dialect/htcondor/values.h"
 
@@ -104,7 +105,7 @@ static void put_text(struct buf *out, const char *text)
 static void put_item(struct buf *out, const struct report_item *item, const struct expr_ad *ad,
                      const char *raw)
 {
-    struct expr_scope scope = { ad, .now_s = time(NULL), .seed = arc4random() };
+    struct expr_scope scope = { ad, .now_s = time(NULL), .seed = system_random() };
     AUTO(expr_result) struct expr_result value = expr_evaluate(item->expr, &scope);
     AUTO(buf) struct buf text = { 0 };
     if (strchr(item->modifiers, 'l'))

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <time.h>
 
+#include "base/system.h"
 #include "dialect/htcondor/macros.h"
 
 struct expr_result condor_evaluate(const char *text, const struct expr_ad *ad)
@@ -13,7 +14,7 @@ struct expr_result condor_evaluate(const char *text, const struct expr_ad *ad)
     if (expr_parse(text, &expr, &(struct error){ 0 }) < 0)
         return (struct expr_result){ EXPR_ERROR, .text = xstrdup("error") };
     return expr_evaluate(expr,
-                         &(struct expr_scope){ ad, .now_s = time(NULL), .seed = arc4random() });
+                         &(struct expr_scope){ ad, .now_s = time(NULL), .seed = system_random() });
 }
 
 static bool is_number(const struct expr_result *value)
