@@ -224,6 +224,8 @@ def test_berth_submit_reads_a_description_too(small):
     )
     job = int(small.berth("submit", "--time", "9m", "a.sub", "who=me"))
     assert (small.ended(f"{job}_1")["time_limit_s"], small.read("1.out")) == (540, "me\n")
+    small.write("b.sh", "#!/bin/bash\nexecutable=echo\nqueue+=(shell)\n$executable $queue")
+    assert small.berth("logs", "-f", int(small.berth("submit", "b.sh"))) == "shell\n"
 
 
 @pytest.mark.isolated
@@ -242,6 +244,23 @@ def test_arguments_and_variables_are_private_and_files_are_the_owners(small):
     job = submit(small, text, user="first")
     small.becomes(job, held=True)
     assert attributes(small, job, "HoldReasonCode", "HoldReasonSubCode") == ["13 13"]
+
+
+@pytest.mark.isolated
+def test_files_are_transferred_only_to_a_node_that_needs_it(lab):
+    lab.configure("[node n2]\nfile_domain = far\n[node n3]\nthrowaway_ids = 261000-261007\n")
+    lab.write("task.LINUX", "#!/bin/sh\npwd; id -u")
+    text = """
+        executable = task.$$(OpSys)
+        requirements = Machine == "$(node)"
+        output = $(node).out
+        queue node in n1, n2, n3
+        """
+    assert lab.ended(submit(lab, text, user="first"))["state"] == "completed"
+    seen = [lab.read(f"n{number}.out").split() for number in (1, 2, 3)]
+    assert [folder == str(lab.work) for folder, _ in seen] == [True, False, False]
+    assert [int(uid) >= 261000 for _, uid in seen] == [False, False, True]
+    assert (lab.work / "n3.out").owner() == "first"
 
 
 def test_import_follows_includes_and_names_what_is_lost(cluster):

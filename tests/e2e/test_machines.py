@@ -162,6 +162,26 @@ def test_a_zip_job_runs_where_no_folder_is_shared_and_its_results_come_back(clus
     assert (machine.disk / f"berth-{job}/who").read_text() == "first\n"
 
 
+def test_a_transfer_waits_for_its_access_node_unless_it_is_cancelled(cluster, machines):
+    far = machines[0]
+    far.join()
+    server = next(node["name"] for node in cluster.json("nodes") if node["access"])
+    cluster.configure(f"[node {far.name}]\ncpus = 2\n")
+    line = f"echo 1 >$BERTH_JOB_ID; cd {cluster.work}; touch began.$BERTH_JOB_ID; {GATE}"
+    cluster.write("data", "")
+    kept, dropped = (cluster.submit(line, "--send", "data", "--memory", "64M") for _ in "12")
+    eventually(lambda: len(list(cluster.work.glob("began.*"))) == 2)
+    cluster.kill(server)
+    eventually(lambda: cluster.node(server)["state"] == "down")
+    cluster.open_gate()
+    cluster.berth("cancel", dropped)
+    assert cluster.ended(dropped)["state"] == "cancelled"
+    assert (cluster.job(kept)["state"], cluster.read(str(kept))) == ("running", "")
+    cluster.kill("berthd")
+    cluster.up()
+    assert (cluster.ended(kept)["state"], cluster.read(str(kept))) == ("completed", "1\n")
+
+
 def test_allow_from_limits_where_keys_and_tokens_work(cluster, machines):
     near, far = machines
     cluster.configure(f"[cluster]\nallow_from = fd00::/8, {near.gateway}/24\n")

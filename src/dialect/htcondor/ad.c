@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "dialect/htcondor/macros.h"
 #include "dialect/htcondor/values.h"
 #include "model/ad.h"
 
@@ -155,7 +156,7 @@ void job_ad_decode(const char *dialect, const char *data, struct strv *given)
     json_t *value;
     json_object_foreach(object, name, value) {
         AUTO(buf) struct buf text = { 0 };
-        if (json_read_text(value, &text) && str_is_name(name))
+        if (json_read_text(value, &text) && *name && !name[macro_name_length(name)])
             strv_adopt(given, xasprintf("%s = %s", name, buf_text(&text)));
     }
 }

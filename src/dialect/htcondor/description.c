@@ -1,5 +1,6 @@
 #include "dialect/htcondor/description.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <sys/utsname.h>
@@ -234,12 +235,14 @@ bool condor_is_description(const char *text)
     AUTO(buf) struct buf line = { 0 };
     bool queues = false, runs = false;
     for (struct lines lines = { "", copy }; lines_next(&lines, &line);) {
-        queues = queues || *(line_after_word(buf_text(&line), "queue") ?: "=") != '=';
+        const char *rest = line_after_word(buf_text(&line), "queue");
+        queues = queues || (rest && (!*rest || isalnum((unsigned char)*rest) || *rest == '$'));
         for (size_t i = 0; i < COUNT_OF(keys); i++)
             runs = runs || *(line_after_word(buf_text(&line), keys[i]) ?: "") == '=';
     }
     /* A shell script may write one in a here-document. */
-    return queues && runs && !strstr(text, "<<");
+    return queues && runs && !strstr(text, "<<") && !strstr(text, "\n#SBATCH") &&
+           !strstr(text, "\n#BERTH");
 }
 
 int condor_redraft(struct draft *draft, const struct cli_args *options, struct api *api,

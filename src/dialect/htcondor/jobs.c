@@ -112,6 +112,9 @@ static void narrow(struct buf *query, const struct selection *selection)
             buf_printf(&ids, "%s%" PRId64, ids.length ? "," : "",
                        MAX(previous = target->cluster, 1));
     }
+    /* The first job of a cluster may be no task of an array, but any other is. */
+    if (selection->targets.count == 1 && selection->targets.items[0].process > 0)
+        buf_printf(&ids, "_%" PRId64, MIN(selection->targets.items[0].process, RANGES_MAX_VALUE));
     if (selection->targets.count > most_ids_asked_for || (ids.length && users.length))
         return;
     api_put_query(query, "id", ids.data);
