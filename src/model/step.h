@@ -13,6 +13,7 @@ struct step_request {
     int64_t nodes, processes, processes_per_node, cpus_per_process;
     int64_t gpus, total_gpus, gpus_per_process; /* with none of these, all of each node's */
     char *gpu_type;
+    struct strv gpu_map;
     int64_t memory_bytes, memory_per_cpu_bytes;
     char *required_nodes, *excluded_nodes;
     bool all_cpus, overlap, overcommit, split_gpus, pmi, unbuffered;

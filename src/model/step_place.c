@@ -197,6 +197,21 @@ static int explain(const struct step_request *request, const offers *all, int64_
                 processes, processes == 1 ? "" : "es", nodes);
 }
 
+static int check_gpu_map(const struct step_request *request, const allocation *seats,
+                         struct error *err)
+{
+    VEC_EACH(share, seats) {
+        size_t used = share->gpus.count ? MIN(request->gpu_map.count, (size_t)share->processes) : 0;
+        for (size_t i = 0; i < used; i++) {
+            const char *entry = request->gpu_map.items[i];
+            if (parse_int(entry, 0, (int64_t)share->gpus.count - 1, &(int64_t){ 0 }, err) < 0)
+                return fail(err, -ERANGE, "the step has %zu GPUs on %s, and none is number '%.40s'",
+                            share->gpus.count, share->node, entry);
+        }
+    }
+    return 0;
+}
+
 int step_place(const struct step_request *request, const allocation *whole, const allocation *left,
                allocation *ret, struct error *err)
 {
@@ -220,7 +235,7 @@ int step_place(const struct step_request *request, const allocation *whole, cons
         VEC_EACH(offer, &all)
             if (offer->chosen)
                 seat(request, offer, ret);
-        return 0;
+        return check_gpu_map(request, ret, err);
     }
     return explain(request, &all, nodes, processes, err);
 }

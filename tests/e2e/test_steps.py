@@ -118,6 +118,14 @@ def test_each_task_sees_its_own_gpus(lab):
     ]
 
 
+def test_a_map_gives_each_task_a_chosen_gpu(lab):
+    script = """
+        srun -l printenv CUDA_VISIBLE_DEVICES | sort
+        srun --gpu-bind=map_gpu:0,2 true || :"""
+    *shown, refusal = batch(lab, "-N 1 -n 3 --gres=gpu:2 --gpu-bind=map_gpu:1,0", script)
+    assert shown == ["0: 1", "1: 0", "2: 1"] and "none is number '2'" in refusal
+
+
 def test_steps_wait_for_each_other_unless_they_overlap(small):
     script = f"""
         srun sh -c 'touch first; {GATE}; echo first' &

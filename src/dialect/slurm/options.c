@@ -214,8 +214,11 @@ SETTER(set_distribution)
 SETTER(set_gpu_bind)
 {
     const char *kind = str_after(value, "verbose,") ?: value;
+    const char *map = str_after(kind, "map_gpu:");
+    if (map && *map && !map[strspn(map, "0123456789,")])
+        return slurm_note(option, target, kind, err);
     if (str_after(kind, "map_gpu") || str_after(kind, "mask_gpu"))
-        return fail(err, -ENOTSUP, "berth cannot give tasks chosen GPUs; use --gpus-per-task");
+        return fail(err, -ENOTSUP, "berth takes only a plain list, as in map_gpu:0,0,1,1");
     if (!str_equal(kind, "none") && !str_after(kind, "per_task:") && !str_after(kind, "single:")) {
         cli_warn("--gpu-bind=%s is ignored: berth does not bind tasks to cores", kind);
         return 0;
@@ -321,7 +324,7 @@ const struct cli_option slurm_job_options[] = {
     { "exclusive", 0, "[user]", "Take every CPU and GPU of each node; for a step, as --exact",
       set_exclusive },
     { "gpu-bind", 0, "KIND",
-      "none, or per_task:N or single:N to divide the GPUs evenly among the tasks", set_gpu_bind },
+      "none; map_gpu:LIST; or per_task:N or single:N, which divide the GPUs evenly", set_gpu_bind },
     { "gpus", 'G', "[TYPE:]N", "GPUs in all, of one type", set_gpus, "total_gpus" },
     { "gpus-per-node", 0, "[TYPE:]N", "GPUs on each node", set_gpus, "gpus" },
     { "gpus-per-task", 0, "[TYPE:]N", "GPUs for each task", set_gpus, "gpus_per_process" },

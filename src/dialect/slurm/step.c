@@ -92,6 +92,7 @@ int slurm_shape_step(const struct slurm_request *slurm, const struct cli_args *a
         binding ? !str_equal(binding, "none") : asked->gpus_per_process || slurm->tasks_per_gpu;
     ret->split_gpus =
         ret->split_gpus && (binding || own_job || ret->gpus_per_process || slurm->tasks_per_gpu);
+    strv_split(&ret->gpu_map, str_after(binding ?: "", "map_gpu:") ?: "", ",");
     ret->turn = MAX(slurm->turn, 0);
     ret->unbuffered = slurm_flag(slurm, "unbuffered");
     /* A lone task that starts MPI programs of its own is better off without. */

@@ -84,9 +84,14 @@ static struct share gpus_of(const struct step_watcher *self, int64_t local)
 {
     struct share part = self->step.shares.items[self->position];
     int64_t count = (int64_t)part.gpus.count;
-    if (!self->request.split_gpus || !count)
+    const struct strv *map = &self->request.gpu_map;
+    if ((!self->request.split_gpus && !map->count) || !count)
         return part;
     int64_t first = local * count / part.processes, end = (local + 1) * count / part.processes;
+    if (map->count) {
+        parse_int(map->items[local % map->count], 0, count - 1, &first, &(struct error){ 0 });
+        end = first + 1;
+    }
     part.gpus.items += first;
     part.gpus.count = MAX(end - first, 1);
     return part;
