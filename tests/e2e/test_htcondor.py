@@ -111,7 +111,7 @@ def test_a_job_sees_its_machine_and_only_the_variables_asked_for(lab):
     )
     text = """
         executable = show
-        arguments = $$(Site) $$(Absent:none) $$([Need * 2])
+        arguments = $$(Site) $$(Absent:none) $$([Need * 2]) $$(DOLLARDOLLAR)
         +Need = 4
         requirements = TARGET.TotalCpus >= Need && Site =?= "south" && OpSys =?= "LINUX"
         request_cpus = Need - 1
@@ -121,7 +121,7 @@ def test_a_job_sees_its_machine_and_only_the_variables_asked_for(lab):
         queue
         """
     lab.ended(submit(lab, text, env={"LAB_B": "b", "OTHER": "no"}))
-    assert lab.read("100%j") == "south none 8 a b b 3\nCpus = 3\n"
+    assert lab.read("100%j") == "south none 8 $$ a b b 3\nCpus = 3\n"
 
 
 def test_policies_retry_hold_release_and_remove(small):
@@ -180,7 +180,7 @@ def test_hold_stops_a_job_and_release_starts_it_afresh(small):
     assert "is not held" in small.refusal("condor_release", f"{job}.0")
     assert small.run("condor_hold", "-reason", "disk\n009 (", job).stdout.endswith("been held\n")
     small.becomes(job, state="pending")
-    assert "disk\\n009 (" in small.run("condor_q", "-hold").stdout
+    assert f"disk\\n009 ( (by user {ME})" in small.run("condor_q", "-hold").stdout
     assert "the time is up" in small.refusal("condor_wait", "-wait", 0, "log")
     small.open_gate()
     small.run("condor_release", "-all")

@@ -1,7 +1,8 @@
 /* condor_rm, condor_hold and condor_release. */
 #include <inttypes.h>
-#include <stdio.h>
+#include <unistd.h>
 
+#include "base/system.h"
 #include "cli/jobs.h"
 #include "dialect/htcondor/commands.h"
 #include "dialect/htcondor/jobs.h"
@@ -121,7 +122,10 @@ static int run_hold(const struct cli_args *args, struct error *err)
     int64_t code = 0;
     TRY(cli_int(args, "-subcode", 0, INT32_MAX, &code, err));
     json_open(&body, NULL, '{');
-    json_put_text(&body, "note", cli_text(args, "-reason"));
+    AUTO(free) char *user = system_user_name(geteuid());
+    AUTO(free) char *note =
+        xasprintf("%s (by user %s)", cli_text(args, "-reason") ?: "via condor_hold", user);
+    json_put_text(&body, "note", note);
     json_put_int(&body, "code", code);
     json_put_bool(&body, "stop", true);
     json_close(&body, '}');

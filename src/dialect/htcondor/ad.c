@@ -92,6 +92,7 @@ static const struct definition machine[] = {
     { "Name", "strcat(\"slot1@\", Name)" },
     { "Arch", "[x86_64 = \"X86_64\"; i686 = \"INTEL\"][Arch] ?: Arch" },
     { "OpSys", "toUpper(OpSys)" },
+    { "SlotID", "1" },
     { "GPUs", "Gpus" },
     { "TotalCpus", "real(Cpus)" },
     { "TotalMemory", "Memory" },

@@ -43,6 +43,10 @@ static void match_of(const struct launch *launch, struct match *match)
 static int put_match_value(struct buf *out, char *body, const struct match *match,
                            struct error *err)
 {
+    if (str_equal_nocase(body, "DOLLARDOLLAR")) {
+        buf_puts(out, "$$");
+        return 0;
+    }
     size_t length = strlen(body);
     bool computed = *body == '[' && body[length - 1] == ']';
     char *fallback = computed ? NULL : strchr(body, ':');

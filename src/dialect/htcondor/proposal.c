@@ -277,6 +277,10 @@ static int settle_requirements(struct proposal *job, struct error *err)
     TRY(add_translated(&native, " && ", job, own, FOR_MACHINES, err));
     TRY(expr_parse(native.data ?: "true", &expr, err));
     expr_attributes(expr, &names);
+    if (strv_contains_nocase(&names, "Disk"))
+        proposal_warn(
+            job, "Disk",
+            "no machine has that attribute unless an admin sets it, so the job may wait for ever");
     buf_printf(&shown, "(%s)", own ?: "true");
     buf_truncate(&shown, own ? shown.length : 0);
     const char *const alike[][3] = { { "Arch", here.machine, condor_arch(here.machine) },
