@@ -14,10 +14,11 @@ struct step_request {
     int64_t gpus, total_gpus, gpus_per_process; /* with none of these, all of each node's */
     char *gpu_type;
     struct strv gpu_map;
+    int64_t split_size, split_sharers;
     int64_t memory_bytes, memory_per_cpu_bytes;
     char *required_nodes, *excluded_nodes;
     bool all_cpus, overlap, overcommit, split_gpus, pmi, unbuffered;
-    int64_t turn, input_rank, time_limit_s;
+    int64_t turn, input_rank, time_limit_s, stack_bytes;
 };
 
 extern const struct record_type step_request_type;
@@ -50,6 +51,7 @@ struct step_member {
     const struct step *step;
     const struct step_request *request;
     int64_t position, local;
+    const struct strv *given; /* the variables that the step was asked for with */
 };
 
 /* A step's name on its nodes: the attempt's, and then its number, as in "12.1.0". */

@@ -345,3 +345,46 @@ def test_only_the_owner_starts_a_step_and_it_runs_as_her(lab):
     for user in ("second", "root"):
         lab.refusal("srun", f"--jobid={job}", "--overlap", "true", user=user)
     assert "belongs to first" in lab.refusal("scancel", f"{job}.0", user="second")
+
+
+def test_a_step_has_what_the_script_has_set_since(lab):
+    script = """export STAGE=2 SLURM_JOB_TMP=mine SLURM_JOB_NAME=bash; ulimit -Ss 65536
+        srun -n1 bash -c 'echo $STAGE $SLURM_JOB_TMP $SLURM_JOB_NAME $(ulimit -s)'
+        srun -c2 echo as many as fit"""
+    assert (
+        batch(lab, "-c 4 --export=ALL,STAGE=1", script)
+        == ["2 mine bash 65536"] + ["as many as fit"] * 2
+    )
+
+
+def test_what_a_task_leaves_may_finish_its_output(lab):
+    assert (
+        lab.run("srun", "bash", "-c", "echo late > >(read x; sleep 0.1; echo $x)").stdout
+        == "late\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "gpus"),
+    [
+        ("-O -n2 --gpus-per-task=1", ["0", "1"]),
+        ("-n2 --gres=gpu:2 --gpu-bind=single:2", ["0", "0"]),
+        ("-n2 --gres=gpu:2 --gpu-bind=per_task:2", ["0,1", "0,1"]),
+    ],
+)
+def test_gpus_are_bound_as_asked(lab, options, gpus):
+    assert srun(lab, f"-w n1 -N1 {options}", "echo $CUDA_VISIBLE_DEVICES") == gpus
+
+
+def test_a_killed_srun_frees_its_step_at_once(lab):
+    script = f"""srun sh -c '{WAITER}' & until [ -s pid0 ]; do sleep 0.02; done
+        kill -9 $!; srun echo next"""
+    assert "next" in batch(lab, "-n1", script)
+
+
+def test_a_windows_script_and_an_empty_id_are_refused_with_the_cause(lab):
+    assert "Windows line ends" in lab.refusal("srun", lab.write("a.sh", b"#!/bin/sh\r\n"))
+    assert "byte-order mark" in lab.refusal("srun", lab.write("b.sh", b"\xef\xbb\xbf#!/bin/sh\n"))
+    job = sbatch(lab, "--hold", "--mail-user=", "--reservation=", "--wrap", "true")
+    assert "Invalid job id" in lab.refusal("scancel", "-t", "PD", "")
+    assert lab.job(job)["state"] == "pending"

@@ -6,12 +6,46 @@
 
 void slurm_forget_job(struct strv *env)
 {
+    /* Scripts make up names of their own, such as SLURM_JOB_TMP, and those stay. */
     static const char *const prefixes[] = {
-        "SLURM_JOB",           "SLURM_ARRAY_",     "SLURM_STEP",           "SLURM_NODE",
-        "SLURM_NNODES=",       "SLURM_NTASKS",     "SLURM_NPROCS=",        "SLURM_TASK",
-        "SLURM_CPUS_",         "SLURM_GPUS",       "SLURM_MEM_PER_",       "SLURM_PROCID=",
-        "SLURM_LOCALID=",      "SLURM_GTIDS=",     "SLURM_SUBMIT_",        "SLURM_RESTART_COUNT=",
-        "SLURM_CLUSTER_NAME=", "SLURMD_NODENAME=", "SLURM_TOPOLOGY_ADDR=",
+        "SLURM_JOB_ID=",
+        "SLURM_JOBID=",
+        "SLURM_JOB_NAME=",
+        "SLURM_JOB_PARTITION=",
+        "SLURM_JOB_ACCOUNT=",
+        "SLURM_JOB_RESERVATION=",
+        "SLURM_JOB_QOS=",
+        "SLURM_JOB_USER=",
+        "SLURM_JOB_UID=",
+        "SLURM_JOB_GID=",
+        "SLURM_JOB_START_TIME=",
+        "SLURM_JOB_END_TIME=",
+        "SLURM_JOB_NODELIST=",
+        "SLURM_JOB_NUM_NODES=",
+        "SLURM_JOB_CPUS_PER_NODE=",
+        "SLURM_JOB_GPUS=",
+        "SLURM_ARRAY_",
+        "SLURM_STEP_",
+        "SLURM_STEPID=",
+        "SLURM_NODEID=",
+        "SLURM_NODELIST=",
+        "SLURM_NODE_ALIASES=",
+        "SLURM_NNODES=",
+        "SLURM_NTASKS",
+        "SLURM_NPROCS=",
+        "SLURM_TASKS_PER_NODE=",
+        "SLURM_TASK_PID=",
+        "SLURM_CPUS_",
+        "SLURM_GPUS",
+        "SLURM_MEM_PER_",
+        "SLURM_PROCID=",
+        "SLURM_LOCALID=",
+        "SLURM_GTIDS=",
+        "SLURM_SUBMIT_",
+        "SLURM_RESTART_COUNT=",
+        "SLURM_CLUSTER_NAME=",
+        "SLURM_TOPOLOGY_ADDR=",
+        "SLURMD_NODENAME=",
     };
     for (size_t at = env->count; at-- > 0;) {
         bool stale = false;
@@ -200,6 +234,7 @@ void slurm_describe_task(struct strv *env, const struct step_member *member)
         buf_separate(&ranks, ",");
         buf_put_int(&ranks, step_rank(step, member->position, local));
     }
+    set_text(env, "SLURM_JOB_NAME", env_get(member->given, "SLURM_JOB_NAME"));
     set_number(env, "SLURM_STEP_ID", step->number);
     set_number(env, "SLURM_STEPID", step->number);
     set_nodes(env, "SLURM_STEP_NODELIST", &step->shares);

@@ -113,6 +113,12 @@ SETTER(set_gres)
     return 0;
 }
 
+/* Templates leave these blank. */
+SETTER(set_unless_empty)
+{
+    return draft_set(target, option->data, *value ? value : NULL, err);
+}
+
 SETTER(set_licences)
 {
     strv_split(&((struct draft *)target)->request.consumables, value, ",");
@@ -334,7 +340,7 @@ const struct cli_option slurm_job_options[] = {
     { "job-name", 'J', "NAME", "A name to know it by", draft_option, "name" },
     { "licenses", 'L', "LIST", "Consumables, as in matlab:2", set_licences },
     { "mail-type", 0, "EVENTS", "When to send mail: BEGIN, END, FAIL, ALL or NONE", set_mail_type },
-    { "mail-user", 0, "ADDRESS", "Where to", draft_option, "notify_to" },
+    { "mail-user", 0, "ADDRESS", "Where to", set_unless_empty, "notify_to" },
     { "mem", 0, "SIZE", "Memory on each node; 0 for all of it", set_memory, "memory_bytes" },
     { "mem-per-cpu", 0, "SIZE", "Memory for each CPU", set_memory, "memory_per_cpu_bytes" },
     { "mem-per-gpu", 0, "SIZE",
@@ -354,7 +360,7 @@ const struct cli_option slurm_job_options[] = {
       set_prefer },
     { "qos", 'q', "NAME", "Recorded, for the submit hook", set_qos },
     { "quiet", 'Q', NULL, "Say nothing but errors", slurm_note },
-    { "reservation", 0, "NAME", "Run on a reservation's nodes, once it begins", draft_option,
+    { "reservation", 0, "NAME", "Run on a reservation's nodes, once it begins", set_unless_empty,
       "reservation" },
     { "signal", 0, "[B:]SIG@S",
       "Signal its steps, or with B: its script, S seconds before its limit", set_signal },
@@ -390,6 +396,6 @@ const struct cli_option slurm_launch_options[] = {
     { "open-mode", 0, "MODE", "append or truncate", set_open_mode },
     { "output", 'o', "FILE", "A file for standard output", draft_option, "output" },
     { "test-only", 0, NULL, "Say when it would start, and queue nothing", slurm_note },
-    { "propagate", 0, "[LIMITS]", CLI_IGNORE("a job has its node's resource limits") },
+    { "propagate", 0, "[LIMITS]", CLI_IGNORE("the stack's limit is passed on, and no other") },
     { 0 },
 };

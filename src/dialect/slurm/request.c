@@ -1,6 +1,7 @@
 #include "dialect/slurm/request.h"
 
 #include <inttypes.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -197,6 +198,9 @@ static void apply_overcommit(struct slurm_request *slurm)
     if (!slurm_flag(slurm, "overcommit") || (!request->processes && !request->processes_per_node))
         return;
     keep_number(slurm, "ntasks", request_min_processes(request));
+    if (request->gpus_per_process)
+        request->total_gpus = request->gpus_per_process * request_min_processes(request);
+    request->gpus_per_process = 0;
     request->nodes = request_min_nodes(request);
     request->processes = request->processes_per_node = 0;
 }
@@ -243,6 +247,14 @@ static void pass_settings_on(struct slurm_request *slurm)
     }
 }
 
+int64_t slurm_stack_bytes(void)
+{
+    struct rlimit stack;
+    if (getrlimit(RLIMIT_STACK, &stack) < 0 || stack.rlim_cur == 8 * MIB)
+        return 0;
+    return (int64_t)MIN(stack.rlim_cur, (rlim_t)(1024 * TIB));
+}
+
 int slurm_request_finish(struct slurm_request *slurm, struct error *err)
 {
     struct draft *draft = &slurm->draft;
@@ -253,6 +265,9 @@ int slurm_request_finish(struct slurm_request *slurm, struct error *err)
     apply_overcommit(slurm);
     TRY(slurm_apply_export(slurm, err));
     pass_settings_on(slurm);
+    if (slurm_stack_bytes() && !request->ulimits.count)
+        VEC_PUSH(&request->ulimits,
+                 ((struct ulimit){ xstrdup("stack"), slurm_stack_bytes(), NONE }));
     request->wait_if_dependency_fails =
         request->after.count && !slurm_flag(slurm, "kill-on-invalid-dep");
 

@@ -63,3 +63,5 @@ extern const struct cli_option slurm_unmet_options[];
     { "immediate", 'I', "[SECONDS]", "Give up unless it can start this soon", slurm_note },        \
     { "x11", 0, "[NODES]", CLI_REFUSE("berth does not forward X11") }
 /* clang-format on */
+/* The soft limit of this process, for its job or step to have too; 0 if it is the usual one. */
+int64_t slurm_stack_bytes(void);

@@ -47,8 +47,12 @@ static int choose(struct api *api, const struct cli_args *args, struct strv *job
                   struct error *err)
 {
     AUTO(strv) struct strv named = { 0 };
-    VEC_EACH(word, &args->words)
+    VEC_EACH(word, &args->words) {
+        /* An unset variable must not widen a filter to all of someone's jobs. */
+        if (!(*word)[strspn(*word, ", \t\n")])
+            return fail(err, -EINVAL, "Invalid job id '%.20s'", *word);
         ref_split_list(*word, has_filter(args) ? &named : jobs);
+    }
     if (!has_filter(args))
         return jobs->count ? 0 : fail(err, -EINVAL, "No job identification provided");
     VEC_EACH(value, &args->values)

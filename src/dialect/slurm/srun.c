@@ -14,6 +14,7 @@
 #include "base/file.h"
 #include "base/system.h"
 #include "cli/jobs.h"
+#include "cli/last_will.h"
 #include "dialect/slurm/allocate.h"
 #include "dialect/slurm/cluster.h"
 #include "dialect/slurm/step.h"
@@ -94,6 +95,23 @@ static void find_program(struct program *program)
     *name = xasprintf("./%s", bare);
 }
 
+/* The kernel runs it where it lies, so it cannot be cleaned as a batch script is. */
+static int check_script(const struct program *program, struct error *err)
+{
+    const char *name = program->command.items[0];
+    AUTO(free) char *path = path_join(program->folder, name);
+    AUTO(fd) int fd = strchr(name, '/') ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    char head[256] = "";
+    if (fd < 0 || pread(fd, head, sizeof head - 1, 0) < 0)
+        return 0;
+    bool has_mark = str_after(head, "\xef\xbb\xbf#!");
+    if (!has_mark && !(str_after(head, "#!") && head[strcspn(head, "\r\n")] == '\r'))
+        return 0;
+    error_set(err, "%s was saved with %s", name,
+              has_mark ? "a byte-order mark" : "Windows line ends");
+    return fail_hint(err, -EINVAL, "`dos2unix %s` mends it", name);
+}
+
 static int build(struct srun *srun, const struct cli_args *args, const char *job, struct error *err)
 {
     struct slurm_request *request = &srun->request;
@@ -116,7 +134,13 @@ static int build(struct srun *srun, const struct cli_args *args, const char *job
     int rc = wait ? parse_int(wait, 0, INT32_MAX, &srun->console.wait_s, err) : 0;
     if (rc < 0)
         return fail_wrap(err, rc, "--wait");
-    TRY(job ? slurm_apply_export(request, err) : slurm_request_finish(request, err));
+    TRY(check_script(&draft->program, err));
+    /* What `sbatch --export=ALL,NAME=VALUE` set is here already, or the script has changed it. */
+    bool has_all = !cli_text(args, "export") &&
+                   strncasecmp(slurm_setting(request, "export") ?: "", "ALL,", 4) == 0;
+    TRY(!job ? slurm_request_finish(request, err) : has_all ? 0 : slurm_apply_export(request, err));
+    if (!job || cli_text(args, "job-name"))
+        env_set(&draft->payload.environment, "SLURM_JOB_NAME", "%s", draft->request.name);
     str_set(&draft->program.dialect, "slurm");
     describe_launcher(&draft->payload.environment);
     draft->program.attach = true;
@@ -214,11 +238,15 @@ static int run_step(struct srun *srun, const struct cli_args *args, struct error
     TRY(route_streams(srun, err));
     TRY(create_step(srun, err));
     AUTO(fd) int signals = console->signals = signals_catch();
+    wire_close(&srun->api.wire);
+    struct label cancel = srun->tether.path
+                              ? format_label("/jobs/%" PRId64 "/cancel", srun->step.job)
+                              : format_label("/steps/%" PRId64 ".%" PRId64 "/cancel",
+                                             srun->step.job, srun->step.number);
+    AUTO(last_will) struct last_will will = last_will_make(&srun->api, cancel.text);
     int rc = open_streams(srun, err);
     if (rc < 0) {
-        struct label path = format_label("/steps/%" PRId64 ".%" PRId64 "/cancel", srun->step.job,
-                                         srun->step.number);
-        api_call(&srun->api, &(struct api_call){ "POST", path.text }, NULL, &(struct error){ 0 });
+        api_call(&srun->api, &(struct api_call){ "POST", cancel.text }, NULL, &(struct error){ 0 });
         return rc;
     }
     console->pty = request->draft.program.pty;
@@ -229,7 +257,6 @@ static int run_step(struct srun *srun, const struct cli_args *args, struct error
         !slurm_flag(request, "disable-status") && !slurm_flag(request, "quit-on-interrupt");
     console->tether = srun->tether.path ? &srun->tether : NULL;
     console->on_failure = on_failure;
-    wire_close(&srun->api.wire);
     TRY(console_follow(console, &srun->step, err));
     if (console->timed_out)
         cli_note("error: step %" PRId64 ".%" PRId64 " reached its time limit", srun->step.job,

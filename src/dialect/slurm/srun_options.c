@@ -71,6 +71,7 @@ static const struct slurm_variable own_variables[] = {
     { "SLURM_DISABLE_STATUS", "disable-status" },
     { "SLURM_EXACT", "exact" },
     { "SLURM_EXPORT_ENV", "export" },
+    { "SLURM_HOSTFILE", "nodefile" },
     { "SLURM_IMMEDIATE", "immediate" },
     { "SLURM_KILL_BAD_EXIT", "kill-on-bad-exit" },
     { "SLURM_LABELIO", "label" },

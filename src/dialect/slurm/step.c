@@ -23,6 +23,13 @@ static int count_tasks(const struct slurm_request *slurm, const struct cli_args 
         step->nodes = MIN(job->node_count, step->processes ?: job->node_count);
     if (!per_node_given && step->processes)
         step->processes_per_node = 0;
+    /* With only their size given, there are as many as fit. */
+    if (!step->processes && !step->processes_per_node && asked->cpus_per_process) {
+        step->processes_per_node = MAX_STEP_PROCESSES_PER_NODE;
+        VEC_EACH(share, &job->shares)
+            step->processes_per_node =
+                MIN(step->processes_per_node, MAX(share->cpus / asked->cpus_per_process, 1));
+    }
     if (step->processes && step->nodes > step->processes) {
         cli_warn("%" PRId64 " tasks cannot fill %" PRId64 " nodes, so the step gets %" PRId64,
                  step->processes, step->nodes, step->processes);
@@ -88,10 +95,13 @@ int slurm_shape_step(const struct slurm_request *slurm, const struct cli_args *a
         count_resources(slurm, args, job, ret);
     }
     const char *binding = slurm_setting(slurm, "gpu-bind"), *mpi = slurm_setting(slurm, "mpi");
-    ret->split_gpus =
-        binding ? !str_equal(binding, "none") : asked->gpus_per_process || slurm->tasks_per_gpu;
-    ret->split_gpus =
-        ret->split_gpus && (binding || own_job || ret->gpus_per_process || slurm->tasks_per_gpu);
+    ret->split_gpus = binding ? !str_equal(binding, "none")
+                              : json_has(slurm->typed, "gpus-per-task") || slurm->tasks_per_gpu;
+    const char *size = str_after(binding ?: "", "per_task:"),
+               *sharers = str_after(binding ?: "", "single:");
+    TRY(size ? parse_int(size, 1, 1000, &ret->split_size, err) : 0);
+    TRY(sharers ? parse_int(sharers, 1, 4096, &ret->split_sharers, err) : 0);
+    ret->stack_bytes = slurm_stack_bytes();
     strv_split(&ret->gpu_map, str_after(binding ?: "", "map_gpu:") ?: "", ",");
     ret->turn = MAX(slurm->turn, 0);
     ret->unbuffered = slurm_flag(slurm, "unbuffered");

@@ -70,6 +70,9 @@ static void apply_ulimits(const struct launch *launch)
             continue;
         limit.rlim_max = lowered(limit.rlim_max, asked->hard, times);
         limit.rlim_cur = lowered(limit.rlim_max, asked->soft, times);
+        /* The C library would give each thread a stack of that size. */
+        if (limit.rlim_cur == (rlim_t)(1024 * TIB))
+            limit.rlim_cur = limit.rlim_max;
         setrlimit(resource, &limit);
     }
 }

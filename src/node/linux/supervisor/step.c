@@ -15,12 +15,14 @@ static const int64_t kill_every_ms = 100;
 /* Longer than the slowest heartbeat. With no word from the controller for this long, a client that
  * is away may only be cut off. */
 static const int64_t outage_ms = 20000;
+/* For a `tee` or a `gzip` that the processes have left to finish their output. */
+static const int64_t linger_ms = 2000;
 
 struct loop {
     struct step_watcher *self;
     int control; /* the step's own; the job's is in `self->job` */
     struct buf orders;
-    int64_t limit_ms, kill_ms, give_up_ms;
+    int64_t limit_ms, kill_ms, give_up_ms, linger_until_ms;
     bool has_children;
 };
 
@@ -121,6 +123,7 @@ static int64_t keep_time(struct loop *loop)
         loop->kill_ms = now_ms + kill_every_ms;
     }
     const int64_t deadlines[] = { loop->limit_ms, loop->kill_ms, loop->give_up_ms,
+                                  loop->linger_until_ms,
                                   job->attachment.client < 0 ? now_ms + 1000 : UNLIMITED };
     for (size_t i = 0; i < COUNT_OF(deadlines); i++)
         next_ms = deadlines[i] > now_ms ? MIN(next_ms, deadlines[i]) : next_ms;
@@ -170,6 +173,9 @@ static int prepare(struct step_watcher *self, struct error *err)
     getrlimit(RLIMIT_NOFILE, &files);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
     self->open_files = files.rlim_cur;
+    if (self->request.stack_bytes)
+        VEC_PUSH(&launch->request.ulimits,
+                 ((struct ulimit){ xstrdup("stack"), self->request.stack_bytes, NONE }));
     record_clear(&payload_type, &launch->payload);
     AUTO(free) char *dialect = TAKE(launch->program.dialect),
                     *data = TAKE(launch->program.dialect_data),
@@ -235,6 +241,14 @@ static bool drain_all(struct step_watcher *self)
     return drained;
 }
 
+static bool has_open_output(const struct step_watcher *self)
+{
+    VEC_EACH(member, &self->members)
+        if (member->fds[STDOUT_FILENO] >= 0 || member->fds[STDERR_FILENO] >= 0)
+            return true;
+    return false;
+}
+
 static void run(struct loop *loop)
 {
     struct step_watcher *self = loop->self;
@@ -245,6 +259,10 @@ static void run(struct loop *loop)
         stop(loop, OUTCOME_NOT_LAUNCHED, 0, false);
     }
     while (!announce_ended(loop))
+        turn(loop);
+    loop->linger_until_ms = clock_steady_ms() + linger_ms;
+    while (loop->has_children && has_open_output(self) && !job->result.outcome &&
+           clock_steady_ms() < loop->linger_until_ms)
         turn(loop);
     if (loop->has_children)
         stop(loop, OUTCOME_EXITED, MIN(job->launch.kill_grace_s, 1), false);

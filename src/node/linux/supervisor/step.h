@@ -22,8 +22,8 @@ struct step_watcher {
     const char *name;
     struct step step;
     struct step_request request;
-    int64_t position;
-    rlim_t open_files; /* the job's soft limit */ /* of this node among the step's */
+    int64_t position;  /* of this node among the step's */
+    rlim_t open_files; /* the job's soft limit */
     VEC(struct member_process) members;
 
     struct buf input; /* that some process has yet to take */

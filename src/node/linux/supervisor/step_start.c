@@ -88,6 +88,11 @@ static struct share gpus_of(const struct step_watcher *self, int64_t local)
     if ((!self->request.split_gpus && !map->count) || !count)
         return part;
     int64_t first = local * count / part.processes, end = (local + 1) * count / part.processes;
+    if (self->request.split_size || self->request.split_sharers) {
+        int64_t size = self->request.split_size ?: 1;
+        first = local / (self->request.split_sharers ?: 1) * size % count;
+        end = MIN(first + size, count);
+    }
     if (map->count) {
         parse_int(map->items[local % map->count], 0, count - 1, &first, &(struct error){ 0 });
         end = first + 1;
@@ -105,8 +110,9 @@ int step_start_member(struct step_watcher *self, int64_t local, struct error *er
     struct share own = gpus_of(self, local);
     AUTO(strv) struct strv env = { 0 };
     job_gpus_show_only(job->gpus, &own);
-    environment_for_step(
-        &env, job, &(struct step_member){ &self->step, &self->request, self->position, local });
+    environment_for_step(&env, job,
+                         &(struct step_member){ &self->step, &self->request, self->position, local,
+                                                &job->launch.payload.environment });
 
     AUTO(free) char *input = expand(self, program->input, member->rank),
                     *output = expand(self, program->output, member->rank),
@@ -123,6 +129,7 @@ int step_start_member(struct step_watcher *self, int64_t local, struct error *er
         .append = program->append,
         .terminal = program->pty && member->rank == 0,
         .open_files = self->open_files,
+.limited = &job->launch,
         .cage = job->cage,
     };
     plan.shared[STDOUT_FILENO] = local && is_shared(program->output);
