@@ -137,7 +137,8 @@ static int64_t hold(struct call *call, struct job *job, const struct ref *ref)
     job = job_isolate(call->ctl, job, ref);
     job->held_by_admin = job->held_by_admin || !str_equal(call->caller.user, job->submission->user);
     job_hold(call->ctl, job, HELD_ON_REQUEST, asked->note, asked->code);
-    if (asked->stop && !job->submission->program.attach)
+    bool stays_paused = job->state == JOB_RUNNING && job->attempt->paused_since_ms && !call->caller.admin;
+ if (asked->stop && !job->submission->program.attach && !stays_paused)
         attempt_preempt(call->ctl, job);
     return job_task_count(job);
 }
@@ -194,6 +195,8 @@ static int object_to_release(const struct call *call, const struct job *job, str
 
 static int object_to_requeue(const struct call *call, const struct job *job, struct error *err)
 {
+    if (job->state == JOB_RUNNING && job->attempt->paused_since_ms && !call->caller.admin)
+        return fail(err, -EPERM, "an admin has suspended it");
     return job->submission->program.attach
                ? fail(err, -EBUSY, "the command that runs it can follow only one launch")
                : 0;

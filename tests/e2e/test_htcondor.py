@@ -328,3 +328,28 @@ def test_dask_jobqueue_computes_on_workers_and_removes_them(lab):
     for job in (1, 2):
         assert lab.ended(job).items() >= {"cpus": 2, "memory_bytes": 1907 << 20}.items()
         assert log_codes(lab, f"logs/worker-{job}.log")[:2] == ["000", "001"]
+
+
+def test_an_input_that_was_only_chmodded_does_not_undo_an_edit(small):
+    small.write("tool", "old")
+    small.write(
+        "run", f"#!/bin/sh\nchmod 700 tool; echo said; cd {small.work}; touch began; {GATE}"
+    )
+    job = submit(
+        small,
+        """
+        executable = run
+        should_transfer_files = YES
+        transfer_input_files = tool
+        output = out
+        transfer_output_remaps = "out = kept/out"
+        requirements = TARGET.Memory >= RequestMemory && TARGET.Disk >= RequestDisk && \\
+            TARGET.FileSystemDomain == MY.FileSystemDomain
+        queue
+        """,
+    )
+    eventually((small.work / "began").exists)
+    small.write("tool", "edited")
+    small.open_gate()
+    assert small.ended(job)["state"] == "completed"
+    assert (small.read("tool"), small.read("kept/out")) == ("edited", "said\n")

@@ -20,6 +20,7 @@ struct found {
 };
 
 struct import {
+    struct strv limits; /* KEY=VALUE */
     struct ge_cell cell;
     struct edit edit; /* its text is the [cluster] section */
     struct buf rest;  /* the other sections */
@@ -30,6 +31,7 @@ struct import {
 
 static void import_cleanup(struct import *self)
 {
+    strv_cleanup(&self->limits);
     ge_cell_cleanup(&self->cell);
     edit_cleanup(&self->edit);
     buf_cleanup(&self->rest);
@@ -232,11 +234,16 @@ static bool store_limit(struct import *self, const struct strv *words)
                                                       &value, &(struct error){ 0 }) < 0
                                      ? ROLE_VALUE
                                      : complex_role(complex);
-        if (role == ROLE_SLOTS || role == ROLE_GPUS)
-            edit_set_cluster(&self->edit,
-                             role == ROLE_SLOTS ? "max_cpus_per_user" : "max_gpus_per_user", value);
-        else
+        if (role != ROLE_SLOTS && role != ROLE_GPUS) {
             whole = false;
+            continue;
+        }
+        /* Every set applies, so the tightest counts. */
+        const char *key = role == ROLE_SLOTS ? "max_cpus_per_user" : "max_gpus_per_user";
+        if (env_get(&self->limits, key) && str_compare_natural(env_get(&self->limits, key), value) < 0)
+            continue;
+        env_set(&self->limits, key, "%s", value);
+        edit_set_cluster(&self->edit, key, value);
     }
     return whole;
 }
@@ -268,7 +275,7 @@ static int run(const struct cli_args *args, struct error *err)
                                                 &host_group_kind, &parallel_kind,  &project_kind,
                                                 &user_kind,       &queue_kind };
     const char *folder = args->words.items[0];
-    AUTO(import) struct import self = { CELL_CLOSED, .edit.is_import = true };
+    AUTO(import) struct import self = { .cell = CELL_CLOSED, .edit.is_import = true };
     struct stat info;
     if (stat(folder, &info) < 0)
         return fail_errno(err, "cannot open %s", folder);

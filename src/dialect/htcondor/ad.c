@@ -119,6 +119,20 @@ static const struct definition gpu[] = {
     { 0 },
 };
 
+/* For the clauses that descriptions copy from HTCondor's own, about what berth sees to in other ways.
+ * The job's, and then the machine's. */
+static const struct definition unstated[] = {
+    { "RequestMemory", "0" },
+    { "RequestDisk", "0" },
+    { "FileSystemDomain", "FileSystemDomain ?: \"\"" },
+    { 0 },
+};
+static const struct definition unmeasured[] = {
+    { "Disk", "Disk ?: 1000000000000000" },
+    { "FileSystemDomain", "FileSystemDomain ?: \"\"" },
+    { 0 },
+};
+
 static const char *defined(const struct definition *table, const char *name)
 {
     while (table->name && !str_equal_nocase(table->name, name))
@@ -306,10 +320,12 @@ static void rename_attribute(struct buf *out, const char *scope, const char *nam
         put_given(out, text, self);
     else if (str_equal_nocase(name, "CurrentTime"))
         buf_puts(out, "time()");
-    else if (for_rules || str_equal(scope, "MY"))
+    else if (own && !for_rules && defined(unstated, name))
+ put_enclosed(out, defined(unstated, name));
+else if (for_rules || str_equal(scope, "MY"))
         buf_puts(out, "undefined");
     else
-        put_enclosed(out, (self->kind == FOR_GPUS ? defined(gpu, name) : NULL) ?: defined(machine, name) ?: name);
+        put_enclosed(out, (self->kind == FOR_GPUS ? defined(gpu, name) : NULL) ?: defined(machine, name) ?: defined(unmeasured, name) ?: name);
 }
 
 int ad_translate(const struct job_ad *job, const char *text, enum translation kind, struct buf *out,

@@ -72,6 +72,8 @@ static int put_numbers(struct translation *self, const struct number *numbers, s
             return fail_setting(err, -EINVAL, setting.macro);
         if (number > 0)
             buf_printf(&self->out, "%s = %" PRId64 "%s\n", numbers->native, number, numbers->unit);
+ else if (setting.value && str_after(numbers->key, "MAX_"))
+ lose(self, setting.macro, setting.value, "to run no jobs, drain the nodes");
     }
     return 0;
 }
@@ -263,7 +265,8 @@ static int put_node(struct translation *self, struct error *err)
     return put_attributes(self, err);
 }
 
-#define NO_POLICY "berth has no owner policy; drain the node, or reserve it, when it is needed"
+#define SLOT_TYPES "berth gives out all of a node, as its jobs ask; set its cpus and memory to lend less"
+#define NO_POLICY "berth's owner policy is a node's `hours` and `owner_away`"
 
 /* What is left. The first row that matches a key applies. */
 static const struct leftover {
@@ -289,13 +292,16 @@ static const struct leftover {
       "hard" },
     { "num_slots", "berth divides a node as its jobs ask", "1" },
     { "negotiator_consider_preemption", "only jobs that are --preemptible give way", "false" },
+    { "slot_type_*_partitionable" },
+    { "num_slots_type_*", SLOT_TYPES, "1" },
+    { "*slot*_type_*", SLOT_TYPES, "100%" },
+    { "allow_read* allow_write_* allow_daemon allow_advertise_* hostallow_*", "allow_from is the one list, for nodes and clients alike; see that it covers these", "*" },
     { "*_dir *_log *_debug *_interval *_timeslice *_delay log spool execute lock run bin sbin lib "
       "libexec share "
       "include etc local_config_* require_local_config_file condor_* collector_* network_* "
       "bind_all_interfaces "
       "enable_* use_shared_port uid_domain trust_* soft_uid_domain default_domain_name sec_* "
-      "allow_* hostallow_* "
-      "highport lowport *slot*_type_* auth_* environment_for_assigned* claim_worklife "
+      "allow_* highport lowport auth_* environment_for_assigned* claim_worklife "
       "runbenchmarks "
       "startd_detect_gpus "
       "*cgroup* mail docker singularity java* submit_send_reschedule submit_prevent_multi_queue" },

@@ -158,6 +158,7 @@ struct supervisor {
     bool finishing;    /* the job is over, and nothing can change its result */
     struct meter *meter;
     int64_t unpacked_ns; /* files that have changed since are its results */
+    struct strv input_versions; /* of the files that a transfer brought */
 };
 
 /* watch.c: waiting for processes, while orders and deadlines are attended to. */

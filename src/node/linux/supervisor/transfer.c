@@ -71,14 +71,20 @@ int transfer_give_inputs(const struct errand *errand, struct error *err)
     return carrier_result(&carrier, err);
 }
 
+static void route_stream(struct strv *renames, const char *name, const char *path)
+{
+    AUTO(free) char *renamed = xstrdup(env_get(renames, path_name(path)));
+    env_set(renames, name, "%s", renamed ?: path);
+}
+
 int transfer_take_outputs(const struct errand *errand, struct error *err)
 {
     AUTO(launch) struct launch launch = { 0 };
     struct strv *renames = &launch.program.transfer.renames;
     struct carrier carrier = { 0 };
     int rc = enter_job(errand, &launch, &carrier, err);
-    env_set(renames, OUTPUT_NAME, "%s", launch.output ?: "/dev/null");
-    env_set(renames, ERROR_NAME, "%s", launch.error ?: "/dev/null");
+    route_stream(renames, OUTPUT_NAME, launch.output ?: "/dev/null");
+    route_stream(renames, ERROR_NAME, launch.error ?: "/dev/null");
     /* The sender reads no answer until it has sent everything. With no room, none is written. */
     carry_receive(&carrier, renames);
     buf_cleanup(&carrier.input);
@@ -115,16 +121,27 @@ static int receive_inputs(void *context, struct error *err)
     return carrier_result(&trip->carrier, err);
 }
 
-static void send_new_files(struct carrier *carrier, int64_t since_ns)
+/* Each plain file at the top, as "INODE SIZE TIME/NAME". A chmod changes none of these, so an input
+ * that has only had one does not come back over a newer copy. */
+static void list_versions(const char *folder, struct strv *versions)
 {
     AUTO(strv) struct strv names = { 0 };
-    folder_list(".", &names);
+    folder_list(folder, &names);
     VEC_EACH(name, &names) {
+        AUTO(free) char *path = path_join(folder, *name);
         struct stat info;
-        if (!str_after(*name, ".berth-") && stat(*name, &info) == 0 && S_ISREG(info.st_mode) &&
-            info.st_ctim.tv_sec * INT64_C(1000000000) + info.st_ctim.tv_nsec >= since_ns)
-            carry_send(carrier, *name, *name, 0);
+        if (!str_after(*name, ".berth-") && stat(path, &info) == 0 && S_ISREG(info.st_mode))
+            strv_adopt(versions, xasprintf("%llu %lld %lld.%ld/%s", (unsigned long long)info.st_ino, (long long)info.st_size, (long long)info.st_mtime, info.st_mtim.tv_nsec, *name));
     }
+}
+
+static void send_new_files(struct carrier *carrier, const struct strv *inputs)
+{
+    AUTO(strv) struct strv versions = { 0 };
+    list_versions(".", &versions);
+    VEC_EACH(version, &versions)
+        if (!strv_contains(inputs, *version))
+            carry_send(carrier, path_name(*version), path_name(*version), 0);
 }
 
 static int send_outputs(void *context, struct error *err)
@@ -132,15 +149,16 @@ static int send_outputs(void *context, struct error *err)
     struct trip *trip = context;
     struct carrier *carrier = &trip->carrier;
     const struct transfer *transfer = &trip->self->launch.program.transfer;
-    bool exited = str_equal(trip->self->result.outcome, OUTCOME_EXITED);
-    if (exited && (transfer->outputs.count || transfer->only_listed))
-        send_listed(carrier, &transfer->outputs, transfer->keep_paths);
-    else if (exited)
-        send_new_files(carrier, trip->self->unpacked_ns);
-    static const char *const streams[] = { OUTPUT_NAME, ERROR_NAME };
+    /* These go first, while there is room. */
+static const char *const streams[] = { OUTPUT_NAME, ERROR_NAME };
     for (size_t i = 0; i < COUNT_OF(streams); i++)
         if (file_exists(streams[i]))
             carry_send(carrier, streams[i], streams[i], 0);
+bool exited = str_equal(trip->self->result.outcome, OUTCOME_EXITED);
+    if (exited && (transfer->outputs.count || transfer->only_listed))
+        send_listed(carrier, &transfer->outputs, transfer->keep_paths);
+    else if (exited)
+        send_new_files(carrier, &trip->self->input_versions);
     carry_send_end(carrier);
     carry_receive(carrier, &(struct strv){ 0 });
     return carrier_result(carrier, err);
@@ -181,6 +199,7 @@ int transfer_inputs(struct supervisor *self, struct error *err)
 {
     struct launch *launch = &self->launch;
     TRY(run_trip(self, FAULT_INPUTS, receive_inputs, err));
+ list_versions(self->folder, &self->input_versions);
     bool merged = str_equal(launch->output, launch->error);
     if (is_file(launch->input))
         launch->input = xstrdup(path_name(launch->input));
