@@ -49,7 +49,7 @@ install_packages() {
 # fetch_portal_packages NPM-OPTION... The marker says which lock file they came from, and how.
 fetch_portal_packages() {
     local marker=portal/node_modules/.fetched
-    if [[ $marker -nt portal/package-lock.json && $(<"$marker") == @(|"$*") ]]; then
+    if [[ $marker -nt portal/package-lock.json && $(<"$marker") == @(--include=dev|"$*") ]]; then
         return
     fi
     command -v npm >/dev/null || install_packages nodejs npm

@@ -10,7 +10,7 @@
 
 #define STATE_OF_MACHINE "/var/lib/berth"
 #define STATE_SOCKET "berth.sock"
-#define STATE_PRIVATE "private" /* the controller's own */
+#define STATE_PRIVATE "private"         /* the controller's own */
 #define STATE_NEXT_LISTEN "listen.next" /* --listen, for a controller that systemd starts */
 #define STATE_NODES "nodes"
 #define STATE_NODE_KEY "key.json" /* in the folder of a node that has joined from afar */

@@ -110,7 +110,7 @@ int cli_main(const struct command *command, char *const *argv)
     snprintf(who, sizeof who, "%s", command->name);
     struct error err;
     bool describes = str_equal(*argv, "--manual-page") || str_equal(*argv, "--complete-words");
- int rc = describes ? describe(command, argv) : dispatch(command, argv, &err);
+    int rc = describes ? describe(command, argv) : dispatch(command, argv, &err);
     if (rc >= 0 && (fflush(stdout) == EOF || ferror(stdout)))
         rc = fail_errno(&err, "cannot write the output");
     if (rc < 0)

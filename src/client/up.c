@@ -66,7 +66,7 @@ static int await_controller(struct machine *machine, const char *listen, json_t 
             AUTO(free) char *next = path_join(machine->state, STATE_NEXT_LISTEN);
             if (listen && service_exists("berthd"))
                 TRY(file_replace(next, listen, 0600, err));
-char *words[] = { "berthd", listen ? "--listen" : NULL, (char *)listen, NULL };
+            char *words[] = { "berthd", listen ? "--listen" : NULL, (char *)listen, NULL };
             TRY(pid = daemon_start(machine->state, &(struct strv){ words }, err));
             machine->started_any = true;
         }
@@ -171,13 +171,9 @@ static pid_t start_node(struct machine *machine, const char *name, struct error 
     TRY(state_folder_make(machine->nodes, err));
     TRY(state_folder_make(folder, err));
     machine->started_any = true;
-    char *words[] = { "berth-node",
-                      "start",
-                      "--foreground",
-                      
-                      "--name",
-                      (char *)name,
-                      machine->rehearse ? "--rehearse" : NULL,
+    char *words[] = { "berth-node", "start",      "--foreground",
+
+                      "--name",     (char *)name, machine->rehearse ? "--rehearse" : NULL,
                       NULL };
     return daemon_start(folder, &(struct strv){ words }, err);
 }

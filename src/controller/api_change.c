@@ -137,8 +137,9 @@ static int64_t hold(struct call *call, struct job *job, const struct ref *ref)
     job = job_isolate(call->ctl, job, ref);
     job->held_by_admin = job->held_by_admin || !str_equal(call->caller.user, job->submission->user);
     job_hold(call->ctl, job, HELD_ON_REQUEST, asked->note, asked->code);
-    bool stays_paused = job->state == JOB_RUNNING && job->attempt->paused_since_ms && !call->caller.admin;
- if (asked->stop && !job->submission->program.attach && !stays_paused)
+    bool stays_paused =
+        job->state == JOB_RUNNING && job->attempt->paused_since_ms && !call->caller.admin;
+    if (asked->stop && !job->submission->program.attach && !stays_paused)
         attempt_preempt(call->ctl, job);
     return job_task_count(job);
 }

@@ -18,7 +18,8 @@
 static int open_listener(const char *folder, const char *chosen, struct address *address,
                          struct error *err)
 {
-    AUTO(free) char *path = path_join(folder, "listen"), *next = path_join(folder, STATE_NEXT_LISTEN);
+    AUTO(free) char *path = path_join(folder, "listen"),
+                    *next = path_join(folder, STATE_NEXT_LISTEN);
     AUTO(buf) struct buf kept = { 0 }, wished = { 0 };
     /* It is tried once, so that after a bad one the service comes back where it was. */
     if (!chosen && file_read_text(next, KIB, &wished, err) == 0 && unlink(next) == 0)
@@ -67,7 +68,7 @@ static int serve(struct controller *ctl, const char *listen, struct error *err)
     if (proxy_listen(ctl, controller_config(ctl), err) < 0)
         log_line("sessions cannot be served: %s", err->message);
     service_report_ready();
-loop_run(ctl->loop);
+    loop_run(ctl->loop);
     log_line("stopping");
     return 0;
 }

@@ -277,3 +277,10 @@ def test_the_gpu_servers_lock_file_prolog_still_runs(cluster):
     cluster.run("qdel", first, user="first")
     assert cluster.ended(first)["exit_code"] == 137
     assert list(cluster.work.glob("lock?")) == []
+
+
+def test_of_several_quotas_the_tightest_is_imported(cluster):
+    shutil.copytree(SAVED, cluster.work / "saved")
+    sets = [f"{{\nname q{n}\nenabled true\nlimit users {{*}} to slots={n}\n}}\n" for n in (8, 100)]
+    cluster.write("saved/quotas", "".join(sets))
+    assert "max_cpus_per_user = 8\n" in cluster.berth("import", "gridengine", "saved")

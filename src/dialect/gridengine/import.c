@@ -240,7 +240,8 @@ static bool store_limit(struct import *self, const struct strv *words)
         }
         /* Every set applies, so the tightest counts. */
         const char *key = role == ROLE_SLOTS ? "max_cpus_per_user" : "max_gpus_per_user";
-        if (env_get(&self->limits, key) && str_compare_natural(env_get(&self->limits, key), value) < 0)
+        if (env_get(&self->limits, key) &&
+            str_compare_natural(env_get(&self->limits, key), value) < 0)
             continue;
         env_set(&self->limits, key, "%s", value);
         edit_set_cluster(&self->edit, key, value);

@@ -119,8 +119,8 @@ static const struct definition gpu[] = {
     { 0 },
 };
 
-/* For the clauses that descriptions copy from HTCondor's own, about what berth sees to in other ways.
- * The job's, and then the machine's. */
+/* For the clauses that descriptions copy from HTCondor's own, about what berth sees to in other
+ * ways. The job's, and then the machine's. */
 static const struct definition unstated[] = {
     { "RequestMemory", "0" },
     { "RequestDisk", "0" },
@@ -321,8 +321,8 @@ static void rename_attribute(struct buf *out, const char *scope, const char *nam
     else if (str_equal_nocase(name, "CurrentTime"))
         buf_puts(out, "time()");
     else if (own && !for_rules && defined(unstated, name))
- put_enclosed(out, defined(unstated, name));
-else if (for_rules || str_equal(scope, "MY"))
+        put_enclosed(out, defined(unstated, name));
+    else if (for_rules || str_equal(scope, "MY"))
         buf_puts(out, "undefined");
     else
         put_enclosed(out, (self->kind == FOR_GPUS ? defined(gpu, name) : NULL) ?: defined(machine, name) ?: defined(unmeasured, name) ?: name);

@@ -72,8 +72,8 @@ static int put_numbers(struct translation *self, const struct number *numbers, s
             return fail_setting(err, -EINVAL, setting.macro);
         if (number > 0)
             buf_printf(&self->out, "%s = %" PRId64 "%s\n", numbers->native, number, numbers->unit);
- else if (setting.value && str_after(numbers->key, "MAX_"))
- lose(self, setting.macro, setting.value, "to run no jobs, drain the nodes");
+        else if (setting.value && str_after(numbers->key, "MAX_"))
+            lose(self, setting.macro, setting.value, "to run no jobs, drain the nodes");
     }
     return 0;
 }
@@ -265,7 +265,8 @@ static int put_node(struct translation *self, struct error *err)
     return put_attributes(self, err);
 }
 
-#define SLOT_TYPES "berth gives out all of a node, as its jobs ask; set its cpus and memory to lend less"
+#define SLOT_TYPES                                                                                 \
+    "berth gives out all of a node, as its jobs ask; set its cpus and memory to lend less"
 #define NO_POLICY "berth's owner policy is a node's `hours` and `owner_away`"
 
 /* What is left. The first row that matches a key applies. */
@@ -295,7 +296,8 @@ static const struct leftover {
     { "slot_type_*_partitionable" },
     { "num_slots_type_*", SLOT_TYPES, "1" },
     { "*slot*_type_*", SLOT_TYPES, "100%" },
-    { "allow_read* allow_write_* allow_daemon allow_advertise_* hostallow_*", "allow_from is the one list, for nodes and clients alike; see that it covers these", "*" },
+    { "allow_read* allow_write_* allow_daemon allow_advertise_* hostallow_*",
+      "allow_from is the one list, for nodes and clients alike; see that it covers these", "*" },
     { "*_dir *_log *_debug *_interval *_timeslice *_delay log spool execute lock run bin sbin lib "
       "libexec share "
       "include etc local_config_* require_local_config_file condor_* collector_* network_* "

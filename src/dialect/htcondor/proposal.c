@@ -204,8 +204,9 @@ static int settle_amounts(struct proposal *job, struct error *err)
         if (rc == 0 && __builtin_mul_overflow(number, amounts[i].unit, &number))
             rc = fail(err, -ERANGE, "%.80s is too large", text);
         if (text && (strcasestr(text, "MemoryUsage") || strcasestr(text, "NumJobStarts")))
-            proposal_warn(job, amounts[i].attribute, "it is worked out once, and does not grow when the job runs again");
-if (rc == 0 && number)
+            proposal_warn(job, amounts[i].attribute,
+                          "it is worked out once, and does not grow when the job runs again");
+        if (rc == 0 && number)
             rc = draft_set_number(&job->draft, amounts[i].member, number, err);
         if (rc < 0)
             return fail_wrap(err, rc, "%s", amounts[i].attribute);
@@ -280,9 +281,9 @@ static int settle_requirements(struct proposal *job, struct error *err)
     TRY(expr_parse(native.data ?: "true", &expr, err));
     expr_attributes(expr, &names);
     if (strv_contains_nocase(&names, "Disk"))
-        proposal_warn(
-            job, "Disk",
-            "berth does not count disk space, so any machine has enough unless an admin sets that attribute");
+        proposal_warn(job, "Disk",
+                      "berth does not count disk space, so any machine has enough unless an admin "
+                      "sets that attribute");
     buf_printf(&shown, "(%s)", own ?: "true");
     buf_truncate(&shown, own ? shown.length : 0);
     const char *const alike[][3] = { { "Arch", here.machine, condor_arch(here.machine) },

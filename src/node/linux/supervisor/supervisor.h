@@ -157,7 +157,7 @@ struct supervisor {
     int64_t paused_ms; /* since when, or 0 */
     bool finishing;    /* the job is over, and nothing can change its result */
     struct meter *meter;
-    int64_t unpacked_ns; /* files that have changed since are its results */
+    int64_t unpacked_ns;        /* files that have changed since are its results */
     struct strv input_versions; /* of the files that a transfer brought */
 };
 

@@ -131,7 +131,9 @@ static void list_versions(const char *folder, struct strv *versions)
         AUTO(free) char *path = path_join(folder, *name);
         struct stat info;
         if (!str_after(*name, ".berth-") && stat(path, &info) == 0 && S_ISREG(info.st_mode))
-            strv_adopt(versions, xasprintf("%llu %lld %lld.%ld/%s", (unsigned long long)info.st_ino, (long long)info.st_size, (long long)info.st_mtime, info.st_mtim.tv_nsec, *name));
+            strv_adopt(versions, xasprintf("%llu %lld %lld.%ld/%s", (unsigned long long)info.st_ino,
+                                           (long long)info.st_size, (long long)info.st_mtime,
+                                           info.st_mtim.tv_nsec, *name));
     }
 }
 
@@ -150,11 +152,11 @@ static int send_outputs(void *context, struct error *err)
     struct carrier *carrier = &trip->carrier;
     const struct transfer *transfer = &trip->self->launch.program.transfer;
     /* These go first, while there is room. */
-static const char *const streams[] = { OUTPUT_NAME, ERROR_NAME };
+    static const char *const streams[] = { OUTPUT_NAME, ERROR_NAME };
     for (size_t i = 0; i < COUNT_OF(streams); i++)
         if (file_exists(streams[i]))
             carry_send(carrier, streams[i], streams[i], 0);
-bool exited = str_equal(trip->self->result.outcome, OUTCOME_EXITED);
+    bool exited = str_equal(trip->self->result.outcome, OUTCOME_EXITED);
     if (exited && (transfer->outputs.count || transfer->only_listed))
         send_listed(carrier, &transfer->outputs, transfer->keep_paths);
     else if (exited)
@@ -199,7 +201,7 @@ int transfer_inputs(struct supervisor *self, struct error *err)
 {
     struct launch *launch = &self->launch;
     TRY(run_trip(self, FAULT_INPUTS, receive_inputs, err));
- list_versions(self->folder, &self->input_versions);
+    list_versions(self->folder, &self->input_versions);
     bool merged = str_equal(launch->output, launch->error);
     if (is_file(launch->input))
         launch->input = xstrdup(path_name(launch->input));
