@@ -4,17 +4,19 @@
 #include "controller/dependencies.h"
 #include "controller/hooks.h"
 #include "controller/jobs.h"
+#include "controller/notices.h"
 #include "controller/sessions.h"
 
 /* What can change of a program, which all of a submission's tasks share. */
-static const char *const program_changes[] = { "command", "folder", "input",       "output",
-                                               "error",   "shell",  "dialect_data" };
+static const char *const program_changes[] = { "command", "folder", "input",     "output",
+                                               "error",   "shell",  "variables", "dialect_data" };
 
 /* The first of the changes that a job which has started cannot take, or NULL. */
 static const char *too_late(const json_t *changes)
 {
-    static const char *const late[] = { "name", "comment",   "time_limit_s", "array_limit",
-                                        "nice", "notify_to", "precedence",   "dialect_data" };
+    static const char *const late[] = { "name",        "comment",    "time_limit_s",
+                                        "array_limit", "nice",       "notify",
+                                        "notify_to",   "precedence", "dialect_data" };
     const char *key;
     json_t *value;
     json_object_foreach((json_t *)changes, key, value)
@@ -152,6 +154,8 @@ static int update_all(struct call *call, const json_t *changes, const json_t *me
         int64_t tasks = update(call, *job, &ref, changes, true, err);
         changed += MAX(tasks, 0);
     }
+    if (json_has(changes, "notify"))
+        notices_watch(call->ctl, submission);
     return reply_with_outcome(call, changed, messages);
 }
 
@@ -186,7 +190,7 @@ static int check_alike(const struct call *call, const job_list *jobs, struct err
 
 int update_json(struct call *call, struct error *err)
 {
-    static const char *const fixed[] = { "notify", "runtime", "portable", "guest" };
+    static const char *const fixed[] = { "runtime", "portable", "guest" };
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
         if (json_object_get(call->json, fixed[i]))
             return fail(err, -EINVAL, "'%s' is fixed when a job is submitted", fixed[i]);
@@ -203,7 +207,8 @@ int update_json(struct call *call, struct error *err)
 
 const struct route update_routes[] = {
     { "PATCH", "/api/v1/jobs/{job}", FOR_USERS, update_json,
-      "Change a job's request; or its command, folder, files, shell or dialect_data. Null unsets a "
+      "Change a job's request; or its command, folder, files, shell, variables or dialect_data. "
+      "Null unsets a "
       "member",
       .body = { &request_type, &program_type }, .reply = &outcome_type, .body_limit = MIB },
     { 0 },

@@ -199,11 +199,16 @@ static void on_ended(void *ctl, int rc, const struct finding *finding, const str
         notify(ctl, finding, failed ? "fail" : "end");
 }
 
-void notices_watch(struct controller *ctl, const struct submission *submission)
+void notices_watch(struct controller *ctl, struct submission *submission)
 {
-    const struct strv *events = &submission->request.notify;
-    if (strv_contains(events, "end") || strv_contains(events, "fail"))
+    LIST_EACH(job, submission->end_is_watched ? NULL : submission->jobs, next_sibling) {
+        const struct strv *events = &job_request(job)->notify;
+        if (!strv_contains(events, "end") && !strv_contains(events, "fail"))
+            continue;
+        submission->end_is_watched = true;
         inquire(ctl, &(struct ref){ submission->id }, UNTIL_ENDED, on_ended, ctl);
+        return;
+    }
 }
 
 void notices_started(struct controller *ctl, const struct job *job)

@@ -5,7 +5,7 @@
 
 /* Whether the cluster has any means of sending one. */
 bool notices_are_possible(const struct controller *ctl);
-void notices_watch(struct controller *ctl, const struct submission *submission);
+void notices_watch(struct controller *ctl, struct submission *submission);
 void notices_started(struct controller *ctl, const struct job *job);
 /* Sends the job's message, whether or not it asked for notices. */
 void notices_warn(struct controller *ctl, const struct job *job);

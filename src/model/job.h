@@ -137,6 +137,7 @@ struct submission {
     struct job *jobs; /* those in memory, linked by next_sibling */
     int64_t running;  /* tasks that hold resources */
     struct watch *watches;
+    bool end_is_watched; /* for a notice */
     UT_hash_handle hh;
 };
 

@@ -174,6 +174,19 @@ def test_qalter_changes_only_what_it_is_told_to_even_of_another_dialects_job(lab
     assert "needs the number" in lab.refusal("qdel", "-u", ME, "")
 
 
+def test_qalter_adds_variables_and_mail_to_a_waiting_job(small):
+    box = small.write("box", "", 0o666)
+    mailer = small.write("mailer", f'#!/bin/sh\necho "$@" >>{box}\n')
+    small.configure(f"[cluster]\nmail_program = {mailer}\n")
+    job = script(small, "echo $A $B $C", "-h", "-v", "A=1,B=1")
+    small.run("qalter", "-v", "B=2", "-m", "e", job)
+    small.run("qalter", "-v", "C=3", "-M", "a@lab,b@lab", job)
+    assert details(small, job)["env_list"] == "A=1,B=2,C=3"
+    small.run("qrls", job)
+    assert eventually(box.read_text) == "-i a@lab b@lab\n"
+    assert small.read("out") == "1 2 3\n"
+
+
 def test_a_disabled_queue_starts_nothing_until_it_is_enabled(lab):
     lab.run("qmod", "-d", "short")
     job = script(lab, "echo $HOSTNAME", "-q", "short")

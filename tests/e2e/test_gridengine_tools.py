@@ -33,6 +33,7 @@ def test_dask_jobqueue_computes_on_workers_and_deletes_them(lab):
 
 def test_open_mpi_starts_on_the_hosts_of_a_parallel_job(lab):
     line = f"{require('mpirun.openmpi')} printenv BERTH_NODE | sort | uniq -c"
-    job = script(lab, line, "-V", "-q", "short", "-pe", "mpi", "12", env=LOOPBACK)
+    # On a busy machine, Open MPI warns of a harmless race of its own with setpgid().
+    job = script(lab, line, "-j", "n", "-V", "-q", "short", "-pe", "mpi", "12", env=LOOPBACK)
     lab.ended(job)
     assert lab.read("out").split() == ["6", "n1", "6", "n3"]

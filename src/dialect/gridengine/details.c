@@ -167,31 +167,22 @@ static void print_job(struct ge_cell *cell, const struct details *job)
 {
     ge_print_rule('=', 62);
     print_fields(job);
-    const struct ge_job *waiting = NULL;
+    size_t waiting = job->count; /* the first part that is free to start */
     for (size_t i = 0; i < job->count; i++) {
         const struct job_view *view = &job->parts[i].view;
         if (ge_job_is_in_error(&job->parts[i]))
             cli_say("error reason %10" PRId64 ":      %s", view->index == NONE ? 1 : view->index,
                     view->message ?: "only its owner may see why");
-        else if (!waiting && ge_job_is_pending(&job->parts[i]))
-            waiting = &job->parts[i];
+        else if (ge_job_is_pending(&job->parts[i]) && !view->held)
+            waiting = MIN(waiting, i);
     }
     /* Working it out takes the controller a process, which a held job is not worth. */
     AUTO(free) char *path =
-        waiting && !waiting->view.held ? api_path("jobs", waiting->view.ref, "why") : NULL;
+        waiting < job->count ? api_path("jobs", job->parts[waiting].view.ref, "why") : NULL;
     AUTO(json) json_t *why = NULL;
     if (path && api_get(&cell->api, path, &why, &(struct error){ 0 }) == 0 &&
         json_has(why, "blocker"))
         cli_say("%-27s %s", "scheduling info:", json_get_string(why, "blocker"));
-}
-
-static void fetch_environment(struct ge_cell *cell, struct details *job)
-{
-    AUTO(free) char *path = api_path("jobs", job->parts->view.ref, "draft");
-    AUTO(json) json_t *draft = NULL;
-    if (api_get(&cell->api, path, &draft, &(struct error){ 0 }) == 0)
-        json_read_list(json_object_get(json_object_get(draft, "job"), "environment"),
-                       &job->environment);
 }
 
 /* A prolog that does not run as the job's owner has no standing with the controller on most nodes,
@@ -210,11 +201,14 @@ static bool print_summary(const char *list)
 
 static void print_all(struct ge_cell *cell, const ge_jobs *jobs, struct xml *xml)
 {
-    for (size_t at = 0; at < jobs->count;) {
-        struct details job = { &jobs->items[at] };
-        for (; at < jobs->count && jobs->items[at].number == job.parts->number; at++)
+    VEC_EACH(first, jobs) {
+        if (first > jobs->items && first[-1].number == first->number)
+            continue;
+        struct details job = { first, 1 };
+        while (first + job.count < jobs->items + jobs->count &&
+               first[job.count].number == first->number)
             job.count++;
-        fetch_environment(cell, &job);
+        ge_job_fetch_variables(cell, job.parts, true, &job.environment, &(struct error){ 0 });
         if (xml)
             details_put_xml(xml, &job);
         else

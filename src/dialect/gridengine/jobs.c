@@ -174,6 +174,20 @@ char *ge_jobs_describe(const struct ge_job *parts, size_t count)
     return xasprintf("job-array tasks %s of job %" PRId64, tasks.data, parts->number);
 }
 
+int ge_job_fetch_variables(struct ge_cell *cell, const struct ge_job *job, bool all,
+                           struct strv *ret, struct error *err)
+{
+    AUTO(free) char *path = api_path("jobs", job->view.ref, "draft");
+    AUTO(json) json_t *draft = NULL;
+    AUTO(strv) struct strv added = { 0 };
+    TRY(api_get(&cell->api, path, &draft, err));
+    if (all)
+        json_read_list(json_object_get(json_object_get(draft, "job"), "environment"), ret);
+    json_read_list(json_object_get(json_object_get(draft, "job"), "variables"), &added);
+    ge_set_all(ret, &added);
+    return 0;
+}
+
 bool ge_job_is_pending(const struct ge_job *job)
 {
     return job_state_named(job->view.state) == JOB_PENDING;

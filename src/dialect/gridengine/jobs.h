@@ -44,6 +44,9 @@ int ge_jobs_post(struct ge_cell *cell, const struct ge_job *parts, size_t count,
 /* "job 12", or "job-array task 12.3" if only some of it was named. */
 char *ge_jobs_describe(const struct ge_job *parts, size_t count);
 
+/* Those that qalter has set; with `all`, on top of those that it was submitted with. */
+int ge_job_fetch_variables(struct ge_cell *cell, const struct ge_job *job, bool all,
+                           struct strv *ret, struct error *err);
 bool ge_job_is_pending(const struct ge_job *job);
 /* Whether it is held by a fault or a rule, and not by a person. */
 bool ge_job_is_in_error(const struct ge_job *job);

@@ -11,9 +11,9 @@
 static const struct cli_option options[] = {
     { "-h", 0, "u|U", "Hold it, or release it; s, o, S, O and n do the same" },
     GE_USERS_OPTION,
-    { "-v", 0, "VARIABLES", FIXED },
+
     { "-V", FIXED },
-    { "-m", 0, "EVENTS", FIXED },
+
     { "-b", 0, "y|n", FIXED },
     { 0 },
 };
@@ -60,11 +60,26 @@ static void forget_lists(const struct cli_args *args, struct terms *terms)
         soft = str_equal(name, "-soft") || (soft && !str_equal(name, "-hard"));
         if (str_equal(name, "-l"))
             strv_cleanup(soft ? &terms->soft : &terms->hard);
+        if (str_equal(name, "-m"))
+            str_set(&terms->mail_events, NULL);
         if (str_equal(name, "-M"))
             strv_cleanup(&terms->mail_to);
         if (str_after(name, "-hold_jid"))
             strv_cleanup(str_equal(name, "-hold_jid") ? &terms->after : &terms->after_tasks);
     }
+}
+
+/* They go on top of those that earlier changes have set. */
+static int add_variables(struct ge_cell *cell, const struct ge_job *job, const struct strv *added,
+                         json_t *changes, struct error *err)
+{
+    AUTO(strv) struct strv variables = { 0 };
+    AUTO(buf) struct buf json = { 0 };
+    TRY(ge_job_fetch_variables(cell, job, false, &variables, err));
+    ge_set_all(&variables, added);
+    json_put_list(&json, NULL, &variables);
+    json_object_set_new(changes, "variables", json_loads(json.data, 0, NULL));
+    return 0;
 }
 
 static int find_changes(struct ge_cell *cell, const struct ge_job *job, bool waits,
@@ -88,7 +103,7 @@ static int find_changes(struct ge_cell *cell, const struct ge_job *job, bool wai
     TRY(ge_read_arguments(&request, args, err));
     TRY(translate(cell, job, &request.terms, holds, &after, err));
     json_t *changes = *ret = differences(before, after);
-    json_object_del(changes, "notify");
+
     if (!own)
         json_object_del(changes, "dialect_data");
     if (own && waits) {
@@ -97,7 +112,7 @@ static int find_changes(struct ge_cell *cell, const struct ge_job *job, bool wai
     }
     if (holds)
         send_anyway(changes, after, "after");
-    return 0;
+    return request.variables.count ? add_variables(cell, job, &request.variables, changes, err) : 0;
 }
 
 static int check_only(struct ge_cell *cell, const struct ge_job *job, struct error *err)

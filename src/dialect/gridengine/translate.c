@@ -140,11 +140,7 @@ static void set_environment(const struct ge_request *request, struct strv *env)
         if (getenv(origins[i][0]))
             env_set(env, origins[i][1], "%s", getenv(origins[i][0]));
     }
-    VEC_EACH(entry, &request->variables) {
-        const char *value;
-        AUTO(free) char *name = ge_entry_name(*entry, &value);
-        env_set(env, name, "%s", value);
-    }
+    ge_set_all(env, &request->variables);
 }
 
 int ge_request_finish(struct ge_request *request, struct draft *draft, struct error *err)

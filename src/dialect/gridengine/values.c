@@ -261,3 +261,12 @@ char *ge_entry_name(const char *entry, const char **value)
         *value = str_after(entry + length, "=");
     return xstrndup(entry, length);
 }
+
+void ge_set_all(struct strv *env, const struct strv *entries)
+{
+    VEC_EACH(entry, entries) {
+        const char *value;
+        AUTO(free) char *name = ge_entry_name(*entry, &value);
+        env_set(env, name, "%s", value ?: "");
+    }
+}

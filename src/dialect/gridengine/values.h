@@ -57,3 +57,5 @@ void ge_split(struct strv *list, const char *text);
 void ge_put_list(struct buf *out, const struct strv *list);
 /* The NAME of NAME=VALUE; `*value` is NULL if that is all. */
 char *ge_entry_name(const char *entry, const char **value);
+/* Sets each NAME=VALUE of `entries` in `env`. */
+void ge_set_all(struct strv *env, const struct strv *entries);
