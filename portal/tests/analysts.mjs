@@ -10,7 +10,7 @@ import {
   field,
   link,
   logIn,
-  restartController,
+  restartAndRejoin,
   scenario,
 } from "./rig.mjs";
 
@@ -85,17 +85,7 @@ await scenario(async (open) => {
     .waitFor();
   assert.equal(await runCell(lab, "print(kept)"), "42");
 
-  const reconnected = lab.waitForEvent(
-    "websocket",
-    (socket) =>
-      socket.url().includes("/channels") &&
-      socket.waitForEvent("framereceived").then(
-        () => true,
-        () => false,
-      ),
-  );
-  await restartController();
-  await reconnected;
+  await restartAndRejoin(lab, "/channels");
   assert.equal(await runCell(lab, "print(kept + 1)"), "43");
 
   await stop(page, id);

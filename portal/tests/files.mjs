@@ -11,6 +11,7 @@ import {
   field,
   link,
   logIn,
+  restartAndRejoin,
   restartController,
   scenario,
 } from "./rig.mjs";
@@ -93,17 +94,7 @@ await scenario(async (open) => {
   await page.getByText("Connected to").waitFor();
   await page.keyboard.type("kept=$((6 * 7)); echo here: $(ls)\n");
   await page.getByText("here: plain.txt").waitFor();
-  const rejoined = page.waitForEvent(
-    "websocket",
-    (socket) =>
-      socket.url().endsWith("/terminal") &&
-      socket.waitForEvent("framereceived").then(
-        () => true,
-        () => false,
-      ),
-  );
-  await restartController();
-  await rejoined;
+  await restartAndRejoin(page, "/terminal");
   await page.getByText("Connected to").waitFor();
   await page.keyboard.type("echo still $kept\n");
   await page.getByText("still 42").waitFor();

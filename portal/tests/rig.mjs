@@ -33,6 +33,21 @@ export async function restartController() {
   berth("up", "--detach");
 }
 
+/** Restarts it, and waits until a new WebSocket whose address holds `part` has had a message. */
+export async function restartAndRejoin(page, part) {
+  const hasNews = (socket) =>
+    socket.waitForEvent("framereceived").then(
+      () => true,
+      () => false,
+    );
+  const rejoined = page.waitForEvent(
+    "websocket",
+    (socket) => socket.url().includes(part) && hasNews(socket),
+  );
+  await restartController();
+  await rejoined;
+}
+
 export const button = (within, name) => within.getByRole("button", { name, exact: true });
 export const link = (within, name) => within.getByRole("link", { name, exact: true });
 export const field = (within, name) => within.getByLabel(name, { exact: true });

@@ -161,5 +161,6 @@ def test_under_systemd_a_confined_job_outlasts_restarts_and_an_upgrade(packaged,
             berth run --require 'Name == "joined"' -- printenv BERTH_NODE
             """)
         assert joined.endswith("joined\n")
-        guest.run("dpkg --purge berth-compat berth-node berth-controller; ! berth nodes")
+        guest.run("dpkg --purge berth-compat berth-node berth-controller")
+        assert guest.run("systemctl is-active berthd", status=None).startswith("inactive")
         assert "berth.db" in guest.run("ls /var/lib/berth/private")
