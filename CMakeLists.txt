@@ -33,8 +33,10 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
                     $<$<BOOL:${BERTH_WERROR}>:-Werror>)
 
 add_subdirectory(src)
-include(cmake/share.cmake)
-include(cmake/install.cmake)
+if(NOT CMAKE_CROSSCOMPILING)
+    include(cmake/share.cmake)
+    include(cmake/install.cmake)
+endif()
 if(BERTH_TESTS)
     enable_testing()
     add_subdirectory(tests)

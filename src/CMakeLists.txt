@@ -40,6 +40,11 @@ set_target_properties(berth-tls berth-simulate PROPERTIES PREFIX "")
 set_target_properties(berth-supervisor berth-archive
                       PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
 
+# Another processor gets only a node and the client.
+if(CMAKE_CROSSCOMPILING)
+    set_target_properties(berthd berth_controller berth_store berth_hook PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+
 # ASan stands in for crypt_r(), and cannot find the real one if only a PAM module has loaded it.
 if(BERTH_SANITIZE)
     target_link_libraries(berth-supervisor PRIVATE -Wl,--push-state,--no-as-needed,-lcrypt,--pop-state)

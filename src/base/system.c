@@ -12,6 +12,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -44,6 +45,13 @@ char *system_host_name(void)
     char name[HOST_NAME_MAX + 1] = "localhost";
     gethostname(name, sizeof name - 1);
     return xstrndup(name, strcspn(name, "."));
+}
+
+char *system_platform(void)
+{
+    struct utsname names;
+    uname(&names);
+    return xasprintf("linux/%s", names.machine);
 }
 
 char *system_installed_path(const char *relative)

@@ -13,6 +13,8 @@ char *system_user_name(uid_t uid);
 bool system_in_any_group(const char *user, const struct strv *groups);
 /* Up to the first dot. */
 char *system_host_name(void);
+/* As in "linux/x86_64". */
+char *system_platform(void);
 /* A path under the folder above this program's own, such as "bin/berthd". */
 char *system_installed_path(const char *relative);
 

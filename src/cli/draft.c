@@ -18,6 +18,7 @@ int draft_init(struct draft *draft, struct error *err)
     if (!program->folder)
         return fail_errno(err, "cannot tell which folder this is");
     program->submit_host = system_host_name();
+    program->submit_platform = system_platform();
     program->umask = umask(0);
     umask((mode_t)program->umask);
     /* Most people have a group of their own number, and looking that up would only cost time. */

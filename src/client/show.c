@@ -91,6 +91,7 @@ static void add_conditions(struct table *table, const struct job_view *job)
     strv_join(&text, &request.consumables, ", ");
     add_built(table, "Consumes", &text);
     add_row(table, "Requires", request.require);
+    add_row(table, "Platform", request.platform);
     add_row(table, "Only on", request.required_nodes);
     add_row(table, "Not on", request.excluded_nodes);
     add_row(table, "Not before", format_moment(request.begin_ms ?: NONE).text);

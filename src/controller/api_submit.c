@@ -7,6 +7,7 @@
 #include "controller/hooks.h"
 #include "controller/jobs.h"
 #include "controller/notices.h"
+#include "controller/platform.h"
 #include "controller/rules.h"
 #include "controller/sessions.h"
 #include "net/tls.h"
@@ -231,6 +232,7 @@ static int read_submission(const struct call *call, const json_t *body,
         return fail_hint(err, -EBUSY, "the controller may have restarted; submit it again");
     }
     TRY(session_check_time(call->ctl, &submission->program, request, err));
+    platform_settle(call->ctl, submission->user, &submission->program, request);
     TRY(request_admit(call->ctl, submission->user, request, err));
     if (request->guest && (submission->program.event_log || submission->program.transfer.when))
         return fail(err, -ERANGE, "%s has no Unix account, and so no files to transfer or log in",

@@ -2,6 +2,7 @@
 #include <utlist.h>
 
 #include "controller/api.h"
+#include "controller/platform.h"
 
 /* Each is worked out for every node, and looked at in every pass. */
 static const size_t most_shapes = 1000;
@@ -45,6 +46,7 @@ static int read_task(const struct call *call, const json_t *body, const json_t *
     if (json_object_size(shapes) > most_shapes)
         return fail(err, -E2BIG, "the tasks ask for more than %zu different things", most_shapes);
     job_set_hold(job, json_get_bool(merged, "hold") ? HELD_AT_SUBMISSION : NULL, NULL, 0);
+    platform_settle(call->ctl, job->submission->user, &job->submission->program, job->updated);
     return request_admit(call->ctl, job->submission->user, job->updated, err);
 }
 

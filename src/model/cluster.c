@@ -187,6 +187,20 @@ static int compare_nodes(const void *a, const void *b)
     return COMPARE(x->weight, y->weight) ?: str_compare_natural(x->name, y->name);
 }
 
+static struct label node_platform(const struct node *node)
+{
+    return format_label("%s/%s", node->hardware.system ?: "", node->hardware.arch);
+}
+
+bool node_is_of_platform(const struct node *node, const char *platform)
+{
+    const struct hardware *hardware = &node->hardware;
+    return !platform || !hardware->arch || str_equal_nocase(platform, "any") ||
+           str_equal_nocase(platform, hardware->arch) ||
+           str_equal_nocase(platform, hardware->system) ||
+           str_equal_nocase(platform, node_platform(node).text);
+}
+
 void cluster_refresh(struct cluster *cluster)
 {
     if (!cluster->stale)
@@ -196,6 +210,7 @@ void cluster_refresh(struct cluster *cluster)
         node_get(cluster, section->name);
     cluster->order.count = 0;
     strv_cleanup(&cluster->features);
+    strv_cleanup(&cluster->platforms);
     HASH_EACH(node, cluster->nodes) {
         if (!node->joined && !config_find(config, SECTION_NODE, node->name)) {
             node_free(cluster, node);
@@ -206,6 +221,8 @@ void cluster_refresh(struct cluster *cluster)
         VEC_EACH(feature, &node->config->features)
             if (!strv_contains(&cluster->features, *feature))
                 strv_add(&cluster->features, *feature);
+        if (node->hardware.arch && !strv_contains(&cluster->platforms, node_platform(node).text))
+            strv_add(&cluster->platforms, node_platform(node).text);
         VEC_PUSH(&cluster->order, node);
     }
     VEC_SORT(&cluster->order, compare_nodes);
@@ -246,6 +263,7 @@ void cluster_free(struct cluster *cluster)
     free(cluster->queues.items);
     free(cluster->order.items);
     strv_cleanup(&cluster->features);
+    strv_cleanup(&cluster->platforms);
     config_free(cluster->config);
     free(cluster);
 }

@@ -82,7 +82,8 @@ struct cluster {
     /* Derived by cluster_refresh(), which raises `generation` if it had work to do. */
     VEC(struct node *) order; /* by weight, then name */
     VEC(struct queue) queues;
-    struct strv features; /* that any node has */
+    struct strv features;  /* that any node has */
+    struct strv platforms; /* likewise */
     uint64_t generation;
     bool stale; /* set this after changing a node's hardware or the reservations */
 };
@@ -117,3 +118,5 @@ int64_t node_gpu_busy_percent(const struct node *node, const char *uuid);
 void gpus_describe(struct buf *out, const gpu_list *gpus);
 /* "NVIDIA A100-SXM4-80GB" is "a100", and "NVIDIA GeForce RTX 3090" is "rtx3090". */
 char *gpu_type_from_name(const char *name);
+/* True too for a platform of NULL, and for a node that has yet to say what it is. */
+bool node_is_of_platform(const struct node *node, const char *platform);

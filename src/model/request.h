@@ -40,7 +40,7 @@ struct request {
     /* Which nodes. */
     struct strv features;
     char *required_nodes, *excluded_nodes, *require, *rank;
-    char *runtime, *reservation;
+    char *runtime, *reservation, *platform;
     bool portable, guest;
 
     /* When, and for how long. */
@@ -113,7 +113,7 @@ struct rules {
 struct program {
     struct strv command; /* with a script: its arguments */
     char *script_path;   /* where the script was read from */
-    char *folder, *group, *submit_host;
+    char *folder, *group, *submit_host, *submit_platform;
     char *input, *output, *error; /* patterns; see job_expand_path() */
     int64_t umask;
     bool append, attach, pty, idle, login_environment;

@@ -104,6 +104,10 @@ static int explain_filter(const struct sched *sched, const struct shape *shape,
         error_set(err, "%s has no Unix account, which the nodes of queue '%s' need", shape->user,
                   queue);
         return fail_hint(err, -ERANGE, "an admin can give nodes throwaway_ids, which need none");
+    case FILTER_PLATFORM:
+        error_set(err, "no node of queue '%s' is of the platform '%s'", queue,
+                  shape->request.platform);
+        return fail_hint(err, -ERANGE, "`berth nodes` shows theirs, and --platform any takes each");
     case FILTER_RUNTIME:
         error_set(err, "no node of queue '%s' has %s", queue,
                   str_equal(shape->request.runtime, "any") ? "Podman, Docker or Apptainer"

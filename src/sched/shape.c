@@ -59,6 +59,8 @@ static enum filter filter_node(const struct sched *sched, const struct shape *sh
         return FILTER_ACCOUNTS;
     if (!node->config->throwaway_ids.count && shape->request.guest)
         return FILTER_GUEST;
+    if (!node_is_of_platform(node, shape->request.platform))
+        return FILTER_PLATFORM;
     if (runtime &&
         (str_equal(runtime, "any") ? !runtimes->count : !strv_contains(runtimes, runtime)))
         return FILTER_RUNTIME;

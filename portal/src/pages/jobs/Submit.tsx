@@ -27,6 +27,7 @@ interface Wish {
   image: string;
   name: string;
   queue: string;
+  platform: string;
   nodes: string;
   folder: string;
 }
@@ -48,6 +49,7 @@ function bodyOf(wish: Wish, asked: JobBody, draft: JobBody | undefined): JobBody
     name: wish.name.trim() || body.name || usualName,
     queues: wish.queue && [wish.queue],
     nodes: Number(wish.nodes),
+    platform: wish.platform,
     image,
     bundle: wish.zip && ANY_HASH,
     build: wish.zip && !isScript && !command && !image,
@@ -95,6 +97,7 @@ export function Submit(): VNode {
     image: "",
     name: "",
     queue: "",
+    platform: "",
     nodes: "",
     folder: "",
   });
@@ -112,6 +115,9 @@ export function Submit(): VNode {
   const nodes = useGet<{ nodes: Node[] }>("/nodes").data?.nodes ?? [];
   const gpuTypes = [
     ...new Set(nodes.flatMap((node) => node.devices.map((device) => device.type))),
+  ].sort();
+  const platforms = [
+    ...new Set(nodes.flatMap(({ system, arch }) => (arch ? `${system}/${arch}` : []))),
   ].sort();
   const isScript = wish.kind === "script";
   const readScript = (signal?: AbortSignal): Promise<Draft> =>
@@ -207,6 +213,17 @@ export function Submit(): VNode {
             options={[["", "Default"], ...queues.map(({ name }) => [name, name] as const)]}
             {...bind("queue")}
           />
+          {platforms.length > 1 && (
+            <Select
+              label="Kind of machine"
+              options={[
+                ["", "The server's"],
+                ["any", "Any"],
+                ...platforms.map((name) => [name, name] as const),
+              ]}
+              {...bind("platform")}
+            />
+          )}
           <Input label="Machines" type="number" min={1} placeholder="1" {...bind("nodes")} />
           {!wish.zip && !me().guest && (
             <Input
