@@ -171,6 +171,7 @@ static void print_job(struct ge_cell *cell, const struct details *job)
     for (size_t i = 0; i < job->count; i++) {
         const struct job_view *view = &job->parts[i].view;
         if (ge_job_is_in_error(&job->parts[i]))
+            /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a job has at least one part */
             cli_say("error reason %10" PRId64 ":      %s", view->index == NONE ? 1 : view->index,
                     view->message ?: "only its owner may see why");
         else if (ge_job_is_pending(&job->parts[i]) && !view->held)
