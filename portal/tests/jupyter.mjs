@@ -46,9 +46,17 @@ async function idle(lab, kernel) {
 /** Runs code in the notebook's last cell, and returns what it printed. */
 export async function runCell(lab, code) {
   const cells = lab.locator(".jp-NotebookPanel:visible .jp-CodeCell");
-  const cell = cells.nth((await cells.count()) - 1);
-  await cell.locator(".cm-content").fill(code);
-  await lab.keyboard.press("Shift+Enter");
+  const count = await cells.count();
+  const cell = cells.nth(count - 1);
+  // After an outage JupyterLab may say so in a dialog, which takes the first Enter for itself.
+  await eventually(async () => {
+    await cell.locator(".cm-content").fill(code);
+    await lab.keyboard.press("Shift+Enter");
+    await lab.evaluate(
+      () => new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn))),
+    );
+    return (await cells.count()) > count;
+  });
   return eventually(async () =>
     (await cell.locator(".jp-OutputArea-output").allInnerTexts()).join("").trim(),
   );

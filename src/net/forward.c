@@ -140,11 +140,13 @@ static void complete(struct forward *forward)
 static void break_off(struct forward *forward)
 {
     static const char why[] = "The app does not answer.\n";
+    /* Not 502, after which Jupyter would take its kernel for dead. */
+    int status = status_from_errno(-EAGAIN);
     if (!forward->begun)
         evbuffer_add_printf(bufferevent_get_output(forward->client),
                             "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %zu\r\n"
                             "Connection: close\r\n\r\n%s",
-                            STATUS_UNREACHABLE, status_text(STATUS_UNREACHABLE), strlen(why), why);
+                            status, status_text(status), strlen(why), why);
     forward_free(forward);
 }
 

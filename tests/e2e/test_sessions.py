@@ -256,7 +256,7 @@ def test_a_link_in_place_of_its_socket_lends_the_owner_no_rights(site, analyst):
     url = analyst.launch(app="echo")["url"]
     line = f"ln -sf {site.state}/nodes/*/spool/node.sock $TMPDIR/app.sock"
     analyst.shell(f"berth shell 1 -- sh -c '{line.replace('*', site.job(1)['nodes'])}'")
-    assert fetch("GET", url, **analyst.bearer).status == 502
+    assert fetch("GET", url, **analyst.bearer).status == 503
 
 
 def test_a_session_and_its_cookie_outlast_both_daemons(site, analyst):
