@@ -94,7 +94,8 @@ struct app_link {
 
 #define RECORD struct app_link
 static const struct member wish_members[] = {
-    { MEMBER("nonce", NAME, nonce), "What the apps' origin gave the browser, as it sent it here" },
+    { MEMBER("nonce", TEXT, nonce), "What the apps' origin gave the browser, as it sent it here",
+      .max = 64 },
     { 0 },
 };
 static const struct record_type wish_type = { sizeof(RECORD), wish_members };

@@ -188,6 +188,13 @@ def test_a_card_shows_how_busy_its_gpu_is_and_warns_before_an_idle_reclaim(clust
     assert "will be ended" in eventually(lambda: analyst.ok("GET", "/sessions/1")["warning"])
 
 
+def test_a_browsers_nonce_may_begin_with_any_of_its_characters(small):
+    portal = log_in(small, link=small.json("login")["secret"]).cookie
+    url = about(small)["url"] + "/api/v1/app-links"
+    for nonce in ("_" + "a" * 42, "-" + "a" * 42):
+        assert fetch("POST", url, {"nonce": nonce}, Cookie=portal, Berth_Portal="1").json["url"]
+
+
 def test_a_session_is_its_owners_alone_even_from_an_admin(site, analyst, student):
     session, terminal = analyst.launch(app="echo"), analyst.launch(app="terminal")
     assert fetch("GET", session["url"]).status == 401
