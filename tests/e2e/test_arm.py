@@ -43,7 +43,8 @@ def machine(small, request):
     own = {"BERTH_STATE": str(small.folder / "pi")}
     small.run(prefix / "bin/berth-node", "join", invitation, "--name", "pi", env=own)
     small.configure(
-        "[cluster]\nconfine = no\n[node pi]\ncpus = 1\nweight = 0\n[queue main]\n[queue arm]\nnodes = pi\n"
+        "[cluster]\nconfine = no\n[node pi]\ncpus = 1\nweight = 0\n"
+        "[queue main]\n[queue arm]\nnodes = pi\n"
     )
     assert (
         eventually(lambda: small.node("pi")["state"] == "idle" and small.node("pi"))["arch"]
