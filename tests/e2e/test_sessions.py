@@ -320,8 +320,9 @@ def test_a_terminal_keeps_its_shell_and_its_screen_through_a_restart(small, anal
     small.up()
     terminal = Terminal(analyst, 1)
     terminal.expect(b"33 111 project")
-    terminal.send(b"0", b"seq 300000; echo is $kept; exit 3\n")
+    terminal.send(b"0", b"seq 300000; echo is $kept\n")
     terminal.expect(b"\r\n300000\r\nis 42")
+    terminal.send(b"0", b"exit 3\n")
     assert analyst.session(1, "ended")["message"] == "it was closed"
 
 
