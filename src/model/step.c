@@ -46,7 +46,7 @@ static const struct member request_members[] = {
     { MEMBER("input_rank", INT, input_rank), "The one process that gets input; all if absent",
       .max = 10000000, .nullable = true },
     { MEMBER("stack_bytes", SIZE, stack_bytes), "The soft limit on each process's stack",
-      .max = 1024 * TIB },
+      .max = LARGEST_STACK_BYTES },
     { MEMBER("time_limit_s", DURATION, time_limit_s), "When to stop it", .min = 1,
       .max = MAX_TIME_LIMIT_S },
     { 0 },

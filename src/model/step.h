@@ -8,6 +8,9 @@
 
 enum { MAX_STEPS = 1000000, MAX_STEP_PROCESSES_PER_NODE = 4096 };
 
+/* As the limit on a stack, this means none. */
+#define LARGEST_STACK_BYTES (1024 * TIB)
+
 struct step_request {
     char *name;
     int64_t nodes, processes, processes_per_node, cpus_per_process;

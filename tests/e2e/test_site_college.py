@@ -1,6 +1,7 @@
 """The college of docs/moving-from-slurm.md: its files are imported, rehearsed and held to."""
 
 import pytest
+from container_rig import IMAGE, Podman, offer
 from gpu_rig import GpuRig
 from harness import GATE, PATIENCE_S, ROOT, eventually
 from test_confinement import EVERYTHING, HOG, cages, cgroup_v1, cgroups_of
@@ -98,6 +99,19 @@ def test_a_job_can_open_only_its_own_gpu(cluster):
     line = f"cat {files} 2>&1 | grep -c 'not permitted'"
     assert cluster.run("srun", "--gres=gpu:1", "sh", "-c", line, user="first").stdout == "1\n"
     assert cluster.run("srun", "sh", "-c", line, user="first").stdout == "2\n"
+
+
+def test_rootless_podman_is_held_to_the_same_cores_gpu_and_memory(cluster):
+    Podman("first")
+    rig = GpuRig(offer(cluster, "podman"))
+    files = " ".join(str(rig.add_nvidia().file) for _ in range(2))
+    up(cluster, imported(cluster), env=rig.env)
+    line = f"""nproc; cat {files} 2>&1 | grep -c -e 'not permitted' -e 'No such file'
+        dd if=/dev/zero of=/dev/null bs=500M count=1"""
+    options = "--image", IMAGE, "--gpus", 1, "--memory", "256M", "--output", "out"
+    job = cluster.ended(cluster.submit(line, *options, user="first"))
+    assert "too much memory" in job["message"]
+    assert cluster.read("out").startswith("1\n1\n")
 
 
 def test_ssh_needs_a_job_and_lands_inside_it(college):

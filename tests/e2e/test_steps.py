@@ -388,3 +388,7 @@ def test_a_windows_script_and_an_empty_id_are_refused_with_the_cause(lab):
     job = sbatch(lab, "--hold", "--mail-user=", "--reservation=", "--wrap", "true")
     assert "Invalid job id" in lab.refusal("scancel", "-t", "PD", "")
     assert lab.job(job)["state"] == "pending"
+
+
+def test_an_unlimited_stack_stays_unlimited_in_a_step(lab):
+    assert batch(lab, "-n1", "ulimit -s unlimited; srun bash -c 'ulimit -s'") == ["unlimited"]

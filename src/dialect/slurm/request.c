@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "model/step.h"
 
 void slurm_request_cleanup(struct slurm_request *request)
 {
@@ -252,7 +253,7 @@ int64_t slurm_stack_bytes(void)
     struct rlimit stack;
     if (getrlimit(RLIMIT_STACK, &stack) < 0 || stack.rlim_cur == 8 * MIB)
         return 0;
-    return (int64_t)MIN(stack.rlim_cur, (rlim_t)(1024 * TIB));
+    return (int64_t)MIN(stack.rlim_cur, (rlim_t)LARGEST_STACK_BYTES);
 }
 
 int slurm_request_finish(struct slurm_request *slurm, struct error *err)

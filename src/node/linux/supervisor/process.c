@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/state.h"
+#include "model/step.h"
 #include "node/linux/supervisor/supervisor.h"
 
 /* As shells have them. */
@@ -70,8 +71,8 @@ static void apply_ulimits(const struct launch *launch)
             continue;
         limit.rlim_max = lowered(limit.rlim_max, asked->hard, times);
         limit.rlim_cur = lowered(limit.rlim_max, asked->soft, times);
-        /* The C library would give each thread a stack of that size. */
-        if (limit.rlim_cur == (rlim_t)(1024 * TIB))
+        /* Taken as a size, the C library would give each thread a stack that large. */
+        if (resource == RLIMIT_STACK && (int64_t)limit.rlim_cur >= LARGEST_STACK_BYTES)
             limit.rlim_cur = limit.rlim_max;
         setrlimit(resource, &limit);
     }
