@@ -14,6 +14,7 @@ unit_test(expr berth_expr)
 unit_test(hook berth_hook)
 include(unit/sched.cmake)
 unit_test(model berth_model)
+unit_test(record berth_base)
 unit_test(store berth_store)
 
 add_executable(htcondor_page htcondor_page.c)

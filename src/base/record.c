@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/hostlist.h"
-#include "base/ranges.h"
+#include "base/record_slot.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -28,16 +28,6 @@ static const struct {
     [MEMBER_NAMES] = { AS_LIST, sizeof(struct strv), "a list of text" },
     [MEMBER_RANGES] = { AS_RANGES, sizeof(struct ranges), "text" },
     [MEMBER_RECORDS] = { AS_RECORDS, sizeof(VEC(char)), "a list of objects" },
-};
-
-/* A member, seen through whichever form it has. */
-union slot {
-    bool flag;
-    int64_t number;
-    char *string;
-    struct strv list;
-    struct ranges ranges;
-    VEC(char) records;
 };
 
 /* Members are moved in and out by value: one may be smaller and less aligned than the union. */
@@ -72,14 +62,14 @@ static void replace(const struct member *member, void *record, const union slot 
     memcpy((char *)record + member->offset, slot, types[member->type].size);
 }
 
-static void unset(const struct member *member, void *record)
+void slot_unset(const struct member *member, void *record)
 {
     union slot slot = { .records = { 0 } };
     slot.number = member->nullable ? NONE : 0;
     replace(member, record, &slot);
 }
 
-static void *add_record(const struct member *member, union slot *slot)
+void *slot_add_record(const struct member *member, union slot *slot)
 {
     size_t size = member->of->size;
     slot->records.items =
@@ -145,9 +135,8 @@ static int check(const struct member *member, const union slot *slot, struct err
     return 0;
 }
 
-/* Stores a value that was read with the result `rc`, if that and the member's limits allow. */
-static int settle(const struct member *member, void *record, union slot *slot, int rc,
-                  struct error *err)
+int slot_settle(const struct member *member, void *record, union slot *slot, int rc,
+                struct error *err)
 {
     if (rc == 0)
         rc = check(member, slot, err);
@@ -191,10 +180,10 @@ static int from_text(const struct member *member, const char *text, union slot *
 int record_set(const struct member *member, void *record, const char *text, struct error *err)
 {
     union slot slot = { .records = { 0 } };
-    return settle(member, record, &slot, from_text(member, text, &slot, err), err);
+    return slot_settle(member, record, &slot, from_text(member, text, &slot, err), err);
 }
 
-static int mistyped(const struct member *member, struct error *err)
+int slot_mistyped(const struct member *member, struct error *err)
 {
     return fail(err, -EINVAL, "expected %s", types[member->type].noun);
 }
@@ -204,35 +193,35 @@ static int number_from_json(const struct member *member, const json_t *value, un
 {
     if (member->type != MEMBER_MILLI) {
         slot->number = json_integer_value(value);
-        return json_is_integer(value) ? 0 : mistyped(member, err);
+        return json_is_integer(value) ? 0 : slot_mistyped(member, err);
     }
     if (!json_is_number(value))
-        return mistyped(member, err);
+        return slot_mistyped(member, err);
     return parse_milli(format_label("%.15g", json_number_value(value)).text, &slot->number, err);
 }
 
-static int from_json(const struct member *member, const json_t *value, union slot *slot,
-                     struct error *err)
+int slot_from_json(const struct member *member, const json_t *value, union slot *slot,
+                   struct error *err)
 {
     AUTO(buf) struct buf text = { 0 };
     switch (types[member->type].form) {
     case AS_BOOL:
         slot->flag = json_is_true(value);
-        return json_is_boolean(value) ? 0 : mistyped(member, err);
+        return json_is_boolean(value) ? 0 : slot_mistyped(member, err);
     case AS_NUMBER:
         return number_from_json(member, value, slot, err);
     case AS_LIST:
         json_read_list(value, &slot->list);
         return json_is_array(value) && slot->list.count == json_array_size(value)
                    ? 0
-                   : mistyped(member, err);
+                   : slot_mistyped(member, err);
     case AS_RECORDS:
         JSON_EACH(item, value)
-            TRY(record_read(member->of, add_record(member, slot), item, err));
-        return json_is_array(value) ? 0 : mistyped(member, err);
+            TRY(record_read(member->of, slot_add_record(member, slot), item, err));
+        return json_is_array(value) ? 0 : slot_mistyped(member, err);
     default:
         if (member->type == MEMBER_OBJECT ? !json_is_object(value) : !json_read_text(value, &text))
-            return mistyped(member, err);
+            return slot_mistyped(member, err);
         if (member->type == MEMBER_OBJECT)
             json_put_value(&text, NULL, value);
         return from_text(member, buf_text(&text), slot, err);
@@ -249,20 +238,13 @@ int record_read(const struct record_type *type, void *record, const json_t *obje
         union slot slot = { .records = { 0 } };
         int rc = 0;
         if (json_is_null(value))
-            unset(member, record);
+            slot_unset(member, record);
         else if (value)
-            rc = settle(member, record, &slot, from_json(member, value, &slot, err), err);
+            rc = slot_settle(member, record, &slot, slot_from_json(member, value, &slot, err), err);
         if (rc < 0)
             return fail_wrap(err, rc, "%s", member->name);
     }
     return 0;
-}
-
-int record_parse(const struct record_type *type, void *record, const char *json, struct error *err)
-{
-    AUTO(json) json_t *object = NULL;
-    TRY(json_parse_object(json, strlen(json), &object, err));
-    return record_read(type, record, object, err);
 }
 
 int record_unknown(const struct record_type *const *known, const char *noun, const char *name,
@@ -306,7 +288,7 @@ void record_copy(const struct record_type *type, void *to, const void *from)
         else if (form != AS_RECORDS)
             copy = source;
         for (size_t i = 0; form == AS_RECORDS && i < source.records.count; i++)
-            record_copy(member->of, add_record(member, &copy),
+            record_copy(member->of, slot_add_record(member, &copy),
                         source.records.items + i * member->of->size);
         replace(member, to, &copy);
     }
@@ -314,6 +296,14 @@ void record_copy(const struct record_type *type, void *to, const void *from)
 
 void record_clear(const struct record_type *type, void *record)
 {
-    for (const struct member *member = type->members; member->name; member++)
-        unset(member, record);
+    for (const struct member *member = type->members; member->name; member++) {
+        /* Most members of most records have nothing to free. */
+        void *value = (char *)record + member->offset;
+        if (member->type == MEMBER_FLAG)
+            *(bool *)value = false;
+        else if (types[member->type].form == AS_NUMBER)
+            *(int64_t *)value = member->nullable ? NONE : 0;
+        else if (memcmp(value, &(void *){ NULL }, sizeof(void *)) != 0)
+            slot_unset(member, record);
+    }
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/json_walk.h"
 
 enum member_type {
     MEMBER_FLAG,     /* bool */
@@ -47,6 +48,9 @@ const struct member *record_member(const struct record_type *type, const char *n
 /* Sets the members that `object` has, and ignores its other keys. Null unsets a member. */
 int record_read(const struct record_type *type, void *record, const json_t *object,
                 struct error *err);
+/* The same straight from the text, which is many times quicker. A repeated key is not refused. */
+int record_scan(const struct record_type *type, void *record, struct json_span json,
+                struct error *err);
 int record_parse(const struct record_type *type, void *record, const char *json, struct error *err);
 /* Refuses a key that is in none of the `known` types, a list that ends in NULL. */
 int record_check_keys(const struct record_type *const *known, const json_t *object,
@@ -76,3 +80,11 @@ void record_put_schemas(struct buf *out, const struct record_type *type);
 void record_copy(const struct record_type *type, void *to, const void *from);
 /* Frees and unsets every member. A record with nullable members starts with this, too. */
 void record_clear(const struct record_type *type, void *record);
+
+/* A copy that cannot be changed, and spends no memory on what is not set. Release it with free().
+ */
+struct packed;
+enum { MAX_PACKED_SIZE = 512 }; /* of the struct */
+struct packed *record_pack(const struct record_type *type, const void *record);
+/* Fills and returns a zeroed `record`, which then borrows from `packed`. That may be NULL. */
+const void *record_unpack(const struct packed *packed, void *record);

@@ -1,4 +1,4 @@
-/* The half of record.h that writes JSON. */
+/* The part of record.h that writes JSON. */
 #include "base/record.h"
 
 #include "base/ranges.h"

@@ -139,7 +139,7 @@ static int64_t hold(struct call *call, struct job *job, const struct ref *ref)
     job_hold(call->ctl, job, HELD_ON_REQUEST, asked->note, asked->code);
     bool stays_paused =
         job->state == JOB_RUNNING && job->attempt->paused_since_ms && !call->caller.admin;
-    if (asked->stop && !job->submission->program.attach && !stays_paused)
+    if (asked->stop && !submission_program(job->submission)->attach && !stays_paused)
         attempt_preempt(call->ctl, job);
     return job_task_count(job);
 }
@@ -198,7 +198,7 @@ static int object_to_requeue(const struct call *call, const struct job *job, str
 {
     if (job->state == JOB_RUNNING && job->attempt->paused_since_ms && !call->caller.admin)
         return fail(err, -EPERM, "an admin has suspended it");
-    return job->submission->program.attach
+    return submission_program(job->submission)->attach
                ? fail(err, -EBUSY, "the command that runs it can follow only one launch")
                : 0;
 }

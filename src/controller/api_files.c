@@ -139,7 +139,8 @@ static int check_hash(const char *hash, struct error *err)
 
 int uploads_check(struct controller *ctl, const struct submission *submission, struct error *err)
 {
-    const char *hashes[] = { submission->program.bundle, submission->program.image_file };
+    const struct program *program = submission_program(submission);
+    const char *hashes[] = { program->bundle, program->image_file };
     for (size_t i = 0; i < COUNT_OF(hashes); i++) {
         if (!hashes[i])
             continue;
@@ -210,7 +211,7 @@ static int get_input(struct call *call, struct error *err)
 {
     struct job *job;
     TRY(call_find_attempt(call, &job, err));
-    const struct program *program = &job->submission->program;
+    const struct program *program = submission_program(job->submission);
     const char *hash = strstr(call->route->path, "/bundle") ? program->bundle : program->image_file;
     AUTO(free) char *path = files_path(job->submission->user, hash ?: "none");
     return give_piece(call, path, "the controller no longer has the file", err);

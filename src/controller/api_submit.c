@@ -218,12 +218,13 @@ static int read_submission(const struct call *call, const json_t *body,
                            struct submission *submission, struct payload *payload,
                            struct error *err)
 {
-    struct request *request = &submission->request;
+    AUTO(request) struct request request = { 0 };
+    AUTO(program) struct program program = PROGRAM_UNSET;
     struct extras extras = { 0 };
     TRY(record_read(&payload_type, payload, body, err));
     TRY(record_read(&submission_type, submission, body, err));
     TRY(record_read(&extras_type, &extras, body, err));
-    TRY(submit_read_job(body, payload, request, &submission->program, err));
+    TRY(submit_read_job(body, payload, &request, &program, err));
     submission->id = extras.id ?: jobs_next_id(call->ctl);
     submission->user = xstrdup(call->caller.user);
     submission->submitted_ms = controller_now_ms(call->ctl);
@@ -231,14 +232,16 @@ static int read_submission(const struct call *call, const json_t *body,
         error_set(err, "the id %lld is not set aside for this job", (long long)extras.id);
         return fail_hint(err, -EBUSY, "the controller may have restarted; submit it again");
     }
-    TRY(session_check_time(call->ctl, &submission->program, request, err));
-    platform_settle(call->ctl, submission->user, &submission->program, request);
-    TRY(request_admit(call->ctl, submission->user, request, err));
-    if (request->guest && (submission->program.event_log || submission->program.transfer.when))
+    TRY(session_check_time(call->ctl, &program, &request, err));
+    platform_settle(call->ctl, submission->user, &program, &request);
+    TRY(request_admit(call->ctl, submission->user, &request, err));
+    if (request.guest && (program.event_log || program.transfer.when))
         return fail(err, -ERANGE, "%s has no Unix account, and so no files to transfer or log in",
                     submission->user);
+    submission_set_request(submission, &request);
+    submission_set_program(submission, &program);
     bool waits = false;
-    TRY(dependencies_check(call->ctl, submission, request, &waits, err));
+    TRY(dependencies_check(call->ctl, submission, &request, &waits, err));
     struct job *job = job_new(submission);
     job_set_hold(job, extras.hold ? HELD_AT_SUBMISSION : NULL, NULL, 0);
     job->dependencies = waits ? DEPENDENCIES_OPEN : DEPENDENCIES_MET;
@@ -271,7 +274,7 @@ static int accept_job(struct call *call, const json_t *body, const json_t *messa
     TRY(uploads_check(ctl, submission, err));
     struct receipt receipt = { submission->id };
     json_read_list(messages, &receipt.messages);
-    if (submission->request.notify.count && !notices_are_possible(ctl))
+    if (submission_request(submission)->notify.count && !notices_are_possible(ctl))
         strv_add(&receipt.messages,
                  "no notice will be sent: the controller has no mail program and no webhook");
     record_put_chosen(&call->reply, NULL, &receipt_type, &receipt, RECORD_ALL);

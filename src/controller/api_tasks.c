@@ -35,7 +35,7 @@ static int read_task(const struct call *call, const json_t *body, const json_t *
                      const struct payload *payload, struct job *job, json_t *shapes,
                      struct error *err)
 {
-    TRY(check_patch(patch, &job->submission->program, err));
+    TRY(check_patch(patch, submission_program(job->submission), err));
 
     AUTO(json) json_t *merged = json_patch(body, patch);
     AUTO(buf) struct buf shape = { 0 };
@@ -46,7 +46,8 @@ static int read_task(const struct call *call, const json_t *body, const json_t *
     if (json_object_size(shapes) > most_shapes)
         return fail(err, -E2BIG, "the tasks ask for more than %zu different things", most_shapes);
     job_set_hold(job, json_get_bool(merged, "hold") ? HELD_AT_SUBMISSION : NULL, NULL, 0);
-    platform_settle(call->ctl, job->submission->user, &job->submission->program, job->updated);
+    platform_settle(call->ctl, job->submission->user, submission_program(job->submission),
+                    job->updated);
     return request_admit(call->ctl, job->submission->user, job->updated, err);
 }
 
@@ -61,8 +62,8 @@ static int check_size(const struct submission *submission, const json_t *tasks, 
     if (!count || (int64_t)json_array_size(tasks) != count)
         return fail(err, -EINVAL, "tasks: expected a list, with an object for each index");
     AUTO(buf) struct buf one = { 0 };
-    record_put(&one, NULL, &request_type, &submission->request);
-    record_put(&one, NULL, &program_type, &submission->program);
+    record_put(&one, NULL, &request_type, submission_request(submission));
+    record_put(&one, NULL, &program_type, submission_program(submission));
     return (int64_t)one.length * count > most_bytes
                ? fail(err, -E2BIG, "the tasks come to more than %s; submit them in parts",
                       format_size(most_bytes).text)
@@ -73,7 +74,7 @@ int tasks_read(const struct call *call, const json_t *body, const struct payload
                struct submission *submission, struct error *err)
 {
     const json_t *tasks = json_has(body, "tasks") ? json_object_get(body, "tasks") : NULL;
-    if (!tasks && !submission->program.event_log)
+    if (!tasks && !submission_program(submission)->event_log)
         return 0;
     TRY(check_size(submission, tasks, err));
     AUTO(json) json_t *shapes = json_object();

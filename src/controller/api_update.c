@@ -37,7 +37,7 @@ static int revise(struct call *call, const struct job *job, const json_t *change
     if (json_object_get(changes, "after"))
         TRY(dependencies_check(call->ctl, job->submission, request, &(bool){ false }, err));
     if (json_object_get(changes, "time_limit_s") && !call->caller.admin)
-        TRY(session_check_time(call->ctl, &job->submission->program, request, err));
+        TRY(session_check_time(call->ctl, submission_program(job->submission), request, err));
     if (job->state == JOB_PENDING)
         return request_admit(call->ctl, job->submission->user, request, err);
     const struct program *program = job_program(job);
@@ -95,11 +95,6 @@ static int find_updatable(struct call *call, struct ref *ref, job_list *jobs, st
     return jobs->count ? 0 : fail(err, -EBUSY, "job %.80s has ended", call->argument);
 }
 
-static void program_cleanup(struct program *program)
-{
-    record_clear(&program_type, program);
-}
-
 /* Returns 1 if there is a change. */
 static int revise_program(const struct submission *submission, const struct ref *ref,
                           const json_t *changes, struct program *program, struct error *err)
@@ -124,7 +119,7 @@ static int revise_program(const struct submission *submission, const struct ref 
     }
     if (!changed)
         return 0;
-    record_copy(&program_type, program, &submission->program);
+    record_copy(&program_type, program, submission_program(submission));
     TRY(record_read(&program_type, program, changes, err));
     TRY(program_check(program, &(struct payload){ submission->script ? "" : NULL }, err));
     return 1;
@@ -147,7 +142,7 @@ static int update_all(struct call *call, const json_t *changes, const json_t *me
     VEC_EACH(job, &jobs)
         TRY((int)update(call, *job, &ref, changes, false, err));
     if (revised) {
-        record_copy(&program_type, &submission->program, &program);
+        submission_set_program(submission, &program);
         store_put_submission(call->ctl->store, submission, NULL);
     }
     VEC_EACH(job, &jobs) {

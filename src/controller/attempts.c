@@ -220,7 +220,7 @@ static void record_silence(struct controller *ctl, struct job *job)
 {
     struct result result =
         result_bare(OUTCOME_LOST,
-                    job->submission->program.bundle
+                    submission_program(job->submission)->bundle
                         ? "its node was silent; on its return it stops the job, and drops its files"
                         : "its node was silent, and stops it on its return");
     record_result(ctl, job, &result, 0);
@@ -256,7 +256,7 @@ static enum job_event judge(struct job *job, bool blameless)
     if (str_equal(attempt->outcome, OUTCOME_EXITED) && attempt->exit_code == 0)
         return ON_SUCCESS;
     /* A client would not follow it to another attempt, and an idle job would idle again. */
-    if (job->submission->program.attach || str_equal(attempt->outcome, OUTCOME_IDLE))
+    if (submission_program(job->submission)->attach || str_equal(attempt->outcome, OUTCOME_IDLE))
         return ON_FAILURE;
     if (blameless)
         return ON_REQUEUE;

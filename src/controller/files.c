@@ -74,7 +74,8 @@ static void touch_those_in_use(struct controller *ctl, const char *user)
 {
     for (const struct submission *each = jobs_newest_below(ctl, INT64_MAX); each;
          each = each->hh.prev) {
-        const char *hashes[] = { each->program.bundle, each->program.image_file };
+        const struct program *program = submission_program(each);
+        const char *hashes[] = { program->bundle, program->image_file };
         for (size_t i = 0; i < COUNT_OF(hashes) && (!user || str_equal(user, each->user)); i++) {
             AUTO(free) char *path = hashes[i] ? files_path(each->user, hashes[i]) : NULL;
             if (path)

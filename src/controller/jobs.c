@@ -323,7 +323,7 @@ void jobs_write(struct controller *ctl)
     struct departure departure = { ctl };
     VEC_EACH(job, &ctl->jobs->dirty) {
         store_put_job(ctl->store, *job);
-        if ((*job)->submission->program.app)
+        if (submission_program((*job)->submission)->app)
             sessions_note(ctl, *job);
         (*job)->dirty = false;
         if (job_state_is_final((*job)->state))
@@ -339,7 +339,7 @@ void jobs_write(struct controller *ctl)
 static void enter(struct controller *ctl, struct submission *submission)
 {
     submission_add(ctl->jobs, submission);
-    sched_learn_request(ctl->sched, &submission->request);
+    sched_learn_request(ctl->sched, submission_request(submission));
     notices_watch(ctl, submission);
     rules_watch(ctl, submission);
     LIST_EACH(job, submission->jobs, next_sibling) {
@@ -386,7 +386,9 @@ static int restore(void *context, struct submission *submission, const char *scr
         load_blob(ctl, script, &submission->script, err) < 0) {
         /* With nothing to run, its launches fail and say so. */
         log_line("the record of job %" PRId64 " is damaged: %s", submission->id, err->message);
-        strv_cleanup(&submission->program.command);
+        struct program program = *submission_program(submission);
+        program.command.count = 0;
+        submission_set_program(submission, &program);
     }
     LIST_EACH(job, submission->jobs, next_sibling) {
         job->noted_state = job->state;

@@ -208,9 +208,10 @@ static int pass(struct controller *ctl, struct http_request *request, struct err
         return fail(err, -ENODATA, "a request to an app must say how long its body is");
     TRY(session_address_app(ctl, session, &message, &node, err));
     struct passage *passage = NEW(struct passage);
-    *passage = (struct passage){ ctl, request, format_label("/s/%s", id),
-                                 jobs_submission(ctl, session->id)->program.app_strips_prefix,
-                                 dial_back_ask(ctl, node, &message, on_dialled, passage) };
+    *passage =
+        (struct passage){ ctl, request, format_label("/s/%s", id),
+                          submission_program(jobs_submission(ctl, session->id))->app_strips_prefix,
+                          dial_back_ask(ctl, node, &message, on_dialled, passage) };
     request->abandoned = on_abandoned;
     request->context = passage;
     return 0;

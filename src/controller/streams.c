@@ -50,7 +50,8 @@ static bool was_in_scratch(const struct controller *ctl, const struct job *job, 
 {
     const struct node_config *node =
         config_find(ctl->cluster->config, SECTION_NODE, job->attempt->shares.items[0].node);
-    return (node && node->throwaway_ids.count) || (job->submission->program.bundle && *path != '/');
+    return (node && node->throwaway_ids.count) ||
+           (submission_program(job->submission)->bundle && *path != '/');
 }
 
 static int open_log(struct call *call, const struct finding *finding, struct error *err)
@@ -96,7 +97,7 @@ static int open_attachment(struct call *call, const struct finding *finding, str
     TRY(finding_check_own_task(call, finding, err));
     if (!str_equal(call->caller.user, job->submission->user))
         return fail(err, -EPERM, "only its owner may attach to a job");
-    if (!job->submission->program.attach || !job_state_holds_resources(job->state))
+    if (!submission_program(job->submission)->attach || !job_state_holds_resources(job->state))
         return fail(err, -EBUSY, "job %.80s is not waiting for a client", call->argument);
     AUTO(buf) struct buf message = { 0 };
     link_begin(&message, "attach");

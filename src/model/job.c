@@ -220,9 +220,7 @@ void allocation_put_nodes(struct buf *out, const allocation *shares)
 
 struct submission *submission_new(void)
 {
-    struct submission *submission = NEW(struct submission);
-    record_clear(&program_type, &submission->program);
-    return submission;
+    return NEW(struct submission);
 }
 
 void submission_free(struct submission *submission)
@@ -233,9 +231,24 @@ void submission_free(struct submission *submission)
         job_free(submission->jobs);
     free(submission->user);
     ranges_cleanup(&submission->indices);
-    request_cleanup(&submission->request);
-    record_clear(&program_type, &submission->program);
+    free(submission->packed_request);
+    free(submission->packed_program);
     free(submission);
+}
+
+_Static_assert(sizeof(struct request) <= MAX_PACKED_SIZE, "it is packed");
+_Static_assert(sizeof(struct program) <= MAX_PACKED_SIZE, "it is packed");
+
+void submission_set_request(struct submission *submission, const struct request *request)
+{
+    AUTO(free) struct packed *earlier = submission->packed_request;
+    submission->packed_request = record_pack(&request_type, request);
+}
+
+void submission_set_program(struct submission *submission, const struct program *program)
+{
+    AUTO(free) struct packed *earlier = submission->packed_program;
+    submission->packed_program = record_pack(&program_type, program);
 }
 
 int64_t submission_last_id(const struct submission *submission)
@@ -282,9 +295,9 @@ void job_free(struct job *job)
     free(job);
 }
 
-const struct request *job_request(const struct job *job)
+const struct request *job_request_in(const struct job *job, struct request *room)
 {
-    return job->updated ?: &job->submission->request;
+    return job->updated ?: record_unpack(job->submission->packed_request, room);
 }
 
 void job_set_request(struct job *job, const struct request *request)
@@ -293,9 +306,9 @@ void job_set_request(struct job *job, const struct request *request)
     record_copy(&request_type, job->updated, request);
 }
 
-const struct program *job_program(const struct job *job)
+const struct program *job_program_in(const struct job *job, struct program *room)
 {
-    return job->program ?: &job->submission->program;
+    return job->program ?: record_unpack(job->submission->packed_program, room);
 }
 
 struct program *job_add_program(struct job *job)

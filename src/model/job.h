@@ -128,9 +128,8 @@ enum dependencies { DEPENDENCIES_MET, DEPENDENCIES_OPEN, DEPENDENCIES_FAILED };
 struct submission {
     int64_t id, submitted_ms;
     char *user;
-    struct ranges indices; /* empty unless it is an array */
-    struct request request;
-    struct program program;
+    struct ranges indices;            /* empty unless it is an array */
+    struct packed *packed_request, *packed_program; /* since a million may wait */
 
     /* While it has a task that has not ended. */
     struct blob *script, *environment;
@@ -185,15 +184,27 @@ struct submission *submission_new(void);
 void submission_free(struct submission *submission);
 DEFINE_CLEANUP(submission, struct submission *, submission_free)
 int64_t submission_last_id(const struct submission *submission);
+/* Each keeps a copy. */
+void submission_set_request(struct submission *submission, const struct request *request);
+void submission_set_program(struct submission *submission, const struct program *program);
+
+/* These four give a const struct that lasts, like any compound literal, to the end of the block
+ * that it is asked for in. What its members point to lasts until it is next set. */
+#define submission_request(submission) UNPACKED(struct request, (submission)->packed_request)
+#define submission_program(submission) UNPACKED(struct program, (submission)->packed_program)
+#define job_request(job) job_request_in(job, &(struct request){})
+#define job_program(job) job_program_in(job, &(struct program){})
+#define UNPACKED(type, packed) ((const type *)record_unpack(packed, &(type){}))
+const struct request *job_request_in(const struct job *job, struct request *room);
+const struct program *job_program_in(const struct job *job, struct program *room);
 
 /* A pending job that holds every task of the submission. */
 struct job *job_new(struct submission *submission);
 void job_free(struct job *job);
 
-const struct request *job_request(const struct job *job);
 /* Gives the job a copy of `request` as its own. */
 void job_set_request(struct job *job, const struct request *request);
-const struct program *job_program(const struct job *job);
+
 /* Gives the job an empty one of its own. */
 struct program *job_add_program(struct job *job);
 /* With a `cause` of NULL, it releases the job. */

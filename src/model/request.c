@@ -361,6 +361,11 @@ int64_t request_min_gpus_milli(const struct request *request)
     return MAX(for_nodes, MAX(for_processes, request->total_gpus) * WHOLE_GPU);
 }
 
+void program_cleanup(struct program *program)
+{
+    record_clear(&program_type, program);
+}
+
 bool program_has_image(const struct program *program)
 {
     return program->image || program->image_file || program->build;

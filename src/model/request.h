@@ -137,6 +137,9 @@ struct program {
 
 extern const struct record_type program_type;
 
+#define PROGRAM_UNSET ((struct program){ .umask = NONE })
+void program_cleanup(struct program *program);
+
 /* The bulky part of a program. Many jobs have equal ones, and the controller keeps those once. */
 struct payload {
     char *script;

@@ -59,8 +59,8 @@ void session_cleanup(struct session *session)
 
 static void remember_choices(struct session *session, const struct job *job)
 {
-    const struct program *program = &job->submission->program;
-    const struct request *request = &job->submission->request;
+    const struct program *program = submission_program(job->submission);
+    const struct request *request = submission_request(job->submission);
     struct choices choices = { program->app,          program->app_environment, request->gpu_type,
                                request->cpus,         request->memory_bytes,    request->gpus_milli,
                                request->time_limit_s, program->app_folder,      program->app_path };
@@ -133,7 +133,7 @@ static void follow_attempt(struct session *session, const struct job *job)
 
 void session_follow(struct session *session, const struct job *job)
 {
-    const struct program *program = &job->submission->program;
+    const struct program *program = submission_program(job->submission);
     const struct request *request = job_request(job);
     session_cleanup(session);
     session->id = job->id;

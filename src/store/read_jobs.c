@@ -13,9 +13,30 @@ static const int64_t most_rows_per_page = 20000;
     ", j.id, j.state, j.detail FROM jobs j JOIN submissions s ON s.id = j.submission "
 enum { S_ID, S_OWNER, S_SUBMITTED, S_DETAIL, S_SCRIPT, S_ENVIRONMENT, J_ID, J_STATE, J_DETAIL };
 
-static int parse_detail(const char *text, json_t **ret, struct error *err)
+/* The records that a row's detail may hold beside its own members. */
+struct parts {
+    struct json_span request, program, attempt;
+};
+
+static int scan_detail(const struct record_type *type, void *record, const char *text,
+                       struct parts *parts, struct error *err)
 {
-    return json_parse_object(text ?: "", text ? strlen(text) : 0, ret, err);
+    struct json_walk walk;
+    struct json_span own = json_span_of(text);
+    TRY(json_walk_begin(&walk, own, '{', err));
+    int rc;
+    bool has_members = false;
+    while ((rc = json_walk_next(&walk, err)) > 0) {
+        if (json_span_is(walk.key, "request"))
+            parts->request = walk.value;
+        else if (json_span_is(walk.key, "program"))
+            parts->program = walk.value;
+        else if (json_span_is(walk.key, "attempt"))
+            parts->attempt = walk.value;
+        else
+            has_members = true;
+    }
+    return rc < 0 || !has_members ? rc : record_scan(type, record, own, err);
 }
 
 static int decode_submission(const struct db_row *row, struct submission **ret, struct error *err)
@@ -24,31 +45,28 @@ static int decode_submission(const struct db_row *row, struct submission **ret, 
     submission->id = db_int(row, S_ID);
     submission->user = xstrdup(db_text(row, S_OWNER));
     submission->submitted_ms = db_int(row, S_SUBMITTED);
-    AUTO(json) json_t *detail = NULL;
-    TRY(parse_detail(db_text(row, S_DETAIL), &detail, err));
-    TRY(record_read(&submission_type, submission, detail, err));
-    TRY(record_read(&request_type, &submission->request, json_object_get(detail, "request"), err));
-    TRY(record_read(&program_type, &submission->program, json_object_get(detail, "program"), err));
+    struct parts parts = { 0 };
+    AUTO(request) struct request request = { 0 };
+    AUTO(program) struct program program = PROGRAM_UNSET;
+    TRY(scan_detail(&submission_type, submission, db_text(row, S_DETAIL), &parts, err));
+    TRY(record_scan(&request_type, &request, parts.request, err));
+    TRY(record_scan(&program_type, &program, parts.program, err));
+    submission_set_request(submission, &request);
+    submission_set_program(submission, &program);
     *ret = TAKE(submission);
     return 0;
 }
 
 static int fill_job(struct job *job, const char *state, const char *text, struct error *err)
 {
-    AUTO(json) json_t *detail = NULL;
-    TRY(parse_detail(text, &detail, err));
-    TRY(record_read(&job_type, job, detail, err));
-    if (json_has(detail, "request")) {
-        job->updated = NEW(struct request);
-        TRY(record_read(&request_type, job->updated, json_object_get(detail, "request"), err));
-    }
-    if (json_has(detail, "program"))
-        TRY(record_read(&program_type, job_add_program(job), json_object_get(detail, "program"),
-                        err));
-    if (json_has(detail, "attempt")) {
-        job->attempt = attempt_new();
-        TRY(record_read(&attempt_type, job->attempt, json_object_get(detail, "attempt"), err));
-    }
+    struct parts parts = { 0 };
+    TRY(scan_detail(&job_type, job, text, &parts, err));
+    if (parts.request.text)
+        TRY(record_scan(&request_type, job->updated = NEW(struct request), parts.request, err));
+    if (parts.program.text)
+        TRY(record_scan(&program_type, job_add_program(job), parts.program, err));
+    if (parts.attempt.text)
+        TRY(record_scan(&attempt_type, job->attempt = attempt_new(), parts.attempt, err));
     job->state = job_state_named(state);
     bool whole = job->attempt ? job->attempt->shares.count && job->attempt->queue
                               : !job_state_holds_resources(job->state);

@@ -36,8 +36,8 @@ void store_put_submission(struct store *store, const struct submission *submissi
     AUTO(buf) struct buf detail = { 0 };
     json_open(&detail, NULL, '{');
     record_put_members(&detail, &submission_type, submission);
-    record_put(&detail, "request", &request_type, &submission->request);
-    record_put(&detail, "program", &program_type, &submission->program);
+    record_put(&detail, "request", &request_type, submission_request(submission));
+    record_put(&detail, "program", &program_type, submission_program(submission));
     json_close(&detail, '}');
     const char *script = submission->script ? submission->script->hash : NULL;
     const char *environment = submission->environment ? submission->environment->hash : NULL;

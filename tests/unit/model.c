@@ -13,8 +13,8 @@ static struct submission *submit(const char *array)
     struct submission *submission = submission_new();
     submission->id = 10;
     submission->user = xstrdup("root");
-    submission->request.name = xstrdup("train");
-    submission->program.folder = xstrdup("/work");
+    submission_set_request(submission, &(struct request){ .name = "train" });
+    submission_set_program(submission, &(struct program){ .folder = "/work" });
     if (array)
         CHECK_OK(ranges_parse(array, &submission->indices, &err));
     job_new(submission);
@@ -232,7 +232,7 @@ TEST(a_lone_job_has_an_output_file_unless_a_client_attaches)
     AUTO(free) char *error = job_error_path(lone->jobs);
     CHECK_STR(expand(lone->jobs, NULL).text, "/work/berth-10.out");
     CHECK_STR(error, "/work/berth-10.out");
-    lone->program.attach = true;
+    submission_set_program(lone, &(struct program){ .folder = "/work", .attach = true });
     CHECK_STR(expand(lone->jobs, NULL).text, "none");
 }
 

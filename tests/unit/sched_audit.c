@@ -169,7 +169,7 @@ static const char *audit_limits(const struct cluster *cluster, const job_list *h
         siblings += (*other)->submission == job->submission;
         licences += MAX(amount_of(&job_request(*other)->consumables, "licence"), 0);
     }
-    REQUIRE(within(siblings, job->submission->request.array_limit ?: NONE));
+    REQUIRE(within(siblings, submission_request(job->submission)->array_limit ?: NONE));
     REQUIRE(licences <= amount_of(&config->cluster.consumables, "licence"));
     return NULL;
 }

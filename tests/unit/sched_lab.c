@@ -77,7 +77,8 @@ void lab_drain(struct lab *lab, const char *node, const char *reason)
     sched_nodes_changed(lab->sched);
 }
 
-static int set_word(struct lab_entry *entry, char *value, struct error *err)
+static int set_word(struct lab_entry *entry, struct request *request, char *value,
+                    struct error *err)
 {
     struct submission *submission = entry->submission;
     const char *key = strsep(&value, "=");
@@ -90,12 +91,12 @@ static int set_word(struct lab_entry *entry, char *value, struct error *err)
     if (str_equal(key, "run") || str_equal(key, "begin")) {
         int64_t seconds;
         TRY(parse_duration(value, &seconds, err));
-        *(str_equal(key, "run") ? &entry->run_ms : &submission->request.begin_ms) = seconds * 1000;
+        *(str_equal(key, "run") ? &entry->run_ms : &request->begin_ms) = seconds * 1000;
         return 0;
     }
     key = str_equal(key, "time") ? "time_limit_s" : str_equal(key, "memory") ? "memory_bytes" : key;
     const struct member *member = record_member(&request_type, key);
-    return member ? record_set(member, &submission->request, value ?: "yes", err)
+    return member ? record_set(member, request, value ?: "yes", err)
                   : fail(err, -EINVAL, "there is no key '%s'", key);
 }
 
@@ -116,17 +117,18 @@ const char *lab_try(struct lab *lab, const char *text)
     submission->id = count ? submission_last_id(lab->entries.items[count - 1].submission) + 1 : 1;
     submission->submitted_ms = lab->replay.now_ms;
     submission->user = xstrdup("ana");
-    submission->request.name = xstrdup(words.items[0]);
+    AUTO(request) struct request request = { .name = xstrdup(words.items[0]) };
     struct error err = { 0 };
     for (size_t i = 1; i < words.count; i++)
-        CHECK_OK(set_word(&entry, words.items[i], &err));
-    if (admit(lab, submission->user, &submission->request, &err) < 0) {
+        CHECK_OK(set_word(&entry, &request, words.items[i], &err));
+    if (admit(lab, submission->user, &request, &err) < 0) {
         buf_truncate(&lab->answer, 0);
         buf_printf(&lab->answer, "%s%s%s", err.message, *err.hint ? " / " : "", err.hint);
         return lab->answer.data;
     }
     VEC_PUSH(&lab->entries, entry);
-    sched_learn_request(lab->sched, &submission->request);
+    submission_set_request(submission, &request);
+    sched_learn_request(lab->sched, &request);
     sched_add(lab->sched, job_new(TAKE(submission)));
     return "ok";
 }
@@ -180,7 +182,7 @@ const char *lab_run(struct lab *lab)
 struct job *lab_job(const struct lab *lab, const char *name)
 {
     VEC_EACH(entry, &lab->entries)
-        if (str_equal(entry->submission->request.name, name))
+        if (str_equal(submission_request(entry->submission)->name, name))
             return entry->submission->jobs;
     abort();
 }

@@ -166,9 +166,9 @@ TEST(live_jobs_come_back_whole_and_ended_ones_stay_behind)
 
     AUTO(submission) struct submission *array = submit(2, "u2", "1-9:2");
     array->script = &(struct blob){ "script-hash" };
-    array->request = (struct request){ .name = xstrdup("caf\xe9"), .gpus_milli = 500 };
-    array->program.umask = 0;
-    strv_add(&array->program.command, "it's \"quoted\"\n");
+    submission_set_request(array, &(struct request){ .name = "caf\xe9", .gpus_milli = 500 });
+    submission_set_program(
+        array, &(struct program){ .command = { (char *[]){ "it's \"quoted\"\n" }, 1 } });
     struct job *block = array->jobs;
     finish(job_split_first(block), 0, 2000);
     struct job *running = job_split_first(block);
@@ -185,11 +185,11 @@ TEST(live_jobs_come_back_whole_and_ended_ones_stay_behind)
     CHECK_INT(loaded->id, 2);
     CHECK_INT(loaded->submitted_ms, 500);
     CHECK_STR(loaded->user, "u2");
-    CHECK_STR(loaded->request.name, "caf\xe9");
-    CHECK_INT(loaded->program.umask, 0);
+    CHECK_STR(submission_request(loaded)->name, "caf\xe9");
+    CHECK_INT(submission_program(loaded)->umask, 0);
     check_same(&submission_type, loaded, array);
-    check_same(&request_type, &loaded->request, &array->request);
-    check_same(&program_type, &loaded->program, &array->program);
+    check_same(&request_type, submission_request(loaded), submission_request(array));
+    check_same(&program_type, submission_program(loaded), submission_program(array));
 
     const struct job *first = loaded->jobs, *second = first->next_sibling;
     CHECK_INT(first->id, 4);
@@ -238,7 +238,7 @@ TEST(an_attempt_counts_once_and_only_within_the_period)
     struct error err;
     AUTO(rig) struct rig rig = rig_new();
     AUTO(submission) struct submission *one = submit(1, "u1", NULL), *two = submit(2, "u2", NULL);
-    two->request.preemptible = true;
+    submission_set_request(two, &(struct request){ .preemptible = true });
     finish(one->jobs, 3, 9000);
     finish(two->jobs, 0, 3000);
     store_put_attempt(rig.store, one->jobs);

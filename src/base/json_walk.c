@@ -1,0 +1,107 @@
+#include "base/json_walk.h"
+
+#include <string.h>
+
+struct json_span json_span_of(const char *text)
+{
+    return (struct json_span){ text ?: "", text ? strlen(text) : 0 };
+}
+
+bool json_span_is(struct json_span span, const char *text)
+{
+    size_t same = 0;
+    while (same < span.length && text[same] && span.text[same] == text[same])
+        same++;
+    return same == span.length && !text[same];
+}
+
+static bool is_blank(char byte)
+{
+    return byte == ' ' || byte == '\n' || byte == '\t' || byte == '\r';
+}
+
+static void skip_blanks(struct json_walk *walk)
+{
+    while (walk->at < walk->end && is_blank(*walk->at))
+        walk->at++;
+}
+
+static bool take(struct json_walk *walk, char byte)
+{
+    skip_blanks(walk);
+    bool found = walk->at < walk->end && *walk->at == byte;
+    walk->at += found;
+    return found;
+}
+
+/* From after its opening quote to after its closing one; NULL if it has none. */
+static const char *pass_string(const char *at, const char *end)
+{
+    for (const char *first = at; (at = memchr(at, '"', end - at)); at++) {
+        const char *escapes = at;
+        while (escapes > first && escapes[-1] == '\\')
+            escapes--;
+        if ((at - escapes) % 2 == 0)
+            return at + 1;
+    }
+    return NULL;
+}
+
+/* To the comma, bracket or blank that follows it; NULL if nothing does. */
+static const char *pass_value(const char *at, const char *end)
+{
+    for (size_t depth = 0; at && at < end;) {
+        char byte = *at;
+        bool closes = byte == '}' || byte == ']';
+        if (!depth && (closes || byte == ',' || is_blank(byte)))
+            return at;
+        depth = depth + (byte == '{' || byte == '[') - closes;
+        at = byte == '"' ? pass_string(at + 1, end) : at + 1;
+    }
+    return NULL;
+}
+
+static bool take_key(struct json_walk *walk)
+{
+    const char *after = take(walk, '"') ? pass_string(walk->at, walk->end) : NULL;
+    if (!after)
+        return false;
+    walk->key = (struct json_span){ walk->at, after - 1 - walk->at };
+    walk->at = after;
+    return take(walk, ':');
+}
+
+static bool take_value(struct json_walk *walk)
+{
+    skip_blanks(walk);
+    const char *after = pass_value(walk->at, walk->end);
+    if (!after || after == walk->at)
+        return false;
+    walk->value = (struct json_span){ walk->at, after - walk->at };
+    walk->at = after;
+    return true;
+}
+
+int json_walk_begin(struct json_walk *walk, struct json_span span, char bracket, struct error *err)
+{
+    span = span.text ? span : json_span_of(NULL);
+    *walk = (struct json_walk){ .at = span.text,
+                                .end = span.text + span.length,
+                                .closer = bracket == '{' ? '}' : ']' };
+    return take(walk, bracket)
+               ? 0
+               : fail(err, -EBADMSG, "expected a JSON %s", bracket == '{' ? "object" : "array");
+}
+
+int json_walk_next(struct json_walk *walk, struct error *err)
+{
+    bool first = !walk->begun;
+    walk->begun = true;
+    if (take(walk, walk->closer)) {
+        skip_blanks(walk);
+        return walk->at == walk->end ? 0 : fail(err, -EBADMSG, "malformed JSON: text follows it");
+    }
+    if ((first || take(walk, ',')) && (walk->closer == ']' || take_key(walk)) && take_value(walk))
+        return 1;
+    return fail(err, -EBADMSG, "malformed JSON, %td bytes from its end", walk->end - walk->at);
+}

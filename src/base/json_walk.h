@@ -1,0 +1,31 @@
+/* Steps through a JSON object or array where it lies, without building a tree.
+ *
+ * It is for long runs of what berth itself wrote, such as a store's rows or a page of a listing,
+ * which jansson reads ten times more slowly. It only finds where each value ends: whoever takes a
+ * value checks it. */
+#pragma once
+
+#include "base/error.h"
+
+struct json_span {
+    const char *text; /* with no NUL after it */
+    size_t length;
+};
+
+struct json_walk {
+    struct json_span key; /* without its quotes; in an array, empty */
+    struct json_span value;
+
+    const char *at, *end;
+    char closer;
+    bool begun;
+};
+
+/* A NULL `text` is empty. */
+struct json_span json_span_of(const char *text);
+bool json_span_is(struct json_span span, const char *text);
+
+/* `bracket` is the one that `span` must open with. */
+int json_walk_begin(struct json_walk *walk, struct json_span span, char bracket, struct error *err);
+/* Returns 1 with the next key and value, or 0 at the end. */
+int json_walk_next(struct json_walk *walk, struct error *err);
