@@ -26,6 +26,10 @@ struct controller {
     SSL_CTX *tls, *site_tls;
     struct label pin;
 
+    int64_t epoch;     /* greater than that of any controller which has led before */
+    struct strv peers; /* where the controllers listen, if there are several */
+    char *machine_key; /* with which the nodes of their machines reach whichever leads */
+
     struct trigger *settle, *store_ready, *store_retry, *wake, *session_sweep;
     bool wants_pass, store_was_failing, closing;
 
