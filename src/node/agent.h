@@ -6,6 +6,17 @@
 #include "node/spool.h"
 #include "node/system.h"
 
+struct agent;
+struct card;
+struct cards;
+
+/* For a node that has only a part of its machine, and only for a while. */
+struct tenancy {
+    bool (*has_card)(const struct cards *found, const struct card *card);
+    void (*begin)(struct agent *agent); /* before it dials; it may change `hardware` */
+    void (*end)(struct agent *agent);   /* once the loop has stopped; it may run it again */
+};
+
 struct agent {
     struct event_base *loop;
     const char *name;
@@ -13,6 +24,7 @@ struct agent {
     struct hardware hardware;
     struct dialler dialler;
     struct launcher *launcher;
+    const struct tenancy *tenancy; /* NULL if the machine is its own */
 
     /* uplink.c */
     struct link *link;

@@ -43,6 +43,8 @@ static int serve(struct agent *agent, const char *folder, bool rehearse, struct 
     agent->hardware.rehearsed = rehearse;
     runtimes_probe(&agent->hardware.runtimes);
     gpus_open(agent);
+    if (agent->tenancy)
+        agent->tenancy->begin(agent);
     agent->launcher = launcher_new(agent->name, folder);
     struct listener *listener = listener_new(agent->loop, fd, streams_relay, agent);
     struct listener *own_listener =
@@ -52,15 +54,18 @@ static int serve(struct agent *agent, const char *folder, bool rehearse, struct 
     uplink_open(agent);
     service_report_ready();
     loop_run(agent->loop);
+    if (agent->tenancy)
+        agent->tenancy->end(agent);
     log_line("stopping; any jobs keep running");
     listener_free(listener);
     listener_free(own_listener);
     return 0;
 }
 
-int daemon_run(const char *name, const char *folder, bool rehearse, struct error *err)
+int daemon_run(const char *name, const char *folder, bool rehearse, const struct tenancy *tenancy,
+               struct error *err)
 {
-    struct agent agent = { loop_new(), name };
+    struct agent agent = { loop_new(), name, .tenancy = tenancy };
     agent.dialler = (struct dialler){ agent.loop, xstrdup(name) };
     int rc = serve(&agent, folder, rehearse, err);
     uplink_close(&agent);

@@ -3,5 +3,8 @@
 
 #include "base/error.h"
 
+struct tenancy;
+
 /* Runs until it is told to stop. With no key in `folder`, its controller is this machine's. */
-int daemon_run(const char *name, const char *folder, bool rehearse, struct error *err);
+int daemon_run(const char *name, const char *folder, bool rehearse, const struct tenancy *tenancy,
+               struct error *err);

@@ -106,6 +106,8 @@ static void take_findings(struct post *post, const struct cards *found)
         any = true;
     }
     VEC_EACH(seen, &found->list) {
+        if (watch->agent->tenancy && !watch->agent->tenancy->has_card(found, seen))
+            continue;
         struct card *card =
             cards_find(&watch->cards, seen->gpu.uuid) ?: cards_add(&watch->cards, post->kind, NULL);
         record_clear(&card_type, card);

@@ -74,7 +74,7 @@ static int start(const struct cli_args *args, const struct home *home, bool rehe
                  struct error *err)
 {
     if (cli_flag(args, "foreground"))
-        return daemon_run(home->name, home->folder, rehearse, err);
+        return daemon_run(home->name, home->folder, rehearse, NULL, err);
     if (daemon_find(home->folder, "berth-node")) {
         cli_say("Node %s is already running.", home->name);
         return 0;
