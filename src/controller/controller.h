@@ -42,6 +42,7 @@ struct controller {
     struct files *files;
     struct notices *notices;
     struct patrol *patrol;
+    struct pilots *pilots;
     struct event_logs *event_logs;
     struct retry_key *retry_keys;
     struct known_user *known_users;

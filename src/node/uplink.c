@@ -96,6 +96,13 @@ static int on_settings(void *context, const struct link_message *message, struct
     return 0;
 }
 
+/* For a pilot's node, which is no longer needed. */
+static int on_leave(void *context, const struct link_message *message, struct error *err)
+{
+    event_base_loopbreak(((struct agent *)context)->loop);
+    return 0;
+}
+
 static void on_dialled(void *context, struct bufferevent *stream, const struct error *err)
 {
     /* All that the controller may send. */
@@ -115,6 +122,8 @@ static void on_dialled(void *context, struct bufferevent *stream, const struct e
         { "inputs", streams_on_errand },
         { "outputs", streams_on_errand },
         { "events", streams_on_errand },
+        { "pilots", streams_on_errand },
+        { "leave", on_leave },
         { "attach", streams_on_attach },
         { "pong", on_pong },
         { "settings", on_settings },
