@@ -1,6 +1,5 @@
 #include "api/wire.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <netdb.h>
 #include <netinet/in.h>
@@ -20,14 +19,6 @@ int wire_open_local(struct wire *wire, const char *path, struct error *err)
     TRY(fd);
     *wire = (struct wire){ fd };
     return 0;
-}
-
-static int load_tls(const struct tls_module **ret, struct error *err)
-{
-    AUTO(free) char *path = system_installed_path("lib/berth-tls.so");
-    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    *ret = module ? dlsym(module, "berth_tls") : NULL;
-    return *ret ? 0 : fail(err, -ELIBACC, "cannot load TLS: %s", dlerror());
 }
 
 static int connect_to(const struct addrinfo *target)
@@ -50,7 +41,7 @@ int wire_open_remote(struct wire *wire, const char *address, const char *pin, st
     struct address parsed;
     const struct tls_module *tls;
     TRY(address_parse(address, DEFAULT_PORT, &parsed, err));
-    TRY(load_tls(&tls, err));
+    TRY(wire_load_tls(&tls, err));
     struct addrinfo *targets, hints = { .ai_socktype = SOCK_STREAM };
     int problem = getaddrinfo(parsed.host, format_label("%d", parsed.port).text, &hints, &targets);
     if (problem)

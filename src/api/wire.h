@@ -14,6 +14,8 @@ struct tls_module {
     void (*close)(void *session);
 };
 
+int wire_load_tls(const struct tls_module **ret, struct error *err);
+
 struct wire {
     int fd; /* -1 while it is closed */
     const struct tls_module *tls;

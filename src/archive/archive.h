@@ -16,3 +16,6 @@ int archive_zip(const char *path, struct error *err);
 int archive_unpack(int64_t limit_bytes, bool lenient, struct error *err);
 /* 0 if the archive has a file of this name, which it may print, and else 1. */
 int archive_find(const char *name, bool print, struct error *err);
+
+/* Any of these, by the words of a command line. Returns the exit status. */
+int archive_command(int argc, char **argv);

@@ -15,5 +15,6 @@ void log_line(const char *format, ...)
     va_end(args);
     AUTO(buf) struct buf visible = { 0 };
     text_put_visible(&visible, buf_text(&text));
-    fprintf(stderr, "%s %s\n", format_time(clock_wall_ms(), "%F %T").text, buf_text(&visible));
+    fprintf(stderr, "%s %s\n", format_time(clock_wall_ms(), "%Y-%m-%d %H:%M:%S").text,
+            buf_text(&visible));
 }

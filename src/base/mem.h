@@ -6,7 +6,9 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#ifndef PRINTF
 #define PRINTF(text, first) __attribute__((format(printf, text, first)))
+#endif
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -204,3 +204,11 @@ void env_set(struct strv *env, const char *name, const char *format, ...)
     env_unset(env, name);
     strv_adopt(env, buf_take(&entry));
 }
+
+void env_set_all(struct strv *env, const struct strv *settings)
+{
+    VEC_EACH(setting, settings) {
+        AUTO(free) char *name = xstrndup(*setting, strcspn(*setting, "="));
+        env_set(env, name, "%s", str_after(*setting + strlen(name), "=") ?: "");
+    }
+}

@@ -51,3 +51,4 @@ void strv_sort_natural(struct strv *list);
 const char *env_get(const struct strv *env, const char *name);
 void env_unset(struct strv *env, const char *name);
 PRINTF(3, 4) void env_set(struct strv *env, const char *name, const char *format, ...);
+void env_set_all(struct strv *env, const struct strv *settings);

@@ -64,6 +64,11 @@ char *system_installed_path(const char *relative)
     return path_join(prefix, relative);
 }
 
+int system_boot_id(struct buf *out, struct error *err)
+{
+    return file_read("/proc/sys/kernel/random/boot_id", KIB, out, err);
+}
+
 uint64_t system_random(void)
 {
     uint64_t bits;

@@ -18,6 +18,9 @@ char *system_platform(void);
 /* A path under the folder above this program's own, such as "bin/berthd". */
 char *system_installed_path(const char *relative);
 
+/* Adds text that changes when the machine reboots. */
+int system_boot_id(struct buf *out, struct error *err);
+
 uint64_t system_random(void);
 /* 128 random bits in hexadecimal. */
 struct label system_random_id(void);

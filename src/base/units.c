@@ -132,45 +132,6 @@ int parse_duration(const char *text, int64_t *ret_s, struct error *err)
     return 0;
 }
 
-static bool read_local_time(const char *text, const char *pattern, struct tm *local)
-{
-    struct tm read = *local;
-    const char *rest = strptime(text, pattern, &read);
-    if (!rest || *rest)
-        return false;
-    *local = read;
-    return true;
-}
-
-int parse_time(const char *text, int64_t now_ms, int sign, int64_t *ret_ms, struct error *err)
-{
-    static const char *const dates[] = { "%F", "%F %R", "%F %T", "%FT%R", "%FT%T" };
-    int64_t span_s = 0;
-    if (strcasecmp(text, "now") == 0 || parse_duration(text + (*text == '+'), &span_s, err) == 0) {
-        *ret_ms = MAX(now_ms + sign * MIN(span_s, 36500 * DAY_S) * 1000, 0);
-        return 0;
-    }
-    struct tm local;
-    localtime_r(&(time_t){ now_ms / 1000 }, &local);
-    local.tm_hour = local.tm_min = local.tm_sec = 0;
-    bool daily = read_local_time(text, "%R", &local) || read_local_time(text, "%T", &local);
-    bool valid = daily;
-    for (size_t i = 0; i < COUNT_OF(dates) && !valid; i++)
-        valid = read_local_time(text, dates[i], &local);
-    int day = local.tm_mday;
-    local.tm_isdst = -1;
-    int64_t time_ms = mktime(&local) * INT64_C(1000);
-    if (!valid || time_ms < 0 || local.tm_mday != day) {
-        error_set(err, "'%.80s' is not a time", text);
-        return fail_hint(err, -EINVAL,
-                         "write 18:00, 2030-01-31, '2030-01-31 18:00', or a span such as 2h");
-    }
-    local.tm_mday += daily && (time_ms - now_ms) * sign < 0 ? sign : 0;
-    local.tm_isdst = -1;
-    *ret_ms = mktime(&local) * INT64_C(1000);
-    return 0;
-}
-
 struct label format_label(const char *format, ...)
 {
     struct label label;

@@ -28,8 +28,7 @@ bool transfer_is_needed(const struct controller *ctl, const struct job *job)
                       *home = NULL;
     errand_find_submit_node(ctl, job->submission->user, program->submit_host, &home,
                             &(struct error){ 0 });
-    return !worker || !home || worker->config->throwaway_ids.count ||
-           !share_files(ctl, worker, home);
+    return !worker || !home || node_has_no_accounts(worker) || !share_files(ctl, worker, home);
 }
 
 static void release_text(void *text)

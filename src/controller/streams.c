@@ -48,9 +48,8 @@ static int ask_node(struct call *call, const struct job *job, struct buf *messag
 /* Then it has gone from the node, where a file of that name is someone else's. */
 static bool was_in_scratch(const struct controller *ctl, const struct job *job, const char *path)
 {
-    const struct node_config *node =
-        config_find(ctl->cluster->config, SECTION_NODE, job->attempt->shares.items[0].node);
-    return (node && node->throwaway_ids.count) ||
+    const struct node *node = cluster_node(ctl->cluster, job->attempt->shares.items[0].node);
+    return (node && node_has_no_accounts(node)) ||
            (submission_program(job->submission)->bundle && *path != '/');
 }
 

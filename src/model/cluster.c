@@ -192,6 +192,11 @@ static struct label node_platform(const struct node *node)
     return format_label("%s/%s", node->hardware.system ?: "", node->hardware.arch);
 }
 
+bool node_has_no_accounts(const struct node *node)
+{
+    return node->config->throwaway_ids.count || str_equal(node->hardware.system, "windows");
+}
+
 bool node_is_of_platform(const struct node *node, const char *platform)
 {
     const struct hardware *hardware = &node->hardware;

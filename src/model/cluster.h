@@ -118,5 +118,7 @@ int64_t node_gpu_busy_percent(const struct node *node, const char *uuid);
 void gpus_describe(struct buf *out, const gpu_list *gpus);
 /* "NVIDIA A100-SXM4-80GB" is "a100", and "NVIDIA GeForce RTX 3090" is "rtx3090". */
 char *gpu_type_from_name(const char *name);
+/* It runs each job under an identity of its own making, in a folder of its own. */
+bool node_has_no_accounts(const struct node *node);
 /* True too for a platform of NULL, and for a node that has yet to say what it is. */
 bool node_is_of_platform(const struct node *node, const char *platform);

@@ -77,7 +77,7 @@ void stream_set_timeouts(struct bufferevent *stream, int64_t read_ms, int64_t wr
 
 const char *stream_problem(struct bufferevent *stream, short what)
 {
-    int number = errno;
+    int number = EVUTIL_SOCKET_ERROR();
     unsigned long tls =
         bufferevent_openssl_get_ssl(stream) ? bufferevent_get_openssl_error(stream) : 0;
     if (what & BEV_EVENT_TIMEOUT)
@@ -87,7 +87,7 @@ const char *stream_problem(struct bufferevent *stream, short what)
     for (; tls; tls = bufferevent_get_openssl_error(stream))
         if (ERR_GET_LIB(tls) == ERR_LIB_SSL && ERR_reason_error_string(tls))
             return ERR_reason_error_string(tls);
-    return strerror(number);
+    return evutil_socket_error_to_string(number);
 }
 
 static void discard_input(struct bufferevent *stream, void *context)

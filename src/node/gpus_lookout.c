@@ -1,16 +1,10 @@
 #include "node/gpus_lookout.h"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "net/child.h"
 
 /* An answer is one packet, and a card takes less than a kilobyte of it. */
 static const size_t max_answer = 192 * KIB;
@@ -29,36 +23,16 @@ static bool answer(const struct gpu_driver *driver)
     return send(STDIN_FILENO, text.data, text.length, MSG_NOSIGNAL) >= 0;
 }
 
-static _Noreturn void serve(const struct gpu_driver *driver, int socket)
+void lookout_serve(const struct gpu_driver *driver)
 {
-    /* Drivers print banners. */
-    child_detach(socket, open("/dev/null", O_WRONLY));
-    prctl(PR_SET_NAME, "berth-lookout");
-    for (char question; read(STDIN_FILENO, &question, 1) == 1 && answer(driver);)
+    for (char question; recv(STDIN_FILENO, &question, 1, 0) == 1 && answer(driver);)
         continue;
-    _exit(0);
-}
-
-static int start(struct lookout *lookout, struct error *err)
-{
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-        return fail_errno(err, "cannot make a socket");
-    AUTO(fd) int ours = ends[0], theirs = ends[1];
-    pid_t pid = fork();
-    if (pid < 0)
-        return fail_errno(err, "cannot start a process");
-    if (pid == 0)
-        serve(lookout->driver, theirs);
-    lookout->pid = pid;
-    lookout->socket = fd_take(&ours);
-    return 0;
 }
 
 int lookout_ask(struct lookout *lookout, struct error *err)
 {
     if (lookout->socket < 0)
-        TRY(start(lookout, err));
+        TRY(lookout_start(lookout, err));
     return send(lookout->socket, "?", 1, MSG_NOSIGNAL | MSG_DONTWAIT) < 0
                ? fail(err, -EPIPE, "the driver crashed")
                : 0;
@@ -78,20 +52,4 @@ int lookout_hear(struct lookout *lookout, int64_t deadline_ms, struct cards *fou
     TRY(json_parse_object(text.data, got, &json, err));
     AUTO(free) char *error = json_dup_text(json, "error");
     return error ? fail(err, -EIO, "%s", error) : record_read(&cards_type, found, json, err);
-}
-
-void lookout_dismiss(struct lookout *lookout)
-{
-    if (lookout->socket >= 0)
-        kill(lookout->pid, SIGKILL);
-    fd_cleanup(&lookout->socket);
-}
-
-bool lookout_reap(struct lookout *lookout)
-{
-    if (lookout->socket >= 0 || !lookout->pid)
-        return true;
-    if (waitpid(lookout->pid, NULL, WNOHANG) != 0)
-        lookout->pid = 0;
-    return !lookout->pid;
 }

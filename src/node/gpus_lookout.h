@@ -30,6 +30,11 @@ int lookout_ask(struct lookout *lookout, struct error *err);
 /* -EAGAIN if there is no answer yet by the deadline, which is on the steady clock. */
 int lookout_hear(struct lookout *lookout, int64_t deadline_ms, struct cards *found,
                  struct error *err);
+/* In the process: answers on stdin, which is the socket's other end, until that closes. */
+void lookout_serve(const struct gpu_driver *driver);
+
+/* The rest are the system's. */
+int lookout_start(struct lookout *lookout, struct error *err);
 /* Kills the process, and does not wait for it. */
 void lookout_dismiss(struct lookout *lookout);
 /* False while one that was dismissed has yet to end, as it may never inside a driver. */

@@ -9,8 +9,8 @@
 #include "base/system.h"
 #include "cli/command.h"
 #include "node/daemon.h"
+#include "node/doctor.h"
 #include "node/membership.h"
-#include "node/system.h"
 
 static const int64_t connect_patience_ms = 30000;
 
@@ -102,7 +102,7 @@ static int run_join(const struct cli_args *args, struct error *err)
     /* Commands on this machine then find the cluster through the node. */
     AUTO(free) char *usual = path_join(home.state, STATE_SOCKET);
     AUTO(free) char *own = xasprintf(STATE_NODES "/%s/" STATE_SOCKET, home.name);
-    if (symlink(own, usual) < 0 && errno != EEXIST)
+    if (symlink(own, usual) < 0 && errno != EEXIST && errno != ENOSYS)
         return fail_errno(err, "cannot make %s", usual);
     return start(args, &home, false, err);
 }

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -103,11 +102,6 @@ void spool_remove(const char *name)
         unlink(spool_file(name, suffixes[i]).text);
 }
 
-int spool_open_control(const char *name)
-{
-    return open(spool_file(name, SPOOL_CONTROL).text, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-}
-
 void spool_set_heard_ms(int64_t heard_ms)
 {
     AUTO(fd) int fd = open("heard", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
@@ -127,7 +121,7 @@ int spool_incarnation(char **ret, struct error *err)
     if (!file_exists("id"))
         TRY(file_replace("id", system_random_id().text, 0600, err));
     TRY(file_read("id", KIB, &own, err));
-    TRY(file_read("/proc/sys/kernel/random/boot_id", KIB, &boot, err));
+    TRY(system_boot_id(&boot, err));
     *ret = xasprintf("%.8s-%.8s", buf_text(&own), buf_text(&boot));
     return 0;
 }

@@ -47,7 +47,8 @@ int spool_note(const char *name, const char *key, const char *json, struct error
 void spool_replace(const char *name, const char *suffix, const char *text);
 void spool_sync(const char *name);
 void spool_remove(const char *name);
-/* The FIFO's writing end, which polls as an error once the supervisor has gone; or -1 if it has. */
+/* Where orders are written, which polls as an error or a hang-up once the supervisor has gone; or
+ * -1 if it has. Each system's launcher.c has this. */
 int spool_open_control(const char *name);
 
 /* The latest time, on the steady clock, at which the controller is known to have heard from us. */

@@ -1,4 +1,4 @@
-/* What the node needs of its operating system. The folder linux/ has it for Linux. */
+/* What the node needs of its operating system. The folders linux/ and windows/ have it. */
 #pragma once
 
 #include "model/cluster.h"
@@ -15,9 +15,6 @@ int confinement_configure(const char *node, bool wanted, bool required, struct s
                           struct error *err);
 /* Removes what was made for it, as far as no running job needs it. */
 void confinement_close(void);
-
-/* Prints what is right and wrong with this machine as a node, and returns the exit status. */
-int doctor_run(bool json, struct error *err);
 
 /* Watches for a person at the machine. */
 struct presence;

@@ -55,9 +55,9 @@ static enum filter filter_node(const struct sched *sched, const struct shape *sh
         return FILTER_USER;
     const char *runtime = shape->request.runtime;
     const struct strv *runtimes = &node->hardware.runtimes;
-    if (node->config->throwaway_ids.count && !shape->request.portable)
+    if (node_has_no_accounts(node) && !shape->request.portable)
         return FILTER_ACCOUNTS;
-    if (!node->config->throwaway_ids.count && shape->request.guest)
+    if (!node_has_no_accounts(node) && shape->request.guest)
         return FILTER_GUEST;
     if (!node_is_of_platform(node, shape->request.platform))
         return FILTER_PLATFORM;

@@ -12,7 +12,6 @@ stand_in_library(nvidia-ml nvml.c ${stand_ins})
 # In a folder of its own, so that a test can have the real loader beside the other stand-in.
 stand_in_library(OpenCL opencl.c ${stand_ins}/opencl)
 
-add_executable(job-gpus
-    stand-ins/job_gpus.c ${PROJECT_SOURCE_DIR}/src/node/linux/supervisor/job_gpus.c)
+add_executable(job-gpus stand-ins/job_gpus.c)
 target_link_libraries(job-gpus PRIVATE berth_node)
 set_target_properties(job-gpus PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${stand_ins})

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/file.h"
-#include "node/linux/gpu_drivers.h"
+#include "node/gpus_drivers.h"
 
 #define TOPOLOGY "/sys/class/kfd/kfd/topology/nodes"
 

@@ -1,7 +1,6 @@
 #include "node/linux/doctor.h"
 
 #include <pwd.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/timex.h>
@@ -10,40 +9,6 @@
 #include "base/file.h"
 #include "base/state.h"
 #include "base/system.h"
-#include "cli/table.h"
-#include "node/system.h"
-
-struct doctor {
-    struct table table;
-    struct buf json;
-    bool any_bad;
-};
-
-void doctor_report(struct doctor *doctor, const char *topic, enum verdict verdict,
-                   const char *remedy, const char *format, ...)
-{
-    static const struct cell words[] = { { "good", GREEN }, { "lacking", YELLOW }, { "bad", RED } };
-    AUTO(buf) struct buf finding = { 0 };
-    va_list args;
-    va_start(args, format);
-    buf_vprintf(&finding, format, args);
-    va_end(args);
-    doctor->any_bad = doctor->any_bad || verdict == VERDICT_BAD;
-    json_open(&doctor->json, NULL, '{');
-    json_put_text(&doctor->json, "topic", topic);
-    json_put_text(&doctor->json, "verdict", words[verdict].text);
-    json_put_text(&doctor->json, "finding", buf_text(&finding));
-    json_put_text(&doctor->json, "remedy", remedy);
-    json_close(&doctor->json, '}');
-    table_add_text(&doctor->table, topic, PLAIN);
-    table_add_text(&doctor->table, words[verdict].text, words[verdict].colour);
-    table_add_text(&doctor->table, finding.data, PLAIN);
-    if (!remedy)
-        return;
-    table_add_text(&doctor->table, NULL, PLAIN);
-    table_add_text(&doctor->table, NULL, PLAIN);
-    table_add(&doctor->table, "To mend: %s", remedy);
-}
 
 /* The nearest folder on the way to `path` that other users cannot pass through, or NULL. */
 static char *closed_folder(const char *path)
@@ -123,24 +88,16 @@ static void examine_disk(struct doctor *doctor, const char *purpose, const char 
                       format_size(free_bytes).text, path, purpose);
 }
 
-int doctor_run(bool json, struct error *err)
+void doctor_examine(struct doctor *doctor)
 {
-    struct doctor doctor = { { "CHECK|RESULT|FINDING" } };
     AUTO(free) char *state = state_folder();
-    json_open(&doctor.json, NULL, '[');
-    confinement_examine(&doctor);
-    gpus_examine(&doctor);
-    runtimes_examine(&doctor);
-    examine_users(&doctor, state);
-    examine_clock(&doctor);
-    examine_disk(&doctor, "berth's state", state,
+    confinement_examine(doctor);
+    gpus_examine(doctor);
+    runtimes_examine(doctor);
+    examine_users(doctor, state);
+    examine_clock(doctor);
+    examine_disk(doctor, "berth's state", state,
                  "make room there, or set BERTH_STATE to a folder on another disk");
-    examine_disk(&doctor, "jobs' scratch unless configured otherwise", "/tmp",
+    examine_disk(doctor, "jobs' scratch unless configured otherwise", "/tmp",
                  "make room there, or set `scratch` for this node");
-    json_close(&doctor.json, ']');
-    AUTO(json) json_t *findings = json_loads(doctor.json.data, 0, NULL);
-    json ? print_json(findings) : table_print(&doctor.table);
-    table_cleanup(&doctor.table);
-    buf_cleanup(&doctor.json);
-    return doctor.any_bad;
 }

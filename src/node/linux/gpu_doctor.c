@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "node/gpus_drivers.h"
 #include "node/linux/doctor.h"
-#include "node/linux/gpu_drivers.h"
 
 /* As long as a person will wait. */
 static const int64_t patience_ms = 20000;

@@ -1,12 +1,42 @@
-#include "node/linux/gpu_drivers.h"
+#include "node/gpus_drivers.h"
 
 #include <dlfcn.h>
+
+#include "base/file.h"
 
 const struct gpu_driver *const gpu_drivers[GPU_KIND_COUNT] = {
     [GPU_NVIDIA] = &nvml_driver,
     [GPU_AMD] = &amd_driver,
     [GPU_OPENCL] = &opencl_driver,
 };
+
+const char nvml_library[] = "libnvidia-ml.so.1", opencl_library[] = "libOpenCL.so.1";
+
+/* Loading a driver takes up to seconds, which is wasted on those with nothing more to offer. */
+static bool may_offer_more(const char *driver)
+{
+    return !str_after(driver, "nvidia") && !str_after(driver, "amdocl") &&
+           (!str_after(driver, "pocl") || opencl_offers_cpus());
+}
+
+bool opencl_glance(struct buf *signs)
+{
+    static const char *const devices[] = { "/dev/dri", "/dev/accel" };
+    const char *chosen = getenv("OCL_ICD_VENDORS");
+    AUTO(free) char *vendors = chosen ? xstrdup(chosen) : gpu_path("/etc/OpenCL/vendors");
+    AUTO(strv) struct strv drivers = { 0 };
+    folder_list(vendors, &drivers);
+    strv_join(signs, &drivers, " ");
+    /* Each variable can also name a driver itself. */
+    bool possible = (chosen && !drivers.count) || getenv("OCL_ICD_FILENAMES");
+    VEC_EACH(driver, &drivers)
+        possible = possible || may_offer_more(*driver);
+    for (size_t i = 0; possible && i < COUNT_OF(devices); i++) {
+        AUTO(free) char *folder = gpu_path("%s", devices[i]);
+        gpu_glance_at(folder, signs);
+    }
+    return possible;
+}
 
 int gpu_load_library(const char *name, const struct gpu_symbol *symbols, void *functions,
                      struct error *err)

@@ -88,6 +88,11 @@ static int send_request(struct launcher *launcher, const char *text, size_t leng
                : 0;
 }
 
+int spool_open_control(const char *name)
+{
+    return open(spool_file(name, SPOOL_CONTROL).text, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
 int launcher_supervise(struct launcher *launcher, const char *name, bool attach, struct error *err)
 {
     /* The supervisor's end is open from now on, if only in flight, so it never looks dead too

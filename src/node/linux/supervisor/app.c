@@ -102,7 +102,7 @@ static _Noreturn void report_when_ready(const struct supervisor *self)
     int status = 1;
     waitpid(pid, &status, 0);
     struct api api = API_CLOSED;
-    supervisor_api(&api);
+    spool_point_api(&api);
     struct api_call call = { "PUT", format_label("/attempts/%s/ready", self->name).text, "{}" };
     /* The controller may be unable to write its store for a while. */
     while (status == 0 && api_call(&api, &call, NULL, &(struct error){ 0 }) == -EAGAIN)

@@ -69,7 +69,7 @@ static int move_file(void *context, struct error *err)
 {
     const struct passage *passage = context;
     AUTO(api) struct api api = API_CLOSED;
-    supervisor_api(&api);
+    spool_point_api(&api);
     return passage->cached ? download(&api, passage, err)
                            : api_upload(&api, passage->path.text, passage->results, 0, NULL, err);
 }

@@ -6,9 +6,9 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/system.h"
+#include "node/job_gpus.h"
 #include "node/linux/runtimes.h"
 #include "node/linux/supervisor/container_runtime.h"
-#include "node/linux/supervisor/job_gpus.h"
 #include "node/system.h"
 
 static const struct runtime *const runtimes[] = { &podman_runtime, &docker_runtime,

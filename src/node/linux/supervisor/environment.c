@@ -4,9 +4,9 @@
 #include "base/state.h"
 #include "dialect/gridengine/launch.h"
 #include "dialect/slurm/launch.h"
+#include "node/job_gpus.h"
 #include "node/linux/supervisor/app.h"
 #include "node/linux/supervisor/gridengine.h"
-#include "node/linux/supervisor/job_gpus.h"
 #include "node/linux/supervisor/supervisor.h"
 
 static const struct {
@@ -27,35 +27,8 @@ void environment_describe(struct strv *env, const struct supervisor *self, bool 
     const struct place *place = self->place;
     const struct launch *launch = &self->launch;
     const struct account *owner = &self->owner;
-    const struct attempt *attempt = &launch->attempt;
-    const struct share *share = launch_share(launch);
-    AUTO(buf) struct buf nodes = { 0 };
-    allocation_put_nodes(&nodes, &attempt->shares);
     env_set(env, "BERTH_SOCKET", "%s/" STATE_SOCKET, place->folder);
-    env_set(env, "BERTH_JOB_ID", "%" PRId64, launch->job);
-    env_set(env, "BERTH_JOB_NAME", "%s", launch->request.name ?: "");
-    env_set(env, "BERTH_JOB_USER", "%s", launch->user);
-    env_set(env, "BERTH_ATTEMPT", "%" PRId64, attempt->number);
-    env_set(env, "BERTH_QUEUE", "%s", attempt->queue);
-    env_set(env, "BERTH_NODE", "%s", place->node);
-    env_set(env, "BERTH_NODES", "%s", buf_text(&nodes));
-    env_set(env, "BERTH_CPUS", "%" PRId64, share->cpus);
-    env_set(env, "BERTH_MEMORY_MB", "%" PRId64, share->memory_bytes / MIB);
-    env_set(env, "BERTH_GPUS", "%s",
-            format_milli(allocation_gpus_milli(&(allocation){ (struct share *)share, 1 })).text);
-    static const char *const stale[] = { "BERTH_ARRAY_ID", "BERTH_ARRAY_INDEX", "BERTH_STEP",
-                                         "BERTH_RANK",     "BERTH_LOCAL_RANK",  "BERTH_PROCESSES" };
-    if (env_get(env, "BERTH_STEP") && env_get(env, "PMI_FD")) {
-        env_unset(env, "PMI_FD");
-        env_unset(env, "PMI_RANK");
-        env_unset(env, "PMI_SIZE");
-    }
-    for (size_t i = 0; i < COUNT_OF(stale); i++)
-        env_unset(env, stale[i]);
-    if (launch->array_id) {
-        env_set(env, "BERTH_ARRAY_ID", "%" PRId64, launch->array_id);
-        env_set(env, "BERTH_ARRAY_INDEX", "%" PRId64, launch->index);
-    }
+    launch_describe(env, launch, place->node);
     if (self->scratch)
         env_set(env, "TMPDIR", "%s", self->scratch);
     if (self->gpus)
@@ -87,14 +60,6 @@ static void set_default(struct strv *env, const char *name, const char *value)
         env_set(env, name, "%s", value);
 }
 
-static void set_all(struct strv *env, const struct strv *settings)
-{
-    VEC_EACH(setting, settings) {
-        AUTO(free) char *name = xstrndup(*setting, strcspn(*setting, "="));
-        env_set(env, name, "%s", str_after(*setting + strlen(name), "=") ?: "");
-    }
-}
-
 void environment_for_job(struct strv *env, const struct supervisor *self)
 {
     const struct launch *launch = &self->launch;
@@ -103,7 +68,7 @@ void environment_for_job(struct strv *env, const struct supervisor *self)
     for (size_t i = 0; i < COUNT_OF(dialects); i++)
         if (env_get(env, dialects[i].mark) || str_equal(dialects[i].name, launch->program.dialect))
             dialects[i].forget(env);
-    set_all(env, &launch->program.variables);
+    env_set_all(env, &launch->program.variables);
     if (owner->throwaway)
         env_set(env, "HOME", "%s", owner->home);
     if (launch->program.login_environment) {
@@ -113,11 +78,11 @@ void environment_for_job(struct strv *env, const struct supervisor *self)
         set_default(env, "SHELL", owner->shell);
     }
     bool confined = cage_holds_devices(self->cage);
-    set_all(env, &self->session_settings);
+    env_set_all(env, &self->session_settings);
     environment_describe(env, self, confined);
     if (launch->program.app)
         app_describe(env, self);
-    set_all(env, &self->exports);
+    env_set_all(env, &self->exports);
     /* A prolog knows the host's numbers for GPUs, which mean something else inside. */
     if (confined)
         job_gpus_describe(self->gpus, env, confined);

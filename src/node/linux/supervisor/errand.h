@@ -1,20 +1,9 @@
-/* What the controller asks of a node beside running jobs. Each has a process of its own, and a
- * connection to the controller. */
+/* The errands of a Linux node. */
 #pragma once
 
+#include "node/errand.h"
 #include "node/linux/supervisor/supervisor.h"
 
-struct errand {
-    const struct place *place;
-    const json_t *request;
-    int fd;
-    struct buf input;
-};
-
-void errand_run(const struct place *place, const json_t *request, int fd);
-/* In as many frames as it takes. Ends the process if the controller has gone. */
-void errand_send(const struct errand *errand, enum frame_type type, const void *data,
-                 size_t length);
 /* For good, and in that user's home. `group` may be NULL. */
 int errand_become_user(const struct errand *errand, const char *group, struct error *err);
 /* Opens one of berth's own programs, which the user may not be able to reach by its path. */
@@ -26,8 +15,6 @@ int errand_run_program(const struct errand *errand, int program, char *const *wo
                        struct error *err);
 
 /* These send output, and errand_run() sends the end or the error. */
-int log_send(const struct errand *errand, struct error *err);
-int use_send(const struct errand *errand, struct error *err);
 int home_act(const struct errand *errand, struct error *err);
 int password_check(const struct errand *errand, struct error *err);
 int draft_translate(const struct errand *errand, struct error *err);

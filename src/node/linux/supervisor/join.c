@@ -1,7 +1,7 @@
 /* Joining a job that another process supervises. */
 #include <sys/resource.h>
 
-#include "node/linux/supervisor/job_gpus.h"
+#include "node/job_gpus.h"
 #include "node/linux/supervisor/scratch.h"
 
 /* Soft and hard in turn, with -1 for none. */

@@ -7,12 +7,10 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "node/linux/supervisor/job_gpus.h"
+#include "node/tally.h"
 
 struct meter {
-    int64_t began_ms, cpu_ms, sampled_ms;
-    int64_t stride, filled; /* readings to a sample, and how many the last sample has */
-    int64_t gpu_readings, gpu_percent_sum;
+    struct tally tally;
     int64_t idle_since_ms, earlier_cpu_ms;
     bool warned;
 };
@@ -23,7 +21,7 @@ void meter_start(struct supervisor *self)
 {
     int64_t now_ms = clock_steady_ms();
     self->meter = NEW(struct meter);
-    *self->meter = (struct meter){ now_ms, 0, now_ms, 1, 1, .idle_since_ms = now_ms };
+    *self->meter = (struct meter){ tally_begin(now_ms), .idle_since_ms = now_ms };
     self->sample_ms = now_ms + MAX(self->launch.sample_interval_s, 1) * 1000;
     /* Unpacking its files and readying its image are not its own work. */
     if (self->launch.request.portable)
@@ -82,37 +80,6 @@ static struct cage_reading read_job(const struct supervisor *self, bool running)
     };
 }
 
-static int64_t mean_of(int64_t earlier, int64_t weight, int64_t later)
-{
-    return earlier == NONE || later == NONE ? MAX(earlier, later)
-                                            : (earlier * weight + later) / (weight + 1);
-}
-
-/* Rates are averaged, and memory keeps its peak. `into` counts `weight` times. */
-static void merge(struct sample *into, int64_t weight, const struct sample *later)
-{
-    *into = (struct sample){ later->at_s, mean_of(into->cpus_milli, weight, later->cpus_milli),
-                             MAX(into->memory_bytes, later->memory_bytes),
-                             mean_of(into->gpu_percent, weight, later->gpu_percent),
-                             MAX(into->gpu_memory_bytes, later->gpu_memory_bytes) };
-}
-
-static void add_reading(struct meter *meter, sample_list *samples, struct sample reading)
-{
-    if (meter->filled < meter->stride)
-        return merge(&samples->items[samples->count - 1], meter->filled++, &reading);
-    if (samples->count == MAX_SAMPLES) {
-        for (size_t i = 0; i < MAX_SAMPLES / 2; i++) {
-            samples->items[i] = samples->items[2 * i];
-            merge(&samples->items[i], 1, &samples->items[2 * i + 1]);
-        }
-        samples->count /= 2;
-        meter->stride *= 2;
-    }
-    VEC_PUSH(samples, reading);
-    meter->filled = 1;
-}
-
 /* NULL takes a warning back. Nothing waits for this to arrive. */
 static void send_warning(const struct supervisor *self, const char *text)
 {
@@ -121,7 +88,7 @@ static void send_warning(const struct supervisor *self, const char *text)
     AUTO(buf) struct buf body = { 0 };
     struct api api = API_CLOSED;
     closefrom(STDERR_FILENO + 1);
-    supervisor_api(&api);
+    spool_point_api(&api);
     api.patience_ms = MINUTE_S * 1000;
     json_open(&body, NULL, '{');
     json_put_text(&body, "text", text);
@@ -162,35 +129,15 @@ static void apply_idle_rule(struct supervisor *self, int64_t gpu_percent, int64_
     }
 }
 
-static void publish(const struct supervisor *self)
-{
-    AUTO(buf) struct buf json = { 0 };
-    record_put_chosen(&json, NULL, &use_type, &self->result, RECORD_ALL);
-    spool_replace(self->name, SPOOL_USE, json.data);
-}
-
 void meter_sample(struct supervisor *self)
 {
-    struct meter *meter = self->meter;
-    struct result *result = &self->result;
     struct cage_reading reading = read_job(self, true);
-    reading.cpu_ms -= meter->earlier_cpu_ms;
     struct gpu_reading gpus = job_gpus_read(self->gpus);
+    tally_add(&self->meter->tally, &self->result, reading.cpu_ms - self->meter->earlier_cpu_ms,
+              reading.memory_bytes, gpus);
+    tally_publish(self->name, &self->result);
     int64_t now_ms = clock_steady_ms();
-    add_reading(meter, &result->samples,
-                (struct sample){ (now_ms - meter->began_ms) / 1000,
-                                 MAX(reading.cpu_ms - meter->cpu_ms, 0) * 1000 /
-                                     MAX(now_ms - meter->sampled_ms, 1),
-                                 reading.memory_bytes, gpus.busy_percent, gpus.memory_bytes });
-    result->cpu_ms = meter->cpu_ms = MAX(reading.cpu_ms, meter->cpu_ms);
-    result->peak_memory_bytes = MAX(result->peak_memory_bytes, reading.memory_bytes);
-    result->peak_gpu_memory_bytes = MAX(result->peak_gpu_memory_bytes, gpus.memory_bytes);
-    if (gpus.busy_percent != NONE)
-        result->gpu_percent = (meter->gpu_percent_sum += gpus.busy_percent) / ++meter->gpu_readings;
-    meter->sampled_ms = now_ms;
-    result->run_ms = now_ms - meter->began_ms;
     self->sample_ms = now_ms + MAX(self->launch.sample_interval_s, 1) * 1000;
-    publish(self);
     apply_idle_rule(self, gpus.busy_percent, now_ms);
 }
 
@@ -213,7 +160,7 @@ void meter_finish(struct supervisor *self)
 {
     struct result *result = &self->result;
     struct cage_reading reading = read_job(self, false);
-    result->run_ms = clock_steady_ms() - self->meter->began_ms;
+    result->run_ms = clock_steady_ms() - self->meter->tally.began_ms;
     result->cpu_ms = MAX(result->cpu_ms, reading.cpu_ms - self->meter->earlier_cpu_ms);
     /* The kernel's peak counts file cache, which a job that reads a lot fills up to any limit. So
      * samples are believed first, beside the peak of its largest process. */

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "model/pattern.h"
-#include "node/linux/supervisor/job_gpus.h"
+#include "node/job_gpus.h"
 #include "node/linux/supervisor/scratch.h"
 #include "node/linux/supervisor/step.h"
 

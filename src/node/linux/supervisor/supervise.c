@@ -10,22 +10,15 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "dialect/htcondor/launch.h"
+#include "node/job_gpus.h"
 #include "node/linux/supervisor/app.h"
 #include "node/linux/supervisor/bundle.h"
 #include "node/linux/supervisor/container.h"
 #include "node/linux/supervisor/gridengine.h"
-#include "node/linux/supervisor/job_gpus.h"
 #include "node/linux/supervisor/login.h"
 #include "node/linux/supervisor/meter.h"
 #include "node/linux/supervisor/scratch.h"
 #include "node/linux/supervisor/step.h"
-
-void supervisor_api(struct api *api)
-{
-    api->socket_path = xstrdup(SPOOL_SOCKET);
-    api->reached = true;
-    api->patience_ms = UNLIMITED - 1;
-}
 
 /* It runs outside the cage, and gets none of the user's environment, since it may run as root. */
 static int run_bookend(struct supervisor *self, bool epilog, struct error *err)

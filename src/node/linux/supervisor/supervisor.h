@@ -10,19 +10,11 @@
 #include "base/channel.h"
 #include "model/step.h"
 #include "node/linux/cage.h"
-#include "node/spool.h"
-
-/* Where this runs. */
-struct place {
-    const char *node, *folder;
-    char *prefix; /* of the installed programs */
-};
+#include "node/supervision.h"
 
 /* supervise.c: sees an attempt or a step through, and notes its result. `door` is -1 unless a
  * client attaches. */
 void supervise(const struct place *place, const char *name, int control, int door);
-/* Points a client at the controller, as the node, with no end to its patience. */
-void supervisor_api(struct api *api);
 
 /* account.c */
 struct account {
@@ -171,9 +163,6 @@ int watch_note_settings(const struct supervisor *self, struct error *err);
 int watch_join_job(struct supervisor *self, struct error *err);
 /* The next of the signals that are watched for, or 0. */
 int watch_take_signal(struct supervisor *self);
-/* Calls `obey_one` with each whole order that has come. False if `control` is a writing end. */
-bool orders_read(int control, struct buf *partial,
-                 void (*obey_one)(void *context, const struct order *order), void *context);
 /* The first outcome stands. */
 void watch_set_outcome(struct supervisor *self, const char *outcome, const char *why);
 void watch_stop(struct supervisor *self, const char *outcome, const char *why, int64_t grace_s);

@@ -1,40 +1,15 @@
 /* Both ends of a transfer: the job's node asks, and an errand on the access node answers. */
 #include "node/linux/supervisor/transfer.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "dialect/htcondor/launch.h"
-#include "node/linux/supervisor/carry.h"
 #include "node/linux/supervisor/errand.h"
-
-/* What the standard streams are called on the job's node. */
-#define OUTPUT_NAME ".berth-output"
-#define ERROR_NAME ".berth-error"
+#include "node/transfer.h"
 
 static const int64_t retry_ms = 1000;
-
-static bool is_file(const char *stream)
-{
-    return stream && !str_equal(stream, "/dev/null");
-}
-
-static void send_listed(struct carrier *carrier, const struct strv *paths, bool keep_paths)
-{
-    VEC_EACH(path, paths) {
-        bool kept = keep_paths && **path != '/' && !strstr(*path, "../");
-        const char *name = kept ? *path : path_name(*path);
-        carry_send(carrier, *path, str_equal(name, ".") || str_equal(name, "..") ? "" : name, 0);
-    }
-}
-
-static int carrier_result(const struct carrier *carrier, struct error *err)
-{
-    *err = carrier->err;
-    return carrier->rc;
-}
 
 /* The access node. */
 
@@ -65,9 +40,9 @@ int transfer_give_inputs(const struct errand *errand, struct error *err)
     /* It goes first, since a file keeps the mode that it is made with. */
     if (program->transfer.program)
         carry_send(&carrier, program->command.items[0], path_name(program->command.items[0]), 0700);
-    if (is_file(launch.input))
+    if (transfer_is_file(launch.input))
         carry_send(&carrier, launch.input, path_name(launch.input), 0);
-    send_listed(&carrier, &program->transfer.inputs, program->transfer.keep_paths);
+    carry_send_listed(&carrier, &program->transfer.inputs, program->transfer.keep_paths);
     return carrier_result(&carrier, err);
 }
 
@@ -103,15 +78,7 @@ struct trip {
 static int connect_trip(void *context, struct error *err)
 {
     struct trip *trip = context;
-    struct api api = API_CLOSED;
-    struct label path = format_label("/attempts/%s/%s", trip->self->name, trip->kind);
-    supervisor_api(&api);
-    int rc = api_call(&api, &(struct api_call){ "GET", path.text, .upgrade = true }, NULL, err);
-    TRY(rc == -EAGAIN || rc == -EUSERS ? -ECONNRESET : rc);
-    fcntl(api.wire.fd, F_SETFL, 0);
-    trip->carrier =
-        (struct carrier){ api.wire.fd, api.input, trip->self->launch.max_unpacked_bytes };
-    return 0;
+    return transfer_connect(&trip->carrier, trip->self->name, trip->kind, &trip->self->launch, err);
 }
 
 static int receive_inputs(void *context, struct error *err)
@@ -121,49 +88,13 @@ static int receive_inputs(void *context, struct error *err)
     return carrier_result(&trip->carrier, err);
 }
 
-/* Each plain file at the top, as "INODE SIZE TIME/NAME". A chmod changes none of these, so an input
- * that has only had one does not come back over a newer copy. */
-static void list_versions(const char *folder, struct strv *versions)
-{
-    AUTO(strv) struct strv names = { 0 };
-    folder_list(folder, &names);
-    VEC_EACH(name, &names) {
-        AUTO(free) char *path = path_join(folder, *name);
-        struct stat info;
-        if (!str_after(*name, ".berth-") && stat(path, &info) == 0 && S_ISREG(info.st_mode))
-            strv_adopt(versions, xasprintf("%llu %lld %lld.%ld/%s", (unsigned long long)info.st_ino,
-                                           (long long)info.st_size, (long long)info.st_mtime,
-                                           info.st_mtim.tv_nsec, *name));
-    }
-}
-
-static void send_new_files(struct carrier *carrier, const struct strv *inputs)
-{
-    AUTO(strv) struct strv versions = { 0 };
-    list_versions(".", &versions);
-    VEC_EACH(version, &versions)
-        if (!strv_contains(inputs, *version))
-            carry_send(carrier, path_name(*version), path_name(*version), 0);
-}
-
 static int send_outputs(void *context, struct error *err)
 {
     struct trip *trip = context;
-    struct carrier *carrier = &trip->carrier;
-    const struct transfer *transfer = &trip->self->launch.program.transfer;
-    /* These go first, while there is room. */
-    static const char *const streams[] = { OUTPUT_NAME, ERROR_NAME };
-    for (size_t i = 0; i < COUNT_OF(streams); i++)
-        if (file_exists(streams[i]))
-            carry_send(carrier, streams[i], streams[i], 0);
-    bool exited = str_equal(trip->self->result.outcome, OUTCOME_EXITED);
-    if (exited && (transfer->outputs.count || transfer->only_listed))
-        send_listed(carrier, &transfer->outputs, transfer->keep_paths);
-    else if (exited)
-        send_new_files(carrier, &trip->self->input_versions);
-    carry_send_end(carrier);
-    carry_receive(carrier, &(struct strv){ 0 });
-    return carrier_result(carrier, err);
+    const struct supervisor *self = trip->self;
+    return transfer_send_outputs(&trip->carrier, &self->launch.program.transfer,
+                                 str_equal(self->result.outcome, OUTCOME_EXITED),
+                                 &self->input_versions, err);
 }
 
 /* It starts over for as long as the access node is out of reach, unless the job is stopped. */
@@ -199,19 +130,9 @@ static int run_trip(struct supervisor *self, const char *kind,
 
 int transfer_inputs(struct supervisor *self, struct error *err)
 {
-    struct launch *launch = &self->launch;
     TRY(run_trip(self, FAULT_INPUTS, receive_inputs, err));
-    list_versions(self->folder, &self->input_versions);
-    bool merged = str_equal(launch->output, launch->error);
-    if (is_file(launch->input))
-        launch->input = xstrdup(path_name(launch->input));
-    if (is_file(launch->output))
-        str_set(&launch->output, OUTPUT_NAME);
-    if (is_file(launch->error))
-        str_set(&launch->error, merged ? OUTPUT_NAME : ERROR_NAME);
-    char **words = launch->program.command.items;
-    if (launch->program.transfer.program)
-        words[0] = xasprintf("./%s", path_name(words[0]));
+    transfer_list_versions(self->folder, &self->input_versions);
+    transfer_use_copies(&self->launch);
     return 0;
 }
 

@@ -139,24 +139,6 @@ static void obey(void *context, const struct order *order)
     }
 }
 
-bool orders_read(int control, struct buf *partial,
-                 void (*obey_one)(void *context, const struct order *order), void *context)
-{
-    ssize_t got = read(control, buf_reserve(partial, KIB), KIB);
-    if (got < 0 && errno == EBADF)
-        return false;
-    buf_truncate(partial, partial->length + MAX(got, 0));
-    for (char *end; (end = memchr(partial->data, '\n', partial->length));) {
-        struct order order = { 0 };
-        *end = '\0';
-        record_parse(&order_type, &order, partial->data, &(struct error){ 0 });
-        obey_one(context, &order);
-        record_clear(&order_type, &order);
-        buf_drop_front(partial, end + 1 - partial->data);
-    }
-    return true;
-}
-
 static void read_orders(struct supervisor *self)
 {
     /* A watcher that has joined holds the other end, which tells only that the job is over. */
@@ -355,12 +337,7 @@ void watch_await_attach(struct supervisor *self, bool terminal)
 
 void watch_note_result(struct supervisor *self, const char *name)
 {
-    self->result.ended_ms = clock_steady_ms();
-    AUTO(buf) struct buf json = { 0 };
-    record_put(&json, NULL, &result_type, &self->result);
-    /* On a full disk the result is kept here, and its resources with it, until there is room. */
-    while (spool_note(name, "result", json.data, &(struct error){ 0 }) == -ENOSPC)
-        clock_sleep_ms(1000);
+    result_note(name, &self->result);
 }
 
 void watch_await_client(struct supervisor *self)

@@ -1,6 +1,6 @@
 /* Any other maker's GPUs and accelerators, through the OpenCL loader. It gives no readings. */
 #include "base/file.h"
-#include "node/linux/gpu_drivers.h"
+#include "node/gpus_drivers.h"
 
 enum {
     CL_SUCCESS = 0,
@@ -45,7 +45,7 @@ struct device {
     bool has_uuid, has_pci;
 };
 
-static bool offers_cpus(void)
+bool opencl_offers_cpus(void)
 {
     bool wanted = false;
     parse_flag(getenv("BERTH_OPENCL_CPUS") ?: "no", &wanted, &(struct error){ 0 });
@@ -117,7 +117,7 @@ static int add_platform(struct cards *found, void *platform, uint32_t number, st
     int32_t status = opencl.devices(platform, UINT32_MAX, MOST_DEVICES, handles, &count);
     if (status != CL_SUCCESS)
         return status == CL_NO_DEVICES ? 0 : fail(err, -EIO, "it fails (OpenCL error %d)", status);
-    uint64_t wanted = CL_GPU | CL_ACCELERATOR | (offers_cpus() ? CL_CPU : 0);
+    uint64_t wanted = CL_GPU | CL_ACCELERATOR | (opencl_offers_cpus() ? CL_CPU : 0);
     AUTO(strv) struct strv names = { 0 };
     for (uint32_t i = 0; i < MIN(count, MOST_DEVICES); i++) {
         uint64_t type = 0;
@@ -134,35 +134,9 @@ static int add_platform(struct cards *found, void *platform, uint32_t number, st
     return 0;
 }
 
-/* Loading a driver takes up to seconds, which is wasted on those with nothing more to offer. */
-static bool may_offer_more(const char *driver)
-{
-    return !str_after(driver, "nvidia") && !str_after(driver, "amdocl") &&
-           (!str_after(driver, "pocl") || offers_cpus());
-}
-
-static bool glance(struct buf *signs)
-{
-    static const char *const devices[] = { "/dev/dri", "/dev/accel" };
-    const char *chosen = getenv("OCL_ICD_VENDORS");
-    AUTO(free) char *vendors = chosen ? xstrdup(chosen) : gpu_path("/etc/OpenCL/vendors");
-    AUTO(strv) struct strv drivers = { 0 };
-    folder_list(vendors, &drivers);
-    strv_join(signs, &drivers, " ");
-    /* Each variable can also name a driver itself. */
-    bool possible = (chosen && !drivers.count) || getenv("OCL_ICD_FILENAMES");
-    VEC_EACH(driver, &drivers)
-        possible = possible || may_offer_more(*driver);
-    for (size_t i = 0; possible && i < COUNT_OF(devices); i++) {
-        AUTO(free) char *folder = gpu_path("%s", devices[i]);
-        gpu_glance_at(folder, signs);
-    }
-    return possible;
-}
-
 static int look(struct cards *found, struct error *err)
 {
-    TRY(gpu_load_library("libOpenCL.so.1", symbols, &opencl, err));
+    TRY(gpu_load_library(opencl_library, symbols, &opencl, err));
     void *platforms[MOST_PLATFORMS];
     uint32_t count = 0;
     int32_t status = opencl.platforms(MOST_PLATFORMS, platforms, &count);
@@ -174,4 +148,4 @@ static int look(struct cards *found, struct error *err)
     return 0;
 }
 
-const struct gpu_driver opencl_driver = { "OpenCL", glance, look };
+const struct gpu_driver opencl_driver = { "OpenCL", opencl_glance, look };

@@ -1,10 +1,17 @@
-/* The ways to find GPUs on Linux. */
+/* The ways to find GPUs, and what they need of the system. */
 #pragma once
 
+#include "node/gpus_host.h"
 #include "node/gpus_lookout.h"
-#include "node/linux/gpu_host.h"
 
 extern const struct gpu_driver nvml_driver, amd_driver, opencl_driver;
+
+/* The libraries' files, as this system names them. */
+extern const char nvml_library[], opencl_library[];
+
+bool opencl_glance(struct buf *signs);
+/* Whether BERTH_OPENCL_CPUS has them count as GPUs. */
+bool opencl_offers_cpus(void);
 
 /* A function of a library, and where its address goes in a struct of such. */
 struct gpu_symbol {

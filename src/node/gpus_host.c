@@ -1,4 +1,4 @@
-#include "node/linux/gpu_host.h"
+#include "node/gpus_host.h"
 
 #include <ctype.h>
 

@@ -1,11 +1,11 @@
 /* docs/gpus.md lists these variables. */
-#include "node/linux/supervisor/job_gpus.h"
+#include "node/job_gpus.h"
 
 #include <inttypes.h>
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "node/linux/gpu_host.h"
+#include "node/gpus_host.h"
 
 /* An OpenCL loader that is sent here for its drivers finds none. */
 static const char no_opencl_drivers[] = "/nonexistent/berth";

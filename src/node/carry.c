@@ -1,4 +1,4 @@
-#include "node/linux/supervisor/carry.h"
+#include "node/carry.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -9,7 +9,6 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/units.h"
-#include "node/linux/supervisor/home.h"
 
 /* Links can make a folder hold itself. */
 static const int most_depth = 64;
@@ -109,6 +108,15 @@ static char *destination(const char *name, const struct strv *renames)
     return xstrdup(name);
 }
 
+static void make_parents(const char *path)
+{
+    AUTO(free) char *parent = path_parent(path);
+    if (file_exists(parent) || str_equal(parent, path))
+        return;
+    make_parents(parent);
+    mkdir(parent, 0777);
+}
+
 /* Returns the file that its bytes go to, or -1. */
 static int begin_entry(struct carrier *carrier, const struct frame *frame,
                        const struct strv *renames, char **path)
@@ -124,9 +132,7 @@ static int begin_entry(struct carrier *carrier, const struct frame *frame,
     }
     if (!*path || !charge(carrier, least_entry_bytes, *path))
         return -1;
-    AUTO(free) char *parent = path_parent(*path);
-    if (!file_exists(parent))
-        home_make_folders(parent, &(struct error){ 0 });
+    make_parents(*path);
     int rc = S_ISDIR(mode) ? mkdir(*path, (mode & 0777) | 0700)
                            : open(*path, O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK | O_NOCTTY,
                                   (mode & 0777) | 0600);
@@ -179,4 +185,19 @@ void carry_receive(struct carrier *carrier, const struct strv *renames)
                  fd_write_all(fd, frame.data, frame.length) < 0)
             note_errno(carrier, "write", path);
     }
+}
+
+void carry_send_listed(struct carrier *carrier, const struct strv *paths, bool keep_paths)
+{
+    VEC_EACH(path, paths) {
+        bool kept = keep_paths && **path != '/' && !strstr(*path, "../");
+        const char *name = kept ? *path : path_name(*path);
+        carry_send(carrier, *path, str_equal(name, ".") || str_equal(name, "..") ? "" : name, 0);
+    }
+}
+
+int carrier_result(const struct carrier *carrier, struct error *err)
+{
+    *err = carrier->err;
+    return carrier->rc;
 }

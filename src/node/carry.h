@@ -19,7 +19,11 @@ struct carrier {
 
 /* With a `name` of "", a folder's contents. `mode` is added to a file's own. */
 void carry_send(struct carrier *carrier, const char *path, const char *name, mode_t mode);
+/* Each by its last name or, with `keep_paths`, by its path if that stays inside the folder. */
+void carry_send_listed(struct carrier *carrier, const struct strv *paths, bool keep_paths);
 void carry_send_end(struct carrier *carrier);
 /* Into the current folder, up to the other's end or refusal. `renames` are NAME=PATH, where NAME
  * may also be a folder. */
 void carry_receive(struct carrier *carrier, const struct strv *renames);
+/* The first failure, or 0. */
+int carrier_result(const struct carrier *carrier, struct error *err);

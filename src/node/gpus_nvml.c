@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/file.h"
-#include "node/linux/gpu_drivers.h"
+#include "node/gpus_drivers.h"
 
 enum {
     NVML_SUCCESS = 0,
@@ -262,7 +262,7 @@ static int look(struct cards *found, struct error *err)
 {
     if (!nvml.started) {
         AUTO(free) char *driver = gpu_path("/proc/driver/nvidia");
-        int rc = gpu_load_library("libnvidia-ml.so.1", symbols, &nvml, err);
+        int rc = gpu_load_library(nvml_library, symbols, &nvml, err);
         if (rc < 0)
             return rc == -ENOENT && !file_exists(driver) ? 0 : rc;
     }

@@ -1,0 +1,34 @@
+/* What the controller asks of a node beside running jobs. Each has a process of its own, and a
+ * connection to the controller. */
+#pragma once
+
+#include "base/channel.h"
+#include "node/supervision.h"
+
+struct errand {
+    const struct place *place;
+    const json_t *request;
+    int fd;
+    struct buf input;
+};
+
+void errand_run(const struct place *place, const json_t *request, int fd);
+/* In as many frames as it takes. Ends the process if the controller has gone. */
+void errand_send(const struct errand *errand, enum frame_type type, const void *data,
+                 size_t length);
+
+/* These send output, and errand_run() sends the end or the error. */
+int log_send(const struct errand *errand, struct error *err);
+int use_send(const struct errand *errand, struct error *err);
+
+struct errand_kind {
+    const char *type; /* NULL in the last row, which takes any other */
+    bool of_attempt;
+    int (*answer)(const struct errand *errand, struct error *err);
+    void (*serve)(const struct errand *errand); /* instead; it has the connection to itself */
+};
+
+/* The system's. */
+extern const struct errand_kind errand_kinds[];
+/* Opens the file that a request for a log names, if the job's owner could. */
+int log_open(const json_t *request, struct error *err);

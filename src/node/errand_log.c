@@ -1,0 +1,74 @@
+/* The errands that read what a job has written and used. */
+#include <poll.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "node/errand.h"
+
+/* Writes from other machines raise no event, so the file is looked at this often. */
+static const int look_every_ms = 100;
+
+struct reader {
+    int out, control; /* the latter is -1 once the attempt has ended */
+};
+
+static void pause_for(struct reader *reader, int timeout_ms)
+{
+    struct pollfd fds[] = { { reader->out, POLLIN }, { reader->control } };
+    poll(fds, COUNT_OF(fds), timeout_ms);
+    if (fds[0].revents)
+        _exit(0);
+    if (fds[1].revents)
+        fd_cleanup(&reader->control);
+}
+
+/* Until then, the file may be missing, or an earlier job's. */
+static bool has_opened_its_files(const char *name)
+{
+    AUTO(progress) struct progress progress = spool_progress(name);
+    return progress.pid;
+}
+
+int use_send(const struct errand *errand, struct error *err)
+{
+    AUTO(buf) struct buf json = { 0 };
+    struct result nothing = result_bare(NULL, NULL);
+    if (file_read(spool_file(json_get_string(errand->request, "name"), SPOOL_USE).text,
+                  FRAME_MAX_SIZE, &json, err) < 0)
+        record_put_chosen(&json, NULL, &use_type, &nothing, RECORD_ALL);
+    errand_send(errand, FRAME_STDOUT, json.data, json.length);
+    return 0;
+}
+
+int log_send(const struct errand *errand, struct error *err)
+{
+    const json_t *request = errand->request;
+    const char *name = json_get_string(request, "name");
+    struct reader reader = { errand->fd, spool_open_control(name) };
+    bool follow = json_get_bool(request, "follow");
+    if (reader.control >= 0 && !has_opened_its_files(name)) {
+        if (!follow)
+            return 0;
+        errand_send(errand, FRAME_STDOUT, "", 0);
+        while (reader.control >= 0 && !has_opened_its_files(name))
+            pause_for(&reader, look_every_ms / 10);
+    }
+    AUTO(fd) int fd = log_open(request, err);
+    if (fd < 0)
+        return -EBUSY;
+    errand_send(errand, FRAME_STDOUT, "", 0);
+    static char data[FRAME_MAX_SIZE];
+    int64_t tail = json_get_int(request, "tail"), start = tail ? lseek(fd, 0, SEEK_END) - tail : 0;
+    for (off_t offset = MAX(json_get_int(request, "offset"), start);;) {
+        ssize_t got = pread(fd, data, sizeof data, offset);
+        if (got < 0)
+            return fail_errno(err, "cannot read the job's output");
+        offset += got;
+        if (got)
+            errand_send(errand, FRAME_STDOUT, data, got);
+        else if (follow && reader.control >= 0)
+            pause_for(&reader, look_every_ms);
+        else
+            return 0;
+    }
+}

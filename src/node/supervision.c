@@ -1,0 +1,73 @@
+#include "node/supervision.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+void spool_point_api(struct api *api)
+{
+    api->socket_path = xstrdup(SPOOL_SOCKET);
+    api->reached = true;
+    api->patience_ms = UNLIMITED - 1;
+}
+
+bool orders_read(int control, struct buf *partial,
+                 void (*obey_one)(void *context, const struct order *order), void *context)
+{
+    ssize_t got = read(control, buf_reserve(partial, KIB), KIB);
+    if (got < 0 && errno == EBADF)
+        return false;
+    buf_truncate(partial, partial->length + MAX(got, 0));
+    for (char *end; (end = memchr(partial->data, '\n', partial->length));) {
+        struct order order = { 0 };
+        *end = '\0';
+        record_parse(&order_type, &order, partial->data, &(struct error){ 0 });
+        obey_one(context, &order);
+        record_clear(&order_type, &order);
+        buf_drop_front(partial, end + 1 - partial->data);
+    }
+    return true;
+}
+
+void launch_describe(struct strv *env, const struct launch *launch, const char *node)
+{
+    const struct attempt *attempt = &launch->attempt;
+    const struct share *share = launch_share(launch);
+    AUTO(buf) struct buf nodes = { 0 };
+    allocation_put_nodes(&nodes, &attempt->shares);
+    env_set(env, "BERTH_JOB_ID", "%" PRId64, launch->job);
+    env_set(env, "BERTH_JOB_NAME", "%s", launch->request.name ?: "");
+    env_set(env, "BERTH_JOB_USER", "%s", launch->user);
+    env_set(env, "BERTH_ATTEMPT", "%" PRId64, attempt->number);
+    env_set(env, "BERTH_QUEUE", "%s", attempt->queue);
+    env_set(env, "BERTH_NODE", "%s", node);
+    env_set(env, "BERTH_NODES", "%s", buf_text(&nodes));
+    env_set(env, "BERTH_CPUS", "%" PRId64, share->cpus);
+    env_set(env, "BERTH_MEMORY_MB", "%" PRId64, share->memory_bytes / MIB);
+    env_set(env, "BERTH_GPUS", "%s",
+            format_milli(allocation_gpus_milli(&(allocation){ (struct share *)share, 1 })).text);
+    static const char *const stale[] = { "BERTH_ARRAY_ID", "BERTH_ARRAY_INDEX", "BERTH_STEP",
+                                         "BERTH_RANK",     "BERTH_LOCAL_RANK",  "BERTH_PROCESSES" };
+    if (env_get(env, "BERTH_STEP") && env_get(env, "PMI_FD")) {
+        env_unset(env, "PMI_FD");
+        env_unset(env, "PMI_RANK");
+        env_unset(env, "PMI_SIZE");
+    }
+    for (size_t i = 0; i < COUNT_OF(stale); i++)
+        env_unset(env, stale[i]);
+    if (launch->array_id) {
+        env_set(env, "BERTH_ARRAY_ID", "%" PRId64, launch->array_id);
+        env_set(env, "BERTH_ARRAY_INDEX", "%" PRId64, launch->index);
+    }
+}
+
+void result_note(const char *name, struct result *result)
+{
+    result->ended_ms = clock_steady_ms();
+    AUTO(buf) struct buf json = { 0 };
+    record_put(&json, NULL, &result_type, result);
+    /* On a full disk the result is kept here, and its resources with it, until there is room. */
+    while (spool_note(name, "result", json.data, &(struct error){ 0 }) == -ENOSPC)
+        clock_sleep_ms(1000);
+}

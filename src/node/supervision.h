@@ -1,0 +1,21 @@
+/* What the supervisors of every system do alike. The current folder is the spool. */
+#pragma once
+
+#include "api/api.h"
+#include "node/spool.h"
+
+/* Where this runs. */
+struct place {
+    const char *node, *folder;
+    char *prefix; /* of the installed programs */
+};
+
+/* Points a client at the controller, as the node, with no end to its patience. */
+void spool_point_api(struct api *api);
+/* Calls `obey_one` with each whole order that has come. False if `control` is a writing end. */
+bool orders_read(int control, struct buf *partial,
+                 void (*obey_one)(void *context, const struct order *order), void *context);
+/* Sets the variables that tell a job who it is and what it has. */
+void launch_describe(struct strv *env, const struct launch *launch, const char *node);
+/* Sets when it ended, and writes it to the spool. */
+void result_note(const char *name, struct result *result);
