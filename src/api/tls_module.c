@@ -5,7 +5,7 @@
 #include "api/wire.h"
 #include "net/tls.h"
 
-static void *tls_connect(int fd, const char *host, const char *pin, struct error *err)
+static void *tls_handshake(int fd, const char *host, const char *pin, struct error *err)
 {
     /* OpenSSL writes to the socket in a way that would end the process if the peer had gone. */
     signal(SIGPIPE, SIG_IGN);
@@ -55,4 +55,4 @@ static void tls_close(void *session)
 }
 
 __attribute__((visibility("default")))
-const struct tls_module berth_tls = { tls_connect, tls_read, tls_write, tls_close };
+const struct tls_module berth_tls = { tls_handshake, tls_read, tls_write, tls_close };

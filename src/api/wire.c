@@ -52,7 +52,7 @@ int wire_open_remote(struct wire *wire, const char *address, const char *pin, st
     freeaddrinfo(targets);
     if (fd < 0)
         return fail(err, fd, "cannot connect to %s: %s", address, strerror(-fd));
-    void *session = tls->connect(fd, parsed.host, pin, err);
+    void *session = tls->handshake(fd, parsed.host, pin, err);
     if (!session)
         return fail_wrap(err, errno == EKEYREJECTED ? -EKEYREJECTED : -ECONNRESET,
                          "cannot connect to %s", address);

@@ -8,7 +8,7 @@
 /* Loading OpenSSL takes several times as long as a whole submission, so it lives in a module that
  * only remote clients load. Reads and writes fail with EAGAIN when they would block. */
 struct tls_module {
-    void *(*connect)(int fd, const char *host, const char *pin, struct error *err);
+    void *(*handshake)(int fd, const char *host, const char *pin, struct error *err);
     ssize_t (*read)(void *session, void *data, size_t size);
     ssize_t (*write)(void *session, const void *data, size_t length);
     void (*close)(void *session);

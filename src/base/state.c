@@ -123,24 +123,7 @@ pid_t daemon_start(const char *folder, const struct strv *args, struct error *er
 
 int daemon_check(const char *folder, const char *program, pid_t pid, struct error *err)
 {
-    if (waitpid(pid, NULL, WNOHANG) != pid)
-        return 0;
-    char tail[sizeof(struct error)] = "";
-    AUTO(fd) int log = open_beside(folder, program, "log", O_RDONLY, 0);
-    off_t size = lseek(log, 0, SEEK_END);
-    ssize_t got = pread(log, tail, sizeof tail - 1, MAX(size - (off_t)sizeof tail + 1, 0));
-    tail[MAX(got, 0)] = '\0';
-
-    /* A daemon that gives up ends its log with what error_print() writes. */
-    error_set(err, "%s stopped as it started; see %s/%s.log", program, folder, program);
-    char *rest = tail;
-    for (char *line; (line = strsep(&rest, "\n"));) {
-        if (str_after(line, program))
-            error_set(err, "%s", line);
-        else if (str_after(line, "hint: "))
-            error_set_hint(err, "%s", str_after(line, "hint: "));
-    }
-    return -ESRCH;
+    return waitpid(pid, NULL, WNOHANG) == pid ? daemon_last_words(folder, program, err) : 0;
 }
 
 int daemon_stop(const char *folder, const char *program, struct error *err)

@@ -39,6 +39,10 @@ void strv_cleanup(struct strv *list);
 void strv_adopt(struct strv *list, char *text);
 void strv_add(struct strv *list, const char *text);
 void strv_add_all(struct strv *list, char *const *items, size_t count);
+/* Adds any number of words to a list. */
+#define ADD_WORDS(list, ...)                                                                       \
+    strv_add_all(list, (char *const *)(const char *[]){ __VA_ARGS__ },                             \
+                 COUNT_OF(((const char *[]){ __VA_ARGS__ })))
 /* Adds the pieces of `text` between any of `separators`, leaving out empty ones. */
 void strv_split(struct strv *list, const char *text, const char *separators);
 void strv_remove(struct strv *list, size_t position);

@@ -145,11 +145,17 @@ static int check_consumables(struct parser *parser, const struct strv *entries, 
     return 0;
 }
 
+/* As a full path on a Windows node has. */
+static bool has_drive(const char *path)
+{
+    return *path && path[1] == ':' && (path[2] == '/' || path[2] == '\\');
+}
+
 static int check_command(const char *line, struct error *err)
 {
     AUTO(strv) struct strv words = { 0 };
     TRY(text_split_words(line, &words, err));
-    if (!words.count || words.items[0][0] != '/')
+    if (!words.count || (words.items[0][0] != '/' && !has_drive(words.items[0])))
         return fail(err, -EINVAL, "'%.200s' does not start with the full path of a program", line);
     return 0;
 }
@@ -240,7 +246,7 @@ static int check_value(struct parser *parser, const struct member *member, void 
         return check_origin(text, err);
     if (str_equal(key, "app_listen"))
         return address_parse(text, DEFAULT_PORT + 1, &(struct address){ 0 }, err);
-    if ((str_equal(key, "scratch") || str_equal(key, "shell") ||
+    if (((str_equal(key, "scratch") && !has_drive(text)) || str_equal(key, "shell") ||
          (str_equal(key, "apps") && *text)) &&
         *text != '/')
         return fail(err, -EINVAL, "'%.200s' is not a full path", text);

@@ -17,5 +17,7 @@ bool orders_read(int control, struct buf *partial,
                  void (*obey_one)(void *context, const struct order *order), void *context);
 /* Sets the variables that tell a job who it is and what it has. */
 void launch_describe(struct strv *env, const struct launch *launch, const char *node);
+/* The words that run a job on Linux. `path` is where its script is, or NULL if it has none. */
+void launch_put_command(struct strv *command, const struct launch *launch, const char *path);
 /* Sets when it ended, and writes it to the spool. */
 void result_note(const char *name, struct result *result);

@@ -41,11 +41,6 @@ struct runtime {
 
 extern const struct runtime podman_runtime, docker_runtime, apptainer_runtime;
 
-/* Adds any number of words to a list. */
-#define ADD_WORDS(list, ...)                                                                       \
-    strv_add_all(list, (char *const *)(const char *[]){ __VA_ARGS__ },                             \
-                 COUNT_OF(((const char *[]){ __VA_ARGS__ })))
-
 /* container_mounts.c */
 bool path_is_within(const char *path, const char *folder);
 /* Adds one, unless another already shows its target; and drops those whose targets it shows. */

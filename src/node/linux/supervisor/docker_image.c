@@ -1,15 +1,12 @@
-/* Docker has one store for everyone. An upload is there only while its job runs, under a tag of the
- * node's choosing, and an image that has no other name is for no other job. */
 #include <unistd.h>
 
 #include "base/file.h"
+#include "node/image.h"
 #include "node/linux/supervisor/docker.h"
-
-#define UPLOADS "localhost/berth-upload"
 
 static char *tag_of_upload(const struct supervisor *self)
 {
-    return xasprintf(UPLOADS ":%s", self->container->name.text);
+    return xasprintf(IMAGE_UPLOADS ":%s", self->container->name.text);
 }
 
 static int inspect(const char *name, json_t **ret, struct error *err)
@@ -44,42 +41,19 @@ static int load(struct supervisor *self, json_t **ret, struct error *err)
     return inspect(tag, ret, err);
 }
 
-/* It becomes part of a URL. */
-static bool is_reference(const char *name)
-{
-    static const char allowed[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-:/@";
-    return !name[strspn(name, allowed)] && *name != '/' && *name != '.' && !strstr(name, "//") &&
-           !strstr(name, "/.");
-}
-
-/* Docker also finds an image by any prefix of its id, so the name that she gave proves nothing. */
-static bool is_public(const json_t *image)
-{
-    static const char *const lists[] = { "RepoTags", "RepoDigests" };
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        JSON_EACH(name, json_object_get(image, lists[i]))
-            if (!str_after(json_string_value(name) ?: UPLOADS, UPLOADS))
-                return true;
-    return false;
-}
-
 int docker_get_image(struct supervisor *self, json_t **ret, struct error *err)
 {
     const char *name = self->launch.program.image;
     if (self->launch.program.image_file)
         return load(self, ret, err);
-    if (!name || !is_reference(name))
-        return fail(err, -EINVAL, "'%.80s' is not the name of a Docker image", name ?: "");
+    TRY(image_check_name(name, err));
     AUTO(json) json_t *image = NULL;
     int rc = inspect(name, &image, err);
     if (rc == -ENOENT)
         rc = run_client(self, "pulling its image", "pull", name, -1, err)
                  ?: inspect(name, &image, err);
     TRY(rc);
-    if (!is_public(image))
-        return fail(err, -EPERM, "the image '%.80s' has no public name: it may be another job's",
-                    name);
+    TRY(image_check_public(image, name, err));
     *ret = TAKE(image);
     return 0;
 }

@@ -142,46 +142,6 @@ pid_t process_start(const struct process_plan *plan, int *report, struct error *
     return pid;
 }
 
-/* Done here, as the kernel would, so that a spool on a noexec mount works and errors name the right
- * file. */
-void process_script_command(struct strv *command, const char *script, const char *path)
-{
-    const char *rest = str_after(script, "#!") ?: "";
-    AUTO(free) char *line = xstrndup(rest, strcspn(rest, "\n"));
-    char *interpreter = str_trim(line);
-    size_t length = strcspn(interpreter, " \t");
-    strv_adopt(command, length ? xstrndup(interpreter, length) : xstrdup("/bin/sh"));
-    if (interpreter[length])
-        strv_add(command, str_trim(interpreter + length));
-    strv_add(command, path);
-}
-
-void process_job_command(struct strv *command, const struct launch *launch, const char *path)
-{
-    const struct program *program = &launch->program;
-    const char *script = launch->payload.script;
-    const char *shell = program->shell ?: launch->shell ?: "/bin/sh";
-    bool by_shell =
-        program->use_shell && (!path || launch->ignore_shebang || !str_after(script, "#!"));
-    if (by_shell)
-        strv_add(command, shell);
-    /* The C shells take -l only as their one argument. */
-    if (by_shell && strv_contains(&launch->login_shells, path_name(shell)) &&
-        !strstr(path_name(shell), "csh"))
-        strv_add(command, "-l");
-    if (by_shell && !path) {
-        struct buf line = { 0 };
-        strv_join(&line, &program->command, " ");
-        strv_add(command, "-c");
-        return strv_adopt(command, buf_take(&line));
-    }
-    if (by_shell)
-        strv_add(command, path);
-    else if (path)
-        process_script_command(command, script, path);
-    strv_add_all(command, program->command.items, program->command.count);
-}
-
 struct kin {
     pid_t pid, parent;
 };

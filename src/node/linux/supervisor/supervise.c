@@ -95,7 +95,7 @@ static int run_job(struct supervisor *self, struct error *err)
         return hold_idle(self, err);
     if (launch->payload.script)
         TRY(write_script(self, err));
-    process_job_command(&command, launch, self->script);
+    launch_put_command(&command, launch, self->script);
     TRY(watch_note_settings(self, err));
     environment_for_job(&env, self);
     struct process_plan plan = {

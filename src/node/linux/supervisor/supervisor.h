@@ -65,10 +65,6 @@ typedef VEC(pid_t) pid_list;
 
 /* Returns its pid. `*report` is a pipe that closes when the program runs, or else says why not. */
 pid_t process_start(const struct process_plan *plan, int *report, struct error *err);
-/* The words that run a script: its interpreter's, then its path. */
-void process_script_command(struct strv *command, const char *script, const char *path);
-/* The same for a launch that may want a shell. `path` is NULL if it has no script. */
-void process_job_command(struct strv *command, const struct launch *launch, const char *path);
 /* Every descendant of this process, which adopts their orphans. */
 void process_list_all(pid_list *pids);
 void process_signal_all(int signal);
