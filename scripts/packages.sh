@@ -11,7 +11,7 @@
         strace pocl-opencl-icd ocl-icd-libopencl1 python3-websocket openssl groff-base zsh)
     # For the tests that need root, and for those of --full.
     root_test_packages=(openssh-server openssh-client podman runc uidmap catatonit busybox-static
-        chromium fonts-dejavu-core)
+        chromium fonts-dejavu-core libfaketime)
     full_test_packages=(qemu-system-x86 cpio crun nginx-light jupyter-notebook debootstrap qemu-user)
     lint_packages=(clang-format clang-tidy shellcheck)
 }

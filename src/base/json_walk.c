@@ -105,3 +105,32 @@ int json_walk_next(struct json_walk *walk, struct error *err)
         return 1;
     return fail(err, -EBADMSG, "malformed JSON, %td bytes from its end", walk->end - walk->at);
 }
+
+struct json_span json_find(struct json_span object, const char *key)
+{
+    struct json_walk walk;
+    struct error err;
+    int rc = json_walk_begin(&walk, object, '{', &err);
+    while (rc >= 0 && (rc = json_walk_next(&walk, &err)) > 0)
+        if (json_span_is(walk.key, key))
+            return walk.value;
+    return (struct json_span){ 0 };
+}
+
+struct label json_find_name(struct json_span object, const char *key)
+{
+    struct json_span value = json_find(object, key);
+    struct label name = { "" };
+    if (value.length > 2 && value.length - 2 < sizeof name.text && value.text[0] == '"' &&
+        !memchr(value.text, '\\', value.length))
+        memcpy(name.text, value.text + 1, value.length - 2);
+    return name;
+}
+
+int64_t json_find_count(struct json_span object, const char *key)
+{
+    /* A value always has a comma, a bracket or a blank after it. */
+    const char *digits = json_find(object, key).text;
+    int64_t count;
+    return digits && scan_digits(&digits, &count) ? count : 0;
+}

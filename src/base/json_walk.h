@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/units.h"
 
 struct json_span {
     const char *text; /* with no NUL after it */
@@ -29,3 +30,10 @@ bool json_span_is(struct json_span span, const char *text);
 int json_walk_begin(struct json_walk *walk, struct json_span span, char bracket, struct error *err);
 /* Returns 1 with the next key and value, or 0 at the end. */
 int json_walk_next(struct json_walk *walk, struct error *err);
+
+/* The value of an object's member. Its `text` is NULL if there is none, or no sound object. */
+struct json_span json_find(struct json_span object, const char *key);
+/* The same for a short string with no escapes. Anything else reads as empty. */
+struct label json_find_name(struct json_span object, const char *key);
+/* And for a whole number that is not negative. Anything else reads as 0. */
+int64_t json_find_count(struct json_span object, const char *key);

@@ -339,7 +339,7 @@ static int take_hardware(struct contact *contact, const json_t *json, struct err
     record_put(&after, NULL, &hardware_type, &reported);
     if (rc == 0 && !str_equal(before.data, after.data)) {
         record_copy(&hardware_type, &node->hardware, &reported);
-        contact->ctl->cluster->stale = true;
+        cluster_note_node(contact->ctl->cluster, node);
         contact_save(contact->ctl, node);
     }
     record_clear(&hardware_type, &reported);
@@ -437,13 +437,14 @@ static int on_hello(void *context, const struct link_message *message, struct er
 static int on_ended(void *context, const struct link_message *message, struct error *err)
 {
     struct contact *contact = context;
-    const char *name = json_get_string(message->json, "name");
+    struct label found = json_find_name(message->text, "name");
+    const char *name = found.text;
     AUTO(result) struct result result = { 0 };
     result_cleanup(&result);
-    if (!name || !contact->node->connected)
+    if (!*name || !contact->node->connected)
         return fail(err, -EPROTO, "it sent a result out of turn");
-    TRY(record_read(&result_type, &result, json_object_get(message->json, "result"), err));
-    if (take_result(contact, name, &result, json_get_int(message->json, "ago_ms")))
+    TRY(record_scan(&result_type, &result, json_find(message->text, "result"), err));
+    if (take_result(contact, name, &result, json_find_count(message->text, "ago_ms")))
         contact_forget(contact->ctl, contact->node, name);
     for (size_t i = contact->strays.count; i-- > 0;) {
         if (str_equal(contact->strays.items[i], name)) {
@@ -468,8 +469,12 @@ void contact_connect(struct node *node, struct bufferevent *stream)
 {
     /* All that a node may send. */
     static const struct link_route routes[] = {
-        { "ended", on_ended },   { "ping", on_ping },         { "hello", on_hello },
-        { "health", on_health }, { "hardware", on_hardware }, { 0 },
+        { "ended", on_ended, .unparsed = true },
+        { "ping", on_ping },
+        { "hello", on_hello },
+        { "health", on_health },
+        { "hardware", on_hardware },
+        { 0 },
     };
     struct contact *contact = node->contact;
     if (contact->link)

@@ -31,6 +31,8 @@
 
 /* A full disk is not emptied any faster by trying more often. */
 static const int64_t store_retry_ms = 500;
+/* About 20 ms of the event loop. The rest of an idle cluster is filled by the next passes. */
+static const size_t most_starts_at_once = 512;
 
 int64_t controller_now_ms(struct controller *ctl)
 {
@@ -75,13 +77,13 @@ void controller_reschedule(struct controller *ctl)
 static void run_pass(struct controller *ctl)
 {
     int64_t now_ms = controller_now_ms(ctl);
-    AUTO(plan) struct plan plan = { 0 };
+    AUTO(plan) struct plan plan = { .most_starts = most_starts_at_once };
     sched_pass(ctl->sched, &plan);
     VEC_EACH(start, &plan.starts)
         attempt_start(ctl, start);
     VEC_EACH(job, &plan.evictions)
         attempt_preempt(ctl, *job);
-    ctl->wants_pass = false;
+    ctl->wants_pass = plan.starts.count == plan.most_starts;
     /* The wall clock may be set forward, which a timer would not notice. */
     if (plan.wake_ms != NONE)
         trigger_after(ctl->wake, MIN(MAX(plan.wake_ms - now_ms, 1), 60000));

@@ -94,7 +94,7 @@ static struct node *node_get(struct cluster *cluster, const char *name)
     node = NEW(struct node);
     node->name = xstrdup(name);
     HASH_ADD_KEYPTR(hh, cluster->nodes, node->name, strlen(name), node);
-    cluster->stale = true;
+    cluster_note_node(cluster, node);
     return node;
 }
 
@@ -111,11 +111,13 @@ static void add_gpu(struct node *node, const char *type)
     VEC_PUSH(&node->gpus, gpu);
 }
 
-static void derive_node(struct node *node, const struct config *config)
+static void derive_node(struct node *node, const struct cluster *cluster)
 {
+    const struct config *config = cluster->config;
     static const struct node_config unconfigured = { .weight = NONE };
     const struct node_config *own = config_find(config, SECTION_NODE, node->name) ?: &unconfigured;
     node->config = own;
+    node->all_features = &cluster->features;
     node->cpus = own->cpus ?: node->hardware.cpus;
     int64_t memory_bytes = own->memory_bytes ?: node->hardware.memory_bytes;
     node->memory_bytes = MAX(memory_bytes - own->reserved_memory_bytes, 0);
@@ -206,31 +208,79 @@ bool node_is_of_platform(const struct node *node, const char *platform)
            str_equal_nocase(platform, node_platform(node).text);
 }
 
-void cluster_refresh(struct cluster *cluster)
+static void derive_all(struct cluster *cluster)
 {
-    if (!cluster->stale)
-        return;
     const struct config *config = cluster->config;
     HASH_EACH(section, config->sections[SECTION_NODE])
         node_get(cluster, section->name);
     cluster->order.count = 0;
     strv_cleanup(&cluster->features);
-    strv_cleanup(&cluster->platforms);
     HASH_EACH(node, cluster->nodes) {
         if (!node->joined && !config_find(config, SECTION_NODE, node->name)) {
             node_free(cluster, node);
             continue;
         }
-        derive_node(node, config);
-        node->all_features = &cluster->features;
+        derive_node(node, cluster);
         VEC_EACH(feature, &node->config->features)
             if (!strv_contains(&cluster->features, *feature))
                 strv_add(&cluster->features, *feature);
-        if (node->hardware.arch && !strv_contains(&cluster->platforms, node_platform(node).text))
-            strv_add(&cluster->platforms, node_platform(node).text);
         VEC_PUSH(&cluster->order, node);
     }
     VEC_SORT(&cluster->order, compare_nodes);
+}
+
+/* A new node is one that the configuration does not name, and so it has no features. */
+static void derive_one(struct cluster *cluster, struct node *node)
+{
+    bool is_new = !node->config;
+    derive_node(node, cluster);
+    if (!is_new)
+        return;
+    size_t low = 0, high = cluster->order.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (compare_nodes(&cluster->order.items[middle], &node) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    VEC_PUSH(&cluster->order, node);
+    struct node **at = &cluster->order.items[low];
+    memmove(at + 1, at, (cluster->order.count - 1 - low) * sizeof(struct node *));
+    *at = node;
+}
+
+static void list_platforms(struct cluster *cluster)
+{
+    const struct hardware *last = &(struct hardware){ 0 };
+    strv_cleanup(&cluster->platforms);
+    HASH_EACH(node, cluster->nodes) {
+        const struct hardware *own = &node->hardware;
+        if (!own->arch ||
+            (str_equal(own->arch, last->arch) && str_equal(own->system, last->system)))
+            continue;
+        last = own;
+        if (!strv_contains(&cluster->platforms, node_platform(node).text))
+            strv_add(&cluster->platforms, node_platform(node).text);
+    }
+}
+
+void cluster_note_node(struct cluster *cluster, struct node *node)
+{
+    VEC_PUSH(&cluster->changed, node);
+}
+
+void cluster_refresh(struct cluster *cluster)
+{
+    if (!cluster->stale && !cluster->changed.count)
+        return;
+    const struct config *config = cluster->config;
+    if (cluster->stale)
+        derive_all(cluster);
+    for (size_t i = 0; !cluster->stale && i < cluster->changed.count; i++)
+        derive_one(cluster, cluster->changed.items[i]);
+    cluster->changed.count = 0;
+    list_platforms(cluster);
     for (size_t i = 0; i < cluster->order.count; i++)
         cluster->order.items[i]->position = i;
     clear_queues(cluster);
@@ -267,6 +317,7 @@ void cluster_free(struct cluster *cluster)
     free(cluster->reservations.items);
     free(cluster->queues.items);
     free(cluster->order.items);
+    free(cluster->changed.items);
     strv_cleanup(&cluster->features);
     strv_cleanup(&cluster->platforms);
     config_free(cluster->config);

@@ -85,7 +85,8 @@ struct cluster {
     struct strv features;  /* that any node has */
     struct strv platforms; /* likewise */
     uint64_t generation;
-    bool stale; /* set this after changing a node's hardware or the reservations */
+    bool stale; /* set this after changing the reservations, or nodes */
+    VEC(struct node *) changed;
 };
 
 /* Both adopt the configuration. */
@@ -93,6 +94,8 @@ struct cluster *cluster_new(struct config *config);
 void cluster_configure(struct cluster *cluster, struct config *config);
 void cluster_free(struct cluster *cluster);
 DEFINE_CLEANUP(cluster, struct cluster *, cluster_free)
+/* Call after changing one node's hardware: the next refresh is then cheaper than for `stale`. */
+void cluster_note_node(struct cluster *cluster, struct node *node);
 void cluster_refresh(struct cluster *cluster);
 
 struct node *cluster_node(const struct cluster *cluster, const char *name);

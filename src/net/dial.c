@@ -11,6 +11,8 @@
 
 /* Long enough for a controller that is taking ten thousand nodes back at once. */
 static const int64_t patience_ms = 20000;
+/* A restart of the controller goes unnoticed, and an outage is not hammered. */
+static const int64_t shortest_pause_ms = 10, longest_pause_ms = 3000;
 
 struct dial {
     struct dialler *dialler;
@@ -135,6 +137,13 @@ void dial(struct dialler *dialler, const char *path, dial_done *done, void *cont
     bufferevent_setcb(dial->stream, on_readable, NULL, on_event, dial);
     bufferevent_enable(dial->stream, EV_READ | EV_WRITE);
     stream_send(dial->stream, request.data, request.length);
+}
+
+int64_t dial_pause_ms(int64_t *usual_ms)
+{
+    *usual_ms = MIN(MAX(*usual_ms * 3 / 2, shortest_pause_ms), longest_pause_ms);
+    /* Nodes that lost the controller together should not all come back together. */
+    return *usual_ms / 2 + (int64_t)(system_random() % *usual_ms);
 }
 
 void dialler_cleanup(struct dialler *dialler)

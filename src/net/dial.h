@@ -25,3 +25,5 @@ typedef void dial_done(void *context, struct bufferevent *stream, const struct e
 
 /* `done` is never called before this returns. */
 void dial(struct dialler *dialler, const char *path, dial_done *done, void *context);
+/* How long to wait before the next try. `usual_ms` starts as 0, and grows with each call. */
+int64_t dial_pause_ms(int64_t *usual_ms);

@@ -14,14 +14,17 @@ struct link {
     void *context;
 };
 
-static int deliver(const struct link *link, const char *text, size_t length, struct error *err)
+static int deliver(const struct link *link, struct json_span text, struct error *err)
 {
+    struct label type = json_find_name(text, "type");
+    const struct link_route *route = link->routes;
+    while (route->type && !str_equal(route->type, type.text))
+        route++;
     AUTO(json) json_t *json = NULL;
-    TRY(json_parse_object(text, length, &json, err));
-    for (const struct link_route *route = link->routes; route->type; route++)
-        if (str_equal(route->type, json_get_string(json, "type")))
-            return route->handle(link->context, &(struct link_message){ json, text, length }, err);
-    return 0;
+    if (!route->unparsed)
+        TRY(json_parse_object(text.text, text.length, &json, err));
+    return route->type ? route->handle(link->context, &(struct link_message){ json, text }, err)
+                       : 0;
 }
 
 static void on_readable(struct bufferevent *stream, void *context)
@@ -36,7 +39,7 @@ static void on_readable(struct bufferevent *stream, void *context)
             return;
         const char *data = (const char *)evbuffer_pullup(input, (ev_ssize_t)size);
         struct error err;
-        if (deliver(link, data + sizeof header, length, &err) < 0)
+        if (deliver(link, (struct json_span){ data + sizeof header, length }, &err) < 0)
             return link->closed(link->context, err.message);
         evbuffer_drain(input, size);
     }

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/json_walk.h"
 #include "net/loop.h"
 
 struct link_message {
     const json_t *json;
-    const char *text; /* the same, unparsed and with no NUL after it */
-    size_t length;
+    struct json_span text; /* the same, unparsed */
 };
 
 /* One row for each type of message that this end accepts. Others are passed over, so that a newer
@@ -15,6 +15,7 @@ struct link_message {
 struct link_route {
     const char *type;
     int (*handle)(void *context, const struct link_message *message, struct error *err);
+    bool unparsed; /* the handler gets no `json`: for what comes with every job */
 };
 
 struct link;

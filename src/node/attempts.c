@@ -180,25 +180,26 @@ void attempts_report(struct agent *agent)
 
 static struct held *find(const struct agent *agent, const struct link_message *message)
 {
-    const char *name = json_get_string(message->json, "name") ?: "";
+    struct label name = json_find_name(message->text, "name");
     struct held *held;
-    HASH_FIND_STR(agent->attempts, name, held);
+    HASH_FIND_STR(agent->attempts, name.text, held);
     return held;
 }
 
 int attempts_on_launch(void *context, const struct link_message *message, struct error *err)
 {
     struct agent *agent = context;
-    const char *name = json_get_string(message->json, "name");
-    if (!spool_is_name(name))
+    struct json_span text = message->text;
+    struct label name = json_find_name(text, "name");
+    if (!spool_is_name(name.text))
         return fail(err, -EPROTO, "a launch has no proper name");
     if (find(agent, message))
         return 0;
-    bool attach = json_has(message->json, "step") ||
-                  json_get_bool(json_object_get(message->json, "program"), "attach");
-    int control = spool_create(name, message->text, message->length, err)
-                      ?: launcher_supervise(agent->launcher, name, attach, err);
-    struct held *held = hold(agent, name, MAX(control, -1));
+    bool attach = str_equal(json_find_name(text, "type").text, "step") ||
+                  json_span_is(json_find(json_find(text, "program"), "attach"), "true");
+    int control = spool_create(name.text, text.text, text.length, err)
+                      ?: launcher_supervise(agent->launcher, name.text, attach, err);
+    struct held *held = hold(agent, name.text, MAX(control, -1));
     if (control < 0)
         finish_without_supervisor(held, OUTCOME_NODE_FAULT, err->message);
     return 0;

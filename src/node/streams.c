@@ -65,8 +65,9 @@ static int answer(struct agent *agent, const struct link_message *message, int f
 int streams_on_errand(void *context, const struct link_message *message, struct error *err)
 {
     struct agent *agent = context;
-    return answer(agent, message,
-                  launcher_run_errand(agent->launcher, message->text, message->length, err), err);
+    return answer(
+        agent, message,
+        launcher_run_errand(agent->launcher, message->text.text, message->text.length, err), err);
 }
 
 int streams_on_attach(void *agent, const struct link_message *message, struct error *err)

@@ -5,8 +5,6 @@
 #include "base/system.h"
 #include "node/agent.h"
 
-/* A restart of the controller goes unnoticed, and an outage is not hammered. */
-static const int64_t shortest_pause_ms = 10, longest_pause_ms = 3000;
 static const int64_t welcome_patience_ms = 60000;
 
 void uplink_send(struct agent *agent, const struct buf *message)
@@ -20,10 +18,7 @@ static void try_again(struct agent *agent, const char *why)
     if (!str_equal(why, agent->link_problem))
         log_line("no link to the controller: %s", why);
     str_set(&agent->link_problem, why);
-    agent->pause_ms = MIN(MAX(agent->pause_ms * 3 / 2, shortest_pause_ms), longest_pause_ms);
-    /* Nodes that lost the controller together should not all come back together. */
-    trigger_after(agent->redial,
-                  agent->pause_ms / 2 + (int64_t)(system_random() % agent->pause_ms));
+    trigger_after(agent->redial, dial_pause_ms(&agent->pause_ms));
 }
 
 static void on_closed(void *context, const char *why)
@@ -107,10 +102,10 @@ static void on_dialled(void *context, struct bufferevent *stream, const struct e
 {
     /* All that the controller may send. */
     static const struct link_route routes[] = {
-        { "part", attempts_on_launch },
-        { "step", attempts_on_launch },
-        { "launch", attempts_on_launch },
-        { "forget", attempts_on_forget },
+        { "part", attempts_on_launch, .unparsed = true },
+        { "step", attempts_on_launch, .unparsed = true },
+        { "launch", attempts_on_launch, .unparsed = true },
+        { "forget", attempts_on_forget, .unparsed = true },
         { "order", attempts_on_order },
         { "log", streams_on_errand },
         { "use", streams_on_errand },

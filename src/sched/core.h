@@ -11,7 +11,8 @@
  *
  * A node's vector holds its CPUs, its memory, the consumables that nodes have, the allowances of
  * queues that limit their use of a node, and last the thousandths of each GPU. All nodes' vectors
- * lie end to end, so a possible future of the cluster is one array. */
+ * lie end to end, so a possible future of the cluster is one array. After them comes a digest of
+ * each, which two nodes share if they are of one kind and have the same left. */
 
 enum { ROOM_CPUS, ROOM_MEMORY, ROOM_CONSUMABLES };
 enum { ROOM_MAX = ROOM_CONSUMABLES + MAX_CONSUMABLES + 2 * MAX_QUEUES + MAX_GPUS_PER_NODE };
@@ -21,6 +22,7 @@ struct layout {
     size_t *queue_at; /* by queue: where its CPUs and then its slots are; 0 if it limits neither */
     size_t gpus_at;
     size_t *node_at; /* by position, and one more for the end */
+    uint64_t *kinds; /* by position: a digest of what the node has */
     int64_t *capacity;
 };
 
@@ -169,6 +171,9 @@ void sched_refresh(struct sched *sched);
 void layout_build(struct layout *layout, const struct cluster *cluster);
 void layout_cleanup(struct layout *layout);
 int64_t *rooms_copy(const struct sched *sched, const int64_t *rooms);
+const int64_t *rooms_digests(const struct sched *sched, const int64_t *rooms);
+/* Takes a GPU out for good. */
+void rooms_withdraw_gpu(const struct sched *sched, int64_t *rooms, size_t position, size_t index);
 /* The CPUs and GPUs of the nodes that have a CPU left. */
 struct limits rooms_total(const struct sched *sched, const int64_t *rooms);
 /* Adds a seat's amounts to `rooms`, times `sign`. `queue` may be NULL if it has been removed. */

@@ -273,8 +273,10 @@ void sched_pass(struct sched *sched, struct plan *plan)
         heap_push(&line, priority_of(sched, shape));
     }
 
-    struct pass pass = { .sched = sched, .plan = plan, .free = rooms_total(sched, sched->free) };
-    while (line.count) {
+    struct pass pass = { .sched = sched, .plan = plan };
+    if (line.count)
+        pass.free = rooms_total(sched, sched->free);
+    while (line.count && (!plan->most_starts || plan->starts.count < plan->most_starts)) {
         struct shape *shape = heap_pop(&line).item;
         /* Its owner may have been given something since it took its place in line. */
         struct heap_entry place_now = priority_of(sched, shape);

@@ -210,11 +210,12 @@ static int64_t cost_of(const struct search *search, const int64_t *room, const s
     return search->outlook->idle ? 0 : strand_cost(search->sched, room, seat);
 }
 
-static bool have_equal_room(const struct search *search, size_t a, size_t b)
+/* Whether what room_on() gave stands for every node of the same digest. */
+static bool is_typical(const struct search *search, size_t position, const int64_t *given)
 {
-    const size_t *at = search->sched->layout.node_at, size = at[a + 1] - at[a];
-    const int64_t *rooms = search->outlook->rooms;
-    return size == at[b + 1] - at[b] && !memcmp(rooms + at[a], rooms + at[b], size * sizeof *rooms);
+    const size_t *at = search->sched->layout.node_at + position;
+    const int64_t *own = search->outlook->rooms + at[0];
+    return own[ROOM_CPUS] <= 0 || (given && !memcmp(given, own, (at[1] - at[0]) * sizeof *own));
 }
 
 static bool place_on_one(struct search *search, placement *ret)
@@ -224,16 +225,21 @@ static bool place_on_one(struct search *search, placement *ret)
     /* Only a job that takes GPUs can leave fewer stranded than there were. */
     bool may_gain = !search->outlook->idle && (shape->least.gpus_milli || shape->request.exclusive);
     int64_t scratch[ROOM_MAX], best_cost = 0;
-    const struct candidate *best = NULL, *last_costed = NULL;
+    const int64_t *digests = rooms_digests(search->sched, search->outlook->rooms);
+    int64_t tried[256] = { 0 };
+    const struct candidate *best = NULL;
     VEC_EACH(candidate, &search->lane->candidates) {
-        if (best && ((!best_cost && !may_gain) || candidate->tier != best->tier))
+        /* Most nodes of a large cluster are like an earlier one, and so no better. */
+        int64_t digest = digests[candidate->position], *slot = &tried[(uint64_t)digest >> 56];
+        if (*slot == digest)
+            continue;
+        if (best && candidate->tier != best->tier)
             break;
         if (shape->required.count && shape->required.items[0] != candidate->position)
             continue;
-        /* Most nodes of a large cluster are like the one before, and so no better. */
-        if (last_costed && have_equal_room(search, last_costed->position, candidate->position))
-            continue;
         const int64_t *room = room_on(search, candidate->position, scratch);
+        if (is_typical(search, candidate->position, room))
+            *slot = digest;
         if (!room)
             continue;
         struct seat seat = size_seat(search->sched, shape, candidate->position, processes,
@@ -242,13 +248,15 @@ static bool place_on_one(struct search *search, placement *ret)
             !within_limits(search, &seat, 1))
             continue;
         int64_t cost = cost_of(search, room, &seat);
-        last_costed = candidate;
+
         if (best && cost >= best_cost)
             continue;
         best = candidate;
         best_cost = cost;
         ret->count = 0;
         VEC_PUSH(ret, seat);
+        if (!cost && !may_gain)
+            break;
     }
     return best;
 }

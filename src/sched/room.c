@@ -19,6 +19,33 @@ static int64_t allowance(int64_t limit)
     return limit == NONE ? INT32_MAX : MIN(limit, INT32_MAX);
 }
 
+static uint64_t mix(uint64_t digest, uint64_t value)
+{
+    digest = (digest ^ value) * UINT64_C(0x9e3779b97f4a7c15);
+    return digest ^ digest >> 29;
+}
+
+static uint64_t kind_of(const struct node *node)
+{
+    uint64_t digest = mix(mix(1, node->cpus), node->memory_bytes);
+    VEC_EACH(gpu, &node->gpus) {
+        for (const char *letter = gpu->type; *letter; letter++)
+            digest = mix(digest, *letter);
+        digest = mix(digest, 0);
+    }
+    return digest;
+}
+
+static void update_digest(const struct layout *layout, const struct cluster *cluster,
+                          int64_t *rooms, size_t position)
+{
+    uint64_t digest = layout->kinds[position];
+    for (size_t at = layout->node_at[position]; at < layout->node_at[position + 1]; at++)
+        digest = mix(digest, rooms[at]);
+    /* None is zero, which can then mean no digest. */
+    rooms[layout->node_at[cluster->order.count] + position] = (int64_t)(digest | 1);
+}
+
 static void fill_capacity(const struct layout *layout, const struct cluster *cluster,
                           const struct node *node)
 {
@@ -38,6 +65,8 @@ static void fill_capacity(const struct layout *layout, const struct cluster *clu
     }
     for (size_t i = 0; i < node->gpus.count; i++)
         room[layout->gpus_at + i] = WHOLE_GPU;
+    layout->kinds[node->position] = kind_of(node);
+    update_digest(layout, cluster, layout->capacity, node->position);
 }
 
 void layout_build(struct layout *layout, const struct cluster *cluster)
@@ -58,7 +87,8 @@ void layout_build(struct layout *layout, const struct cluster *cluster)
     for (size_t i = 0; i < count; i++)
         layout->node_at[i + 1] =
             layout->node_at[i] + layout->gpus_at + cluster->order.items[i]->gpus.count;
-    layout->capacity = xcalloc(layout->node_at[count], sizeof(int64_t));
+    layout->kinds = xcalloc(count, sizeof(uint64_t));
+    layout->capacity = xcalloc(layout->node_at[count] + count, sizeof(int64_t));
     VEC_EACH(node, &cluster->order)
         fill_capacity(layout, cluster, *node);
 }
@@ -68,13 +98,26 @@ void layout_cleanup(struct layout *layout)
     strv_cleanup(&layout->consumables);
     free(layout->queue_at);
     free(layout->node_at);
+    free(layout->kinds);
     free(layout->capacity);
     *layout = (struct layout){ 0 };
 }
 
 int64_t *rooms_copy(const struct sched *sched, const int64_t *rooms)
 {
-    return xmemdup(rooms, sched->layout.node_at[sched->cluster->order.count] * sizeof *rooms);
+    size_t count = sched->cluster->order.count;
+    return xmemdup(rooms, (sched->layout.node_at[count] + count) * sizeof *rooms);
+}
+
+const int64_t *rooms_digests(const struct sched *sched, const int64_t *rooms)
+{
+    return rooms + sched->layout.node_at[sched->cluster->order.count];
+}
+
+void rooms_withdraw_gpu(const struct sched *sched, int64_t *rooms, size_t position, size_t index)
+{
+    rooms[sched->layout.node_at[position] + sched->layout.gpus_at + index] -= WHOLE_GPU;
+    update_digest(&sched->layout, sched->cluster, rooms, position);
 }
 
 struct limits rooms_total(const struct sched *sched, const int64_t *rooms)
@@ -108,6 +151,7 @@ void rooms_add_seat(const struct sched *sched, int64_t *rooms, const struct shap
     }
     for (size_t i = 0; i < sched->cluster->order.items[seat->position]->gpus.count; i++)
         room[layout->gpus_at + i] += seat_has_gpu(seat, i) ? sign * seat->gpu_milli : 0;
+    update_digest(layout, sched->cluster, rooms, seat->position);
 }
 
 /* A card that the node no longer reports is taken to be the one now at its index. That may hold

@@ -66,12 +66,10 @@ static void derive_windows(struct sched *sched)
 /* As if a job held each for ever: requests that count on it wait, and are not refused. */
 static void withdraw_failed_gpus(struct sched *sched)
 {
-    VEC_EACH(entry, &sched->cluster->order) {
-        const struct node *node = *entry;
-        int64_t *left = sched->free + sched->layout.node_at[node->position] + sched->layout.gpus_at;
-        for (size_t i = 0; i < node->gpus.count; i++)
-            left[i] -= node->gpus.items[i].problem ? WHOLE_GPU : 0;
-    }
+    VEC_EACH(node, &sched->cluster->order)
+        for (size_t i = 0; i < (*node)->gpus.count; i++)
+            if ((*node)->gpus.items[i].problem)
+                rooms_withdraw_gpu(sched, sched->free, (*node)->position, i);
 }
 
 void sched_refresh(struct sched *sched)

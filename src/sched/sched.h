@@ -40,6 +40,7 @@ struct start {
 };
 
 struct plan {
+    size_t most_starts; /* given, or 0; a pass that reaches it stops there, and another is due */
     VEC(struct start) starts;
     VEC(struct job *) evictions;
     int64_t wake_ms; /* when time alone calls for another pass, or NONE */
