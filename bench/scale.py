@@ -167,7 +167,7 @@ def history(rig: Rig) -> None:
     held = request("POST", "/jobs", json.dumps(job(hold=True)).encode())
     report("one submission, before the purge", spread([connection.timed(held) for _ in range(999)]))
     began, times = time.monotonic(), []
-    rig.configure("[cluster]\nkeep_history = 1s\n")
+    rig.configure("[cluster]\nhistory_retention = 1s\n")
     while rig.call("GET", "/jobs?id=999999&state=ended")["jobs"]:
         for _ in range(20):
             times.append(connection.timed(held))

@@ -171,7 +171,10 @@ int api_call(struct api *api, const struct api_call *call, json_t **ret, struct 
         rc = read_refusal(&exchange, err);
     if (rc == 0 && ret)
         rc = json_parse_object(buf_text(&exchange.body), exchange.body.length, ret, err);
-    buf_cleanup(&exchange.body);
+    if (rc == 0 && call->text)
+        *call->text = exchange.body;
+    else
+        buf_cleanup(&exchange.body);
     return rc;
 }
 
@@ -196,25 +199,4 @@ char *api_path(const char *collection, const char *name, const char *action)
     if (action)
         buf_printf(&path, "/%s", action);
     return buf_take(&path);
-}
-
-int api_list_jobs(struct api *api, const char *query, size_t most, json_t **ret, struct error *err)
-{
-    AUTO(json) json_t *newest_first = json_array();
-    int64_t before = 0;
-    most = most ?: SIZE_MAX;
-    do {
-        AUTO(buf) struct buf path = { 0 };
-        AUTO(json) json_t *page = NULL;
-        buf_puts(&path, query);
-        api_put_query(&path, "limit", format_label("%zu", MIN(most, 5000)).text);
-        api_put_query(&path, "before", before ? format_label("%" PRId64, before).text : NULL);
-        TRY(api_get(api, buf_text(&path), &page, err));
-        json_array_extend(newest_first, json_object_get(page, "jobs"));
-        before = json_get_int(page, "next");
-    } while (before && json_array_size(newest_first) < most);
-    *ret = json_array();
-    for (size_t i = MIN(json_array_size(newest_first), most); i > 0; i--)
-        json_array_append(*ret, json_array_get(newest_first, i - 1));
-    return 0;
 }

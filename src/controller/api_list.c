@@ -3,11 +3,12 @@
 #include "base/text.h"
 #include "controller/api.h"
 #include "controller/jobs.h"
+#include "controller/turns.h"
 #include "model/ad.h"
 #include "store/read.h"
 
 /* A page ends early once it has cost this much, so that no listing holds up the event loop. */
-static const int64_t most_examined = 100000;
+static const int64_t most_examined = 20000;
 static const uint64_t most_steps = 1000000;
 static const size_t most_refs = 10000;
 
@@ -141,13 +142,18 @@ static int read_ended(struct db *db, struct listing *listing, struct ref *ref, s
     return 0;
 }
 
+static const char *only_user(const struct listing *listing)
+{
+    const struct strv *users = &listing->query->users;
+    return users->count == 1 ? users->items[0] : NULL;
+}
+
 static int read_page(struct db *db, void *call, struct error *err)
 {
     struct listing *listing = ((struct call *)call)->state;
-    const struct strv *users = &listing->query->users;
     listing->history = (struct history){
         .ended_since_ms = listing->query->ended_since_ms,
-        .user = users->count == 1 ? users->items[0] : NULL,
+        .user = only_user(listing),
         .wanted = is_wanted_from_store,
         .context = listing,
         .limit = listing->limit,
@@ -163,11 +169,15 @@ static void search_memory(struct controller *ctl, struct listing *listing)
         add_jobs(listing, jobs_submission(ctl, ref->id), ref);
     size_t enough = listing->entries.count + listing->limit;
     int64_t examined = 0;
-    const struct submission *each =
-        listing->refs.count ? NULL : jobs_newest_below(ctl, listing->below_id);
-    for (; each && submission_last_id(each) >= listing->floor_id; each = each->hh.prev) {
+    const char *user = only_user(listing);
+    const struct submission *each = listing->refs.count ? NULL
+                                    : user ? jobs_newest_of(ctl, user, listing->below_id)
+                                           : jobs_newest_below(ctl, listing->below_id);
+    for (const struct submission *older; each && submission_last_id(each) >= listing->floor_id;
+         each = older) {
+        older = user ? each->next_of_user : each->hh.prev;
         add_jobs(listing, each, NULL);
-        if (each->hh.prev && (listing->entries.count >= enough || ++examined >= most_examined))
+        if (older && (listing->entries.count >= enough || ++examined >= most_examined))
             listing->floor_id = MAX(listing->floor_id, each->id);
     }
 }
@@ -197,7 +207,7 @@ static size_t gather_indices(const struct entry *entries, size_t count, struct r
     return same;
 }
 
-static int reply_with_page(struct call *call)
+static int reply_with_page(struct call *call, struct error *err)
 {
     struct listing *listing = call->state;
     listing->floor_id = listing->history.stopped_at_id;
@@ -239,7 +249,7 @@ static void on_page_read(void *context, int rc, const struct error *err)
     if (rc < 0)
         call_fail(call, rc, err);
     else
-        reply_with_page(call);
+        reply_with_page(call, NULL);
 }
 
 static int choose_states(struct listing *listing, const char *word, struct error *err)
@@ -294,7 +304,7 @@ static int get_jobs(struct call *call, struct error *err)
     struct listing *listing = call_keep(call, sizeof *listing, release);
     TRY(read_filters(call, listing, err));
     if (!memchr(&listing->states[JOB_COMPLETED], true, JOB_STATE_COUNT - JOB_COMPLETED))
-        return reply_with_page(call);
+        return turn_await(call, reply_with_page);
     store_read(call->ctl->store, read_page, on_page_read, call);
     return 0;
 }

@@ -21,12 +21,14 @@
 #include "controller/notices.h"
 #include "controller/portal.h"
 #include "controller/proxy.h"
+#include "controller/purge.h"
 #include "controller/revision.h"
 #include "controller/rules.h"
 #include "controller/sessions.h"
 #include "controller/steps.h"
 #include "controller/terminals.h"
 #include "controller/throttle.h"
+#include "controller/turns.h"
 #include "net/file_body.h"
 
 /* A full disk is not emptied any faster by trying more often. */
@@ -150,6 +152,7 @@ int controller_open(struct controller *ctl, struct error *err)
     TRY(steps_load(ctl, err));
     TRY(usage_teach_scheduler(ctl, err));
     files_open(ctl);
+    purge_open(ctl);
     controller_reschedule(ctl);
     return 0;
 }
@@ -158,6 +161,7 @@ void controller_close(struct controller *ctl)
 {
     ctl->closing = true;
     http_server_free(ctl->http);
+    turns_close(ctl);
     proxy_close(ctl);
     file_bodies_free_all();
     terminals_close(ctl);
@@ -173,6 +177,7 @@ void controller_close(struct controller *ctl)
     rules_close(ctl);
     dial_backs_close(ctl);
     files_close(ctl);
+    purge_close(ctl);
     notices_close(ctl);
     crews_close(ctl);
     contacts_close(ctl);

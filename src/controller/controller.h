@@ -43,6 +43,8 @@ struct controller {
     struct notices *notices;
     struct patrol *patrol;
     struct pilots *pilots;
+    struct purge *purge;
+    struct turns *turns;
     struct event_logs *event_logs;
     struct retry_key *retry_keys;
     struct known_user *known_users;

@@ -101,8 +101,9 @@ static bool is_met(enum condition condition, const struct summary *summary)
 static const struct submission *earlier_namesake(const struct wait *wait)
 {
     const struct submission *own = jobs_submission(wait->ctl, wait->tasks.id);
-    for (const struct submission *each = own ? own->hh.prev : NULL; each; each = each->hh.prev)
-        LIST_EACH(job, str_equal(each->user, own->user) ? each->jobs : NULL, next_sibling)
+    for (const struct submission *each = own ? own->next_of_user : NULL; each;
+         each = each->next_of_user)
+        LIST_EACH(job, each->jobs, next_sibling)
             if (!job_state_is_final(job->state) &&
                 str_equal(job_request(job)->name, job_request(own->jobs)->name))
                 return each;

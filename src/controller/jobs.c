@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <inttypes.h>
+#include <utlist.h>
 
 #include "base/log.h"
 #include "controller/contact.h"
@@ -26,6 +27,12 @@ struct booking {
     int64_t first, last;
 };
 
+struct owner {
+    char *user;
+    struct submission *submissions; /* newest first */
+    UT_hash_handle hh;
+};
+
 struct jobs {
     int64_t next_id;
     struct booking bookings[BOOKINGS_KEPT];
@@ -33,6 +40,7 @@ struct jobs {
     struct submission *submissions;  /* by id, oldest first */
     VEC(struct submission *) arrays; /* those whose tasks have ids of their own, oldest first */
     struct job *running;
+    struct owner *owners;
     struct blob *blobs;
     job_list dirty;
 };
@@ -101,6 +109,38 @@ static int compare_ids(const struct submission *a, const struct submission *b)
     return COMPARE(a->id, b->id);
 }
 
+static struct owner *owner_find(const struct jobs *jobs, const char *user)
+{
+    struct owner *owner;
+    HASH_FIND_STR(jobs->owners, user, owner);
+    return owner;
+}
+
+static void owner_add(struct jobs *jobs, struct submission *submission)
+{
+    struct owner *owner = owner_find(jobs, submission->user);
+    if (!owner) {
+        owner = NEW(struct owner);
+        owner->user = xstrdup(submission->user);
+        HASH_ADD_KEYPTR(hh, jobs->owners, owner->user, strlen(owner->user), owner);
+    }
+    struct submission *older = owner->submissions;
+    while (older && older->id > submission->id)
+        older = older->next_of_user;
+    DL_PREPEND_ELEM2(owner->submissions, older, submission, prev_of_user, next_of_user);
+}
+
+static void owner_remove(struct jobs *jobs, struct submission *submission)
+{
+    struct owner *owner = owner_find(jobs, submission->user);
+    DL_DELETE2(owner->submissions, submission, prev_of_user, next_of_user);
+    if (owner->submissions)
+        return;
+    HASH_DEL(jobs->owners, owner);
+    free(owner->user);
+    free(owner);
+}
+
 /* Only one with booked ids can belong anywhere but at the end. */
 static void submission_add(struct jobs *jobs, struct submission *submission)
 {
@@ -109,6 +149,7 @@ static void submission_add(struct jobs *jobs, struct submission *submission)
         HASH_ADD_INORDER(hh, jobs->submissions, id, sizeof submission->id, submission, compare_ids);
     else
         HASH_ADD(hh, jobs->submissions, id, sizeof submission->id, submission);
+    owner_add(jobs, submission);
     if (!submission->indices.count)
         return;
     size_t at = arrays_up_to(jobs, submission->id);
@@ -121,6 +162,7 @@ static void submission_add(struct jobs *jobs, struct submission *submission)
 static void submission_drop(struct jobs *jobs, struct submission *submission)
 {
     HASH_DEL(jobs->submissions, submission);
+    owner_remove(jobs, submission);
     if (submission->indices.count) {
         size_t after = arrays_up_to(jobs, submission->id);
         memmove(&jobs->arrays.items[after - 1], &jobs->arrays.items[after],
@@ -154,6 +196,23 @@ struct submission *jobs_newest_below(const struct controller *ctl, int64_t id)
         submission = ELMT_FROM_HH(oldest->hh.tbl, oldest->hh.tbl->tail);
     while (submission && submission->id >= id)
         submission = submission->hh.prev;
+    return submission;
+}
+
+struct submission *jobs_oldest_above(const struct controller *ctl, int64_t id)
+{
+    struct submission *oldest = ctl->jobs->submissions;
+    return !oldest || oldest->id > id ? oldest : jobs_newest_below(ctl, id + 1)->hh.next;
+}
+
+struct submission *jobs_newest_of(const struct controller *ctl, const char *user, int64_t id)
+{
+    struct submission *submission = jobs_submission(ctl, id);
+    const struct owner *owner = owner_find(ctl->jobs, user);
+    if (!submission || !str_equal(submission->user, user))
+        submission = owner ? owner->submissions : NULL;
+    while (submission && submission->id >= id)
+        submission = submission->next_of_user;
     return submission;
 }
 

@@ -28,6 +28,10 @@ struct submission *jobs_submission(const struct controller *ctl, int64_t id);
 struct submission *jobs_resolve(const struct controller *ctl, struct ref *ref);
 /* The newest submission that has an id below `id`; `hh.prev` leads on to older ones. */
 struct submission *jobs_newest_below(const struct controller *ctl, int64_t id);
+/* The same among one user's, where `next_of_user` leads on. */
+struct submission *jobs_newest_of(const struct controller *ctl, const char *user, int64_t id);
+/* `hh.next` leads on to newer ones. */
+struct submission *jobs_oldest_above(const struct controller *ctl, int64_t id);
 /* The jobs that hold resources: a table by id. */
 struct job *jobs_running(const struct controller *ctl);
 struct job *jobs_find_running(const struct controller *ctl, int64_t id);

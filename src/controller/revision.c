@@ -8,6 +8,7 @@
 #include "controller/events.h"
 #include "controller/files.h"
 #include "controller/hooks.h"
+#include "controller/purge.h"
 #include "store/read.h"
 
 #define RECORD struct revision
@@ -79,6 +80,7 @@ void revision_apply(struct controller *ctl, struct config *config, const char *t
     forget_removed_queues(ctl);
     hooks_reload(ctl);
     files_open(ctl);
+    purge_open(ctl);
     contacts_configure(ctl);
     events_note(ctl, TOPIC_CONFIG, NULL);
     controller_reschedule(ctl);

@@ -51,7 +51,7 @@ struct cluster_config {
     struct bookends bookends;
 
     char *scratch, *pam_service, *file_domain;
-    int64_t max_processes_per_cpu, sample_interval_s;
+    int64_t max_processes_per_cpu, sample_interval_s, history_retention_s;
     struct idle_rule idle;
     int64_t file_quota_bytes, file_retention_s, max_unpacked_bytes;
 

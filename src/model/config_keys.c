@@ -91,6 +91,8 @@ static const struct member cluster_members[] = {
     { MEMBER("sample_interval", DURATION, sample_interval_s),
       "How often nodes measure jobs and look at GPUs", .min = 1, .max = HOUR_S },
     IDLE_MEMBERS,
+    { MEMBER("history_retention", DURATION, history_retention_s),
+      "How long the record of a job is kept after its end", .min = 1, .max = MAX_TIME_LIMIT_S },
     { MEMBER("file_quota", SIZE, file_quota_bytes),
       "Each user's bundles, images and results on the controller", .max = 1024 * TIB },
     { MEMBER("file_retention", DURATION, file_retention_s),

@@ -128,7 +128,7 @@ enum dependencies { DEPENDENCIES_MET, DEPENDENCIES_OPEN, DEPENDENCIES_FAILED };
 struct submission {
     int64_t id, submitted_ms;
     char *user;
-    struct ranges indices;            /* empty unless it is an array */
+    struct ranges indices;                          /* empty unless it is an array */
     struct packed *packed_request, *packed_program; /* since a million may wait */
 
     /* While it has a task that has not ended. */
@@ -137,6 +137,7 @@ struct submission {
     int64_t running;  /* tasks that hold resources */
     struct watch *watches;
     bool end_is_watched; /* for a notice */
+    struct submission *prev_of_user, *next_of_user;
     UT_hash_handle hh;
 };
 

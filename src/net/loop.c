@@ -92,6 +92,11 @@ void trigger_after(struct trigger *trigger, int64_t delay_ms)
         event_add(trigger->event, &(struct timeval){ delay_ms / 1000, delay_ms % 1000 * 1000 });
 }
 
+void trigger_next_turn(struct trigger *trigger)
+{
+    event_add(trigger->event, &(struct timeval){ 0 });
+}
+
 void trigger_cancel(struct trigger *trigger)
 {
     event_del(trigger->event);

@@ -23,6 +23,8 @@ struct trigger *trigger_on_readable(struct event_base *loop, int fd, void (*fire
 void trigger_free(struct trigger *trigger);
 /* Replaces any earlier delay. With 0, it fires once the events now at hand have been dealt with. */
 void trigger_after(struct trigger *trigger, int64_t delay_ms);
+/* With no delay, but after all the input that is waiting now. */
+void trigger_next_turn(struct trigger *trigger);
 void trigger_cancel(struct trigger *trigger);
 bool trigger_is_set(const struct trigger *trigger);
 

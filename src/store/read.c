@@ -138,6 +138,47 @@ int read_retry_keys(struct db *db, int64_t count,
                   on_key, &(struct key_reader){ each, context }, err);
 }
 
+void aged_list_cleanup(aged_list *list)
+{
+    VEC_EACH(aged, list) {
+        free(aged->script);
+        free(aged->environment);
+    }
+    free(list->items);
+    *list = (aged_list){ 0 };
+}
+
+struct aged_reader {
+    aged_list *list;
+    int64_t before_ms;
+};
+
+static int on_aged(void *context, const struct db_row *row, struct error *err)
+{
+    enum { ID, LAST_ID, SUBMITTED, SCRIPT, ENVIRONMENT, ENDED };
+    const struct aged_reader *reader = context;
+    if (db_int(row, SUBMITTED) >= reader->before_ms)
+        return 1;
+    VEC_PUSH(reader->list,
+             (struct aged){ db_int(row, ID), db_int(row, LAST_ID), db_int(row, ENDED),
+                            xstrdup(db_text(row, SCRIPT)), xstrdup(db_text(row, ENVIRONMENT)) });
+    return 0;
+}
+
+int read_aged(struct db *db, int64_t from_id, int64_t before_ms, int64_t count, aged_list *list,
+              struct error *err)
+{
+    return db_run(
+        db,
+        SQL("SELECT id, last_id, submitted_ms, script, environment, "
+            "    (SELECT max(CASE WHEN live = 0 THEN ended_ms ELSE $3 END) FROM jobs "
+            "     WHERE jobs.id BETWEEN s.id AND s.last_id) "
+            "FROM submissions s WHERE id >= $1 AND id < (SELECT max(id) FROM submissions) "
+            "ORDER BY id LIMIT $2",
+            DB_INT(from_id), DB_INT(count), DB_INT(UNLIMITED)),
+        on_aged, &(struct aged_reader){ list, before_ms }, err);
+}
+
 struct use_reader {
     use_each *each;
     void *context;

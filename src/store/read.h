@@ -62,6 +62,21 @@ int read_history(struct db *db, struct history *history, struct error *err);
 int read_id_range(struct db *db, const struct ref *ref, int64_t *first, int64_t *last,
                   struct error *err);
 
+/* A submission that may be old enough to purge. */
+struct aged {
+    int64_t id, last_id;
+    int64_t ended_ms; /* of the last of its jobs; UNLIMITED if one is live */
+    char *script, *environment;
+};
+
+typedef VEC(struct aged) aged_list;
+
+void aged_list_cleanup(aged_list *list);
+/* Up to `count` in order of id, stopping at the first that was submitted since `before_ms`. The
+ * newest of all is never among them, since the next id follows from it. */
+int read_aged(struct db *db, int64_t from_id, int64_t before_ms, int64_t count, aged_list *list,
+              struct error *err);
+
 /* Resources times time, for the attempts of one user, account and queue. */
 struct use {
     const char *user, *account, *queue;

@@ -32,6 +32,9 @@ static const char *const steps[] = {
     "    job BIGINT NOT NULL, attempt BIGINT NOT NULL, number BIGINT NOT NULL,"
     "    detail TEXT NOT NULL, progress TEXT, PRIMARY KEY (job, attempt, number));"
     "CREATE INDEX live_steps ON steps (job) WHERE progress IS NOT NULL;",
+
+    "CREATE INDEX submissions_by_script ON submissions (script);"
+    "CREATE INDEX submissions_by_environment ON submissions (environment);",
 };
 
 static int read_version(void *context, const struct db_row *row, struct error *err)

@@ -48,3 +48,8 @@ void store_put_job(struct store *store, const struct job *job);
 void store_put_attempt(struct store *store, const struct job *job);
 /* `progress` is what only the controller needs of a step that has not ended, as JSON; else NULL. */
 void store_put_step(struct store *store, const struct step *step, const char *progress);
+/* With their attempts and steps. */
+void store_delete_jobs(struct store *store, int64_t first_id, int64_t last_id);
+/* With those of its blobs that no other has. */
+void store_delete_submission(struct store *store, int64_t id, const char *script,
+                             const char *environment);

@@ -100,3 +100,23 @@ void store_put_step(struct store *store, const struct step *step, const char *pr
                     DB_INT(step->job), DB_INT(step->attempt), DB_INT(step->number),
                     DB_TEXT(detail.data), DB_TEXT(progress)));
 }
+
+void store_delete_jobs(struct store *store, int64_t first_id, int64_t last_id)
+{
+    struct db_value first = DB_INT(first_id), last = DB_INT(last_id);
+    store_write(store, SQL("DELETE FROM steps WHERE job BETWEEN $1 AND $2", first, last));
+    store_write(store, SQL("DELETE FROM attempts WHERE job BETWEEN $1 AND $2", first, last));
+    store_write(store, SQL("DELETE FROM jobs WHERE id BETWEEN $1 AND $2", first, last));
+}
+
+void store_delete_submission(struct store *store, int64_t id, const char *script,
+                             const char *environment)
+{
+    store_write(store, SQL("DELETE FROM submissions WHERE id = $1", DB_INT(id)));
+    const char *hashes[] = { script, environment };
+    for (size_t i = 0; i < COUNT_OF(hashes); i++)
+        store_write(store, SQL("DELETE FROM blobs WHERE hash = $1 "
+                               "AND NOT EXISTS (SELECT 1 FROM submissions WHERE script = $1) "
+                               "AND NOT EXISTS (SELECT 1 FROM submissions WHERE environment = $1)",
+                               DB_TEXT(hashes[i])));
+}

@@ -23,7 +23,7 @@ int ge_jobs_fetch(struct ge_cell *cell, const char *const *filters, ge_jobs *job
                   struct error *err)
 {
     AUTO(buf) struct buf query = { 0 };
-    AUTO(json) json_t *found = NULL;
+    AUTO(job_texts) struct job_texts found = { 0 };
     buf_puts(&query, "/jobs");
     api_put_query(
         &query, "fields",
@@ -33,13 +33,14 @@ int ge_jobs_fetch(struct ge_cell *cell, const char *const *filters, ge_jobs *job
         "command,message");
     for (; filters && *filters; filters += 2)
         api_put_query(&query, filters[0], filters[1]);
-    TRY(api_list_jobs(&cell->api, query.data, 0, &found, err));
-    JSON_EACH(json, found) {
+    TRY(api_list_job_texts(&cell->api, query.data, 0, &found, err));
+    VEC_EACH(json, &found) {
         VEC_PUSH(jobs, (struct ge_job){ 0 });
         struct ge_job *job = &jobs->items[jobs->count - 1];
         const struct job_view *view = &job->view;
-        TRY(job_view_read(&job->view, json, err));
-        TRY(record_read(&request_type, &job->request, json_object_get(json, "request"), err));
+        job_view_cleanup(&job->view);
+        TRY(record_scan(&job_view_type, &job->view, *json, err));
+        TRY(record_parse(&request_type, &job->request, view->request, err));
         job->number = view->array_id == NONE ? view->id : view->array_id;
         terms_read(&job->terms, view->dialect, view->dialect_data);
         if (!str_equal(view->dialect, GRIDENGINE))

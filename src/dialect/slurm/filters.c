@@ -74,20 +74,20 @@ int slurm_put_filters(struct buf *path, struct api *api, const struct cli_args *
     return states.length > 0;
 }
 
-int slurm_each_row(struct api *api, const json_t *jobs, bool steps, struct job_row *row,
+int slurm_each_row(struct api *api, const struct job_texts *jobs, bool steps, struct job_row *row,
                    void (*each)(void *context, const struct job_row *row), void *context,
                    struct error *err)
 {
     AUTO(strv) struct strv ids = { 0 };
     AUTO(json) json_t *found = NULL;
     AUTO(step) struct step step = { 0 };
-    JSON_EACH(job, steps ? jobs : NULL)
-        if (json_get_int(job, "steps"))
-            strv_add(&ids, format_label("%" PRId64, json_get_int(job, "id")).text);
+    VEC_EACH(job, jobs)
+        if (steps && json_find_count(*job, "steps"))
+            strv_add(&ids, format_label("%" PRId64, json_find_count(*job, "id")).text);
     TRY(steps_list(api, &ids, &found, err));
     size_t next = 0;
-    JSON_EACH(job, jobs) {
-        TRY(job_row_read(row, job, err));
+    VEC_EACH(job, jobs) {
+        TRY(job_row_read(row, *job, err));
         each(context, row);
         row->script = steps && !row->job.idle && row->job.shares.count;
         if (row->script)

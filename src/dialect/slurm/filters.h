@@ -19,7 +19,7 @@ enum { SLURM_LISTED_AFTER_END_S = 300 };
 
 /* Calls `each` with a row for each of `jobs`; with `steps`, also for its script and then its steps.
  * `row` holds what all rows share. The jobs need the members NEEDS_STEPS for that. */
-int slurm_each_row(struct api *api, const json_t *jobs, bool steps, struct job_row *row,
+int slurm_each_row(struct api *api, const struct job_texts *jobs, bool steps, struct job_row *row,
                    void (*each)(void *context, const struct job_row *row), void *context,
                    struct error *err);
 #define NEEDS_STEPS "id,idle,steps,attempts,allocation"

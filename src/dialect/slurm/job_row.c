@@ -14,16 +14,14 @@ void job_row_cleanup(struct job_row *row)
     json_decref(TAKE(row->data));
 }
 
-int job_row_read(struct job_row *row, const json_t *json, struct error *err)
+int job_row_read(struct job_row *row, struct json_span json, struct error *err)
 {
     job_row_cleanup(row);
-    row->data = json_incref(json_object_get(json, "dialect_data"));
-    TRY(job_view_read(&row->job, json, err));
+    TRY(record_scan(&job_view_type, &row->job, json, err));
+    row->data = row->job.dialect_data ? json_loads(row->job.dialect_data, 0, NULL) : NULL;
     if (row->job.time_limit_s == MAX_TIME_LIMIT_S)
         row->job.time_limit_s = NONE;
-    return json_has(json, "request")
-               ? record_read(&request_type, &row->request, json_object_get(json, "request"), err)
-               : 0;
+    return row->job.request ? record_parse(&request_type, &row->request, row->job.request, err) : 0;
 }
 
 /* The first row that fits a job names its state. The last few fit none, but tools ask for them. */

@@ -21,7 +21,7 @@ struct job_row {
 
 void job_row_cleanup(struct job_row *row);
 /* The row must be zeroed, or have been read before. */
-int job_row_read(struct job_row *row, const json_t *json, struct error *err);
+int job_row_read(struct job_row *row, struct json_span json, struct error *err);
 
 /* The members of a job that each of these reads. */
 #define NEEDS_STATE "state,paused,outcome"

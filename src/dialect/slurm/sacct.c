@@ -150,7 +150,8 @@ static int run(const struct cli_args *args, struct error *err)
                                        cli_list(args, "qos"),
                                        .until_ms = UNLIMITED };
     AUTO(api) struct api api = API_CLOSED;
-    AUTO(json) json_t *about = NULL, *jobs = NULL;
+    AUTO(job_texts) struct job_texts jobs = { 0 };
+    AUTO(json) json_t *about = NULL;
     AUTO(buf) struct buf path = { 0 };
     TRY(cli_apply(args, NULL, err));
     TRY(read_layout(&query.listing.layout, args, err));
@@ -158,10 +159,10 @@ static int run(const struct cli_args *args, struct error *err)
     TRY(api_get(&api, "/cluster", &about, err));
     buf_puts(&path, "/jobs");
     int any = put_filters(&path, &query, args, about, err);
-    TRY(any > 0 ? api_list_jobs(&api, path.data, 0, &jobs, err) : any);
+    TRY(any > 0 ? api_list_job_texts(&api, path.data, 0, &jobs, err) : any);
     AUTO(job_row) struct job_row row = { .cluster = json_get_string(about, "name"),
                                          .unit = toupper((unsigned char)*units) };
-    TRY(slurm_each_row(&api, jobs, !cli_flag(args, "allocations"), &row, add_row, &query, err));
+    TRY(slurm_each_row(&api, &jobs, !cli_flag(args, "allocations"), &row, add_row, &query, err));
     listing_print(&query.listing, !cli_flag(args, "noheader"));
     return 0;
 }

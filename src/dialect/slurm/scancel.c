@@ -67,14 +67,15 @@ static int choose(struct api *api, const struct cli_args *args, struct strv *job
     api_put_query(&path, "id", ids.data);
     /* A filter on a name or a state is not meant for other people's jobs, unless an admin gives it.
      */
-    AUTO(json) json_t *cluster = NULL, *found = NULL;
+    AUTO(job_texts) struct job_texts found = { 0 };
+    AUTO(json) json_t *cluster = NULL;
     TRY(any > 0 ? api_get(api, "/cluster", &cluster, err) : any);
     if (!json_get_bool(cluster, "admin") && !cli_text(args, "user"))
         api_put_query(&path, "user", json_get_string(cluster, "user"));
-    TRY(any ? api_list_jobs(api, path.data, 0, &found, err) : 0);
+    TRY(any ? api_list_job_texts(api, path.data, 0, &found, err) : 0);
     AUTO(free) char *states = cli_list(args, "states");
     AUTO(job_row) struct job_row row = { 0 };
-    return slurm_each_row(api, found, false, &row, add_job, &(struct choice){ args, states, jobs },
+    return slurm_each_row(api, &found, false, &row, add_job, &(struct choice){ args, states, jobs },
                           err);
 }
 

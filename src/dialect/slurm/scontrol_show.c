@@ -120,22 +120,24 @@ static void show_step(void *context, const struct job_row *row)
 static int show_rows(struct scontrol *self, const char *id, bool steps, struct error *err)
 {
     AUTO(buf) struct buf path = { 0 };
-    AUTO(json) json_t *jobs = NULL, *priorities = NULL;
+    AUTO(job_texts) struct job_texts jobs = { 0 };
+    AUTO(json) json_t *priorities = NULL;
     AUTO(free) char *job = id ? xstrndup(id, strcspn(id, ".")) : NULL;
     buf_puts(&path, steps ? "/jobs" : "/jobs?state=all");
     api_put_query(&path, "id", job);
     if (!id)
         slurm_put_recent(&path);
-    TRY(api_list_jobs(&self->api, path.data, 0, &jobs, err));
-    if (!json_array_size(jobs))
+    TRY(api_list_job_texts(&self->api, path.data, 0, &jobs, err));
+    if (!jobs.count)
         return id ? fail(err, -ENOENT, "Invalid job id specified")
                   : puts("No jobs in the system") < 0;
     bool any_waits = false;
-    JSON_EACH(each, jobs)
-        any_waits = any_waits || (json_has(each, "reason") && !json_get_bool(each, "held"));
+    VEC_EACH(each, &jobs)
+        any_waits = any_waits || (*json_find_name(*each, "reason").text &&
+                                  !json_span_is(json_find(*each, "held"), "true"));
     TRY(any_waits ? slurm_fetch_priorities(&self->api, &priorities, err) : 0);
     AUTO(job_row) struct job_row row = { .priorities = priorities };
-    return slurm_each_row(&self->api, jobs, steps, &row, steps ? show_step : show_job, self, err);
+    return slurm_each_row(&self->api, &jobs, steps, &row, steps ? show_step : show_job, self, err);
 }
 
 static int show_jobs(struct scontrol *self, const char *id, struct error *err)

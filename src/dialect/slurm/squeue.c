@@ -120,7 +120,7 @@ static void add_row(void *context, const struct job_row *row)
     }
 }
 
-static int fetch(struct query *query, json_t **ret, struct error *err)
+static int fetch(struct query *query, struct job_texts *jobs, struct error *err)
 {
     const struct cli_args *args = query->args;
     AUTO(buf) struct buf path = { 0 }, needs = { 0 };
@@ -140,10 +140,10 @@ static int fetch(struct query *query, json_t **ret, struct error *err)
     layout_put_needs(&needs, &query->listing.order);
     api_put_query(&path, "id", ids);
     api_put_query(&path, "fields", needs.data);
-    TRY(api_list_jobs(&query->api, path.data, 0, ret, err));
+    TRY(api_list_job_texts(&query->api, path.data, 0, jobs, err));
     /* Tools tell a job that never was from one that has ended by these words. */
     AUTO(job_view) struct job_view job = { 0 };
-    if (ids && !strchr(ids, ',') && !json_array_size(*ret) &&
+    if (ids && !strchr(ids, ',') && !jobs->count &&
         job_fetch(&query->api, ids, NULL, &job, NULL, err) == -ENOENT)
         return fail(err, -ENOENT, "Invalid job id specified");
     return 0;
@@ -153,7 +153,8 @@ static int list(const struct cli_args *args, struct error *err)
 {
     AUTO(query) struct query query = { args, API_CLOSED, .states = cli_list(args, "states"),
                                        cli_list(args, "qos"), cli_list(args, "reservation") };
-    AUTO(json) json_t *jobs = NULL, *priorities = NULL;
+    AUTO(job_texts) struct job_texts jobs = { 0 };
+    AUTO(json) json_t *priorities = NULL;
     AUTO(free) char *cluster = NULL;
     if (!query.states && cli_flag(args, "start"))
         query.states = xstrdup("PENDING");
@@ -169,7 +170,7 @@ static int list(const struct cli_args *args, struct error *err)
     AUTO(job_row) struct job_row row = { .cluster = cluster,
                                          priorities,
                                          cli_flag(args, "noconvert") ? 'M' : 0 };
-    TRY(slurm_each_row(&query.api, jobs, cli_flag(args, "steps"), &row, add_row, &query, err));
+    TRY(slurm_each_row(&query.api, &jobs, cli_flag(args, "steps"), &row, add_row, &query, err));
     bool heading = !cli_flag(args, "noheader");
     if (heading && (cli_flag(args, "long") || cli_text(args, "iterate")))
         puts(format_time(clock_wall_ms(), "%a %b %d %T %Y").text);
