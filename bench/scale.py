@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import json
 import os
+import signal
 import sqlite3
 import statistics
 import subprocess
@@ -217,6 +218,7 @@ def main() -> None:
         parser.error(f"run it as root, with any of: {' '.join(LOADS)}")
     if not args.inside:
         os.execvp("unshare", ["unshare", "--net", sys.executable, *sys.argv, "--inside"])
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     for name in args.loads or LOADS:
         print(LOADS[name].__doc__, flush=True)

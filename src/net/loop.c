@@ -107,6 +107,9 @@ bool trigger_is_set(const struct trigger *trigger)
     return event_pending(trigger->event, EV_TIMEOUT, NULL);
 }
 
+/* With one, a client would wait a turn of the loop for each of those ahead of it. */
+static const int accepted_per_turn = 64;
+
 struct listener {
     int fd;
     struct trigger *readable, *rested;
@@ -117,9 +120,12 @@ struct listener {
 static void on_connection(void *context)
 {
     struct listener *listener = context;
-    int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-    if (fd >= 0)
-        return listener->accepted(listener->context, fd);
+    for (int left = accepted_per_turn, fd;
+         (fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0;) {
+        listener->accepted(listener->context, fd);
+        if (!--left)
+            return;
+    }
     if (errno != EMFILE && errno != ENFILE)
         return;
     /* The connection stays waiting, so trying again at once would spin. */
