@@ -130,9 +130,9 @@ def listing(rig: Rig) -> None:
     rig.flood(submissions(100_000))
     stop = threading.Event()
 
-    def timed(*words: str, **options: object) -> tuple[float, bytes]:
+    def timed(*words: str, input: bytes = b"") -> tuple[float, bytes]:
         began = time.perf_counter()
-        output = rig.run(*words, **options)
+        output = rig.run(*words, input=input)
         return 1000 * (time.perf_counter() - began), output
 
     def keep_listing(uid: int) -> list[float]:
@@ -181,7 +181,7 @@ def footprint(rig: Rig) -> None:
     """A real node"""
     rig.run("berth", "up", "--detach", "--listen", "127.0.0.1:0")
     try:
-        rig.run("berth", "run", "--", "true", stdin=subprocess.DEVNULL)
+        rig.run("berth", "run", "--", "true")
         time.sleep(5)
         node = int(next(rig.state.glob("nodes/*/berth-node.pid")).read_text())
         helpers = descendants(node)

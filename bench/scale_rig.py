@@ -106,8 +106,8 @@ class Rig:
         self.kill_controller()
         shutil.rmtree(self.folder)
 
-    def run(self, *words: str, **options: Any) -> bytes:
-        return subprocess.check_output(words, env=self.env, cwd=self.folder, **options)
+    def run(self, *words: str, input: bytes = b"") -> bytes:
+        return subprocess.check_output(words, env=self.env, cwd=self.folder, input=input)
 
     def configure(self, text: str) -> None:
         self.run("berth", "config", "apply", "-", input=text.encode())
