@@ -30,7 +30,7 @@ struct controller {
     struct strv peers; /* where the controllers listen, if there are several */
     char *machine_key; /* with which the nodes of their machines reach whichever leads */
 
-    struct trigger *settle, *store_ready, *store_retry, *wake, *session_sweep;
+    struct trigger *settle, *store_ready, *store_retry, *wake, *session_sweep, *stream_review;
     bool wants_pass, store_was_failing, closing;
 
     /* Each belongs to the module of its name. */
@@ -59,6 +59,7 @@ struct controller {
     struct terminal *terminals;
     struct apps *apps;
     struct asset *assets;
+    int64_t audited; /* the number of the latest entry */
     int asides, password_checks;
 };
 

@@ -7,6 +7,8 @@
 
 /* Enough to invite every node of a large cluster at once. */
 static const size_t most_per_user = 20000;
+/* A stream outlasts the expiry of what opened it by no more than this. */
+static const int64_t review_every_ms = 60000;
 
 #define RECORD struct credential
 static const struct member members[] = {
@@ -42,6 +44,7 @@ static void credential_free(struct controller *ctl, struct credential *credentia
 void credential_revoke(struct controller *ctl, const struct credential *credential)
 {
     controller_save(ctl, "credential", credential->hash, NULL, NULL);
+    trigger_after(ctl->stream_review, 0);
     /* Her open pages then find out whether it was theirs. */
     events_note(ctl, TOPIC_SESSIONS, credential->user);
     credential_free(ctl, (struct credential *)credential);
@@ -117,6 +120,17 @@ int credential_check(struct controller *ctl, const char *secret, const char *kin
     return fail_hint(err, -EACCES, "get a new one on the controller's machine");
 }
 
+static bool is_good(void *ctl, const char *hash)
+{
+    return credential_find(ctl, hash);
+}
+
+static void review_streams(void *ctl)
+{
+    streams_review(is_good, ctl);
+    trigger_after(((struct controller *)ctl)->stream_review, review_every_ms);
+}
+
 static int load_credential(void *ctl, const char *hash, const char *json, struct error *err)
 {
     struct credential *credential = credential_add(ctl, hash);
@@ -147,6 +161,8 @@ int credentials_load(struct controller *ctl, struct error *err)
         store_put_object(ctl->store, "identity", "controller", json.data);
     }
     TRY(tls_server_context(pem, &ctl->tls, &ctl->pin, err));
+    ctl->stream_review = trigger_new(ctl->loop, review_streams, ctl);
+    trigger_after(ctl->stream_review, review_every_ms);
     return read_objects(store_reader(ctl->store), "credential", load_credential, ctl, err);
 }
 
@@ -154,5 +170,6 @@ void credentials_close(struct controller *ctl)
 {
     HASH_EACH(credential, ctl->credentials)
         credential_free(ctl, credential);
+    trigger_free(TAKE(ctl->stream_review));
     SSL_CTX_free(ctl->tls);
 }

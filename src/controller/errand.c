@@ -200,11 +200,13 @@ void errand_start_alone(struct controller *ctl, const struct errand *errand, err
 int errand_splice(struct call *call, struct bufferevent *stream, struct error *err)
 {
     struct bufferevent *client = http_upgrade(call->request);
-    call_free(call);
-    if (client)
+    if (client) {
+        stream_set_pass(client, call->caller.credential);
         stream_splice(client, stream);
-    else
+    } else {
         bufferevent_free(stream);
+    }
+    call_free(call);
     return 0;
 }
 

@@ -19,6 +19,7 @@ struct passage {
     struct http_request *request;
     struct label prefix; /* with no slash at its end */
     bool strips_prefix;
+    struct label credential;
     struct dial_back *back;
 };
 
@@ -159,7 +160,7 @@ static void on_dialled(void *context, struct bufferevent *stream)
     size_t skipped = passage->strips_prefix ? strlen(passage->prefix.text) : 0;
     forward_start(request, stream,
                   &(struct forward_plan){ passage->ctl->proxy, request->target + skipped, &headers,
-                                          review, passage->prefix.text });
+                                          review, passage->prefix.text, passage->credential.text });
 }
 
 static void on_abandoned(void *context)
@@ -168,29 +169,28 @@ static void on_abandoned(void *context)
     on_dialled(context, NULL);
 }
 
-static int identify(struct controller *ctl, struct http_request *request, const char **user,
-                    struct error *err)
+static int identify(struct controller *ctl, struct http_request *request,
+                    const struct credential **ret, struct error *err)
 {
     const char *token = access_secret(request);
     AUTO(free) char *cookie = browser_cookie(ctl, request, COOKIE_APPS);
-    const struct credential *credential;
-    if (credential_check(ctl, token ?: cookie, token ? CREDENTIAL_TOKEN : CREDENTIAL_APP_PASS,
-                         &credential, err) < 0)
+    if (credential_check(ctl, token ?: cookie, token ? CREDENTIAL_TOKEN : CREDENTIAL_APP_PASS, ret,
+                         err) < 0)
         return fail(err, -EACCES, "you are not logged in");
-    *user = credential->user;
     return 0;
 }
 
 static int pass(struct controller *ctl, struct http_request *request, struct error *err)
 {
-    const char *rest = str_after(request->path, "/s/"), *user;
+    const char *rest = str_after(request->path, "/s/");
+    const struct credential *shown;
     TRY(browser_check_app(ctl, request, err));
     if (str_after(request->path, "/enter/"))
         return enter(ctl, request, str_after(request->path, "/enter/"), err);
     if (!rest || strcspn(rest, "/") > 18)
         return fail(err, -ENOENT, "there is nothing at this address");
     AUTO(free) char *id = xstrndup(rest, strcspn(rest, "/"));
-    int rc = identify(ctl, request, &user, err);
+    int rc = identify(ctl, request, &shown, err);
     bool is_visit = str_equal(request->method, "GET") && !access_secret(request) &&
                     strstr(http_header(request, "accept") ?: "", "text/html");
     if (rc < 0)
@@ -199,7 +199,7 @@ static int pass(struct controller *ctl, struct http_request *request, struct err
     struct session *session;
     const struct node *node;
     AUTO(buf) struct buf message = { 0 };
-    TRY(session_find(ctl, id, user, &session, err));
+    TRY(session_find(ctl, id, shown->user, &session, err));
     if (str_equal(session->listens, APP_ON_TERMINAL))
         return fail(err, -ENOENT, "a terminal is opened in the portal");
     if (!strchr(rest, '/'))
@@ -209,8 +209,11 @@ static int pass(struct controller *ctl, struct http_request *request, struct err
     TRY(session_address_app(ctl, session, &message, &node, err));
     struct passage *passage = NEW(struct passage);
     *passage =
-        (struct passage){ ctl, request, format_label("/s/%s", id),
+        (struct passage){ ctl,
+                          request,
+                          format_label("/s/%s", id),
                           submission_program(jobs_submission(ctl, session->id))->app_strips_prefix,
+                          format_label("%s", shown->hash),
                           dial_back_ask(ctl, node, &message, on_dialled, passage) };
     request->abandoned = on_abandoned;
     request->context = passage;

@@ -16,7 +16,7 @@ static struct forward {
     struct http_server *server;
     struct bufferevent *client, *upstream;
     bool (*review)(const char *context, struct buf *header);
-    char *context;
+    char *context, *pass;
     int64_t unsent; /* of the request's body */
     bool head_only, last, may_upgrade;
 
@@ -36,6 +36,7 @@ static void forward_free(struct forward *forward)
     buf_cleanup(&forward->field);
     buf_cleanup(&forward->head);
     free(forward->context);
+    free(forward->pass);
     free(forward);
 }
 
@@ -127,10 +128,12 @@ static void complete(struct forward *forward)
 {
     struct http_server *server = forward->server;
     struct bufferevent *again = NULL;
-    if (forward->parser.status_code == 101)
+    if (forward->parser.status_code == 101) {
+        stream_set_pass(forward->client, forward->pass);
         stream_splice(TAKE(forward->client), TAKE(forward->upstream));
-    else if (!forward->last && !forward->unsent)
+    } else if (!forward->last && !forward->unsent) {
         again = TAKE(forward->client);
+    }
     forward_free(forward);
     if (again)
         http_server_resume(server, again);
@@ -221,6 +224,7 @@ void forward_start(struct http_request *request, struct bufferevent *upstream,
         .upstream = upstream,
         .review = plan->review,
         .context = xstrdup(plan->context),
+        .pass = xstrdup(plan->pass),
         .unsent = request->unread,
         .head_only = request->head,
         .last = request->last,

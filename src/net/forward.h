@@ -11,6 +11,7 @@ struct forward_plan {
     /* May change each header of the reply, given as name=value. False drops it. */
     bool (*review)(const char *context, struct buf *header);
     const char *context; /* copied */
+    const char *pass;    /* for stream_set_pass(), should it become a WebSocket */
 };
 
 /* Ends the request, whose body must be unread and not in chunks. Adopts `upstream`. */

@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "base/status.h"
 #include "base/system.h"
+#include "net/crowd.h"
 #include "net/tcp.h"
 
 /* For a request to arrive whole, however slowly it drips, and for a reply to be taken. */
@@ -30,6 +31,7 @@ struct http_server {
     void *context;
     VEC(struct door *) doors;
     struct connection *connections;
+    struct crowd crowd;
 };
 
 struct connection {
@@ -38,12 +40,13 @@ struct connection {
     struct bufferevent *stream; /* NULL once the client has gone */
     struct trigger *deadline;
     struct http_peer peer;
+    struct seat seat;
+    bool unwelcome; /* its party has too many already, all waiting for replies */
     llhttp_t parser;
 
     struct buf url, field;
     size_t head_size, body_limit;
     int newlines; /* how many line ends the head has just had in a row */
-    bool in_hand;
     struct connection *prev, *next;
 };
 
@@ -60,7 +63,8 @@ static void clear_request(struct connection *connection)
     *request = (struct http_request){ .peer = &connection->peer };
     connection->head_size = connection->body_limit = 0;
     connection->newlines = 0;
-    connection->in_hand = false;
+    connection->seat.busy = false;
+    seat_hold(&connection->seat, 0);
 }
 
 /* Returns the stream, which is then the caller's. */
@@ -69,6 +73,7 @@ static struct bufferevent *detach(struct connection *connection)
     trigger_free(TAKE(connection->deadline));
     if (connection->stream) {
         DL_DELETE(connection->server->connections, connection);
+        crowd_leave(&connection->server->crowd, &connection->seat);
         bufferevent_setcb(connection->stream, NULL, NULL, NULL, NULL);
         bufferevent_setwatermark(connection->stream, EV_READ, 0, 0);
         stream_set_timeouts(connection->stream, 0, 0);
@@ -90,7 +95,7 @@ static void drop(void *context)
 {
     struct connection *connection = context;
     bufferevent_free(detach(connection));
-    if (!connection->in_hand)
+    if (!connection->seat.busy)
         connection_free(connection);
     else if (connection->request.abandoned)
         connection->request.abandoned(connection->request.context);
@@ -126,7 +131,7 @@ void http_reply(struct http_request *request, int status, const char *type, cons
     }
     if (!connection->stream || request->last) {
         struct bufferevent *stream = connection_free(connection);
-        return stream ? stream_finish(stream) : (void)0;
+        return stream ? stream_dismiss(stream) : (void)0;
     }
     clear_request(connection);
     llhttp_resume(&connection->parser);
@@ -260,7 +265,12 @@ static int on_body(llhttp_t *parser, const char *data, size_t length)
 {
     struct connection *connection = parser->data;
     buf_put(&connection->request.body, data, length);
-    return admit_body(connection, connection->request.body.length);
+    size_t size = connection->request.body.length;
+    if (!seat_hold(&connection->seat, size) && size > HTTP_SMALL_BODY) {
+        connection->unwelcome = true;
+        return HPE_PAUSED;
+    }
+    return admit_body(connection, size);
 }
 
 static int on_message_end(llhttp_t *parser)
@@ -282,7 +292,7 @@ static const llhttp_settings_t parser_settings = {
 static void refuse(struct connection *connection, int status, const char *cause)
 {
     AUTO(buf) struct buf body = { 0 };
-    AUTO(free) char *message = xasprintf("this is not a request that berth can read: %s", cause);
+    AUTO(free) char *message = xasprintf("berth cannot take this request: %s", cause);
     buf_puts(&body, "{\"error\":{");
     json_put_text(&body, "message", message);
     buf_puts(&body, "}}\n");
@@ -311,7 +321,7 @@ static void on_readable(struct bufferevent *stream, void *context)
     struct evbuffer *input = bufferevent_get_input(stream);
     struct evbuffer_iovec piece;
     /* A client that sends requests and takes no replies waits until it has taken them. */
-    while (!connection->in_hand && stream_queued(stream) <= STREAM_HIGH_WATER &&
+    while (!connection->seat.busy && stream_queued(stream) <= STREAM_HIGH_WATER &&
            evbuffer_get_length(input) && evbuffer_peek(input, -1, NULL, &piece, 1) > 0) {
         if (has_folded_line(connection, piece.iov_base, piece.iov_len))
             return refuse(connection, 400, "a header is folded");
@@ -325,8 +335,10 @@ static void on_readable(struct bufferevent *stream, void *context)
         evbuffer_drain(input, outcome == HPE_OK
                                   ? piece.iov_len
                                   : (size_t)(llhttp_get_error_pos(&connection->parser) - start));
+        if (outcome == HPE_PAUSED && connection->unwelcome)
+            return refuse(connection, 429, "you have too many others under way; try again later");
         if (outcome == HPE_PAUSED) {
-            connection->in_hand = true;
+            connection->seat.busy = true;
             trigger_cancel(connection->deadline);
             return connection->server->handler->handle(connection->server->context,
                                                        &connection->request);
@@ -340,6 +352,22 @@ static void on_event(struct bufferevent *stream, short what, void *connection)
         drop(connection);
 }
 
+static void make_room(struct connection *connection)
+{
+    const struct http_peer *peer = &connection->peer;
+    struct crowd *crowd = &connection->server->crowd;
+    AUTO(free) char *party = peer->relay_node
+                                 ? xasprintf("%s@%s", peer->relay_user ?: "", peer->relay_node)
+                             : peer->local ? xasprintf("%u", (unsigned)peer->uid)
+                                           : xstrdup(peer->address);
+    connection->seat.owner = connection;
+    crowd_enter(crowd, &connection->seat, party);
+    const struct seat *surplus;
+    while ((surplus = crowd_surplus(crowd, &connection->seat)) && surplus != &connection->seat)
+        drop(surplus->owner);
+    connection->unwelcome = surplus;
+}
+
 static void serve(struct http_server *server, struct bufferevent *stream, struct http_peer peer)
 {
     struct connection *connection = NEW(struct connection);
@@ -351,6 +379,7 @@ static void serve(struct http_server *server, struct bufferevent *stream, struct
     llhttp_init(&connection->parser, HTTP_REQUEST, &parser_settings);
     connection->parser.data = connection;
     DL_APPEND(server->connections, connection);
+    make_room(connection);
     trigger_after(connection->deadline, patience_ms);
     bufferevent_setcb(stream, on_readable, on_readable, on_event, connection);
     bufferevent_setwatermark(stream, EV_READ, 0, STREAM_HIGH_WATER);
@@ -388,7 +417,9 @@ void http_server_adopt(struct http_server *server, struct bufferevent *stream, c
 
 void http_server_resume(struct http_server *server, struct bufferevent *stream)
 {
-    serve(server, stream, (struct http_peer){ 0 });
+    struct http_peer peer = { 0 };
+    tcp_peer_address(bufferevent_getfd(stream), peer.address, sizeof peer.address);
+    serve(server, stream, peer);
 }
 
 void http_server_listen(struct http_server *server, int fd, SSL_CTX *tls)
@@ -402,7 +433,7 @@ struct http_server *http_server_new(struct event_base *loop, const struct http_h
                                     void *context)
 {
     struct http_server *server = NEW(struct http_server);
-    *server = (struct http_server){ loop, handler, context };
+    *server = (struct http_server){ loop, handler, context, .crowd.open_files = loop_open_files() };
     return server;
 }
 

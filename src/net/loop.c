@@ -26,6 +26,12 @@ struct event_base *loop_new(void)
     return loop;
 }
 
+size_t loop_open_files(void)
+{
+    struct rlimit files;
+    return getrlimit(RLIMIT_NOFILE, &files) == 0 ? files.rlim_cur : 0;
+}
+
 void loop_free(struct event_base *loop)
 {
     streams_free_all();

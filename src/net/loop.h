@@ -10,6 +10,8 @@
 /* Also ignores SIGPIPE and raises the limit on open files. */
 struct event_base *loop_new(void);
 void loop_free(struct event_base *loop);
+/* The limit on open files, or 0 if there is none. */
+size_t loop_open_files(void);
 /* Until SIGTERM or SIGINT. */
 void loop_run(struct event_base *loop);
 
@@ -44,6 +46,8 @@ size_t stream_queued(struct bufferevent *stream);
 void stream_set_timeouts(struct bufferevent *stream, int64_t read_ms, int64_t write_ms);
 /* Frees the stream once what is queued has been delivered. */
 void stream_finish(struct bufferevent *stream);
+/* The same for a stranger, who cannot have more than so many lingering. */
+void stream_dismiss(struct bufferevent *stream);
 /* Why it broke, for an event callback. */
 const char *stream_problem(struct bufferevent *stream, short what);
 
@@ -52,5 +56,9 @@ enum { STREAM_HIGH_WATER = 256 * 1024 };
 
 /* Adopts both, and copies each to the other until either ends. */
 void stream_splice(struct bufferevent *a, struct bufferevent *b);
+/* Has a spliced stream end at the first streams_review() that finds its pass no longer good. A
+ * `pass` of NULL is good for ever. */
+void stream_set_pass(struct bufferevent *stream, const char *pass);
+void streams_review(bool (*is_good)(void *context, const char *pass), void *context);
 /* For loop_free(): those that are still being finished or spliced. */
 void streams_free_all(void);

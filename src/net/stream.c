@@ -5,18 +5,24 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <uthash.h>
+#include <utlist.h>
 
+#include "base/str.h"
 #include "net/loop.h"
 
 /* How long a peer gets to take its last bytes, and then to hang up. */
 static const int64_t drain_ms = 60000, linger_ms = 2000;
+static const size_t most_dismissed = 256;
 
 /* A stream that is being finished or spliced has no owner but this table. */
 static struct ward {
     struct bufferevent *stream;
     struct trigger *deadline;
+    char *pass;
+    struct ward *prev, *next; /* if it has been dismissed */
     UT_hash_handle hh;
-} * wards;
+} * wards, *dismissed;
+static size_t dismissed_count;
 
 static struct ward *ward_of(struct bufferevent *stream)
 {
@@ -34,6 +40,11 @@ static void ward_free(void *context)
 {
     AUTO(free) struct ward *ward = context;
     HASH_DEL(wards, ward);
+    if (ward->prev) {
+        DL_DELETE(dismissed, ward);
+        dismissed_count--;
+    }
+    free(ward->pass);
     trigger_free(ward->deadline);
     bufferevent_free(ward->stream);
 }
@@ -119,6 +130,16 @@ void stream_finish(struct bufferevent *stream)
         linger(stream, ward);
 }
 
+void stream_dismiss(struct bufferevent *stream)
+{
+    if (dismissed_count == most_dismissed)
+        ward_free(dismissed);
+    stream_finish(stream);
+    struct ward *ward = ward_of(stream);
+    DL_APPEND(dismissed, ward);
+    dismissed_count++;
+}
+
 static void splice_forward(struct bufferevent *from, void *to)
 {
     bufferevent_write_buffer(to, bufferevent_get_input(from));
@@ -151,4 +172,16 @@ void stream_splice(struct bufferevent *a, struct bufferevent *b)
         bufferevent_enable(ends[i], EV_READ | EV_WRITE);
         splice_forward(ends[i], ends[1 - i]);
     }
+}
+
+void stream_set_pass(struct bufferevent *stream, const char *pass)
+{
+    str_set(&ward_of(stream)->pass, pass);
+}
+
+void streams_review(bool (*is_good)(void *context, const char *pass), void *context)
+{
+    HASH_EACH(ward, wards)
+        if (ward->pass && !is_good(context, ward->pass))
+            bufferevent_trigger_event(ward->stream, BEV_EVENT_EOF, BEV_TRIG_DEFER_CALLBACKS);
 }

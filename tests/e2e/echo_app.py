@@ -12,6 +12,8 @@ class Echo(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def answer(self):
+        if "Upgrade" in self.headers:
+            return self.echo_bytes()
         query = parse_qsl(urlsplit(self.path).query)
         digest, left = hashlib.sha256(), int(self.headers.get("Content-Length", 0))
         while left:
@@ -37,6 +39,12 @@ class Echo(BaseHTTPRequestHandler):
         self.end_headers()
         for _ in range(copies if self.command != "HEAD" else 0):
             self.wfile.write(body)
+
+    def echo_bytes(self):
+        self.send_response(101)
+        self.end_headers()
+        while data := self.rfile.read1():
+            self.wfile.write(data)
 
     do_GET = do_HEAD = do_PUT = do_POST = answer
 

@@ -3,7 +3,7 @@
 import grp
 
 import pytest
-from harness import GATE, eventually
+from harness import GATE, PATIENCE_S, eventually
 
 
 def remote(cluster, token):
@@ -22,6 +22,17 @@ def test_a_token_works_over_tls_until_it_is_revoked(small):
     )
     small.berth("token", "revoke", token["id"])
     assert "revoked" in small.refusal("berth", "jobs", env=env)
+
+
+def test_a_shell_ends_with_the_token_that_opened_it(small):
+    token, job = small.json("token", "create"), small.submit(GATE)
+    small.started(job)
+    env = remote(small, token["secret"])
+    shell = small.start("berth", "shell", job, "--", "sh", "-c", f"echo in; {GATE}", env=env)
+    assert shell.stdout.readline() == "in\n"
+    small.berth("token", "revoke", token["id"])
+    assert shell.wait(PATIENCE_S) != 0
+    assert small.job(job)["state"] == "running"
 
 
 def test_a_token_expires(small):

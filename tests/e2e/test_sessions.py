@@ -236,6 +236,21 @@ def test_the_proxy_keeps_berths_secrets_from_the_app_and_checks_the_origin(site,
     assert fetch("GET", session["url"], Cookie=jar).status == 401
 
 
+def test_an_apps_websocket_ends_at_logout(site, analyst):
+    session, urls = analyst.launch(app="echo"), about(site)
+    portal, apps = enter(site, analyst, session)
+    sockets = []
+    for proof in ({"Cookie": apps, "Origin": urls["app_url"]}, analyst.bearer):
+        connection = connect(session["url"])
+        connection.request("GET", "/s/1/", headers={"Upgrade": "websocket"} | proof)
+        assert connection.sock.recv(4096).startswith(b"HTTP/1.1 101")
+        sockets.append(connection.sock)
+    fetch("DELETE", urls["url"] + "/api/v1/browser-login", Cookie=portal, Berth_Portal="1")
+    assert sockets[0].recv(9) == b""
+    sockets[1].sendall(b"still")
+    assert sockets[1].recv(9) == b"still"
+
+
 def test_large_bodies_pass_both_ways_on_one_connection(site, analyst):
     url, data = analyst.launch(app="echo")["url"], os.urandom(24 << 20)
     connection = connect(url)
