@@ -216,6 +216,7 @@ int description_draft(const struct description *description, const struct cli_ar
         if (statement->name)
             TRY(macros_set(&self.macros, statement->name, statement->value, statement->place, err));
         for (int64_t i = 0; i < batch_size(&statement->batch); i++, self.process++) {
+            self.macros.done_milli = 1000 * self.process / description->jobs;
             batch_describe(&statement->batch, i, &self.macros);
             int rc = play_job(&self, err);
             if (rc < 0)

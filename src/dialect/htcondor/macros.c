@@ -82,7 +82,7 @@ const char *macro_closing(const char *open)
 
 static int charge(struct macros *macros, int64_t work, struct error *err)
 {
-    return (macros->work += work) > most_work
+    return (macros->work += work) > 4 * most_work_at_once + most_work / 1000 * macros->done_milli
                ? fail(err, -E2BIG, "its macros take too long to expand; submit fewer jobs at once")
                : 0;
 }

@@ -19,6 +19,7 @@ struct macros {
     struct macro *table; /* in the order first set */
     struct macro *live;  /* those of the job at hand, which hide the others */
     int64_t work;        /* so far, by all expansions */
+    int64_t done_milli;  /* the part of the jobs that is done; `work` may not outrun it */
 };
 
 void macros_cleanup(struct macros *macros);
