@@ -268,6 +268,20 @@ static int stay_up(struct machine *machine, struct error *err)
     return stop_all(machine, err);
 }
 
+/* On a full disk the first change waits for room, and the next is refused with the cause. */
+static int ask_for_link(const struct machine *machine, json_t **ret, struct error *err)
+{
+    int rc = -ETIME;
+    for (int64_t wait_ms = 1000; rc == -ETIME && wait_ms < patience_ms; wait_ms *= 2) {
+        AUTO(api) struct api api = API_CLOSED;
+        api.socket_path = xstrdup(machine->api.socket_path);
+        api.patience_ms = UNLIMITED;
+        api.deadline_ms = clock_steady_ms() + wait_ms;
+        rc = api_call(&api, &(struct api_call){ "POST", "/login-links", "{}" }, ret, err);
+    }
+    return rc;
+}
+
 /* The output of a service is kept in a log, which is no place for a link that logs in. */
 static int announce_portal(struct machine *machine, const json_t *cluster, bool detach,
                            struct error *err)
@@ -277,7 +291,10 @@ static int announce_portal(struct machine *machine, const json_t *cluster, bool 
         cli_say("Its portal is at %s.", json_get_string(cluster, "url"));
         return 0;
     }
-    TRY(api_call(&machine->api, &(struct api_call){ "POST", "/login-links", "{}" }, &link, err));
+    if (ask_for_link(machine, &link, err) < 0) {
+        cli_warn("there is no link to its portal yet: %s", err->message);
+        return 0;
+    }
     cli_say("This opens its portal, once and within 15 minutes; `berth login` prints another:");
     cli_say("  %s", json_get_string(link, "link"));
     return 0;

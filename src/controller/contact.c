@@ -275,6 +275,9 @@ static void on_rested(void *context)
 bool contact_note_launch(struct node *node, const char *fault, int patience)
 {
     struct contact *contact = node->contact;
+    /* Launches that were sent together fail together, which is one fault. */
+    if (fault && contact->fault)
+        return true;
     contact->faults = fault ? contact->faults + 1 : 0;
     if (!fault && contact->fault)
         on_rested(contact);

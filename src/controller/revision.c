@@ -28,16 +28,33 @@ void revision_cleanup(struct revision *revision)
     record_clear(&revision_type, revision);
 }
 
+static int take_stored(struct controller *ctl, const char *json, struct error *err)
+{
+    struct config *config;
+    revision_cleanup(ctl->revision);
+    TRY(record_parse(&revision_type, ctl->revision, json, err));
+    if (!ctl->revision->text)
+        return fail(err, -EBADMSG, "it has no text");
+    TRY(config_parse(ctl->revision->text, "the stored configuration", &config, err));
+    ctl->cluster = cluster_new(config);
+    return 0;
+}
+
+/* A damaged revision gives way to the one before it, and keeps its number. */
 int revision_load(struct controller *ctl, struct error *err)
 {
-    struct revision *revision = ctl->revision = NEW(struct revision);
-    AUTO(strv) struct strv latest = { 0 };
-    TRY(read_revisions(store_reader(ctl->store), INT64_MAX, 1, &latest, err));
-    TRY(record_parse(&revision_type, revision, latest.count ? latest.items[0] : "{\"text\":\"\"}",
-                     err));
-    struct config *config;
-    TRY(config_parse(revision->text ?: "", "the stored configuration", &config, err));
-    ctl->cluster = cluster_new(config);
+    int64_t newest;
+    ctl->revision = NEW(struct revision);
+    TRY(read_newest_revision(store_reader(ctl->store), &newest, err));
+    for (int64_t number = newest; !ctl->cluster; number--) {
+        AUTO(strv) struct strv found = { 0 };
+        TRY(read_revisions(store_reader(ctl->store), number, 1, &found, err));
+        if (take_stored(ctl, found.count ? found.items[0] : "{\"text\":\"\"}", err) < 0)
+            log_line("revision %" PRId64
+                     " of the configuration is damaged, so the one before it is in force: %s",
+                     number, err->message);
+    }
+    ctl->revision->number = newest;
     return 0;
 }
 

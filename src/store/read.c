@@ -32,6 +32,17 @@ static int add_text(void *context, const struct db_row *row, struct error *err)
     return 0;
 }
 
+static int take_number(void *ret, const struct db_row *row, struct error *err)
+{
+    *(int64_t *)ret = MAX(db_int(row, 0), 0);
+    return 0;
+}
+
+int read_newest_revision(struct db *db, int64_t *ret, struct error *err)
+{
+    return db_run(db, SQL("SELECT max(revision) FROM revisions"), take_number, ret, err);
+}
+
 int read_revisions(struct db *db, int64_t revision, int64_t count, struct strv *jsons,
                    struct error *err)
 {

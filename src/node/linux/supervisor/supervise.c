@@ -76,11 +76,21 @@ static int make_cage(struct supervisor *self, struct error *err)
     return cage_new(&plan, &self->cage, err);
 }
 
+static int failed_as(struct supervisor *self, const char *outcome, int rc, const struct error *err)
+{
+    if (rc < 0) {
+        meter_check_memory(self);
+        watch_set_outcome(self, outcome, err->message);
+    }
+    return rc;
+}
+
 /* It runs nothing, and holds its share of the node for steps. */
 static int hold_idle(struct supervisor *self, struct error *err)
 {
-    TRY(watch_note_settings(self, err));
-    TRY(spool_note(self->name, "pid", format_label("%d", getpid()).text, err));
+    TRY(failed_as(self, OUTCOME_NODE_FAULT, watch_note_settings(self, err), err));
+    int rc = spool_note(self->name, "pid", format_label("%d", getpid()).text, err);
+    TRY(failed_as(self, OUTCOME_NODE_FAULT, rc, err));
     meter_start(self);
     watch_idle(self);
     return 0;
@@ -94,9 +104,9 @@ static int run_job(struct supervisor *self, struct error *err)
     if (program->idle)
         return hold_idle(self, err);
     if (launch->payload.script)
-        TRY(write_script(self, err));
+        TRY(failed_as(self, OUTCOME_NODE_FAULT, write_script(self, err), err));
     launch_put_command(&command, launch, self->script);
-    TRY(watch_note_settings(self, err));
+    TRY(failed_as(self, OUTCOME_NODE_FAULT, watch_note_settings(self, err), err));
     environment_for_job(&env, self);
     struct process_plan plan = {
         .account = &self->owner,
@@ -156,15 +166,6 @@ static void take_back(struct supervisor *self)
     cage_remove(TAKE(self->cage));
     login_close(self);
     scratch_remove(self);
-}
-
-static int failed_as(struct supervisor *self, const char *outcome, int rc, const struct error *err)
-{
-    if (rc < 0) {
-        meter_check_memory(self);
-        watch_set_outcome(self, outcome, err->message);
-    }
-    return rc;
 }
 
 static int prepare(struct supervisor *self, struct error *err)
