@@ -53,8 +53,7 @@ int call_inquire(struct call *call, enum until until,
                  struct error *err);
 
 /* Refuses another's job, a whole array, and a job that has never started. */
-int finding_check_own_task(const struct call *call, const struct finding *finding,
-                           struct error *err);
+int finding_check_own_task(struct call *call, const struct finding *finding, struct error *err);
 
 /* api_attempts.c: the running job whose attempt is in the call's path, if it is the caller's. */
 int call_find_attempt(const struct call *call, struct job **ret, struct error *err);

@@ -154,7 +154,7 @@ static int grant(struct call *call, const char *kind, const struct wish *wish, i
                                 .name = wish->name,
                                 .user = wish->user ?: call->caller.user,
                                 .access = wish->access };
-    if (call->caller.user && !call->caller.admin && !str_equal(model.user, call->caller.user))
+    if (call->caller.user && !call_may_act_for(call, model.user))
         return fail(err, -EPERM, "only an admin may make a %s for someone else", kind);
     const struct credential *credential;
     AUTO(free) char *secret = NULL;
@@ -203,7 +203,8 @@ static int get_tokens(struct call *call, struct error *err)
 static int delete_token(struct call *call, struct error *err)
 {
     HASH_EACH(credential, call->ctl->credentials) {
-        if (is_visible_token(call, credential) && str_equal(credential->id, call->argument)) {
+        if (is_visible_token(call, credential) && str_equal(credential->id, call->argument) &&
+            call_may_act_for(call, credential->user)) {
             credential_revoke(call->ctl, credential);
             return call_reply_after_commit(call);
         }

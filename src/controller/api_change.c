@@ -58,7 +58,7 @@ int call_find_own(struct call *call, const char *text, struct ref *ref, struct s
     struct submission *submission = *ret = jobs_submission(call->ctl, ref->id);
     if (ref->id >= jobs_next_id(call->ctl) || (submission && !ref_resolve(ref, submission)))
         return ref_unknown(ref, err);
-    if (submission && !caller_may_manage(&call->caller, submission))
+    if (submission && !call_may_act_for(call, submission->user))
         return fail(err, -EPERM, "job %.80s belongs to %s", text, submission->user);
     return 0;
 }
@@ -67,7 +67,7 @@ int call_find_own(struct call *call, const char *text, struct ref *ref, struct s
 typedef int64_t action(struct call *call, struct job *job, const struct ref *ref);
 
 /* Refuses what must not be done to one of the jobs named. */
-typedef int objection(const struct call *call, const struct job *job, struct error *err);
+typedef int objection(struct call *call, const struct job *job, struct error *err);
 
 static int64_t act_on(struct call *call, const struct submission *submission, const struct ref *ref,
                       action *act)
@@ -187,16 +187,16 @@ static int64_t resume_job(struct call *call, struct job *job, const struct ref *
     return set_paused(call, job, false);
 }
 
-static int object_to_release(const struct call *call, const struct job *job, struct error *err)
+static int object_to_release(struct call *call, const struct job *job, struct error *err)
 {
-    return job->held_by_admin && !call->caller.admin
+    return job->held_by_admin && !call_use_admin(call)
                ? fail(err, -EPERM, "it was held by an admin, who must release it")
                : 0;
 }
 
-static int object_to_requeue(const struct call *call, const struct job *job, struct error *err)
+static int object_to_requeue(struct call *call, const struct job *job, struct error *err)
 {
-    if (job->state == JOB_RUNNING && job->attempt->paused_since_ms && !call->caller.admin)
+    if (job->state == JOB_RUNNING && job->attempt->paused_since_ms && !call_use_admin(call))
         return fail(err, -EPERM, "an admin has suspended it");
     return submission_program(job->submission)->attach
                ? fail(err, -EBUSY, "the command that runs it can follow only one launch")
@@ -204,7 +204,7 @@ static int object_to_requeue(const struct call *call, const struct job *job, str
 }
 
 /* Or its owner could let it run on with its clock stopped. */
-static int object_to_signal(const struct call *call, const struct job *job, struct error *err)
+static int object_to_signal(struct call *call, const struct job *job, struct error *err)
 {
     return job->state == JOB_RUNNING && job->attempt->paused_since_ms
                ? fail(err, -EBUSY, "it is paused")

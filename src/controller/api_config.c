@@ -114,7 +114,8 @@ static int apply(struct call *call, struct error *err)
                   current->user ?: "someone", proposal->base);
         return fail_hint(err, -EBUSY, "make your change again, on top of theirs");
     }
-    if (!same && !proposal->check_only) {
+    call->takes_admin = !same && !proposal->check_only;
+    if (call->takes_admin) {
         TRY(proxy_listen(call->ctl, &change->config->cluster, err));
         revision_apply(call->ctl, TAKE(change->config), proposal->text, hook, call->caller.user);
     }

@@ -1,6 +1,5 @@
 /* Nodes and queues. */
 #include "base/hostlist.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "controller/api.h"
 #include "controller/contact.h"
@@ -178,7 +177,6 @@ static int set_drain(struct call *call, const char *reason, struct error *err)
         }
         contact_save(call->ctl, *node);
     }
-    log_line("%s %s %.200s", call->caller.user, reason ? "drained" : "resumed", call->argument);
     return call_reply_after_commit(call);
 }
 
@@ -220,7 +218,6 @@ static int delete_nodes(struct call *call, struct error *err)
     }
     VEC_EACH(node, &nodes)
         contact_remove(call->ctl, *node);
-    log_line("%s removed %.200s", call->caller.user, call->argument);
     return call_reply_after_commit(call);
 }
 

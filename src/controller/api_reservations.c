@@ -1,6 +1,5 @@
 /* Reservations. One that is over stays until the next is made. */
 #include "base/hostlist.h"
-#include "base/log.h"
 #include "controller/api.h"
 #include "controller/jobs.h"
 #include "store/read.h"
@@ -120,7 +119,6 @@ static int post_reservation(struct call *call, struct error *err)
     record_put(&json, NULL, &reservation_type, wanted);
     TRY(load_reservation(cluster, wanted->name, json.data, err));
     store_put_object(ctl->store, "reservation", wanted->name, json.data);
-    log_line("%s made the reservation '%s'", call->caller.user, wanted->name);
     controller_reschedule(ctl);
     record_put_chosen(&call->reply, NULL, &booking_type, &booking, RECORD_ALL);
     return call_reply_after_commit(call);

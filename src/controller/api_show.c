@@ -74,11 +74,10 @@ int call_inquire(struct call *call, enum until until,
     return 0;
 }
 
-int finding_check_own_task(const struct call *call, const struct finding *finding,
-                           struct error *err)
+int finding_check_own_task(struct call *call, const struct finding *finding, struct error *err)
 {
     const struct submission *submission = finding->job->submission;
-    if (!caller_may_manage(&call->caller, submission))
+    if (!call_may_act_for(call, submission->user))
         return fail(err, -EPERM, "job %.80s belongs to %s", call->argument, submission->user);
     if (ref_is_plural(finding->ref, submission)) {
         error_set(err, "job %.80s is an array, and this is for one task", call->argument);

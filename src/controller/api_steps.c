@@ -168,14 +168,14 @@ static int get_steps(struct call *call, struct error *err)
 }
 
 /* The path names it as "12.0": its task's own id, and its number. */
-static int find_running(const struct call *call, const struct job **job,
-                        const struct running_step **ret, struct error *err)
+static int find_running(struct call *call, const struct job **job, const struct running_step **ret,
+                        struct error *err)
 {
     int64_t id, number;
     if (!attempt_name_parse(call->argument, &id, &number))
         return fail(err, -EINVAL, "'%.80s' is not a step, as in 12.0", call->argument);
     *job = jobs_find_running(call->ctl, id);
-    if (*job && !caller_may_manage(&call->caller, (*job)->submission))
+    if (*job && !call_may_act_for(call, (*job)->submission->user))
         return fail(err, -EPERM, "job %" PRId64 " belongs to %s", id, (*job)->submission->user);
     *ret = *job ? step_find((*job)->crew, number) : NULL;
     return *ret ? 0 : fail(err, -ENOENT, "no step %.80s is running", call->argument);

@@ -1,4 +1,6 @@
 /* Submitting a job. */
+#include <stdio.h>
+
 #include "base/file.h"
 #include "base/text.h"
 #include "controller/api.h"
@@ -17,8 +19,11 @@
 /* A client retries for half a minute, which this covers at the highest rate of submission. */
 static const int64_t retry_keys_kept = 100000;
 
+enum { BODY_HASH_SIZE = 12 };
+
 struct retry_key {
-    struct label hash; /* of the user and the key */
+    struct label hash;         /* of the user and the key */
+    char body[BODY_HASH_SIZE]; /* the start of its hash; empty if an earlier release kept none */
     int64_t id;
     UT_hash_handle hh;
 };
@@ -77,11 +82,14 @@ static void retry_key_free(struct controller *ctl, struct retry_key *key)
     free(key);
 }
 
-static void retry_key_add(void *context, const char *hash, int64_t id)
+/* It is stored as the two hashes, with a blank between. */
+static void retry_key_add(void *context, const char *stored, int64_t id)
 {
+    int length = (int)strcspn(stored, " ");
     struct controller *ctl = context;
     struct retry_key *key = NEW(struct retry_key);
-    *key = (struct retry_key){ format_label("%s", hash), id };
+    *key = (struct retry_key){ format_label("%.*s", length, stored), .id = id };
+    snprintf(key->body, sizeof key->body, "%s", str_after(stored + length, " ") ?: "");
     HASH_ADD_STR(ctl->retry_keys, hash.text, key);
     if (HASH_COUNT(ctl->retry_keys) > retry_keys_kept)
         retry_key_free(ctl, ctl->retry_keys);
@@ -104,6 +112,24 @@ static struct label retry_hash(const struct call *call)
     const char *key = env_get(&call->request->headers, "idempotency-key");
     AUTO(free) char *both = xasprintf("%s\n%s", call->caller.user, key ?: "");
     return key ? tls_hash(both, strlen(both)) : (struct label){ "" };
+}
+
+static struct label body_hash(const struct call *call)
+{
+    const struct buf *body = &call->request->body;
+    return format_label("%.*s", BODY_HASH_SIZE - 1, tls_hash(buf_text(body), body->length).text);
+}
+
+static int reply_again(struct call *call, const struct retry_key *earlier, struct error *err)
+{
+    if (*earlier->body && !str_equal(earlier->body, body_hash(call).text)) {
+        error_set(err, "this Idempotency-Key was used for job %lld, which had another body",
+                  (long long)earlier->id);
+        return fail_hint(err, -ERANGE, "use a new key for each job");
+    }
+    record_put_chosen(&call->reply, NULL, &receipt_type, &(struct receipt){ earlier->id },
+                      RECORD_ALL);
+    return call_reply_after_commit(call);
 }
 
 static int settle_account(const struct config *config, const char *user, struct request *request,
@@ -260,11 +286,8 @@ static int accept_job(struct call *call, const json_t *body, const json_t *messa
     struct label hash = retry_hash(call);
     struct retry_key *earlier;
     HASH_FIND_STR(ctl->retry_keys, hash.text, earlier);
-    if (earlier && !is_dry_run(call)) {
-        record_put_chosen(&call->reply, NULL, &receipt_type, &(struct receipt){ earlier->id },
-                          RECORD_ALL);
-        return call_reply_after_commit(call);
-    }
+    if (earlier && !is_dry_run(call))
+        return reply_again(call, earlier, err);
     AUTO(submission) struct submission *submission = submission_new();
     AUTO(payload) struct payload payload = { 0 };
     TRY(read_submission(call, body, submission, &payload, err));
@@ -279,9 +302,11 @@ static int accept_job(struct call *call, const json_t *body, const json_t *messa
                  "no notice will be sent: the controller has no mail program and no webhook");
     record_put_chosen(&call->reply, NULL, &receipt_type, &receipt, RECORD_ALL);
     strv_cleanup(&receipt.messages);
-    if (hash.text[0])
-        retry_key_add(ctl, hash.text, submission->id);
-    jobs_accept(ctl, TAKE(submission), &payload, hash.text[0] ? hash.text : NULL);
+    AUTO(free) char *key =
+        hash.text[0] ? xasprintf("%s %s", hash.text, body_hash(call).text) : NULL;
+    if (key)
+        retry_key_add(ctl, key, submission->id);
+    jobs_accept(ctl, TAKE(submission), &payload, key);
     return call_reply_after_commit(call);
 }
 
@@ -302,7 +327,7 @@ int submit_json(struct call *call, struct error *err)
         return fail(err, -E2BIG, "tasks: there are more than %d", MAX_SEPARATE_TASKS);
     JSON_EACH(task, tasks)
         nice = MIN(nice, json_get_int(task, "nice"));
-    if (nice < 0 && !call->caller.admin)
+    if (nice < 0 && !call_use_admin(call))
         return fail(err, -EPERM, "only an admin may give a job a nice value below 0");
     struct label hash = retry_hash(call);
     struct retry_key *earlier;

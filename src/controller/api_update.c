@@ -32,7 +32,7 @@ static int revise(struct call *call, const struct job *job, const json_t *change
     TRY(record_read(&request_type, request, changes, err));
     if (!request->name)
         request->name = xstrdup(job_request(job)->name);
-    if (request->nice < job_request(job)->nice && !call->caller.admin)
+    if (request->nice < job_request(job)->nice && !call_use_admin(call))
         return fail(err, -EPERM, "only an admin may lower a job's nice value");
     if (json_object_get(changes, "after"))
         TRY(dependencies_check(call->ctl, job->submission, request, &(bool){ false }, err));
@@ -51,7 +51,7 @@ static int revise(struct call *call, const struct job *job, const json_t *change
         return fail(err, -EINVAL,
                     "the time limit of a running job can be changed, but not removed");
     if (json_has(changes, "time_limit_s") && limit_s != NONE && request->time_limit_s > limit_s &&
-        !call->caller.admin && !call->may_extend)
+        !call->may_extend && !call_use_admin(call))
         return fail(err, -EPERM, "only an admin may give a running job more than its %s",
                     format_duration(limit_s).text);
     return request_check(request, err);

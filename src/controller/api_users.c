@@ -57,9 +57,9 @@ static int get_users(struct call *call, struct error *err)
     return call_reply(call);
 }
 
-static int find_guest(const struct call *call, struct guest **ret, struct error *err)
+static int find_guest(struct call *call, struct guest **ret, struct error *err)
 {
-    if (!call->caller.admin && !str_equal(call->argument, call->caller.user))
+    if (!call_may_act_for(call, call->argument))
         return fail(err, -EPERM, "only an admin may change another's account");
     if ((*ret = guest_find(call->ctl, call->argument)))
         return 0;
@@ -119,7 +119,7 @@ static int save_user(struct call *call, const struct buf *hash, struct error *er
 static int on_user(struct call *call, struct error *err)
 {
     const struct user *wish = call->body;
-    if (json_has(call->json, "admin") && !call->caller.admin)
+    if (json_has(call->json, "admin") && !call_use_admin(call))
         return fail(err, -EPERM, "only an admin may change who is one");
     if (!wish->password)
         return save_user(call, &(struct buf){ 0 }, err);
@@ -132,7 +132,6 @@ static int delete_user(struct call *call, struct error *err)
 {
     struct guest *guest;
     TRY(find_guest(call, &guest, err));
-    log_line("%s removed the account %s", call->caller.user, guest->name);
     credentials_revoke_all(call->ctl, guest->name, NULL, NULL);
     guest_remove(call->ctl, guest);
     return call_reply_after_commit(call);
@@ -143,7 +142,6 @@ static int delete_credentials(struct call *call, struct error *err)
     if (!guest_find(call->ctl, call->argument) && !credentials_held_by(call->ctl, call->argument) &&
         !getpwnam(call->argument))
         return fail(err, -ENOENT, "there is no user '%.80s'", call->argument);
-    log_line("%s logged %.80s out everywhere", call->caller.user, call->argument);
     credentials_revoke_all(call->ctl, call->argument, NULL, NULL);
     return call_reply_after_commit(call);
 }

@@ -3,11 +3,22 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "controller/aside.h"
+#include "controller/audit.h"
 
 void *call_keep(struct call *call, size_t size, void (*release)(void *state))
 {
     call->release = release;
     return call->state = xcalloc(1, size);
+}
+
+bool call_use_admin(struct call *call)
+{
+    return call->takes_admin = call->caller.admin;
+}
+
+bool call_may_act_for(struct call *call, const char *owner)
+{
+    return str_equal(call->caller.user, owner) || call_use_admin(call);
 }
 
 void call_free(struct call *call)
@@ -38,6 +49,7 @@ static void send_json(struct call *call, int status)
 
 int call_reply(struct call *call)
 {
+    audit_note(call);
     send_json(call, call->route->creates ? 201 : 200);
     return 0;
 }
@@ -55,6 +67,7 @@ static void on_committed(void *call)
 
 int call_reply_after_commit(struct call *call)
 {
+    audit_note(call);
     controller_after_commit(call->ctl, on_committed, call);
     return 0;
 }
@@ -74,7 +87,7 @@ void call_fail(struct call *call, int rc, const struct error *err)
 
 static void on_abandoned(void *call)
 {
-    call_reply(call);
+    call_fail(call, -ECANCELED, &(struct error){ "the caller has gone" });
 }
 
 void call_end_if_abandoned(struct call *call)

@@ -19,7 +19,8 @@ struct call {
     void *state; /* for a handler that answers later; see call_keep() */
     void (*release)(void *state);
     struct aside *aside;
-    bool may_extend; /* more time for its job has been found to cost nobody anything */
+    bool may_extend;  /* more time for its job has been found to cost nobody anything */
+    bool takes_admin; /* nobody else could make it, so it goes on the audit record */
 };
 
 struct route {
@@ -39,6 +40,12 @@ struct route {
 
 /* Gives the call a zeroed state, on which `release` (if any) is run as the call ends. */
 void *call_keep(struct call *call, size_t size, void (*release)(void *state));
+
+/* Whether the caller may act on what is `owner`'s: she is the owner, or else uses an admin's
+ * rights. */
+bool call_may_act_for(struct call *call, const char *owner);
+/* Whether the caller is an admin, for a call that needs one. */
+bool call_use_admin(struct call *call);
 
 /* Each of these ends the call. The first two send `reply`, or {} if it is empty, and return 0. */
 int call_reply(struct call *call);

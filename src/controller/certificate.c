@@ -1,6 +1,5 @@
 #include "controller/certificate.h"
 
-#include "base/log.h"
 #include "controller/api.h"
 #include "net/tls.h"
 #include "store/read.h"
@@ -47,7 +46,6 @@ static int replace(struct call *call, struct error *err)
     certificate_close(call->ctl);
     call->ctl->site_tls = context;
     controller_save(call->ctl, "certificate", "site", &certificate_type, certificate);
-    log_line("%s %s the site's certificate", call->caller.user, context ? "set" : "removed");
     return call_reply_after_commit(call);
 }
 

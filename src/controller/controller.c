@@ -6,6 +6,7 @@
 #include "controller/api.h"
 #include "controller/apps.h"
 #include "controller/attempts.h"
+#include "controller/audit.h"
 #include "controller/certificate.h"
 #include "controller/contact.h"
 #include "controller/credentials.h"
@@ -143,6 +144,7 @@ int controller_open(struct controller *ctl, struct error *err)
     TRY(credentials_load(ctl, err));
     TRY(certificate_load(ctl, err));
     TRY(guests_load(ctl, err));
+    TRY(audit_load(ctl, err));
     TRY(sessions_load(ctl, err));
     TRY(contacts_load(ctl, err));
     TRY(reservations_load(ctl, err));

@@ -1,6 +1,7 @@
 /* From a request to its handler. What is in no table, or has no audience, is refused. */
 #include "base/encoding.h"
 #include "controller/api.h"
+#include "controller/audit.h"
 #include "controller/portal.h"
 
 static int get_openapi(struct call *call, struct error *err)
@@ -31,13 +32,23 @@ static const struct route own_routes[] = {
 };
 
 const struct route *const route_tables[] = {
-    submit_routes,      list_routes,    show_routes,   why_routes,       change_routes,
-    update_routes,      stream_routes,  node_routes,   config_routes,    reservation_routes,
-    usage_routes,       access_routes,  file_routes,   attempt_routes,   dial_back_routes,
-    draft_routes,       session_routes, launch_routes, offer_routes,     extend_routes,
-    terminal_routes,    home_routes,    event_routes,  login_routes,     user_routes,
-    certificate_routes, metric_routes,  step_routes,   event_log_routes, transfer_routes,
-    standing_routes,    own_routes,     NULL,
+    submit_routes,    list_routes,
+    show_routes,      why_routes,
+    change_routes,    update_routes,
+    stream_routes,    node_routes,
+    config_routes,    reservation_routes,
+    usage_routes,     access_routes,
+    file_routes,      attempt_routes,
+    dial_back_routes, draft_routes,
+    session_routes,   launch_routes,
+    offer_routes,     extend_routes,
+    terminal_routes,  home_routes,
+    event_routes,     login_routes,
+    user_routes,      certificate_routes,
+    metric_routes,    step_routes,
+    event_log_routes, transfer_routes,
+    standing_routes,  audit_routes,
+    own_routes,       NULL,
 };
 
 /* On a match, `*argument` is what stands for the pattern's {part}, still escaped. */
@@ -126,6 +137,7 @@ static int dispatch(struct call *call, struct error *err)
     struct controller *ctl = call->ctl;
     TRY(find_route(call->request, &call->route, &call->argument, err));
     TRY(access_admit(ctl, call->request, call->route->audience, &call->caller, err));
+    call->takes_admin = call->route->audience == FOR_ADMINS;
     TRY(read_query(call, err));
     TRY(read_body(call, err));
     if (!str_equal(call->route->method, "GET"))

@@ -91,6 +91,18 @@ def test_a_refusal_has_a_status_and_a_cause(small, method, path, body, status, w
     assert words in f"{reply['error']['message']} {reply['error']['hint']}"
 
 
+def test_an_idempotency_key_stands_for_one_body_even_after_a_crash(small):
+    def submit(word):
+        body = {"command": [word], "hold": True}
+        return small.api("POST", "/api/v1/jobs", body, {"Idempotency-Key": "k"})
+
+    for _ in range(2):
+        assert submit("true") == submit("true") == (201, {"id": 1, "messages": []})
+        assert submit("false")[0] == 422
+        small.kill("berthd")
+        small.up()
+
+
 def exchange(cluster, request):
     with socket.socket(socket.AF_UNIX) as connection:
         connection.connect(str(cluster.state / "berth.sock"))

@@ -1,0 +1,42 @@
+/* berth audit. */
+#include <inttypes.h>
+
+#include "client/commands.h"
+
+static const struct cli_option options[] = {
+    { "limit", 'n', "N", "How many; 100 if not given" },
+    { "before", 0, "NUMBER", "Only earlier ones" },
+    CLI_JSON,
+    { 0 },
+};
+
+static int run(const struct cli_args *args, struct error *err)
+{
+    AUTO(buf) struct buf path = { 0 };
+    AUTO(json) json_t *entries = NULL;
+    buf_puts(&path, "/audit");
+    api_put_query(&path, "limit", cli_text(args, "limit"));
+    api_put_query(&path, "before", cli_text(args, "before"));
+    int rc = fetch_list(args, path.data, "entries", &entries, err);
+    if (rc)
+        return MIN(rc, 0);
+    AUTO(table) struct table table = { ">NUMBER|WHEN|ADMIN|FROM|TOKEN?|ACTION" };
+    JSON_EACH(entry, entries) {
+        table_add(&table, "%" PRId64, json_get_int(entry, "number"));
+        table_add_text(&table, format_moment(json_get_int(entry, "at_ms")).text, PLAIN);
+        table_add_text(&table, json_get_string(entry, "user"), PLAIN);
+        table_add_text(&table, json_get_string(entry, "from"), PLAIN);
+        table_add_text(&table, json_get_string(entry, "token"), PLAIN);
+        table_add_text(&table, json_get_string(entry, "action"), PLAIN);
+    }
+    table_print(&table);
+    return 0;
+}
+
+const struct command audit_command = {
+    .name = "audit",
+    .summary = "List the changes that took an admin's rights, newest first",
+    .examples = "berth audit\nberth audit --limit 10000 --json",
+    .options = { options },
+    .run = run,
+};
