@@ -22,8 +22,12 @@ target_link_libraries(htcondor_page PRIVATE berth_dialect_htcondor)
 set_target_properties(htcondor_page PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
 
 include(stand-ins/gpus.cmake)
+stand_in_library(clock clock.c ${stand_ins})
 include(unit/cage.cmake)
 
 add_executable(option_page option_page.c)
 target_link_libraries(option_page PRIVATE berth_dialect_slurm berth_dialect_gridengine)
 set_target_properties(option_page PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
+if(BERTH_SANITIZE)
+    add_subdirectory(fuzz)
+endif()

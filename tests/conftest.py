@@ -12,6 +12,8 @@ from portal_rig import Person
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the slow rigs")
+    parser.addoption("--faults", type=int, default=30, help="how many the campaign deals")
+    parser.addoption("--seed", type=int, default=1, help="of the campaign")
 
 
 def pytest_runtest_setup(item):

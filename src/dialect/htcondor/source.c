@@ -64,7 +64,7 @@ static int test_version(const char *text, bool *ret, struct error *err)
 {
     size_t length = strspn(text, "<>=!");
     const char *wanted = skip_blanks(text + length), *end = CONDOR_RELEASE;
-    for (const char *dot = wanted; dot && *end; dot = strchr(dot + 1, '.'))
+    for (const char *dot = wanted; dot && *end; dot = strchr(dot + (*dot != '\0'), '.'))
         end += 1 + strcspn(end + 1, ".");
     AUTO(free) char *ours = xstrndup(CONDOR_RELEASE, strlen(CONDOR_RELEASE) - strlen(end));
     AUTO(free) char *test =

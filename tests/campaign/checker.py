@@ -1,0 +1,112 @@
+"""Compares what the jobs wrote in their ledger with what berth recorded."""
+
+import collections
+from dataclasses import dataclass
+
+
+@dataclass
+class Run:
+    """One attempt, as the job itself tells it."""
+
+    node: str
+    name: str
+    status: int | None = None
+
+
+def read_ledger(text, problems):
+    runs = collections.defaultdict(dict)
+    for line in text.splitlines():
+        event, job, number, node, *detail = line.split()
+        of_job, number = runs[int(job)], int(number)
+        if event == "began" and number not in of_job:
+            of_job[number] = Run(node, *detail)
+        elif event == "ended" and of_job[number].status is None:
+            of_job[number].status = int(*detail)
+        else:
+            problems.append(
+                f"an attempt ran twice, a task ran beside itself or a GPU clashed: {line}"
+            )
+    return runs
+
+
+def check_attempt(label, attempt, run, submission, nodes):
+    """Yields what is wrong with one attempt's record."""
+    outcome, where = attempt["outcome"], [nodes[share["node"]] for share in attempt["allocation"]]
+    was_killed = any(label in node.killed for node in where)
+    if run and (run.node, run.name) != (where[0].name, submission.body["name"]):
+        yield "it ran as another job, or on another node"
+    if outcome == "exited":
+        if not (was_killed and attempt.get("signal") == 9) and (
+            not run or run.status != attempt["exit_code"]
+        ):
+            yield "its exit status is not the job's"
+    elif outcome == "lost":
+        forgotten = "no record" in attempt["message"] and any(node.reboots for node in where)
+        bereft = any(label in node.bereft for node in where)
+        given_up = submission.kind == "cancelled" or attempt.get("lease_s")
+        if not (bereft or given_up or forgotten and (not run or len(where) > 1)):
+            yield "it was lost, though nothing had happened to it"
+    elif outcome in ("node_fault", "not_launched"):
+        if run and len(where) == 1:
+            yield "it ran, and is recorded as never launched"
+    elif outcome == "stopped":
+        if submission.kind not in ("cancelled", "preemptible"):
+            yield "it was stopped for no reason"
+    elif outcome != "timeout" or submission.kind != "overdue":
+        yield "its outcome is unexpected"
+
+
+def check_task(job, attempts, runs, submission, nodes):
+    if [attempt["number"] for attempt in attempts] != list(range(1, job["attempts"] + 1)):
+        yield "its attempts are not all on record"
+    if max(runs, default=0) > job["attempts"]:
+        yield "it ran in an attempt that is not on record"
+    for attempt in attempts:
+        label, run = f"{job['id']}.{attempt['number']}", runs.get(attempt["number"])
+        yield from check_attempt(label, attempt, run, submission, nodes)
+    if len(runs) > 1 + submission.body.get("retries", 0) and submission.kind != "preemptible":
+        yield "it ran more often than its retries allow"
+    succeeded = [a["outcome"] == "exited" and a["exit_code"] == 0 for a in attempts]
+    if any(succeeded[:-1]):
+        yield "it ran again after it had succeeded"
+    if job["state"] == "cancelled":
+        if submission.kind != "cancelled":
+            yield "nobody cancelled it"
+    elif not attempts or (job["state"] == "completed") != succeeded[-1]:
+        yield "its state is not that of its last attempt"
+    elif job["state"] == "failed" and len(attempts) <= submission.body.get("retries", 0):
+        yield "it failed with retries left"
+
+
+def check_jobs(workload, ledger, nodes):
+    """Returns the problems, and a count of the attempts' outcomes."""
+    problems, outcomes, tasks = [], collections.Counter(), collections.Counter()
+    runs = read_ledger(ledger, problems)
+    submissions = {each.body["name"]: each for each in workload.acknowledged.values()}
+    for job in workload.listing("all"):
+        tasks[job["name"]] += job["tasks"]
+        attempts = workload.insist("GET", f"/jobs/{job['id']}/attempts")["attempts"]
+        outcomes.update(attempt["outcome"] for attempt in attempts)
+        own = runs.pop(job["id"], {})
+        for problem in check_task(job, attempts, own, submissions[job["name"]], nodes):
+            problems.append(f"{problem}: {job} {attempts} {own}")
+    problems += [f"job {job} ran, and is not on record" for job in runs]
+    problems += [
+        f"{name} asked for {each.tasks} tasks, and has {tasks[name]}"
+        for name, each in submissions.items()
+        if tasks[name] != each.tasks
+    ]
+    return problems, outcomes
+
+
+def leaks(cluster, nodes):
+    """What is still taken, once every job has ended."""
+    for name, node in nodes.items():
+        view = cluster.node(name)
+        if view["state"] != "idle":
+            yield f"{name} is {view['state']}"
+        yield from (f"{name} has {key} {view[key]}" for key in view if "_used" in key and view[key])
+        yield from map(str, [*node.spool.glob("[0-9]*"), *node.scratch.iterdir()])
+        programs = sorted(node.processes().values())
+        if programs not in (["berth-node"], ["berth-node", "berth-supervisor"]):
+            yield f"{name} runs {programs}"

@@ -1,0 +1,129 @@
+"""Random faults on real daemons under a mixed workload. docs/reliability.md describes it."""
+
+import collections
+import contextlib
+import os
+import random
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from checker import check_jobs, leaks
+from harness import PATIENCE_S
+from machines import Controller, Node
+from workload import Workload
+
+pytestmark = pytest.mark.isolated
+
+NODES = 4
+TASKS_PER_FAULT = 21
+MOST_WAITING = 400
+CONFIG = """
+[cluster]
+confine = no
+reserve_memory = no
+node_timeout = 1s
+lease = 3s
+kill_grace = 1s
+preempt_grace = 1s
+"""
+# Most faults are brief. Some outlast the link's timeout, and some the lease.
+SECONDS = (0, 0.05, 0.05, 0.2, 0.2, 0.5, 0.5, 1, 1.5, 3.5, 6)
+# A lease is kept by the supervisor, so nothing is promised of one that stands still for longer.
+LONGEST_S = {"freeze_supervisor": 1, "kill_supervisor": 0, "kill_job": 0, "step_clock": 0}
+
+
+class Campaign:
+    def __init__(self, cluster, stack, faults, seed):
+        self.cluster, self.left, self.longest_s = cluster, faults, 6 if faults > 50 else 1.5
+        self.wanted, self.dealt = faults * TASKS_PER_FAULT, collections.Counter()
+        self.lock, self.failed = threading.Lock(), threading.Event()
+        (cluster.work / "locks").mkdir()
+
+        def dice(name):
+            return random.Random(f"{seed} {name}")
+
+        def own(machine):
+            return stack.enter_context(contextlib.closing(machine))
+
+        self.controller = own(Controller(cluster, dice("controller")))
+        self.workload = Workload(cluster, dice("workload"))
+        self.nodes = {f"m{n}": own(Node(cluster, n, dice(n))) for n in range(1, NODES + 1)}
+        sections = (
+            f"[node {name}]\ncpus = 12\ngpus = a100:4\nscratch = {node.scratch}\n"
+            for name, node in self.nodes.items()
+        )
+        cluster.configure(CONFIG + "".join(sections))
+        for node in self.nodes.values():
+            node.join(self.controller.listen.split(":")[1])
+
+    def take_turn(self):
+        """Faults keep pace with the jobs, so that none falls on an idle cluster."""
+        while not self.failed.is_set():
+            with self.lock:
+                if not self.left:
+                    return False
+                if self.wanted - self.workload.tasks < self.left * TASKS_PER_FAULT:
+                    self.left -= 1
+                    return True
+            time.sleep(0.02)
+        return False
+
+    def afflict(self, machine):
+        dice, deck = machine.dice, []
+        while self.take_turn():
+            deck = deck or dice.sample(machine.FAULTS, len(machine.FAULTS))
+            name = deck.pop()
+            for _ in getattr(machine, name)():
+                time.sleep(min(dice.choice(SECONDS), LONGEST_S.get(name, self.longest_s)))
+            with self.lock:
+                self.dealt[f"{type(machine).__name__.lower()} {name}"] += 1
+            if machine is not self.controller and name in ("fill_disk", "kill_supervisor"):
+                self.workload.insist("POST", f"/nodes/{machine.name}/resume")
+            time.sleep(dice.uniform(0.1, 3 if machine is self.controller else 0.8))
+
+    def waiting(self):
+        return self.workload.insist("GET", "/queues")["queues"][0]["pending"]
+
+    def keep_submitting(self):
+        while self.workload.tasks < self.wanted and not self.failed.is_set():
+            ahead = self.left * TASKS_PER_FAULT - (self.wanted - self.workload.tasks)
+            if ahead < 2 * TASKS_PER_FAULT and self.waiting() < MOST_WAITING:
+                self.workload.submit()
+            else:
+                time.sleep(0.02)
+
+    def run(self):
+        with ThreadPoolExecutor(NODES + 2) as pool:
+            parts = [pool.submit(self.afflict, m) for m in (self.controller, *self.nodes.values())]
+            parts.append(pool.submit(self.keep_submitting))
+            for part in parts:
+                part.add_done_callback(lambda part: part.exception() and self.failed.set())
+        for part in parts:
+            part.result()
+
+
+def dwindles(leftovers):
+    """Waits for a list to empty, for as long as it changes."""
+    before, deadline = None, 0
+    while left := leftovers():
+        if left != before:
+            before, deadline = left, time.monotonic() + PATIENCE_S
+        assert time.monotonic() < deadline, left
+        time.sleep(0.1)
+
+
+def test_faults_lose_no_job_run_none_twice_and_leak_nothing(cluster, pytestconfig):
+    faults, seed = pytestconfig.getoption("--faults"), pytestconfig.getoption("--seed")
+    with contextlib.ExitStack() as stack:
+        campaign = Campaign(cluster, stack, faults, seed)
+        campaign.run()
+        dwindles(lambda: campaign.workload.listing("active"))
+        dwindles(lambda: list(leaks(cluster, campaign.nodes)))
+        problems, outcomes = check_jobs(campaign.workload, cluster.read("ledger"), campaign.nodes)
+        files = len(os.listdir(f"/proc/{campaign.controller.daemon.pid}/fd"))
+    print(f"seed {seed}: {campaign.workload.tasks} jobs, {outcomes}, {campaign.dealt}")
+    assert not problems, "\n".join([f"{len(problems)} problems", *problems[:20]])
+    assert files < 30 + NODES
+    assert campaign.dealt.total() == faults and outcomes["exited"] > campaign.workload.tasks / 2
