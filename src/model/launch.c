@@ -96,12 +96,16 @@ const struct share *launch_share(const struct launch *launch)
     return &launch->attempt.shares.items[launch->position];
 }
 
-int launch_read(struct launch *launch, const json_t *message, struct error *err)
+int launch_read(struct launch *launch, struct json_span message, struct error *err)
 {
     launch_cleanup(launch);
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        TRY(record_read(parts[i].type, (char *)launch + parts[i].offset,
-                        json_object_get(message, parts[i].key), err));
+    struct json_walk walk;
+    int rc = json_walk_begin(&walk, message, '{', err);
+    while (rc >= 0 && (rc = json_walk_next(&walk, err)) > 0)
+        for (size_t i = 0; i < COUNT_OF(parts); i++)
+            if (json_span_is(walk.key, parts[i].key))
+                TRY(record_scan(parts[i].type, (char *)launch + parts[i].offset, walk.value, err));
+    TRY(rc);
     if (!launch->user || (size_t)launch->position >= launch->attempt.shares.count)
         return fail(err, -EBADMSG, "the launch names no user or no node");
     return program_check(&launch->program, &launch->payload, err);

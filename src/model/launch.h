@@ -42,7 +42,7 @@ void launch_cleanup(struct launch *launch);
 /* What the attempt holds on this node. */
 const struct share *launch_share(const struct launch *launch);
 /* `launch` must be zeroed. */
-int launch_read(struct launch *launch, const json_t *message, struct error *err);
+int launch_read(struct launch *launch, struct json_span message, struct error *err);
 
 #define OUTCOME_EXITED "exited"
 #define OUTCOME_STOPPED "stopped" /* on the controller's order */

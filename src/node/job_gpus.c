@@ -46,16 +46,23 @@ static int find_own(struct job_gpus *gpus, struct error *err)
 
 int job_gpus_open(const struct launch *launch, struct job_gpus **ret, struct error *err)
 {
-    AUTO(free) struct job_gpus *gpus = NEW(struct job_gpus);
+    struct job_gpus *gpus = NEW(struct job_gpus);
     *gpus = (struct job_gpus){ launch, launch_share(launch), launch_share(launch) };
     int rc = find_own(gpus, err);
-    if (rc < 0) {
-        cards_cleanup(&gpus->cards);
-        free(gpus->own.items);
-        return rc;
-    }
-    *ret = TAKE(gpus);
-    return 0;
+    if (rc < 0)
+        job_gpus_free(gpus);
+    else
+        *ret = gpus;
+    return rc;
+}
+
+void job_gpus_free(struct job_gpus *gpus)
+{
+    if (!gpus)
+        return;
+    cards_cleanup(&gpus->cards);
+    free(gpus->own.items);
+    free(gpus);
 }
 
 void job_gpus_show_only(struct job_gpus *gpus, const struct share *share)

@@ -7,6 +7,7 @@ struct job_gpus;
 
 /* Also for a job that has none. It borrows the launch. Fails if one of its cards has gone. */
 int job_gpus_open(const struct launch *launch, struct job_gpus **ret, struct error *err);
+void job_gpus_free(struct job_gpus *gpus);
 
 /* From now on, describes only those that are also in `share`, which it borrows. */
 void job_gpus_show_only(struct job_gpus *gpus, const struct share *share);

@@ -46,9 +46,10 @@ int spool_read_message(const char *name, json_t **ret, struct error *err)
 
 int spool_read_launch(const char *name, struct launch *launch, struct error *err)
 {
-    AUTO(json) json_t *json = NULL;
-    TRY(spool_read_message(name, &json, err));
-    return launch_read(launch, json, err);
+    AUTO(buf) struct buf text = { 0 };
+    TRY(file_read(name, max_record_size, &text, err));
+    return launch_read(launch, (struct json_span){ text.data, strcspn(buf_text(&text), "\n") },
+                       err);
 }
 
 struct progress spool_progress(const char *name)

@@ -36,9 +36,10 @@ const char *cage_as_parent(const struct cage *cage);
 /* Each is NONE where it is not measured. Memory leaves out the file cache that can be dropped. */
 struct cage_reading {
     int64_t cpu_ms, memory_bytes, peak_memory_bytes;
-    bool out_of_memory; /* the kernel has killed one of its processes at its limit */
 };
 
 struct cage_reading cage_read(const struct cage *cage);
-/* Polls with POLLIN or POLLPRI when `out_of_memory` may have changed, until cage_read(); or -1. */
+/* Whether the kernel has killed one of its processes at its limit of memory. */
+bool cage_ran_out(struct cage *cage);
+/* Polls with POLLIN or POLLPRI when that may have changed, until it is asked; or -1. */
 int cage_alarm(const struct cage *cage, short *events);

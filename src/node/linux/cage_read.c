@@ -61,16 +61,25 @@ static bool has_victim_v1(const struct cage *cage)
 
 /* Only the alarm tells of a kill in a container's cgroup. It also sounds when a cgroup above runs
  * out, and then this one has not reached its limit. */
-static bool ran_out_v1(struct cage *cage, int64_t peak_bytes)
+static bool ran_out_v1(struct cage *cage)
 {
     bool sounded = eventfd_read(cage->alarm, &(eventfd_t){ 0 }) == 0;
+    int64_t peak_bytes =
+        cgroup_number(cage->cgroups.folders[CONTROL_MEMORY], memory_names[false].peak);
     if (peak_bytes < cage->memory_limit_bytes - MIB)
         return false;
     for (int64_t waited_ms = 0; sounded && waited_ms < kill_patience_ms && !has_victim_v1(cage);
          waited_ms++)
         clock_sleep_ms(1);
-    cage->alarmed = cage->alarmed || sounded;
-    return cage->alarmed || has_victim_v1(cage);
+    return sounded || has_victim_v1(cage);
+}
+
+bool cage_ran_out(struct cage *cage)
+{
+    if (!cage || !cage->cgroups.folders[CONTROL_MEMORY])
+        return false;
+    cage->ran_out = (cage->cgroups.unified ? ran_out_v2(cage) : ran_out_v1(cage)) || cage->ran_out;
+    return cage->ran_out;
 }
 
 static void read_memory(const struct cage *cage, struct cage_reading *reading)
@@ -82,14 +91,12 @@ static void read_memory(const struct cage *cage, struct cage_reading *reading)
                     MAX(cgroup_field(stat, names->inactive_cache), 0);
     int64_t current = cgroup_number(folder, names->current);
     int64_t peak = cgroup_number(folder, names->peak);
-    reading->out_of_memory =
-        cage->cgroups.unified ? ran_out_v2(cage) : ran_out_v1((struct cage *)cage, peak);
     if (current != NONE)
         reading->memory_bytes = MAX(current - cache, 0);
     /* The kernel's peak counts the cache, of which only the present size is known. */
     if (peak != NONE)
         reading->peak_memory_bytes =
-            reading->out_of_memory ? peak : MAX(peak - cache, reading->memory_bytes);
+            cage->ran_out ? peak : MAX(peak - cache, reading->memory_bytes);
 }
 
 static int64_t read_cpu_ms(const struct cage *cage)

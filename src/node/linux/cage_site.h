@@ -33,7 +33,7 @@ struct cage {
     int64_t memory_limit_bytes;
     bool holds_devices;
     int alarm;
-    bool alarmed; /* on v1, where reading the alarm clears it */
+    bool ran_out; /* remembered, since reading the alarm clears it */
 };
 
 /* cage_limits.c */

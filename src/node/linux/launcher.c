@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "base/system.h"
+#include "node/linux/parcel.h"
 #include "node/spool.h"
 #include "node/system.h"
 
@@ -70,22 +71,13 @@ static int start(struct launcher *launcher, struct error *err)
 static int send_request(struct launcher *launcher, const char *text, size_t length,
                         const int fds[2], struct error *err)
 {
-    size_t size = (fds[1] < 0 ? 1 : 2) * sizeof(int);
-    _Alignas(struct cmsghdr) char space[CMSG_SPACE(2 * sizeof(int))] = { 0 };
-    struct msghdr message = { .msg_iov = &(struct iovec){ (char *)text, length },
-                              .msg_iovlen = 1,
-                              .msg_control = space,
-                              .msg_controllen = CMSG_SPACE(size) };
-    struct cmsghdr *header = CMSG_FIRSTHDR(&message);
-    *header = (struct cmsghdr){ CMSG_LEN(size), SOL_SOCKET, SCM_RIGHTS };
-    memcpy(CMSG_DATA(header), fds, size);
-    if (launcher->socket >= 0 && sendmsg(launcher->socket, &message, MSG_NOSIGNAL) >= 0)
+    if (launcher->socket >= 0 && parcel_send(launcher->socket, text, length, fds))
         return 0;
     stop(launcher);
     TRY(start(launcher, err));
-    return sendmsg(launcher->socket, &message, MSG_NOSIGNAL) < 0
-               ? fail_errno(err, "the node cannot reach its launcher")
-               : 0;
+    return parcel_send(launcher->socket, text, length, fds)
+               ? 0
+               : fail_errno(err, "the node cannot reach its launcher");
 }
 
 int spool_open_control(const char *name)

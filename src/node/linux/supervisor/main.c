@@ -1,51 +1,48 @@
-/* Takes requests from berth-node on stdin, and forks for each. It ends when berth-node does. */
+/* Takes requests from berth-node on stdin, and finds or forks a process for each. It ends when
+ * berth-node does. */
 #include <err.h>
 #include <grp.h>
 #include <pwd.h>
 #include <signal.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/system.h"
+#include "node/linux/parcel.h"
 #include "node/linux/supervisor/errand.h"
+#include "node/linux/supervisor/spare.h"
+#include "node/linux/supervisor/step.h"
 
 /* Programs that close every possible descriptor crawl above this, and data loaders fail far below.
  */
 static const rlim_t open_files_for_jobs = 65536;
 
-/* A request is an attempt's name, or the JSON of an errand. */
-static bool receive(char *text, size_t size, int fds[2])
+/* The name of an attempt or of a step, or the JSON of an errand. */
+static char request[64 * KIB];
+
+static bool is_attempt(void)
 {
-    _Alignas(struct cmsghdr) char space[CMSG_SPACE(2 * sizeof(int))];
-    struct msghdr message = { .msg_iov = &(struct iovec){ text, size - 1 },
-                              .msg_iovlen = 1,
-                              .msg_control = space,
-                              .msg_controllen = sizeof space };
-    ssize_t got = recvmsg(STDIN_FILENO, &message, MSG_CMSG_CLOEXEC);
-    if (got <= 0)
-        return false;
-    text[got] = '\0';
-    const struct cmsghdr *header = CMSG_FIRSTHDR(&message);
-    fds[0] = fds[1] = -1;
-    if (header)
-        memcpy(fds, CMSG_DATA(header), header->cmsg_len - CMSG_LEN(0));
-    return true;
+    return attempt_name_parse(request, &(int64_t){ 0 }, &(int64_t){ 0 });
 }
 
-static _Noreturn void serve(const struct place *place, const char *request, const int fds[2])
+static _Noreturn void serve(const struct place *place, struct spares spares, int fds[2])
 {
     setsid();
     signal(SIGCHLD, SIG_DFL);
-    /* While anyone holds this open, berth-node cannot tell that its launcher has died. */
+    /* While anyone holds these open, nobody can tell that the launcher has died. */
     dup2(STDERR_FILENO, STDIN_FILENO);
+    fd_cleanup(&spares.front);
     if (request[0] == '{')
         errand_run(place, json_loads(request, 0, NULL), fds[0]);
+    else if (!is_attempt())
+        step_serve(place, request, fds[0], fds[1]);
     else
-        supervise(place, request, fds[0], fds[1]);
+        while (supervise(place, request, fds[0], fds[1]) &&
+               spares_wait(&spares, request, sizeof request, fds))
+            continue;
     _exit(0);
 }
 
@@ -79,10 +76,11 @@ int main(int argc, char **argv)
     AUTO(free) char *prefix = path_parent(bin);
     struct place place = { argv[1], argv[2], prefix };
     prepare();
-    static char request[64 * KIB];
-    for (int fds[2]; receive(request, sizeof request, fds);) {
-        if (fds[0] >= 0 && fork() == 0)
-            serve(&place, request, fds);
+    struct spares spares = spares_open();
+    for (int fds[2]; parcel_receive(STDIN_FILENO, request, sizeof request, fds);) {
+        if (fds[0] >= 0 && !(is_attempt() && spares_hand_over(&spares, request, fds)) &&
+            fork() == 0)
+            serve(&place, spares, fds);
         explicit_bzero(request, strlen(request)); /* it may hold a password */
         fd_cleanup(&fds[0]);
         fd_cleanup(&fds[1]);

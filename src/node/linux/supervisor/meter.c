@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -28,25 +27,20 @@ void meter_start(struct supervisor *self)
         self->meter->earlier_cpu_ms = read_job(self, false).cpu_ms;
 }
 
-static int64_t reaped_cpu_ms(int64_t *peak_memory_bytes)
+static struct cage_reading read_reaped(const struct supervisor *self)
 {
-    struct rusage use;
-    getrusage(RUSAGE_CHILDREN, &use);
-    *peak_memory_bytes = use.ru_maxrss * KIB;
-    return (use.ru_utime.tv_sec + use.ru_stime.tv_sec) * 1000 +
-           (use.ru_utime.tv_usec + use.ru_stime.tv_usec) / 1000;
+    return (struct cage_reading){ self->reaped_cpu_us / 1000, 0, self->reaped_peak_bytes };
 }
 
 /* With no cgroup to ask. Memory that processes share is counted for each. */
-static struct cage_reading read_processes(void)
+static struct cage_reading read_processes(const struct supervisor *self)
 {
     enum {
         FIRST_TIME = 11,
         LAST_TIME = 14,
         RESIDENT = 21
     }; /* fields of /proc/PID/stat, after the name */
-    struct cage_reading reading = { 0 };
-    reading.cpu_ms = reaped_cpu_ms(&reading.peak_memory_bytes);
+    struct cage_reading reading = read_reaped(self);
     AUTO(vec) pid_list pids = { 0 };
     process_list_all(&pids);
     VEC_EACH(pid, &pids) {
@@ -65,14 +59,11 @@ static struct cage_reading read_processes(void)
 
 static struct cage_reading read_job(const struct supervisor *self, bool running)
 {
-    struct cage_reading reading = cage_read(self->cage), own = { .memory_bytes = 0 };
+    struct cage_reading reading = cage_read(self->cage);
     if (reading.cpu_ms != NONE && reading.memory_bytes != NONE &&
         (running || reading.peak_memory_bytes != NONE))
         return reading;
-    if (running)
-        own = read_processes();
-    else
-        own.cpu_ms = reaped_cpu_ms(&own.peak_memory_bytes);
+    struct cage_reading own = running ? read_processes(self) : read_reaped(self);
     return (struct cage_reading){
         reading.cpu_ms == NONE ? own.cpu_ms : reading.cpu_ms,
         reading.memory_bytes == NONE ? own.memory_bytes : reading.memory_bytes,
@@ -143,9 +134,9 @@ void meter_sample(struct supervisor *self)
 
 void meter_check_memory(struct supervisor *self)
 {
-    struct cage_reading reading = cage_read(self->cage);
-    if (!reading.out_of_memory)
+    if (!cage_ran_out(self->cage))
         return;
+    struct cage_reading reading = cage_read(self->cage);
     int64_t limit_bytes = launch_share(&self->launch)->memory_bytes;
     AUTO(free) char *why = xasprintf(
         "it was killed for using too much memory: it peaked at %s, and its limit was %s",
@@ -164,9 +155,8 @@ void meter_finish(struct supervisor *self)
     result->cpu_ms = MAX(result->cpu_ms, reading.cpu_ms - self->meter->earlier_cpu_ms);
     /* The kernel's peak counts file cache, which a job that reads a lot fills up to any limit. So
      * samples are believed first, beside the peak of its largest process. */
-    int64_t largest_bytes;
-    reaped_cpu_ms(&largest_bytes);
     bool trust_kernel = !result->samples.count || str_equal(result->outcome, OUTCOME_OUT_OF_MEMORY);
-    result->peak_memory_bytes =
-        trust_kernel ? reading.peak_memory_bytes : MAX(result->peak_memory_bytes, largest_bytes);
+    result->peak_memory_bytes = trust_kernel
+                                    ? reading.peak_memory_bytes
+                                    : MAX(result->peak_memory_bytes, self->reaped_peak_bytes);
 }

@@ -18,7 +18,6 @@
 #include "node/linux/supervisor/login.h"
 #include "node/linux/supervisor/meter.h"
 #include "node/linux/supervisor/scratch.h"
-#include "node/linux/supervisor/step.h"
 
 /* It runs outside the cage, and gets none of the user's environment, since it may run as root. */
 static int run_bookend(struct supervisor *self, bool epilog, struct error *err)
@@ -235,21 +234,45 @@ static void sweep(struct supervisor *self, const struct progress *progress)
     take_back(self);
 }
 
-void supervise(const struct place *place, const char *name, int control, int door)
+/* Whether it has changed this process in no way that release() does not undo. */
+static bool was_plain(const struct supervisor *self)
+{
+    const struct launch *launch = &self->launch;
+    return str_equal(self->result.outcome, OUTCOME_EXITED) && !self->has_children &&
+           !self->attachment.wanted && !launch->pam_service && !launch->program.app &&
+           !program_has_image(&launch->program) && !scratch_is_home(launch);
+}
+
+static void release(struct supervisor *self)
+{
+    watch_cleanup(self);
+    job_gpus_free(self->gpus);
+    free(self->meter);
+    free(self->scratch);
+    free(self->folder);
+    free(self->script);
+    strv_cleanup(&self->exports);
+    account_cleanup(&self->owner);
+    launch_cleanup(&self->launch);
+}
+
+bool supervise(const struct place *place, const char *name, int control, int door)
 {
     static struct supervisor self;
-    if (strchr(name, '.') != strrchr(name, '.'))
-        return step_serve(place, name, control, door);
     self = (struct supervisor){ place, name, .leads = true };
     struct error err;
     AUTO(progress) struct progress progress = spool_progress(name);
     if (watch_init(&self, control, door, &err) < 0 ||
         (!progress.started && spool_note(name, "started", "true", &err) < 0))
-        return;
+        return false;
     if (progress.started)
         sweep(&self, &progress);
     else
         run_all(&self);
     watch_note_result(&self, name);
     watch_await_client(&self);
+    if (!was_plain(&self))
+        return false;
+    release(&self);
+    return true;
 }

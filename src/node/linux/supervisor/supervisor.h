@@ -12,9 +12,9 @@
 #include "node/linux/cage.h"
 #include "node/supervision.h"
 
-/* supervise.c: sees an attempt or a step through, and notes its result. `door` is -1 unless a
- * client attaches. */
-void supervise(const struct place *place, const char *name, int control, int door);
+/* supervise.c: sees an attempt through, and notes its result. `door` is -1 unless a client
+ * attaches. Returns whether this process is fit for another. */
+bool supervise(const struct place *place, const char *name, int control, int door);
 
 /* account.c */
 struct account {
@@ -113,7 +113,7 @@ void attachment_handle_poll(struct attachment *attachment, const struct pollfd *
 /* After the job: whether the client has taken everything. */
 bool attachment_finish(struct attachment *attachment);
 
-/* One attempt. It lasts as long as its process, so nothing in it is freed. */
+/* One attempt. Only a plain one is freed; any other lasts as long as its process. */
 struct supervisor {
     const struct place *place;
     const char *name;
@@ -140,6 +140,7 @@ struct supervisor {
     bool is_job, has_children;
     bool leads;           /* it is the attempt's own supervisor, and no shell's or step's watcher */
     struct buf complaint; /* why it could not be run */
+    int64_t reaped_cpu_us, reaped_peak_bytes; /* of the processes that have ended */
     /* On the steady clock; UNLIMITED for never. */
     int64_t began_ms, limit_ms, warn_ms, lease_ms, kill_ms, give_up_ms, sample_ms;
     int64_t paused_ms; /* since when, or 0 */
@@ -151,6 +152,8 @@ struct supervisor {
 
 /* watch.c: waiting for processes, while orders and deadlines are attended to. */
 int watch_init(struct supervisor *self, int control, int door, struct error *err);
+/* Closes `control`, which tells the node that the attempt is over. */
+void watch_cleanup(struct supervisor *self);
 /* Once the launch has been read. */
 void watch_set_deadlines(struct supervisor *self);
 /* Notes what the PAM session and the prolog gave the job, for those that join it later. */

@@ -18,10 +18,8 @@ static int enter_job(const struct errand *errand, struct launch *launch, struct 
                      struct error *err)
 {
     const struct program *program = &launch->program;
-    AUTO(json) json_t *json = NULL;
     carrier->fd = errand->fd;
-    TRY(json_parse_object(buf_text(&errand->input), errand->input.length, &json, err));
-    TRY(launch_read(launch, json, err));
+    TRY(launch_read(launch, (struct json_span){ errand->input.data, errand->input.length }, err));
     TRY(errand_become_user(errand, program->group, err));
     TRY(condor_fill_launch(launch, err));
     umask(program->umask == NONE ? 022 : (mode_t)program->umask);

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -21,6 +22,16 @@ static const int64_t kill_every_ms = 100;
 /* The job's other nodes leave it to the first to say that its time is up. */
 static const int64_t part_slack_ms = 5000;
 
+static sigset_t mask_signals(int how)
+{
+    sigset_t watched;
+    sigemptyset(&watched);
+    sigaddset(&watched, SIGCHLD);
+    sigaddset(&watched, SIGTERM);
+    sigprocmask(how, &watched, NULL);
+    return watched;
+}
+
 int watch_init(struct supervisor *self, int control, int door, struct error *err)
 {
     self->control = control;
@@ -30,14 +41,20 @@ int watch_init(struct supervisor *self, int control, int door, struct error *err
         self->sample_ms = UNLIMITED;
     result_cleanup(&self->result);
     attachment_init(&self->attachment, door);
-    sigset_t watched;
-    sigemptyset(&watched);
-    sigaddset(&watched, SIGCHLD);
-    sigaddset(&watched, SIGTERM);
-    sigprocmask(SIG_BLOCK, &watched, NULL);
+    sigset_t watched = mask_signals(SIG_BLOCK);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     self->signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
     return self->signals < 0 ? fail_errno(err, "cannot watch for signals") : 0;
+}
+
+void watch_cleanup(struct supervisor *self)
+{
+    fd_cleanup(&self->control);
+    fd_cleanup(&self->signals);
+    buf_cleanup(&self->orders);
+    buf_cleanup(&self->complaint);
+    result_cleanup(&self->result);
+    mask_signals(SIG_UNBLOCK);
 }
 
 void watch_set_outcome(struct supervisor *self, const char *outcome, const char *why)
@@ -172,7 +189,10 @@ static void reap(struct supervisor *self)
                    self->launch.kill_grace_s);
     int status;
     pid_t pid;
-    while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+    for (struct rusage use; (pid = wait4(-1, &status, WNOHANG, &use)) > 0;) {
+        timeradd(&use.ru_utime, &use.ru_stime, &use.ru_utime);
+        self->reaped_cpu_us += use.ru_utime.tv_sec * INT64_C(1000000) + use.ru_utime.tv_usec;
+        self->reaped_peak_bytes = MAX(self->reaped_peak_bytes, use.ru_maxrss * KIB);
         if (pid != self->pid)
             continue;
         self->pid = 0;
