@@ -133,7 +133,7 @@ static void on_wake(void *ctl)
 
 int controller_open(struct controller *ctl, struct error *err)
 {
-    TRY(store_open("berth.db", &ctl->store, err));
+    TRY(store_open("berth.db", 0, &ctl->store, err));
     ctl->settle = trigger_new(ctl->loop, settle, ctl);
     ctl->wake = trigger_new(ctl->loop, on_wake, ctl);
     ctl->store_retry = trigger_new(ctl->loop, on_store_retry, ctl);

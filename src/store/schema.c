@@ -3,9 +3,9 @@
  *
  * Columns hold what queries select by. The rest of a record is JSON in `detail`, written by its
  * table in src/model, so a new member needs no new step. */
-#include <inttypes.h>
+#include "store/schema.h"
 
-#include "store/db.h"
+#include <inttypes.h>
 
 static const char *const steps[] = {
     "CREATE TABLE objects ("
@@ -37,27 +37,40 @@ static const char *const steps[] = {
     "CREATE INDEX submissions_by_environment ON submissions (environment);",
 };
 
-static int read_version(void *context, const struct db_row *row, struct error *err)
+const struct schema_table schema_tables[] = {
+    { "objects", 1 }, { "revisions", 1 }, { "blobs", 1 }, { "submissions", 1 },
+    { "jobs", 1 },    { "attempts", 1 },  { "steps", 2 }, { 0 },
+};
+
+const int64_t schema_latest = COUNT_OF(steps);
+
+int schema_check(int64_t version, struct error *err)
 {
-    *(int64_t *)context = MAX(db_int(row, 0), 0);
-    return 0;
+    if (version <= schema_latest)
+        return 0;
+    error_set(err, "it has format %" PRId64 ", and this berth reads up to %" PRId64, version,
+              schema_latest);
+    return fail_hint(err, -ENOTSUP, "run the newer berth that wrote it");
 }
 
-int schema_migrate(struct db *db, struct error *err)
+int schema_version(struct db *db, int64_t *ret, struct error *err)
 {
-    int64_t version = 0, latest = COUNT_OF(steps);
-    TRY(db_script(db, "BEGIN; CREATE TABLE IF NOT EXISTS versions (version INTEGER PRIMARY KEY)",
-                  err));
-    TRY(db_run(db, SQL("SELECT max(version) FROM versions"), read_version, &version, err));
-    if (version > latest) {
-        error_set(err, "it has format %" PRId64 ", and this berth reads up to %" PRId64, version,
-                  latest);
-        return fail_hint(err, -ENOTSUP, "run the newer berth that wrote it");
-    }
-    for (; version < latest; version++) {
+    int exists = db_has_table(db, "versions", err);
+    *ret = 0;
+    if (exists <= 0)
+        return exists;
+    TRY(db_run_for_int(db, SQL("SELECT coalesce(max(version), 0) FROM versions"), ret, err));
+    return schema_check(*ret, err);
+}
+
+int schema_upgrade(struct db *db, int64_t wanted, struct error *err)
+{
+    int64_t version;
+    TRY(schema_version(db, &version, err));
+    TRY(db_script(db, "CREATE TABLE IF NOT EXISTS versions (version INTEGER PRIMARY KEY)", err));
+    for (; version < MIN(wanted, schema_latest); version++) {
         TRY(db_script(db, steps[version], err));
-        TRY(db_run(db, SQL("INSERT INTO versions VALUES ($1)", DB_INT(version + 1)), NULL, NULL,
-                   err));
+        TRY(db_queue(db, SQL("INSERT INTO versions VALUES ($1)", DB_INT(version + 1)), err));
     }
-    return db_script(db, "COMMIT", err);
+    return 0;
 }

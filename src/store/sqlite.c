@@ -1,9 +1,10 @@
+/* The driver for SQLite. */
 #include <sqlite3.h>
 #include <stdio.h>
 #include <uthash.h>
 
 #include "base/units.h"
-#include "store/db.h"
+#include "store/driver.h"
 
 struct prepared {
     const char *sql;
@@ -11,12 +12,18 @@ struct prepared {
     UT_hash_handle hh;
 };
 
-struct db {
+struct connection {
+    struct db db;
     sqlite3 *handle;
     struct prepared *prepared;
 };
 
-static int fail_db(const struct db *db, struct error *err)
+struct row {
+    struct db_row row;
+    sqlite3_stmt *statement;
+};
+
+static int fail_db(const struct connection *db, struct error *err)
 {
     int code = sqlite3_errcode(db->handle), cause = sqlite3_system_errno(db->handle);
     if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && cause)
@@ -44,29 +51,35 @@ static const char *relative_vfs(void)
     return vfs.zName;
 }
 
-int db_open(const char *path, struct db **ret, struct error *err)
+static int script(struct db *base, const char *sql, struct error *err)
 {
-    struct db *db = NEW(struct db);
+    struct connection *db = (struct connection *)base;
+    return sqlite3_exec(db->handle, sql, NULL, NULL, NULL) == SQLITE_OK ? 0 : fail_db(db, err);
+}
+
+static int open_file(const char *path, struct db **ret, struct error *err)
+{
+    struct connection *db = NEW(struct connection);
+    db->db.driver = &sqlite_driver;
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     int rc = sqlite3_open_v2(path, &db->handle, flags, relative_vfs()) == SQLITE_OK
-                 ? db_script(db,
-                             "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL;"
-                             "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY;"
-                             "PRAGMA journal_size_limit = 67108864",
-                             err)
+                 ? script(&db->db,
+                          "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL;"
+                          "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY;"
+                          "PRAGMA journal_size_limit = 67108864",
+                          err)
                  : fail_db(db, err);
     if (rc < 0) {
-        db_close(db);
+        db_close(&db->db);
         return rc;
     }
-    *ret = db;
+    *ret = &db->db;
     return 0;
 }
 
-void db_close(struct db *db)
+static void close_file(struct db *base)
 {
-    if (!db)
-        return;
+    struct connection *db = (struct connection *)base;
     HASH_EACH(prepared, db->prepared) {
         HASH_DEL(db->prepared, prepared);
         sqlite3_finalize(prepared->statement);
@@ -76,7 +89,7 @@ void db_close(struct db *db)
     free(db);
 }
 
-static sqlite3_stmt *prepare(struct db *db, const char *sql)
+static sqlite3_stmt *prepare(struct connection *db, const char *sql)
 {
     struct prepared *prepared;
     HASH_FIND_PTR(db->prepared, &sql, prepared);
@@ -104,38 +117,69 @@ static void bind_values(sqlite3_stmt *prepared, const struct db_statement *state
     }
 }
 
-int db_run(struct db *db, const struct db_statement *statement, db_each *each, void *context,
-           struct error *err)
+static int run(struct db *base, const struct db_statement *statement, db_each *each, void *context,
+               struct error *err)
 {
+    struct connection *db = (struct connection *)base;
     sqlite3_stmt *prepared = prepare(db, statement->sql);
     if (!prepared)
         return fail_db(db, err);
     bind_values(prepared, statement);
+    struct row row = { { &sqlite_driver, sqlite3_column_count(prepared) }, prepared };
     int rc = 0, step;
     while (rc == 0 && (step = sqlite3_step(prepared)) != SQLITE_DONE) {
         if (step != SQLITE_ROW)
             rc = fail_db(db, err);
         else if (each)
-            rc = each(context, (const struct db_row *)prepared, err);
+            rc = each(context, &row.row, err);
     }
     sqlite3_reset(prepared);
     return MIN(rc, 0);
 }
 
-int db_script(struct db *db, const char *sql, struct error *err)
+static int queue(struct db *db, const struct db_statement *statement, struct error *err)
 {
-    return sqlite3_exec(db->handle, sql, NULL, NULL, NULL) == SQLITE_OK ? 0 : fail_db(db, err);
+    return run(db, statement, NULL, NULL, err);
 }
 
-int64_t db_int(const struct db_row *row, int column)
+static int begin(struct db *db, bool writes, struct error *err)
 {
-    sqlite3_stmt *statement = (sqlite3_stmt *)row;
+    return queue(db, SQL("BEGIN"), err);
+}
+
+static int commit(struct db *db, struct error *err)
+{
+    return queue(db, SQL("COMMIT"), err);
+}
+
+static void rollback(struct db *db)
+{
+    queue(db, SQL("ROLLBACK"), &(struct error){ 0 });
+}
+
+static int64_t number(const struct db_row *row, int column)
+{
+    sqlite3_stmt *statement = ((const struct row *)row)->statement;
     return sqlite3_column_type(statement, column) == SQLITE_NULL
                ? NONE
                : sqlite3_column_int64(statement, column);
 }
 
-const char *db_text(const struct db_row *row, int column)
+static const char *text(const struct db_row *row, int column)
 {
-    return (const char *)sqlite3_column_text((sqlite3_stmt *)row, column);
+    return (const char *)sqlite3_column_text(((const struct row *)row)->statement, column);
 }
+
+const struct db_driver sqlite_driver = {
+    open_file,
+    close_file,
+    run,
+    script,
+    begin,
+    queue,
+    commit,
+    rollback,
+    number,
+    text,
+    "SELECT count(*) FROM sqlite_master WHERE name = $1",
+};

@@ -5,8 +5,14 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "store/batch.h"
+#include "store/epoch.h"
+#include "store/schema.h"
 #include "store/worker.h"
+
+/* A restart of the database within this time fails no commit and no read. */
+static const int64_t reconnect_patience_ms = 4000, reconnect_pause_ms = 50;
 
 struct batch {
     VEC(struct db_statement) statements;
@@ -17,6 +23,7 @@ struct store {
     struct db *writer_db, *reader_db;
     struct worker *writer, *reader;
     int wake_fd;
+    int64_t epoch;
     struct batch open;
 
     /* The writer's while it is busy. */
@@ -27,16 +34,24 @@ struct store {
     char *failure;
 };
 
-int store_open(const char *path, struct store **ret, struct error *err)
+static int begin_commit(const struct store *store, struct error *err)
+{
+    TRY(db_begin(store->writer_db, true, err));
+    return store->epoch ? epoch_fence(store->writer_db, store->epoch, err) : 0;
+}
+
+int store_open(const char *location, int64_t epoch, struct store **ret, struct error *err)
 {
     struct store *store = NEW(struct store);
+    store->epoch = epoch;
     store->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     int rc = store->wake_fd < 0 ? fail_errno(err, "cannot make an eventfd")
-                                : db_open(path, &store->writer_db, err);
-    rc = rc ?: schema_migrate(store->writer_db, err) ?: db_open(path, &store->reader_db, err);
+                                : db_open(location, &store->writer_db, err);
+    rc = rc ?: begin_commit(store, err) ?: schema_upgrade(store->writer_db, schema_latest, err) ?: db_commit(store->writer_db, err) ?: db_open(location, &store->reader_db, err);
     if (rc < 0) {
         store_close(store);
-        return fail_wrap(err, rc, "cannot open the store '%s'", path);
+        return fail_wrap(err, rc, "cannot open the store in %s",
+                         db_is_shared(location) ? "PostgreSQL" : location);
     }
     store->writer = worker_new(store->wake_fd);
     store->reader = worker_new(store->wake_fd);
@@ -70,20 +85,33 @@ static void batch_clear(struct batch *batch)
     *batch = (struct batch){ 0 };
 }
 
-static int commit_batch(struct db *db, const struct batch *batch, struct error *err)
+static bool should_try_again(int rc, int64_t began_ms)
 {
-    TRY(db_run(db, SQL("BEGIN"), NULL, NULL, err));
-    VEC_EACH(statement, &batch->statements)
-        TRY(db_run(db, statement, NULL, NULL, err));
-    return db_run(db, SQL("COMMIT"), NULL, NULL, err);
+    if (rc != -ECONNRESET || clock_steady_ms() - began_ms > reconnect_patience_ms)
+        return false;
+    clock_sleep_ms(reconnect_pause_ms);
+    return true;
+}
+
+static int commit_batch(const struct store *store, struct error *err)
+{
+    TRY(begin_commit(store, err));
+    VEC_EACH(statement, &store->closed.statements)
+        TRY(db_queue(store->writer_db, statement, err));
+    return db_commit(store->writer_db, err);
 }
 
 static void commit(void *context)
 {
     struct store *store = context;
-    store->commit_rc = commit_batch(store->writer_db, &store->closed, &store->commit_error);
-    if (store->commit_rc < 0)
-        db_run(store->writer_db, SQL("ROLLBACK"), NULL, NULL, &(struct error){ 0 });
+    int64_t began_ms = clock_steady_ms();
+    do {
+        store->commit_rc = commit_batch(store, &store->commit_error);
+        if (store->commit_rc < 0)
+            db_rollback(store->writer_db);
+    } while (should_try_again(store->commit_rc, began_ms));
+    if (store->commit_rc == EPOCH_PASSED)
+        error_set(&store->commit_error, "another controller has taken over");
 }
 
 static void committed(void *context)
@@ -144,9 +172,12 @@ struct reading {
 static void read_snapshot(void *context)
 {
     struct reading *reading = context;
-    reading->rc = db_run(reading->db, SQL("BEGIN"), NULL, NULL, &reading->err)
-                      ?: reading->work(reading->db, reading->context, &reading->err);
-    db_run(reading->db, SQL("ROLLBACK"), NULL, NULL, &(struct error){ 0 });
+    int64_t began_ms = clock_steady_ms();
+    do
+        reading->rc = db_begin(reading->db, false, &reading->err);
+    while (should_try_again(reading->rc, began_ms));
+    reading->rc = reading->rc ?: reading->work(reading->db, reading->context, &reading->err);
+    db_rollback(reading->db);
 }
 
 static void read_done(void *context)
@@ -187,6 +218,15 @@ void store_drain(struct store *store)
     }
 }
 
+/* The callbacks of a batch that was never committed must not run, and only they can free what they
+ * were given. That is kept, so that it is not taken for a leak. */
+static void keep_forsaken(const struct batch *batch)
+{
+    static VEC(void *) forsaken;
+    VEC_EACH(callback, &batch->callbacks)
+        VEC_PUSH(&forsaken, callback->context);
+}
+
 void store_close(struct store *store)
 {
     if (!store)
@@ -197,6 +237,8 @@ void store_close(struct store *store)
     worker_free(store->reader);
     db_close(store->reader_db);
     db_close(store->writer_db);
+    keep_forsaken(&store->open);
+    keep_forsaken(&store->closed);
     batch_clear(&store->open);
     batch_clear(&store->closed);
     close(store->wake_fd);

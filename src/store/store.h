@@ -11,7 +11,9 @@
 struct store;
 struct db;
 
-int store_open(const char *path, struct store **ret, struct error *err);
+/* Upgrades an older format. With an `epoch` other than 0, each commit fails unless that is still
+ * the leader's. */
+int store_open(const char *location, int64_t epoch, struct store **ret, struct error *err);
 /* Blocks until all is committed and read and the callbacks have run, or a commit fails. */
 void store_drain(struct store *store);
 /* Drains first. */

@@ -18,7 +18,7 @@ static struct db *reopen(struct rig *rig)
 {
     struct error err;
     store_close(TAKE(rig->store));
-    CHECK_OK(store_open(rig->path, &rig->store, &err));
+    CHECK_OK(store_open(rig->path, 0, &rig->store, &err));
     return store_reader(rig->store);
 }
 
@@ -401,5 +401,5 @@ TEST(a_store_of_a_newer_format_is_refused)
     AUTO(rig) struct rig rig = rig_new();
     store_close(TAKE(rig.store));
     tamper(&rig, "INSERT INTO versions VALUES (1000)");
-    CHECK_FAILS(store_open(rig.path, &rig.store, &err), "it has format 1000");
+    CHECK_FAILS(store_open(rig.path, 0, &rig.store, &err), "it has format 1000");
 }
