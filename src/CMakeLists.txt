@@ -3,7 +3,8 @@ layer(base USES PkgConfig::jansson)
 layer(expr USES berth_base PkgConfig::pcre2 m)
 layer(model USES berth_expr)
 layer(sched USES berth_model)
-layer(store USES berth_model PkgConfig::sqlite Threads::Threads)
+layer(store USES berth_model PkgConfig::sqlite Threads::Threads ${CMAKE_DL_LIBS})
+layer(backup USES berth_store PkgConfig::openssl)
 layer(hook USES berth_model PkgConfig::lua)
 layer(net USES berth_model llhttp ${EVENT_OPENSSL} PkgConfig::event PkgConfig::openssl)
 layer(api USES berth_model llhttp ${CMAKE_DL_LIBS} EXCEPT tls_module.c)
@@ -14,7 +15,7 @@ layer(dialect/htcondor USES berth_cli)
 set(dialects berth_dialect_slurm berth_dialect_gridengine berth_dialect_htcondor)
 layer(archive USES berth_base PkgConfig::archive PkgConfig::openssl EXCEPT main.c)
 layer(client USES ${dialects} EXCEPT main.c simulate_module.c)
-layer(controller USES berth_cli berth_net berth_hook berth_store berth_sched EXCEPT main.c)
+layer(controller USES berth_cli berth_net berth_hook berth_backup berth_sched EXCEPT main.c)
 layer(node USES ${dialects} berth_net EXCEPT main.c)
 
 file(GLOB linux CONFIGURE_DEPENDS node/linux/*.c)
@@ -42,7 +43,10 @@ set_target_properties(berth-supervisor berth-archive
 
 # Another processor gets only a node and the client.
 if(CMAKE_CROSSCOMPILING)
-    set_target_properties(berthd berth_controller berth_store berth_hook PROPERTIES EXCLUDE_FROM_ALL ON)
+    set_target_properties(berthd berth_controller berth_backup berth_store berth_hook
+                          PROPERTIES EXCLUDE_FROM_ALL ON)
+else()
+    include(store/postgres/module.cmake)
 endif()
 
 # ASan stands in for crypt_r(), and cannot find the real one if only a PAM module has loaded it.

@@ -8,12 +8,18 @@ int64_t epoch_after(int64_t epoch)
     return MAX(epoch + 1, now_ms);
 }
 
+int epoch_exclude_founders(struct db *db, struct error *err)
+{
+    return db_run(db, SQL("SELECT pg_advisory_xact_lock(7420)"), NULL, NULL, err);
+}
+
 int epoch_found(struct db *db, int64_t earlier, struct error *err)
 {
     int exists = db_has_table(db, "leader", err);
     if (exists)
         return MIN(exists, 0);
-    TRY(db_script(db, "CREATE TABLE leader (epoch INTEGER PRIMARY KEY, holder TEXT, beat INTEGER)",
+    TRY(db_script(db, "CREATE TABLE leader (epoch INTEGER PRIMARY KEY, holder TEXT, beat INTEGER);"
+ "CREATE TABLE controllers (name TEXT PRIMARY KEY, addresses TEXT NOT NULL, seen_ms INTEGER)",
                   err));
     return db_queue(
         db, SQL("INSERT INTO leader VALUES ($1, NULL, 0)", DB_INT(epoch_after(earlier))), err);

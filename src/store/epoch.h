@@ -1,7 +1,7 @@
 /* The epoch: a number that rises whenever a controller takes over or a backup is restored.
  *
  * It is at least the time in milliseconds at which it began, so it rises also past those that a
- * restored database has never heard of. Its table is outside the schema's steps, since a
+ * restored database has never heard of. Its tables are outside the schema's steps, since a
  * controller must lead before it may upgrade the format. */
 #pragma once
 
@@ -10,7 +10,9 @@
 enum { EPOCH_PASSED = -EDOM };
 
 int64_t epoch_after(int64_t epoch);
-/* Makes the table if there is none, with an epoch that follows `earlier`. */
+/* PostgreSQL only: waits for any other transaction that has called this. */
+int epoch_exclude_founders(struct db *db, struct error *err);
+/* Makes the tables if there are none, with an epoch that follows `earlier`. */
 int epoch_found(struct db *db, int64_t earlier, struct error *err);
 /* 0 if there is none. */
 int epoch_read(struct db *db, int64_t *ret, struct error *err);

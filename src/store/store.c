@@ -40,14 +40,22 @@ static int begin_commit(const struct store *store, struct error *err)
     return store->epoch ? epoch_fence(store->writer_db, store->epoch, err) : 0;
 }
 
+static int open_connections(struct store *store, const char *location, struct error *err)
+{
+    TRY(db_open(location, &store->writer_db, err));
+    TRY(begin_commit(store, err));
+    TRY(schema_upgrade(store->writer_db, schema_latest, err));
+    TRY(db_commit(store->writer_db, err));
+    return db_open(location, &store->reader_db, err);
+}
+
 int store_open(const char *location, int64_t epoch, struct store **ret, struct error *err)
 {
     struct store *store = NEW(struct store);
     store->epoch = epoch;
     store->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     int rc = store->wake_fd < 0 ? fail_errno(err, "cannot make an eventfd")
-                                : db_open(location, &store->writer_db, err);
-    rc = rc ?: begin_commit(store, err) ?: schema_upgrade(store->writer_db, schema_latest, err) ?: db_commit(store->writer_db, err) ?: db_open(location, &store->reader_db, err);
+                                : open_connections(store, location, err);
     if (rc < 0) {
         store_close(store);
         return fail_wrap(err, rc, "cannot open the store in %s",

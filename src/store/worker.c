@@ -1,6 +1,5 @@
 #include "store/worker.h"
 
-#include <pthread.h>
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <utlist.h>
@@ -47,19 +46,25 @@ static void *run(void *context)
     return NULL;
 }
 
+pthread_t thread_start(void *(*body)(void *context), void *context)
+{
+    pthread_t thread;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    if (pthread_create(&thread, NULL, body, context) != 0)
+        abort();
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return thread;
+}
+
 struct worker *worker_new(int wake_fd)
 {
     struct worker *worker = NEW(struct worker);
     worker->wake_fd = wake_fd;
     pthread_mutex_init(&worker->lock, NULL);
     pthread_cond_init(&worker->arrived, NULL);
-    /* The thread inherits this mask, which leaves signals to the event loop. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    if (pthread_create(&worker->thread, NULL, run, worker) != 0)
-        abort();
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    worker->thread = thread_start(run, worker);
     return worker;
 }
 

@@ -1,6 +1,8 @@
 /* A thread that does errands in order, and hands each back to the thread that gave it. */
 #pragma once
 
+#include <pthread.h>
+
 #include "base/mem.h"
 
 struct errand {
@@ -8,6 +10,9 @@ struct errand {
     void (*done)(void *context); /* in worker_collect() */
     void *context;
 };
+
+/* A thread that leaves signals to the event loop. */
+pthread_t thread_start(void *(*body)(void *context), void *context);
 
 struct worker;
 

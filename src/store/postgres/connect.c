@@ -2,10 +2,11 @@
 
 #include "base/str.h"
 
-/* Whatever the server's own defaults are. The fence relies on the first. */
+/* Whatever the server's own defaults are. The fence relies on the first, and the probes free the locks of a connection that was cut. */
 static const char settings[] =
     "SET default_transaction_isolation = 'read committed'; SET client_min_messages = error;"
     "SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0; SET jit = off;"
+    "SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 1; SET tcp_user_timeout = 15000;"
     "SELECT set_config('synchronous_commit', 'on', false) "
     "WHERE current_setting('synchronous_commit') = 'off'";
 
@@ -33,11 +34,8 @@ int postgres_fail(const PGconn *handle, const PGresult *result, struct error *er
 static int check_url(const char *url, struct error *err)
 {
     const char *rest = strstr(url, "://") + 3, *at = strrchr(rest, '@');
-    bool in_query = at && strchr(rest, '?') && strchr(rest, '=') && strchr(rest, '=') < at &&
-                    strchr(rest, '?') < at && strchr(rest, '/') &&
-                    strchr(rest, '/') < strchr(rest, '?');
     PQconninfoOption *options = PQconninfoParse(url, NULL);
-    bool good = options && (!at || in_query || rest + strcspn(rest, "@/") == at);
+    bool good = options && (!at || rest + strcspn(rest, "@/") == at);
     PQconninfoFree(options);
     if (good)
         return 0;

@@ -1,0 +1,163 @@
+/* The rows go into one transaction, and the files under names of their own, until the backup's hash
+ * has been checked. */
+#include "backup/backup.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "backup/tape.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/units.h"
+#include "store/epoch.h"
+#include "store/schema.h"
+
+struct restore {
+    struct restoration *outcome;
+    struct tape tape;
+    struct db *db;
+    int64_t epoch;
+    struct strv inserts; /* they outlive `db` */
+    struct strv staged;  /* the paths that the files are to have */
+};
+
+static char *staging_path(const char *path)
+{
+    return xasprintf("%s.restored", path);
+}
+
+static void restore_cleanup(struct restore *self)
+{
+    VEC_EACH(path, &self->staged) {
+        AUTO(free) char *staging = staging_path(*path);
+        unlink(staging);
+    }
+    db_close(self->db);
+    tape_cleanup(&self->tape);
+    strv_cleanup(&self->inserts);
+    strv_cleanup(&self->staged);
+}
+
+static int take_head(struct restore *self, struct error *err)
+{
+    int64_t format, *const fields[] = { &format, &self->epoch, &self->outcome->made_ms };
+    TRY(tape_next(&self->tape, err));
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        if (self->tape.kind != TAPE_HEAD ||
+            parse_int(tape_text(&self->tape, i) ?: "", 0, INT64_MAX / 2, fields[i], err) < 0)
+            return tape_fail_damaged(err);
+    if (schema_check(format, err) < 0)
+        return fail_wrap(err, -ENOTSUP, "cannot read the backup");
+    TRY(schema_upgrade(self->db, format, err));
+    return tape_next(&self->tape, err);
+}
+
+/* Both kinds of database read a number that is given as text. */
+static int take_row(struct restore *self, const char *insert, struct error *err)
+{
+    struct db_value values[TAPE_MOST_FIELDS];
+    for (size_t i = 0; i < self->tape.count; i++)
+        values[i] = DB_TEXT(tape_text(&self->tape, i));
+    return db_queue(self->db, &(struct db_statement){ insert, values, self->tape.count }, err);
+}
+
+static int take_table(struct restore *self, struct error *err)
+{
+    struct tape *tape = &self->tape;
+    const struct schema_table *table = schema_tables;
+    while (table->name && !str_equal(table->name, tape_text(tape, 0)))
+        table++;
+    if (!table->name)
+        return tape_fail_damaged(err);
+    TRY(tape_next(tape, err));
+    size_t columns = tape->count;
+    struct buf insert = { 0 };
+    buf_printf(&insert, "INSERT INTO %s VALUES (", table->name);
+    for (size_t i = 1; i <= columns; i++)
+        buf_printf(&insert, "$%zu%c", i, i < columns ? ',' : ')');
+    strv_adopt(&self->inserts, insert.data);
+    while (tape->kind == TAPE_ROW) {
+        TRY(tape->count == columns ? take_row(self, insert.data, err) : tape_fail_damaged(err));
+        TRY(tape_next(tape, err));
+    }
+    return 0;
+}
+
+static int take_file(struct restore *self, struct error *err)
+{
+    struct tape *tape = &self->tape;
+    if (!backup_is_file_name(tape_text(tape, 0)) || !backup_is_file_name(tape_text(tape, 1)))
+        return tape_fail_damaged(err);
+    AUTO(free) char *folder = path_join(BACKUP_FILES, tape_text(tape, 0));
+    char *path = path_join(folder, tape_text(tape, 1));
+    strv_adopt(&self->staged, path);
+    AUTO(free) char *staging = staging_path(path);
+    TRY(folder_make(folder, 0700, err));
+    AUTO(fd) int fd = open(staging, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    for (int rc = fd; rc >= 0; rc = fd_write_all(fd, tape->fields[0].data, tape->fields[0].length)) {
+        TRY(tape_next(tape, err));
+        if (tape->kind != TAPE_PIECE)
+            return 0;
+    }
+    return fail_errno(err, "cannot write %s", path);
+}
+
+static int publish_files(struct restore *self, struct error *err)
+{
+    AUTO(fd) int folder = open(BACKUP_FILES, O_RDONLY | O_CLOEXEC);
+    VEC_EACH(path, &self->staged) {
+        AUTO(free) char *staging = staging_path(*path);
+        if (rename(staging, *path) < 0)
+            return fail_errno(err, "cannot write %s", *path);
+    }
+    self->outcome->files = (int64_t)self->staged.count;
+    return self->staged.count && syncfs(folder) < 0 ? fail_errno(err, "cannot write the files") : 0;
+}
+
+static int leave_mark(struct restore *self, struct error *err)
+{
+    int64_t now_ms = clock_wall_ms();
+    AUTO(free) char *mark = xasprintf("{\"at_ms\":%" PRId64 ",\"hold\":%s}",
+                                      MAX(now_ms, self->outcome->made_ms),
+                                      self->outcome->hold ? "true" : "false");
+    return db_queue(self->db,
+                    SQL("INSERT INTO objects VALUES ('" BACKUP_RESTORED "', 'latest', $1) "
+                        "ON CONFLICT (kind, name) DO UPDATE SET detail = $1",
+                        DB_TEXT(mark)),
+                    err);
+}
+
+static int open_empty(struct restore *self, const char *location, struct error *err)
+{
+    TRY(db_open(location, &self->db, err));
+    TRY(db_begin(self->db, true, err));
+    if (db_is_shared(location))
+        TRY(epoch_exclude_founders(self->db, err));
+    int used = db_has_table(self->db, "leader", err) ?: db_has_table(self->db, "versions", err);
+    if (used <= 0)
+        return used;
+    error_set(err, "the database already holds a cluster");
+    return fail_hint(err, -EEXIST, "restore into a new one, from `createdb`");
+}
+
+int backup_restore(const char *location, struct restoration *restoration, struct error *err)
+{
+    AUTO(restore) struct restore self = { restoration, { .input = stdin } };
+    TRY(tape_begin_reading(&self.tape, err));
+    TRY(open_empty(&self, location, err));
+    TRY(take_head(&self, err));
+    while (self.tape.kind == TAPE_TABLE)
+        TRY(take_table(&self, err));
+    while (self.tape.kind == TAPE_FILE)
+        TRY(take_file(&self, err));
+    if (self.tape.kind != TAPE_END)
+        return tape_fail_damaged(err);
+    TRY(schema_upgrade(self.db, schema_latest, err));
+    TRY(epoch_found(self.db, self.epoch, err));
+    TRY(leave_mark(&self, err));
+    TRY(db_run_for_int(self.db, SQL("SELECT count(*) FROM submissions"), &restoration->submissions,
+                       err));
+    TRY(publish_files(&self, err));
+    return db_commit(self.db, err);
+}

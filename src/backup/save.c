@@ -1,0 +1,109 @@
+/* The rows are one snapshot. The files are read after it, so all that it speaks of are there. */
+#include "backup/backup.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "backup/tape.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/units.h"
+#include "store/epoch.h"
+#include "store/schema.h"
+
+static int put_row(void *tape, const struct db_row *row, struct error *err)
+{
+    TRY(tape_put_record(tape, TAPE_ROW, db_columns(row), err));
+    for (int column = 0; column < db_columns(row); column++)
+        tape_put_text(tape, db_text(row, column));
+    return 0;
+}
+
+static int put_store(struct tape *tape, const char *location, struct error *err)
+{
+    AUTO(strv) struct strv queries = { 0 };
+    AUTO(db) struct db *db = NULL;
+    int64_t format, epoch;
+    TRY(db_open(location, &db, err));
+    TRY(db_begin(db, false, err));
+    TRY(schema_version(db, &format, err));
+    if (!format)
+        return fail(err, -ENOENT, "the database is empty");
+    TRY(epoch_read(db, &epoch, err));
+    TRY(tape_put_record(tape, TAPE_HEAD, 3, err));
+    const int64_t head[] = { format, epoch, clock_wall_ms() };
+    for (size_t i = 0; i < COUNT_OF(head); i++)
+        tape_put_text(tape, format_label("%" PRId64, head[i]).text);
+    for (const struct schema_table *table = schema_tables; table->name; table++) {
+        if (table->since > format)
+            continue;
+        TRY(tape_put_record(tape, TAPE_TABLE, 1, err));
+        tape_put_text(tape, table->name);
+        strv_adopt(&queries, xasprintf("SELECT * FROM %s", table->name));
+        TRY(db_run(db, SQL(queries.items[queries.count - 1]), put_row, tape, err));
+    }
+    return 0;
+}
+
+/* A file is whole before it gets its name, and is never changed after. It may be removed. */
+static int put_file(struct tape *tape, const char *folder, const char *name, struct error *err)
+{
+    const size_t piece_bytes = 256 * KIB;
+    AUTO(free) char *path = xasprintf(BACKUP_FILES "/%s/%s", folder, name);
+    AUTO(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return errno == ENOENT ? 0 : fail_errno(err, "cannot read %s", path);
+    TRY(tape_put_record(tape, TAPE_FILE, 2, err));
+    tape_put_text(tape, folder);
+    tape_put_text(tape, name);
+    AUTO(free) char *piece = xrealloc(NULL, piece_bytes);
+    for (ssize_t got; (got = read(fd, piece, piece_bytes));) {
+        if (got < 0)
+            return fail_errno(err, "cannot read %s", path);
+        TRY(tape_put_record(tape, TAPE_PIECE, 1, err));
+        tape_put_bytes(tape, piece, got);
+    }
+    return 0;
+}
+
+static int list(const char *folder, struct strv *names, struct error *err)
+{
+    if (access(folder, R_OK | X_OK) < 0 && errno != ENOENT)
+        return fail_errno(err, "cannot read %s", folder);
+    folder_list(folder, names);
+    return 0;
+}
+
+static int put_files(struct tape *tape, struct error *err)
+{
+    AUTO(strv) struct strv folders = { 0 };
+    TRY(list(BACKUP_FILES, &folders, err));
+    VEC_EACH(folder, &folders) {
+        AUTO(free) char *path = path_join(BACKUP_FILES, *folder);
+        AUTO(strv) struct strv names = { 0 };
+        if (backup_is_file_name(*folder))
+            TRY(list(path, &names, err));
+        VEC_EACH(name, &names)
+            if (backup_is_file_name(*name))
+                TRY(put_file(tape, *folder, *name, err));
+    }
+    return 0;
+}
+
+bool backup_is_file_name(const char *name)
+{
+    static const char allowed[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+    return name && *name && !name[strspn(name, allowed)];
+}
+
+int backup_save(const char *location,
+                int (*sink)(void *context, const char *data, size_t length, struct error *err),
+                void *context, struct error *err)
+{
+    AUTO(tape) struct tape tape = { .sink = sink, .context = context };
+    tape_begin_writing(&tape);
+    TRY(put_store(&tape, location, err));
+    TRY(put_files(&tape, err));
+    return tape_end_writing(&tape, err);
+}

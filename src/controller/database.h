@@ -1,0 +1,18 @@
+/* Which store a controller uses: its own SQLite file, or a PostgreSQL URL that it remembers. A
+ * location is one or the other. */
+#pragma once
+
+#include "base/error.h"
+
+#define DATABASE_FILE "berth.db"
+
+/* Before root is given up. `given` may be NULL, and is wiped from the process's arguments. */
+int database_choose(const char *state, const char *given, char **ret, struct error *err);
+
+/* The rest are for use in the controller's own folder. */
+
+/* Checks a URL that is new to this controller, and remembers it. */
+int database_adopt(const char *location, struct error *err);
+int database_remember(const char *location, struct error *err);
+/* 1 if the SQLite file holds jobs or a configuration. */
+int database_file_is_used(struct error *err);

@@ -1,0 +1,97 @@
+#include "controller/offline.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "backup/backup.h"
+#include "base/file.h"
+#include "base/state.h"
+#include "cli/command.h"
+#include "controller/database.h"
+#include "controller/privilege.h"
+#include "store/db.h"
+
+#define DRAFT DATABASE_FILE ".new"
+
+static int enter(const char *state, const char *database, char **location, struct error *err)
+{
+    AUTO(free) char *private = path_join(state, STATE_PRIVATE);
+    TRY(database_choose(state, database, location, err));
+    return privilege_drop_into(private, err);
+}
+
+static int print(void *context, const char *data, size_t length, struct error *err)
+{
+    return fd_write_all(STDOUT_FILENO, data, length) < 0
+               ? fail_errno(err, "cannot write the backup")
+               : 0;
+}
+
+int offline_backup(struct error *err)
+{
+    AUTO(free) char *state = state_folder(), *location = NULL;
+    TRY(enter(state, NULL, &location, err));
+    return backup_save(location, print, NULL, err);
+}
+
+static const char *const companions[] = { "", "-wal", "-shm" };
+
+static void remove_sqlite(const char *path)
+{
+    for (size_t i = 0; i < COUNT_OF(companions); i++)
+        unlink(format_label("%s%s", path, companions[i]).text);
+}
+
+static int move_sqlite(const char *from, const char *to, struct error *err)
+{
+    AUTO(fd) int folder = open(".", O_RDONLY | O_CLOEXEC);
+    if (!file_exists(from))
+        return 0;
+    remove_sqlite(to);
+    for (size_t i = 0; i < COUNT_OF(companions); i++)
+        if (rename(format_label("%s%s", from, companions[i]).text,
+                   format_label("%s%s", to, companions[i]).text) < 0 &&
+            errno != ENOENT)
+            return fail_errno(err, "cannot rename %s", from);
+    return fsync(folder) < 0 ? fail_errno(err, "cannot write %s", to) : 0;
+}
+
+static int restore_file(const char *state, struct restoration *restoration, struct error *err)
+{
+    int used = database_file_is_used(err);
+    if (used > 0)
+        error_set(err, "%s already holds a cluster", state);
+    if (used)
+        return fail_hint(err, -EEXIST,
+                         "move " STATE_PRIVATE "/" DATABASE_FILE
+                         "* out of that folder, or set BERTH_STATE to a new one");
+    remove_sqlite(DRAFT);
+    int rc = backup_restore(DRAFT, restoration, err) ?: move_sqlite(DRAFT, DATABASE_FILE, err);
+    remove_sqlite(DRAFT);
+    return rc;
+}
+
+int offline_restore(const char *database, bool hold, struct error *err)
+{
+    AUTO(free) char *state = state_folder(), *location = NULL;
+    struct restoration restoration = { hold };
+    TRY(state_folder_make(state, err));
+    int rc = daemon_claim(state, "berthd", err);
+    if (rc < 0)
+        return rc == -EBUSY ? fail_hint(err, rc, "stop it first, with `berth down`") : rc;
+    TRY(enter(state, database, &location, err));
+    bool is_shared = db_is_shared(location);
+    TRY(is_shared ? backup_restore(location, &restoration, err)
+                  : restore_file(state, &restoration, err));
+    TRY(database_remember(location, err));
+    if (is_shared)
+        TRY(move_sqlite(DATABASE_FILE, DATABASE_FILE ".old", err));
+    cli_say("Restored the backup of %s into %s: %" PRId64 " submission%s and %" PRId64
+            " file%s. `berth up --detach` starts the cluster.",
+            format_time(restoration.made_ms, "%F %T").text, is_shared ? "PostgreSQL" : "SQLite",
+            restoration.submissions, plural(restoration.submissions), restoration.files,
+            plural(restoration.files));
+    return 0;
+}

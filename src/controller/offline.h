@@ -1,0 +1,9 @@
+/* What berthd does for `berth backup` and `berth restore` while no controller runs. */
+#pragma once
+
+#include "base/error.h"
+
+/* To standard output. */
+int offline_backup(struct error *err);
+/* From standard input. `database` may be NULL. */
+int offline_restore(const char *database, bool hold, struct error *err);

@@ -1,0 +1,140 @@
+#include "controller/standby.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/encoding.h"
+#include "base/log.h"
+#include "base/system.h"
+#include "controller/credentials.h"
+#include "controller/files.h"
+#include "net/dial.h"
+#include "net/tls.h"
+
+/* Longer than a network file system takes to show a new file. */
+static const int64_t files_patience_ms = 90000;
+
+struct standby {
+    struct leadership *leadership;
+    struct event_base *loop;
+    int remote_fd;
+    struct http_server *http;
+    SSL_CTX *tls;
+    int64_t epoch; /* of the leader that `dialler` reaches */
+    struct dialler dialler;
+    struct trigger *files_due;
+};
+
+struct passage {
+    struct standby *standby;
+    int fd;
+};
+
+static void refuse(void *standby, struct http_request *request)
+{
+    leadership_refuse(((struct standby *)standby)->leadership, request);
+}
+
+static void on_dialled(void *context, struct bufferevent *stream, const struct error *err)
+{
+    AUTO(free) struct passage *call = context;
+    struct bufferevent *client = stream_new(call->standby->loop, call->fd);
+    if (stream)
+        return stream_splice(stream, client);
+    AUTO(free) char *why = xasprintf("this controller stands by, and cannot reach the leader: %s",
+                                     err->message);
+    dial_refuse(client, why, true);
+}
+
+static void on_local(void *context, int fd)
+{
+    struct standby *self = context;
+    uid_t uid;
+    if (!self->dialler.key || self->leadership->tally.problem ||
+        unix_peer(fd, &uid, &(struct error){ 0 }) < 0) {
+        AUTO(free) char *excuse = leadership_excuse(self->leadership);
+        return dial_refuse(stream_new(self->loop, fd), excuse, true);
+    }
+    AUTO(free) char *user = system_user_name(uid);
+    AUTO(buf) struct buf path = { 0 };
+    buf_puts(&path, "/api/v1/standby?user=");
+    url_encode(&path, user);
+    struct passage call = { self, fd };
+    dial(&self->dialler, path.data, on_dialled, xmemdup(&call, sizeof call));
+}
+
+static void check_files(void *context)
+{
+    if (!files_have_mark(((struct standby *)context)->epoch))
+        log_line("private/files is not the leader's folder, so bundles and results would be "
+                 "missing after a takeover; mount one shared folder there on both");
+}
+
+/* What was passed on to the earlier leader is cut, as that may never answer. */
+static void forget_leader(struct standby *self)
+{
+    dialler_cleanup(&self->dialler);
+    self->dialler = (struct dialler){ self->loop };
+    streams_free_all();
+}
+
+static void follow(struct standby *self, const struct tally *tally)
+{
+    SSL_CTX *tls = NULL;
+    struct label pin;
+    struct error err;
+    forget_leader(self);
+    if (identity_open(tally->identity, &tls, &pin, &self->dialler.key, &err) < 0)
+        return log_line("cannot read the cluster's key: %s", err.message);
+    const struct strv *addresses = &tally->candidates.items[0].addresses;
+    strv_add_all(&self->dialler.addresses, addresses->items, addresses->count);
+    self->dialler.node = xstrdup("standby");
+    self->dialler.has_rivals = true;
+    http_server_stop_listening(self->http);
+    SSL_CTX_free(self->tls);
+    self->tls = tls;
+    http_server_listen(self->http, fcntl(self->remote_fd, F_DUPFD_CLOEXEC, 0), tls);
+    trigger_after(self->files_due, files_patience_ms);
+}
+
+static void on_round(void *context)
+{
+    struct standby *self = context;
+    const struct tally *tally = &self->leadership->tally;
+    leadership_refresh(self->leadership);
+    if (tally->ours && !tally->problem)
+        return (void)event_base_loopbreak(self->loop);
+    const struct candidate *first = tally->candidates.items;
+    bool is_known = first && str_equal(first->name, tally->leader) && first->addresses.count;
+    if (tally->epoch != self->epoch && tally->identity && is_known) {
+        self->epoch = tally->epoch;
+        follow(self, tally);
+    }
+}
+
+static size_t no_body(void *standby, const struct http_request *request)
+{
+    return 0;
+}
+
+bool standby_run(struct leadership *leadership, int local_fd, int remote_fd)
+{
+    static const struct http_handler handler = { refuse, no_body };
+    struct standby self = { leadership, loop_new(), remote_fd };
+    self.dialler.loop = self.loop;
+    self.http = http_server_new(self.loop, &handler, &self);
+    self.files_due = trigger_new(self.loop, check_files, &self);
+    struct listener *local =
+        listener_new(self.loop, fcntl(local_fd, F_DUPFD_CLOEXEC, 0), on_local, &self);
+    struct trigger *round =
+        trigger_on_readable(self.loop, election_fd(leadership->election), on_round, &self);
+    bool stopped = loop_run(self.loop);
+    forget_leader(&self);
+    trigger_free(round);
+    trigger_free(self.files_due);
+    listener_free(local);
+    http_server_free(self.http);
+    SSL_CTX_free(self.tls);
+    loop_free(self.loop);
+    return !stopped;
+}

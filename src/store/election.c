@@ -1,0 +1,291 @@
+#include "store/election.h"
+
+#include <poll.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "store/epoch.h"
+#include "store/worker.h"
+
+static const int64_t beat_ms = 500, watch_ms = 200;
+/* The second between these two is for clocks that run at different rates. Any shorter, and one
+ * slow sync of the database deposes a healthy leader. */
+static const int64_t lease_ms = 3000, takeover_ms = 4000;
+/* Longer than the largest queue takes to load. */
+static const int64_t hung_ms = 60000;
+/* Nodes go on trying a controller's address until it has been away for the latter. */
+static const int64_t enrol_ms = 10000, forget_ms = 7 * DAY_S * 1000;
+
+struct seat {
+    int64_t epoch, beat;
+    char *holder;
+};
+
+struct election {
+    char *url, *name, *addresses;
+    pthread_t thread;
+    int wake_fd, stop_fd;
+    _Atomic int64_t held_epoch, held_until_ms, attended_ms;
+    struct tally *_Atomic fresh;
+
+    /* The thread's alone. */
+    struct db *db;
+    struct seat seat;
+    int64_t still_since_ms, enrolled_ms;
+};
+
+void tally_cleanup(struct tally *tally)
+{
+    VEC_EACH(candidate, &tally->candidates) {
+        free(candidate->name);
+        strv_cleanup(&candidate->addresses);
+    }
+    free(tally->candidates.items);
+    free(tally->leader);
+    free(tally->identity);
+    free(tally->problem);
+    *tally = (struct tally){ 0 };
+}
+
+static void tally_free(struct tally *tally)
+{
+    if (tally)
+        tally_cleanup(tally);
+    free(tally);
+}
+
+int election_found(const char *url, struct error *err)
+{
+    AUTO(db) struct db *db = NULL;
+    TRY(db_open(url, &db, err));
+    TRY(db_begin(db, true, err));
+    TRY(epoch_exclude_founders(db, err));
+    TRY(epoch_found(db, 0, err));
+    return db_commit(db, err);
+}
+
+static int on_seat(void *context, const struct db_row *row, struct error *err)
+{
+    struct seat *seat = context;
+    seat->epoch = db_int(row, 0);
+    seat->beat = db_int(row, 1);
+    str_set(&seat->holder, db_text(row, 2));
+    return 0;
+}
+
+/* A counter that has gone back shows a database that has lost commits. Memory is then ahead of it,
+ * so the term must end. */
+static int beat(struct election *self, struct error *err)
+{
+    int64_t began_ms = clock_steady_ms(), count;
+    TRY(db_run_for_int(self->db,
+                       SQL("UPDATE leader SET beat = beat + 1 "
+                           "WHERE epoch = $1 AND holder = $2 AND beat >= $3 RETURNING beat",
+                           DB_INT(self->seat.epoch), DB_TEXT(self->name), DB_INT(self->seat.beat)),
+                       &count, err));
+    self->held_until_ms = count == NONE ? 0 : began_ms + lease_ms;
+    self->held_epoch = count == NONE ? 0 : self->seat.epoch;
+    self->seat.beat = count;
+    return 0;
+}
+
+/* A leader that froze within a transaction still holds the fence's lock. */
+static int evict(struct db *db, struct error *err)
+{
+    return db_run(db,
+                  SQL("SELECT pg_terminate_backend(pid) FROM pg_locks "
+                      "WHERE relation = 'leader'::regclass AND mode <> 'AccessShareLock' "
+                      "AND database = (SELECT oid FROM pg_database "
+                      "                WHERE datname = current_database())"),
+                  NULL, NULL, err);
+}
+
+/* Sent as one, so that a controller which freezes just now leaves no lock behind. */
+static int claim(struct election *self, int64_t epoch, struct error *err)
+{
+    TRY(db_begin(self->db, true, err));
+    TRY(db_queue(self->db, SQL("SET LOCAL lock_timeout = 300"), err));
+    TRY(db_queue(self->db,
+                 SQL("UPDATE leader SET epoch = $1, holder = $2 WHERE epoch = $3 AND beat = $4",
+                     DB_INT(epoch), DB_TEXT(self->name), DB_INT(self->seat.epoch),
+                     DB_INT(self->seat.beat)),
+                 err));
+    return db_commit(self->db, err);
+}
+
+static int take_over(struct election *self, struct error *err)
+{
+    int64_t epoch = epoch_after(self->seat.epoch);
+    int rc = claim(self, epoch, err);
+    if (rc == -EBUSY)
+        rc = evict(self->db, err) ?: claim(self, epoch, err);
+    TRY(rc);
+    self->seat.epoch = epoch;
+    return beat(self, err);
+}
+
+static int watch(struct election *self, struct error *err)
+{
+    struct seat before = self->seat, *seat = &self->seat;
+    int64_t began_ms = clock_steady_ms();
+    int founded = db_has_table(self->db, "leader", err);
+    TRY(founded);
+    if (!founded)
+        return fail(err, -ENOENT, "it is empty; `berth restore` fills it from a backup");
+    TRY(db_run(self->db, SQL("SELECT epoch, beat, holder FROM leader"), on_seat, seat, err));
+    int64_t now_ms = clock_steady_ms();
+    /* While the database was away or slow, the leader could not beat either. */
+    if (seat->epoch != before.epoch || seat->beat != before.beat || !self->still_since_ms ||
+        now_ms - began_ms > lease_ms)
+        self->still_since_ms = now_ms;
+    bool is_restart = !before.epoch && str_equal(seat->holder, self->name);
+    bool is_vacant = !seat->holder || is_restart || now_ms - self->still_since_ms >= takeover_ms;
+    return is_vacant ? take_over(self, err) : 0;
+}
+
+static int enrol(struct election *self, struct error *err)
+{
+    int64_t now_ms = clock_wall_ms();
+    if (llabs(now_ms - self->enrolled_ms) < enrol_ms)
+        return 0;
+    TRY(db_queue(self->db,
+                 SQL("INSERT INTO controllers VALUES ($1, $2, $3) "
+                     "ON CONFLICT (name) DO UPDATE SET addresses = $2, seen_ms = $3",
+                     DB_TEXT(self->name), DB_TEXT(self->addresses), DB_INT(now_ms)),
+                 err));
+    self->enrolled_ms = now_ms;
+    return 0;
+}
+
+static int on_candidate(void *context, const struct db_row *row, struct error *err)
+{
+    struct tally *tally = context;
+    struct candidate candidate = { xstrdup(db_text(row, 0)), .seen_ms = db_int(row, 2) };
+    strv_split(&candidate.addresses, db_text(row, 1), ",");
+    VEC_PUSH(&tally->candidates, candidate);
+    return 0;
+}
+
+static int on_identity(void *tally, const struct db_row *row, struct error *err)
+{
+    str_set(&((struct tally *)tally)->identity, db_text(row, 0));
+    return 0;
+}
+
+static int count(struct election *self, struct tally *tally, struct error *err)
+{
+    tally->epoch = self->seat.epoch;
+    tally->ours = self->held_epoch;
+    tally->leader = xstrdup(self->seat.holder);
+    if (tally->ours)
+        str_set(&tally->leader, self->name);
+    TRY(db_run(self->db,
+               SQL("SELECT name, addresses, seen_ms FROM controllers WHERE seen_ms > $2 "
+                   "ORDER BY name = $1 DESC, name",
+                   DB_TEXT(tally->leader), DB_INT(clock_wall_ms() - forget_ms)),
+               on_candidate, tally, err));
+    int has_objects = tally->ours ? 0 : db_has_table(self->db, "objects", err);
+    return has_objects > 0
+               ? db_run(self->db, SQL("SELECT detail FROM objects WHERE kind = 'identity'"),
+                        on_identity, tally, err)
+               : has_objects;
+}
+
+static int hold_round(struct election *self, struct tally *tally, struct error *err)
+{
+    if (clock_steady_ms() - self->attended_ms > hung_ms)
+        return fail(err, -ETIME, "this controller has stalled");
+    if (!self->db)
+        TRY(db_open(self->url, &self->db, err));
+    if (self->held_epoch)
+        TRY(beat(self, err));
+    if (!self->held_epoch)
+        TRY(watch(self, err));
+    TRY(enrol(self, err));
+    return count(self, tally, err);
+}
+
+static void *run(void *context)
+{
+    struct election *self = context;
+    struct error err;
+    do {
+        struct tally *tally = NEW(struct tally);
+        if (hold_round(self, tally, &err) < 0) {
+            tally->problem = xstrdup(err.message);
+            self->still_since_ms = self->enrolled_ms = 0;
+            if (self->db)
+                db_rollback(self->db);
+        }
+        tally_free(atomic_exchange(&self->fresh, tally));
+        eventfd_write(self->wake_fd, 1);
+    } while (!poll(&(struct pollfd){ self->stop_fd, POLLIN }, 1,
+                   (int)(self->held_epoch ? beat_ms : watch_ms)));
+    if (self->held_epoch)
+        db_queue(self->db,
+                 SQL("UPDATE leader SET holder = NULL WHERE epoch = $1", DB_INT(self->held_epoch)),
+                 &err);
+    db_close(self->db);
+    return NULL;
+}
+
+struct election *election_join(const char *url, const char *name, const struct strv *addresses)
+{
+    struct election *self = NEW(struct election);
+    struct buf joined = { 0 };
+    strv_join(&joined, addresses, ",");
+    self->url = xstrdup(url);
+    self->name = xstrdup(name);
+    self->addresses = buf_take(&joined);
+    self->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    self->stop_fd = eventfd(0, EFD_CLOEXEC);
+    self->attended_ms = clock_steady_ms();
+    self->thread = thread_start(run, self);
+    return self;
+}
+
+void election_leave(struct election *self)
+{
+    if (!self)
+        return;
+    eventfd_write(self->stop_fd, 1);
+    pthread_join(self->thread, NULL);
+    tally_free(self->fresh);
+    close(self->wake_fd);
+    close(self->stop_fd);
+    free(self->seat.holder);
+    free(self->url);
+    free(self->name);
+    free(self->addresses);
+    free(self);
+}
+
+int election_fd(const struct election *self)
+{
+    return self->wake_fd;
+}
+
+void election_collect(struct election *self, struct tally *tally)
+{
+    self->attended_ms = clock_steady_ms();
+    eventfd_read(self->wake_fd, &(eventfd_t){ 0 });
+    struct tally *fresh = atomic_exchange(&self->fresh, NULL);
+    if (fresh && fresh->problem) {
+        str_set(&tally->problem, fresh->problem);
+    } else if (fresh) {
+        struct tally stale = *tally;
+        *tally = *fresh;
+        *fresh = stale;
+    }
+    tally_free(fresh);
+}
+
+/* Read in this order, a lease is never taken for that of an earlier epoch: the epoch is cleared
+ * before a new lease is set. */
+bool election_holds(const struct election *self, int64_t epoch)
+{
+    return clock_steady_ms() < self->held_until_ms && self->held_epoch == epoch;
+}
