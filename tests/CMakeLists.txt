@@ -16,6 +16,9 @@ include(unit/sched.cmake)
 unit_test(model berth_model)
 unit_test(record berth_base)
 unit_test(store berth_store)
+# It looks for the driver from its own folder, as berthd does.
+add_dependencies(test_store berth-postgres)
+file(CREATE_LINK ../lib ${CMAKE_BINARY_DIR}/tests/lib SYMBOLIC)
 
 add_executable(htcondor_page htcondor_page.c)
 target_link_libraries(htcondor_page PRIVATE berth_dialect_htcondor)

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from harness import BUILDS, Cluster
 from portal_rig import Person
+from postgres_rig import Database, Postgres, find_programs
 
 
 def pytest_addoption(parser):
@@ -47,6 +48,32 @@ def installed(request):
         shutil.copytree(BUILDS[request.param] / part, prefix / part, symlinks=True)
     yield prefix
     shutil.rmtree(prefix)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not find_programs():
+        pytest.skip("PostgreSQL is not installed")
+    server = Postgres(public_folder())
+    yield server
+    server.stop()
+    shutil.rmtree(server.folder)
+
+
+@pytest.fixture
+def database(postgres):
+    """An empty one. It goes with the server."""
+    postgres.start()
+    return Database(postgres)
+
+
+@pytest.fixture
+def elsewhere(installed):
+    """Makes clusters that stand for other machines: each has a state folder of its own."""
+    made = []
+    yield lambda: made.append(Cluster(installed, public_folder())) or made[-1]
+    for cluster in made:
+        cluster.close()
 
 
 @pytest.fixture

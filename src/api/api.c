@@ -2,9 +2,8 @@
 
 #include <inttypes.h>
 #include <llhttp.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
+#include "api/ways.h"
 #include "base/clock.h"
 #include "base/encoding.h"
 #include "base/status.h"
@@ -12,12 +11,16 @@
 
 /* For a reply that waits for no job. A controller that is this slow is as good as gone. */
 static const int64_t reply_patience_ms = 60000;
+/* Where there is another way, a silent controller is asked this often whether it lives. */
+static const int64_t first_check_ms = 2000, longest_check_ms = 15000;
 
 struct exchange {
     const struct api_call *call;
     llhttp_t parser;
     struct buf body;
-    bool sent, sunk;
+    struct buf header; /* name and value */
+    char *controllers; /* where the reply says that they are */
+    bool sent, sunk, elsewhere;
     int sink_rc;
     struct error *err;
 };
@@ -27,32 +30,17 @@ void api_cleanup(struct api *api)
     wire_close(&api->wire);
     free(api->socket_path);
     free(api->token);
+    free(api->detour_path);
+    free(api->login_path);
     strv_cleanup(&api->addresses);
     buf_cleanup(&api->input);
-}
-
-static int connect_anywhere(struct api *api, struct error *err)
-{
-    buf_truncate(&api->input, 0);
-    int rc = api->socket_path ? wire_open_local(&api->wire, api->socket_path, err) : -ENOENT;
-    if (api->socket_path && (rc == -ENOENT || rc == -ECONNREFUSED)) {
-        error_set(err, "berth is not running: nothing answers at %s", api->socket_path);
-        struct stat info;
-        bool others = stat(api->socket_path, &info) == 0 && info.st_uid != geteuid();
-        return fail_hint(err, -ECONNREFUSED,
-                         others ? "its admin must start it again"
-                                : "start it with `berth up --detach`");
-    }
-    for (size_t i = 0; i < api->addresses.count && rc < 0; i++)
-        rc = wire_open_remote(&api->wire, api->addresses.items[i], secret_pin(api->token), err);
-    return rc;
 }
 
 static int send_request(struct api *api, const struct api_call *call, struct error *err)
 {
     AUTO(buf) struct buf request = { 0 };
     buf_printf(&request, "%s /api/v1%s HTTP/1.1\r\nHost: %s\r\n", call->method, call->path,
-               api->addresses.count ? api->addresses.items[0] : "berth");
+               api->addresses.count ? api->addresses.items[api->way] : "berth");
     if (api->token)
         buf_printf(&request, "Authorization: Bearer %s\r\n", api->token);
     if (call->retry_key)
@@ -81,27 +69,63 @@ static int on_body(llhttp_t *parser, const char *data, size_t length)
     return exchange->sink_rc < 0 ? -1 : 0;
 }
 
+static int on_header_part(llhttp_t *parser, const char *data, size_t length)
+{
+    struct buf *header = &((struct exchange *)parser->data)->header;
+    buf_put(header, data, header->length < 16 * KIB ? length : 0);
+    return 0;
+}
+
+static int on_header_end(llhttp_t *parser)
+{
+    struct exchange *exchange = parser->data;
+    const char *told = str_after(buf_text(&exchange->header), "Berth-Controllers");
+    if (told)
+        str_set(&exchange->controllers, told);
+    buf_truncate(&exchange->header, 0);
+    return 0;
+}
+
 static int on_message_end(llhttp_t *parser)
 {
     return HPE_PAUSED;
 }
 
+static int await_input(struct api *api, const struct api_call *call, struct error *err)
+{
+    int64_t began_ms = clock_steady_ms(), pause_ms = first_check_ms, check_ms = began_ms + pause_ms;
+    for (;;) {
+        /* A signal handler may bring the deadline forward, so it is looked at now and then. */
+        int64_t end_ms =
+            api->patience_ms == UNLIMITED ? api->deadline_ms : began_ms + reply_patience_ms;
+        int64_t left_ms = MIN(MAX(end_ms - clock_steady_ms(), 0), 100);
+        int rc = wire_read(&api->wire, &api->input, left_ms, err);
+        if (rc != -ETIMEDOUT || !left_ms)
+            return rc;
+        if (call->once || clock_steady_ms() < check_ms)
+            continue;
+        if (ways_are_many(api) && !ways_is_answering(api)) {
+            ways_move_on(api);
+            return rc;
+        }
+        pause_ms = MIN(pause_ms * 2, longest_check_ms);
+        check_ms = clock_steady_ms() + pause_ms;
+    }
+}
+
 static int read_reply(struct api *api, struct exchange *exchange, struct error *err)
 {
-    static const llhttp_settings_t settings = { .on_body = on_body,
+    static const llhttp_settings_t settings = { .on_header_field = on_header_part,
+                                                .on_header_value = on_header_part,
+                                                .on_header_value_complete = on_header_end,
+                                                .on_body = on_body,
                                                 .on_message_complete = on_message_end };
     llhttp_t *parser = &exchange->parser;
     llhttp_init(parser, HTTP_RESPONSE, &settings);
     parser->data = exchange;
     buf_truncate(&exchange->body, 0);
     for (;;) {
-        /* A signal handler may bring the deadline forward, so it is looked at now and then. */
-        int64_t left_ms = MIN(MAX(api->deadline_ms - clock_steady_ms(), 0), 100);
-        int rc = wire_read(&api->wire, &api->input,
-                           api->patience_ms == UNLIMITED ? left_ms : reply_patience_ms, err);
-        if (rc == -ETIMEDOUT && api->patience_ms == UNLIMITED && left_ms)
-            continue;
-        TRY(rc);
+        TRY(await_input(api, exchange->call, err));
         enum llhttp_errno outcome = llhttp_execute(parser, api->input.data, api->input.length);
         TRY(exchange->sink_rc);
         if (outcome == HPE_PAUSED) {
@@ -114,11 +138,12 @@ static int read_reply(struct api *api, struct exchange *exchange, struct error *
     }
 }
 
-static int read_refusal(const struct exchange *exchange, struct error *err)
+static int read_refusal(struct exchange *exchange, struct error *err)
 {
     AUTO(json) json_t *reply = json_loads(buf_text(&exchange->body), 0, NULL);
     const json_t *error = json_object_get(reply, "error");
     int status = exchange->parser.status_code;
+    exchange->elsewhere = json_get_bool(error, "elsewhere");
     error_set(err, "%s",
               json_get_string(error, "message")
                   ?: format_label("the reply has status %d", status).text);
@@ -126,19 +151,25 @@ static int read_refusal(const struct exchange *exchange, struct error *err)
     return status_to_errno(status);
 }
 
-/* Returns 0 if the controller answered, whatever it said. */
+/* Returns 0 if a controller that leads has answered, whatever it said. */
 static int try_once(struct api *api, struct exchange *exchange, struct error *err)
 {
-    if (api->wire.fd < 0)
-        TRY(connect_anywhere(api, err));
+    exchange->elsewhere = false;
+    if (api->wire.fd < 0) {
+        buf_truncate(&api->input, 0);
+        TRY(ways_connect(api, err));
+    }
     /* A refusal may come before the whole request has been taken. */
     int rc = send_request(api, exchange->call, err);
     rc = read_reply(api, exchange, err) ?: exchange->parser.status_code >= 400 ? 0 : rc;
-    /* A node that cannot reach the controller answers for it, and has passed nothing on. */
-    if (rc == 0 && exchange->parser.status_code == STATUS_UNREACHABLE)
-        rc = read_refusal(exchange, err);
-    else
-        api->reached = exchange->sent = true;
+    int refusal = rc == 0 && exchange->parser.status_code >= 500 ? read_refusal(exchange, err) : 0;
+    /* A standby, or a node that cannot reach the controller, has passed nothing on. */
+    if (exchange->elsewhere || refusal == -ECONNREFUSED) {
+        api->reached = api->reached || exchange->elsewhere;
+        ways_move_on(api);
+        return refusal;
+    }
+    api->reached = exchange->sent = true;
     if (rc < 0 ||
         (exchange->parser.status_code != 101 && !llhttp_should_keep_alive(&exchange->parser)))
         wire_close(&api->wire);
@@ -148,12 +179,16 @@ static int try_once(struct api *api, struct exchange *exchange, struct error *er
 static int try_patiently(struct api *api, struct exchange *exchange, struct error *err)
 {
     int64_t failed_ms = NONE;
+    size_t detours = api->addresses.count;
     for (int64_t pause_ms = 5;; pause_ms = MIN(pause_ms * 2, 500)) {
         int rc = try_once(api, exchange, err);
         int64_t now_ms = clock_steady_ms();
         failed_ms = failed_ms == NONE ? now_ms : failed_ms;
         if (rc < 0 && now_ms >= api->deadline_ms)
             return fail(err, -ETIME, "the time is up");
+        /* However impatient, a client asks each controller once. */
+        if (exchange->elsewhere && detours && detours--)
+            continue;
         if (rc == 0 || !api->reached || rc == -EPROTO || rc == -EKEYREJECTED || exchange->sunk ||
             (exchange->sent && exchange->call->once) || now_ms - failed_ms >= api->patience_ms)
             return rc;
@@ -171,6 +206,12 @@ int api_call(struct api *api, const struct api_call *call, json_t **ret, struct 
         rc = read_refusal(&exchange, err);
     if (rc == 0 && ret)
         rc = json_parse_object(buf_text(&exchange.body), exchange.body.length, ret, err);
+    if (exchange.controllers && api->login_path) {
+        ways_learn(api, exchange.controllers);
+        str_set(&api->login_path, NULL);
+    }
+    free(exchange.controllers);
+    buf_cleanup(&exchange.header);
     if (rc == 0 && call->text)
         *call->text = exchange.body;
     else

@@ -1,4 +1,5 @@
-/* The API client. It blocks, keeps its connection, and rides out a restart of the controller.
+/* The API client. It blocks, keeps its connection, and rides out a restart of the controller or a
+ * takeover by another.
  *
  * A refusal comes back as the errno that the controller had, with its message and hint. */
 #pragma once
@@ -11,6 +12,9 @@ struct api {
     char *socket_path;     /* or else: */
     struct strv addresses; /* tried in turn */
     char *token;
+    char *detour_path,
+        *login_path; /* a socket to try after the first, and where the rest came from */
+    size_t way;      /* which of the sockets or addresses is in use */
     struct wire wire;
     struct buf input; /* read, and not yet used */
     bool reached;     /* it has connected at least once */
@@ -27,6 +31,8 @@ void api_cleanup(struct api *api);
 int api_discover(struct api *api, struct error *err);
 /* Where `berth login` keeps its address and token. */
 char *api_login_path(void);
+int api_login_write(const char *path, const struct strv *addresses, const char *token,
+                    struct error *err);
 
 struct api_call {
     const char *method, *path; /* the path is under /api/v1 */

@@ -16,6 +16,16 @@ char *api_login_path(void)
     return path_join(folder, "login");
 }
 
+int api_login_write(const char *path, const struct strv *addresses, const char *token,
+                    struct error *err)
+{
+    AUTO(buf) struct buf ticket = { 0 };
+    buf_puts(&ticket, "https://");
+    strv_join(&ticket, addresses, ",");
+    buf_printf(&ticket, "/%s\n", token);
+    return file_replace(path, ticket.data, 0600, err);
+}
+
 static int use_remote(struct api *api, const char *ticket, const char *token, struct error *err)
 {
     TRY(ticket_parse(ticket, &api->addresses, &api->token, err));
@@ -33,6 +43,7 @@ static int use_login(struct api *api, const char *path, struct error *err)
     AUTO(buf) struct buf text = { 0 };
     TRY(file_read_text(path, 64 * KIB, &text, err));
     buf_putc(&text, '\n');
+    api->login_path = xstrdup(path);
     int rc = use_remote(api, str_trim(text.data), NULL, err);
     return rc < 0 ? fail_wrap(err, rc, "%s", path) : 0;
 }
@@ -55,6 +66,8 @@ int api_discover(struct api *api, struct error *err)
         if (file_exists(STATE_OF_MACHINE "/" STATE_SOCKET))
             str_set(&own, STATE_OF_MACHINE "/" STATE_SOCKET);
     }
+    AUTO(free) char *state = path_parent(own);
+    api->detour_path = path_join(state, STATE_DETOUR);
     api->socket_path = TAKE(own);
     return 0;
 }

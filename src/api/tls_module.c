@@ -12,11 +12,15 @@ static void *tls_handshake(int fd, const char *host, const char *pin, struct err
     AUTO(tls_context) SSL_CTX *context = tls_client_context(pin);
     SSL *session = tls_client(context, host);
     SSL_set_fd(session, fd);
-    if (SSL_connect(session) == 1)
+    int result = SSL_connect(session);
+    if (result == 1)
         return session;
+    bool silent = SSL_get_error(session, result) == SSL_ERROR_WANT_READ;
     long verdict = SSL_get_verify_result(session);
     SSL_free(session);
-    if (verdict == X509_V_OK) {
+    if (silent) {
+        error_set(err, "it does not answer");
+    } else if (verdict == X509_V_OK) {
         error_set(err, "%s",
                   ERR_reason_error_string(ERR_get_error()) ?: "the TLS handshake failed");
     } else if (pin) {
@@ -25,7 +29,7 @@ static void *tls_handshake(int fd, const char *host, const char *pin, struct err
         error_set(err, "%s", X509_verify_cert_error_string(verdict));
         error_set_hint(err, "set BERTH_TOKEN to the whole of a token from `berth token create`");
     }
-    errno = verdict == X509_V_OK ? ECONNRESET : EKEYREJECTED;
+    errno = silent ? ETIMEDOUT : verdict == X509_V_OK ? ECONNRESET : EKEYREJECTED;
     return NULL;
 }
 

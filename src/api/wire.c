@@ -10,8 +10,8 @@
 #include "base/file.h"
 #include "base/system.h"
 
-/* To connect, and for a peer to take bytes. Any longer, and the next address is tried too late. */
-static const int connect_patience_s = 5, write_patience_s = 60;
+/* For a peer to take bytes. */
+static const int write_patience_s = 60;
 
 int wire_open_local(struct wire *wire, const char *path, struct error *err)
 {
@@ -21,10 +21,10 @@ int wire_open_local(struct wire *wire, const char *path, struct error *err)
     return 0;
 }
 
-static int connect_to(const struct addrinfo *target)
+static int connect_to(const struct addrinfo *target, int patience_s)
 {
     AUTO(fd) int fd = socket(target->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    struct timeval patience = { connect_patience_s };
+    struct timeval patience = { patience_s };
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){ 1 }, sizeof(int));
@@ -36,7 +36,8 @@ static int connect_to(const struct addrinfo *target)
     return errno == EINPROGRESS ? -ETIMEDOUT : -errno;
 }
 
-int wire_open_remote(struct wire *wire, const char *address, const char *pin, struct error *err)
+int wire_open_remote(struct wire *wire, const char *address, const char *pin, int patience_s,
+                     struct error *err)
 {
     struct address parsed;
     const struct tls_module *tls;
@@ -48,14 +49,14 @@ int wire_open_remote(struct wire *wire, const char *address, const char *pin, st
         return fail(err, -EHOSTUNREACH, "cannot find %s: %s", parsed.host, gai_strerror(problem));
     AUTO(fd) int fd = -EHOSTUNREACH;
     for (const struct addrinfo *target = targets; target && fd < 0; target = target->ai_next)
-        fd = connect_to(target);
+        fd = connect_to(target, patience_s);
     freeaddrinfo(targets);
     if (fd < 0)
         return fail(err, fd, "cannot connect to %s: %s", address, strerror(-fd));
     void *session = tls->handshake(fd, parsed.host, pin, err);
+    int cause = errno == EKEYREJECTED || errno == ETIMEDOUT ? -errno : -ECONNRESET;
     if (!session)
-        return fail_wrap(err, errno == EKEYREJECTED ? -EKEYREJECTED : -ECONNRESET,
-                         "cannot connect to %s", address);
+        return fail_wrap(err, cause, "cannot connect to %s", address);
     fcntl(fd, F_SETFL, O_NONBLOCK);
     *wire = (struct wire){ fd_take(&fd), tls, session };
     return 0;

@@ -23,8 +23,9 @@ struct wire {
 };
 
 int wire_open_local(struct wire *wire, const char *path, struct error *err);
-/* -EKEYREJECTED if the peer is not the one that `pin` names. */
-int wire_open_remote(struct wire *wire, const char *address, const char *pin, struct error *err);
+/* -EKEYREJECTED if the peer is not the one that `pin` names, and -ETIMEDOUT if it is silent. */
+int wire_open_remote(struct wire *wire, const char *address, const char *pin, int patience_s,
+                     struct error *err);
 void wire_close(struct wire *wire);
 
 int wire_write(struct wire *wire, const void *data, size_t length, struct error *err);

@@ -95,7 +95,8 @@ static int take_file(struct restore *self, struct error *err)
     AUTO(free) char *staging = staging_path(path);
     TRY(folder_make(folder, 0700, err));
     AUTO(fd) int fd = open(staging, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    for (int rc = fd; rc >= 0; rc = fd_write_all(fd, tape->fields[0].data, tape->fields[0].length)) {
+    for (int rc = fd; rc >= 0;
+         rc = fd_write_all(fd, tape->fields[0].data, tape->fields[0].length)) {
         TRY(tape_next(tape, err));
         if (tape->kind != TAPE_PIECE)
             return 0;
@@ -118,9 +119,9 @@ static int publish_files(struct restore *self, struct error *err)
 static int leave_mark(struct restore *self, struct error *err)
 {
     int64_t now_ms = clock_wall_ms();
-    AUTO(free) char *mark = xasprintf("{\"at_ms\":%" PRId64 ",\"hold\":%s}",
-                                      MAX(now_ms, self->outcome->made_ms),
-                                      self->outcome->hold ? "true" : "false");
+    AUTO(free) char *mark =
+        xasprintf("{\"at_ms\":%" PRId64 ",\"hold\":%s}", MAX(now_ms, self->outcome->made_ms),
+                  self->outcome->hold ? "true" : "false");
     return db_queue(self->db,
                     SQL("INSERT INTO objects VALUES ('" BACKUP_RESTORED "', 'latest', $1) "
                         "ON CONFLICT (kind, name) DO UPDATE SET detail = $1",

@@ -93,7 +93,8 @@ static int put_files(struct tape *tape, struct error *err)
 
 bool backup_is_file_name(const char *name)
 {
-    static const char allowed[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+    static const char allowed[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
     return name && *name && !name[strspn(name, allowed)];
 }
 

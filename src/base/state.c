@@ -40,6 +40,12 @@ char *state_folder(void)
                           : state_user_folder("XDG_STATE_HOME", ".local/state");
 }
 
+char *state_controller_name(void)
+{
+    AUTO(free) char *host = system_host_name(), *folder = state_folder();
+    return xasprintf("%s:%s", host, folder);
+}
+
 int state_folder_make(const char *path, struct error *err)
 {
     struct stat info;

@@ -10,13 +10,18 @@
 
 #define STATE_OF_MACHINE "/var/lib/berth"
 #define STATE_SOCKET "berth.sock"
-#define STATE_PRIVATE "private"         /* the controller's own */
-#define STATE_NEXT_LISTEN "listen.next" /* --listen, for a controller that systemd starts */
+#define STATE_PRIVATE "private"             /* the controller's own */
+#define STATE_NEXT_LISTEN "listen.next"     /* --listen, for a controller that systemd starts */
+#define STATE_NEXT_DATABASE "database.next" /* --database, which no process list must show */
+#define STATE_DATABASE "database"           /* in the controller's own: the URL of its store */
+#define STATE_DETOUR "detour.sock"          /* leads to a node that can reach another controller */
 #define STATE_NODES "nodes"
 #define STATE_NODE_KEY "key.json" /* in the folder of a node that has joined from afar */
 
 /* BERTH_STATE, or else this user's usual place. Absolute. */
 char *state_folder(void);
+/* What tells this controller from the others on one database. */
+char *state_controller_name(void);
 /* Where this user keeps things of one kind, by the XDG rules. */
 char *state_user_folder(const char *variable, const char *fallback);
 /* Root's folders let everyone through to the sockets; anyone else's are private. */

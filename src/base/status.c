@@ -1,6 +1,6 @@
 #include "base/status.h"
 
-#include "base/error.h"
+#include "base/json.h"
 
 /* Where several rows share a status, the first is what a client sees. */
 static const struct {
@@ -53,4 +53,13 @@ const char *status_text(int status)
         if (statuses[i].status == status)
             return statuses[i].text;
     return "Internal Server Error";
+}
+
+void status_put_refusal(struct buf *out, const char *message, bool elsewhere)
+{
+    buf_puts(out, "{\"error\":{");
+    json_put_text(out, "message", message);
+    if (elsewhere)
+        json_put_bool(out, "elsewhere", true);
+    buf_puts(out, "}}\n");
 }

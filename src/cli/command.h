@@ -64,6 +64,8 @@ const struct cli_option *cli_option_named(const struct command *command, const c
 
 /* The last value of an option, or NULL. */
 const char *cli_text(const struct cli_args *args, const char *name);
+/* A copy of that. The original is blanked, so that the list of processes does not show it. */
+char *cli_take_secret(const struct cli_args *args, const char *name);
 bool cli_flag(const struct cli_args *args, const char *name);
 /* These leave `*ret` alone if the option was not given. */
 int cli_int(const struct cli_args *args, const char *name, int64_t min, int64_t max, int64_t *ret,

@@ -188,6 +188,14 @@ const char *cli_text(const struct cli_args *args, const char *name)
     return text;
 }
 
+char *cli_take_secret(const struct cli_args *args, const char *name)
+{
+    char *given = (char *)cli_text(args, name), *copy = xstrdup(given);
+    if (given)
+        memset(given, '*', strlen(given));
+    return copy;
+}
+
 bool cli_flag(const struct cli_args *args, const char *name)
 {
     bool flag = false;

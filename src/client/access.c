@@ -40,7 +40,7 @@ static int use_link(const char *link, struct error *err)
     AUTO(free) char *path = api_login_path(), *folder = path_parent(path),
                     *host = system_host_name();
     AUTO(free) char *name = xasprintf("login on %s", host);
-    AUTO(buf) struct buf body = { 0 }, ticket = { 0 };
+    AUTO(buf) struct buf body = { 0 };
     AUTO(json) json_t *token = NULL;
     json_open(&body, NULL, '{');
     json_put_text(&body, "name", name);
@@ -48,10 +48,7 @@ static int use_link(const char *link, struct error *err)
     TRY(folder_make(folder, 0700, err));
     TRY(api_call(&api, &(struct api_call){ "POST", "/logins", body.data, .once = true }, &token,
                  err));
-    buf_puts(&ticket, "https://");
-    strv_join(&ticket, &api.addresses, ",");
-    buf_printf(&ticket, "/%s\n", json_get_string(token, "secret"));
-    TRY(file_replace(path, ticket.data, 0600, err));
+    TRY(api_login_write(path, &api.addresses, json_get_string(token, "secret"), err));
     cli_say("Logged in as %s. To log out, delete %s.", json_get_string(token, "user"), path);
     return 0;
 }

@@ -44,9 +44,8 @@ static int save_stopped(int fd, struct error *err)
 
 static int write_piece(void *fd, const char *data, size_t length, struct error *err)
 {
-    return fd_write_all(*(int *)fd, data, length) < 0
-               ? fail_errno(err, "cannot write the backup")
-               : 0;
+    return fd_write_all(*(int *)fd, data, length) < 0 ? fail_errno(err, "cannot write the backup")
+                                                      : 0;
 }
 
 static int save(int fd, struct error *err)

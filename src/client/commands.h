@@ -14,6 +14,8 @@ extern const struct command cancel_command, certificate_command, config_command,
 
 extern const struct command audit_command, import_command, step_command;
 
+extern const struct command backup_command, controllers_command, restore_command;
+
 /* job_options.c: for a draft. The first two tables are what `berth update` can change. */
 extern const struct cli_option size_options[], request_options[], launch_options[];
 

@@ -46,15 +46,27 @@ static bool has_joined_elsewhere(const char *folder)
     return file_exists(key);
 }
 
-/* Whether a running controller is where --listen wants it. */
-static bool listens_at(struct machine *machine, const struct address *wanted)
+static char *read_state(const struct machine *machine, const char *name)
 {
-    AUTO(json) json_t *cluster = NULL;
+    AUTO(free) char *path = path_join(machine->state, name);
+    struct buf text = { 0 };
+    file_read(path, 64 * KIB, &text, &(struct error){ 0 });
+    return buf_take(&text);
+}
+
+/* Whether a running controller is where --listen wants it. */
+static bool listens_at(const struct machine *machine, const struct address *wanted)
+{
+    AUTO(free) char *text = read_state(machine, "listen");
     struct address present;
-    struct error ignored;
-    return api_get(&machine->api, "/cluster", &cluster, &ignored) == 0 &&
-           address_parse(json_get_string(cluster, "listen") ?: "", 0, &present, &ignored) == 0 &&
+    return address_parse(text, 0, &present, &(struct error){ 0 }) == 0 &&
            str_equal(present.host, wanted->host) && (!wanted->port || wanted->port == present.port);
+}
+
+static bool uses_database(const struct machine *machine, const char *url)
+{
+    AUTO(free) char *present = read_state(machine, STATE_PRIVATE "/" STATE_DATABASE);
+    return str_equal(*present ? present : "sqlite", url);
 }
 
 static int await_controller(struct machine *machine, const char *listen, json_t **cluster,
@@ -79,17 +91,23 @@ static int await_controller(struct machine *machine, const char *listen, json_t 
     }
 }
 
-static int start_controller(struct machine *machine, const char *listen, json_t **cluster,
-                            struct error *err)
+static int start_controller(struct machine *machine, const char *listen, const char *database,
+                            json_t **cluster, struct error *err)
 {
     struct address address;
     if (listen)
         TRY(address_parse(listen, DEFAULT_PORT, &address, err));
-    int stopped =
-        listen && !listens_at(machine, &address) ? daemon_stop(machine->state, "berthd", err) : 0;
+    bool moves = database && !uses_database(machine, database);
+    int stopped = moves || (listen && !listens_at(machine, &address))
+                      ? daemon_stop(machine->state, "berthd", err)
+                      : 0;
     TRY(stopped);
+    AUTO(free) char *next = path_join(machine->state, STATE_NEXT_DATABASE);
+    if (moves)
+        TRY(file_replace(next, database, 0600, err));
     int rc = await_controller(machine, listen, cluster, err);
-    /* A cluster that was working goes back to the address that it had. */
+    unlink(next);
+    /* A cluster that was working goes back to the address and the store that it had. */
     if (rc < 0 && stopped)
         await_controller(machine, NULL, cluster, &(struct error){ 0 });
     return rc;
@@ -259,8 +277,8 @@ static int stay_up(struct machine *machine, struct error *err)
         for (int status; waitpid(-1, &status, WNOHANG) > 0;)
             crashed = crashed || status != 0;
         AUTO(json) json_t *cluster = NULL;
-        if (crashed &&
-            (start_controller(machine, NULL, &cluster, err) < 0 || start_nodes(machine, err) < 0))
+        if (crashed && (start_controller(machine, NULL, NULL, &cluster, err) < 0 ||
+                        start_nodes(machine, err) < 0))
             cli_report(err);
         if (!crashed && !file_exists(machine->api.socket_path))
             return 0; /* after `berth down` */
@@ -305,22 +323,26 @@ static int run_up(const struct cli_args *args, struct error *err)
     AUTO(config_file) struct config_file file = { 0 };
     AUTO(json) json_t *cluster = NULL;
     AUTO(machine) struct machine machine = { 0 };
+    AUTO(free) char *database = cli_take_secret(args, "database");
     machine_init(&machine);
     if (cli_text(args, "config"))
         TRY(config_file_read(&file, cli_text(args, "config"), err));
     TRY(state_folder_make(machine.state, err));
     setenv("BERTH_STATE", machine.state, true);
     bool was_up = daemon_find(machine.state, "berthd");
-    TRY(start_controller(&machine, cli_text(args, "listen"), &cluster, err));
+    TRY(start_controller(&machine, cli_text(args, "listen"), database, &cluster, err));
     if (file.config)
         TRY(config_file_send(&file, &machine.api, NONE, false, &(int64_t){ 0 }, err));
     TRY(remember_rehearsal(&machine, args, err));
     TRY(start_nodes(&machine, err));
 
-    cli_say("berth is %s, %s, on %s. Its state is in %s.",
-            machine.started_any ? "up" : "already up",
-            geteuid() == 0 ? "for every user of this machine" : "for you alone",
-            json_get_string(cluster, "listen"), machine.state);
+    AUTO(free) char *listen = read_state(&machine, "listen"), *name = state_controller_name();
+    const char *leader = json_get_string(cluster, "leader");
+    cli_say(
+        "berth is %s, %s, on %s. Its state is in %s.", machine.started_any ? "up" : "already up",
+        geteuid() == 0 ? "for every user of this machine" : "for you alone", listen, machine.state);
+    if (leader && !str_equal(leader, name))
+        cli_say("This controller stands by, and %s leads.", leader);
     if (machine.rehearse)
         cli_say("It is a rehearsal of %zu node%s, until `berth up --rehearse=no`.",
                 machine.wanted.count, plural((int64_t)machine.wanted.count));
@@ -335,6 +357,8 @@ static const struct cli_option up_options[] = {
     { "config", 0, "FILE", "Put this configuration in force" },
     { "listen", 0, "HOST:PORT",
       "Where other machines reach it; loopback at first, and then the last choice" },
+    { "database", 0, "URL",
+      "Keep the store in PostgreSQL, where a second controller can share it; this is remembered" },
     { "rehearse",
       .help = "Run each [node] of the configuration on this machine, with stand-in GPUs" },
     { 0 },

@@ -61,6 +61,14 @@ const char *access_secret(const struct http_request *request)
     return strncasecmp(header, "Bearer ", 7) == 0 ? header + 7 : NULL;
 }
 
+/* Hashes are compared, so the time that this takes says nothing of the key. */
+static bool has_machine_key(const struct controller *ctl, const struct http_request *request)
+{
+    const char *key = access_secret(request), *own = ctl->machine_key;
+    return key && own &&
+           str_equal(tls_hash(key, strlen(key)).text, tls_hash(own, strlen(own)).text);
+}
+
 static int identify_node(struct controller *ctl, const struct http_request *request,
                          struct caller *caller, struct error *err)
 {
@@ -76,8 +84,10 @@ static int identify_node(struct controller *ctl, const struct http_request *requ
     const struct node *node = cluster_node(ctl->cluster, name);
     if (node && node->key_hash && !key)
         return fail(err, -EPERM, "the name '%s' belongs to a node on another machine", name);
-    bool proven = key ? node && str_equal(node->key_hash, tls_hash(key, strlen(key)).text)
-                      : request->peer->local && request->peer->uid == ctl->owner_uid;
+    bool proven =
+        key ? node && (node->key_hash ? str_equal(node->key_hash, tls_hash(key, strlen(key)).text)
+                                      : has_machine_key(ctl, request))
+            : request->peer->local && request->peer->uid == ctl->owner_uid;
     if (!proven)
         return fail(err, -EACCES, "the cluster has no node '%s' with this key; join it again",
                     name);
@@ -132,7 +142,8 @@ static int identify_user(struct controller *ctl, const struct http_request *requ
     } else if (peer->relay_user) {
         TRY(identify_relayed(ctl, peer, caller, err));
     } else if (peer->local) {
-        *caller = (struct caller){ xstrdup(user_name(ctl, peer->uid)), .person = true };
+        *caller = (struct caller){ xstrdup(peer->local_user ?: user_name(ctl, peer->uid)),
+                                   .person = true };
     } else {
         error_set(err, "this needs a token");
         return fail_hint(err, -EACCES, "get one with `berth token create`, or use `berth login`");
@@ -175,6 +186,10 @@ int access_admit(struct controller *ctl, const struct http_request *request, enu
         return 0;
     case FOR_NODES:
         return identify_node(ctl, request, caller, err);
+    case FOR_CONTROLLERS:
+        return has_machine_key(ctl, request)
+                   ? 0
+                   : fail(err, -EACCES, "only a controller may call this");
     case FOR_USERS:
         return identify_user(ctl, request, caller, err);
     case FOR_PEOPLE:

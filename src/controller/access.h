@@ -11,6 +11,7 @@ enum audience {
     FOR_PEOPLE, /* not a job on a node that cannot vouch for her */
     FOR_ADMINS,
     FOR_NODES,
+    FOR_CONTROLLERS,
 };
 
 struct caller {

@@ -14,6 +14,8 @@ extern const struct route access_routes[], attempt_routes[], certificate_routes[
 
 extern const struct route standing_routes[], step_routes[];
 
+extern const struct route backup_routes[], controller_routes[];
+
 extern const struct route event_log_routes[], transfer_routes[];
 
 /* api_submit.c */

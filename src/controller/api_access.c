@@ -5,8 +5,8 @@
 #include "controller/contact.h"
 #include "controller/credentials.h"
 #include "controller/guests.h"
+#include "controller/leadership.h"
 #include "controller/revision.h"
-#include "net/tcp.h"
 
 static const int64_t token_lifetime_s = 365 * DAY_S, invitation_lifetime_s = DAY_S,
                      login_lifetime_s = 15 * MINUTE_S;
@@ -76,6 +76,7 @@ struct about {
     char *name, *version, *listen, *url, *app_url, *user;
     bool admin, guest;
     int64_t revision, now_ms;
+    char *leader;
 };
 
 #define RECORD struct about
@@ -83,6 +84,7 @@ static const struct member about_members[] = {
     { MEMBER("name", TEXT, name), "The cluster's name" },
     { MEMBER("version", TEXT, version), "The controller's version" },
     { MEMBER("listen", TEXT, listen), "The address that it listens on" },
+    { MEMBER("leader", TEXT, leader), "Its name among the controllers; null under SQLite" },
     { MEMBER("url", TEXT, url), "Where the caller can reach the portal" },
     { MEMBER("app_url", TEXT, app_url), "And her sessions; null if they cannot be served" },
     { MEMBER("revision", INT, revision), "Of its configuration" },
@@ -109,7 +111,8 @@ static int get_cluster(struct call *call, struct error *err)
                            call->caller.admin,
                            guest_find(ctl, call->caller.user),
                            ctl->revision->number,
-                           controller_now_ms(call->ctl) };
+                           controller_now_ms(call->ctl),
+                           ctl->leadership ? ctl->leadership->name : NULL };
     record_put_chosen(&call->reply, NULL, &about_type, &about, RECORD_ALL);
     return call_reply(call);
 }
@@ -133,7 +136,7 @@ static void put_grant(struct call *call, const struct credential *credential, ch
     AUTO(strv) struct strv addresses = { 0 };
     AUTO(buf) struct buf url = { 0 };
     if (secret) {
-        tcp_reachable_addresses(&call->ctl->address, &addresses);
+        controller_addresses(call->ctl, &addresses);
         buf_puts(&url, "https://");
         strv_join(&url, &addresses, ",");
     }

@@ -15,8 +15,8 @@ static bool share_files(const struct controller *ctl, const struct node *a, cons
 {
     if (domain_of(ctl, a) || domain_of(ctl, b))
         return str_equal(domain_of(ctl, a), domain_of(ctl, b));
-    /* Only the controller's own machine has nodes without a key. */
-    return a == b || (!a->key_hash && !b->key_hash);
+    /* Only a controller's own machine has nodes without a key. */
+    return a == b || (!ctl->peers.count && !a->key_hash && !b->key_hash);
 }
 
 bool transfer_is_needed(const struct controller *ctl, const struct job *job)

@@ -1,6 +1,7 @@
 #include "controller/attempts.h"
 
 #include "controller/api.h"
+#include "controller/backups.h"
 #include "controller/contact.h"
 #include "controller/crew.h"
 #include "controller/jobs.h"
@@ -330,6 +331,9 @@ void attempt_resume(struct controller *ctl, struct job *job, bool known, const c
     /* A node does not sync a launch, so after a reboot it may have forgotten one that it ran. */
     if (!str_equal(job->attempt->incarnation, incarnation))
         return attempt_lose(ctl, job, "its node restarted, and has no record of it");
+    if (backups_predate(ctl, job->attempt))
+        return attempt_lose(
+            ctl, job, "it ended after the backup that was restored, so its result is unknown");
     struct result unstarted = result_bare(OUTCOME_STOPPED, NULL);
     if (job->state != JOB_RUNNING)
         return attempt_finish(ctl, job, &unstarted, 0);

@@ -8,12 +8,15 @@
 #include "controller/attempts.h"
 #include "controller/events.h"
 #include "controller/jobs.h"
+#include "controller/leadership.h"
 #include "controller/steps.h"
 #include "net/link.h"
 #include "store/read.h"
 
 /* Ten thousand idle nodes cost a few per cent of a core at this rate. */
 static const int64_t slowest_heartbeat_ms = 15000;
+/* With a standby, nodes must soon notice a leader that hangs. */
+static const int64_t failover_heartbeat_ms = 2000;
 /* A node that cannot launch jobs is tried again after this, for each fault in a row. */
 static const int64_t rest_ms = 10000, longest_rest_ms = 600000;
 
@@ -175,12 +178,20 @@ struct letter {
     struct buf message;
 };
 
+static void on_closed(void *context, const char *why);
+
+static const char in_doubt[] = "this controller cannot be sure that it still leads";
+
+/* The hello on the next link makes up for what is not sent. */
 static void deliver(void *context)
 {
     AUTO(free) struct letter *letter = context;
     const struct node *node = cluster_node(letter->ctl->cluster, letter->node);
-    if (node && node->connected && node->contact->serial == letter->serial)
+    bool is_due = node && node->connected && node->contact->serial == letter->serial;
+    if (is_due && leadership_holds(letter->ctl))
         link_send(node->contact->link, &letter->message);
+    else if (is_due)
+        on_closed(node->contact, in_doubt);
     buf_cleanup(&letter->message);
     free(letter->node);
 }
@@ -212,15 +223,21 @@ void contact_forget(struct controller *ctl, const struct node *node, const char 
 
 static void send_settings(struct contact *contact)
 {
-    const struct cluster_config *config = controller_config(contact->ctl);
+    const struct controller *ctl = contact->ctl;
+    const struct cluster_config *config = controller_config(ctl);
     int64_t heartbeat_ms = MIN(config->lease_s * 1000 / 4, config->node_timeout_s * 1000 / 3);
-    heartbeat_ms = MIN(heartbeat_ms, slowest_heartbeat_ms);
+    heartbeat_ms =
+        MIN(heartbeat_ms, ctl->peers.count ? failover_heartbeat_ms : slowest_heartbeat_ms);
     LIST_EACH(job, contact->jobs, next_on_node)
         if (job->attempt->lease_s)
             heartbeat_ms = MIN(heartbeat_ms, job->attempt->lease_s * 1000 / 4);
     int64_t timeout_ms = MAX(3 * heartbeat_ms, 3000);
     AUTO(buf) struct buf message = { 0 };
     link_begin(&message, "settings");
+    json_put_int(&message, "epoch", ctl->epoch);
+    json_put_list(&message, "controllers", &ctl->peers);
+    if (ctl->peers.count && !contact->node->key_hash)
+        json_put_text(&message, "machine_key", ctl->machine_key);
     json_put_int(&message, "heartbeat_ms", heartbeat_ms);
     json_put_int(&message, "timeout_ms", timeout_ms);
     json_put_text(&message, "confine", config->confine);
@@ -304,6 +321,8 @@ static void take_readings(struct node *node, const json_t *percents)
 static int on_ping(void *context, const struct link_message *message, struct error *err)
 {
     struct contact *contact = context;
+    if (!leadership_holds(contact->ctl))
+        return fail(err, -EAGAIN, in_doubt);
     contact->heard_ms = clock_steady_ms();
     take_readings(contact->node, json_object_get(message->json, "gpus_busy"));
     AUTO(buf) struct buf pong = { 0 };
@@ -430,8 +449,9 @@ static int on_hello(void *context, const struct link_message *message, struct er
     contact->serial = ++links_so_far;
     contact->node->connected = true;
     trigger_cancel(contact->silence);
-    on_ping(contact, message, err);
+    /* The node must check the epoch before it takes a pong as leave to go on. */
     send_settings(contact);
+    TRY(on_ping(contact, message, err));
     reconcile(contact, json_object_get(json, "attempts"));
     check_gpus(contact);
     return on_health(contact, message, err);

@@ -4,9 +4,9 @@
 #include "base/log.h"
 #include "controller/access.h"
 #include "controller/api.h"
-#include "controller/apps.h"
 #include "controller/attempts.h"
 #include "controller/audit.h"
+#include "controller/backups.h"
 #include "controller/certificate.h"
 #include "controller/contact.h"
 #include "controller/credentials.h"
@@ -19,8 +19,8 @@
 #include "controller/hooks.h"
 #include "controller/inquiry.h"
 #include "controller/jobs.h"
+#include "controller/leadership.h"
 #include "controller/notices.h"
-#include "controller/portal.h"
 #include "controller/proxy.h"
 #include "controller/purge.h"
 #include "controller/revision.h"
@@ -31,6 +31,7 @@
 #include "controller/throttle.h"
 #include "controller/turns.h"
 #include "net/file_body.h"
+#include "net/tcp.h"
 
 /* A full disk is not emptied any faster by trying more often. */
 static const int64_t store_retry_ms = 500;
@@ -48,6 +49,14 @@ int64_t controller_now_ms(struct controller *ctl)
 const struct cluster_config *controller_config(const struct controller *ctl)
 {
     return &ctl->cluster->config->cluster;
+}
+
+void controller_addresses(const struct controller *ctl, struct strv *addresses)
+{
+    if (ctl->peers.count)
+        strv_add_all(addresses, ctl->peers.items, ctl->peers.count);
+    else
+        tcp_reachable_addresses(&ctl->address, addresses);
 }
 
 void controller_commit(struct controller *ctl)
@@ -133,7 +142,8 @@ static void on_wake(void *ctl)
 
 int controller_open(struct controller *ctl, struct error *err)
 {
-    TRY(store_open("berth.db", 0, &ctl->store, err));
+    TRY(store_open(ctl->database, ctl->epoch, &ctl->store, err));
+    TRY(leadership_open(ctl, err));
     ctl->settle = trigger_new(ctl->loop, settle, ctl);
     ctl->wake = trigger_new(ctl->loop, on_wake, ctl);
     ctl->store_retry = trigger_new(ctl->loop, on_store_retry, ctl);
@@ -152,6 +162,7 @@ int controller_open(struct controller *ctl, struct error *err)
     TRY(event_logs_load(ctl, err));
     TRY(jobs_load(ctl, err));
     TRY(steps_load(ctl, err));
+    TRY(backups_load(ctl, err));
     TRY(usage_teach_scheduler(ctl, err));
     files_open(ctl);
     purge_open(ctl);
@@ -164,6 +175,8 @@ void controller_close(struct controller *ctl)
     ctl->closing = true;
     http_server_free(ctl->http);
     turns_close(ctl);
+    leadership_close(ctl);
+    backups_close(ctl);
     proxy_close(ctl);
     file_bodies_free_all();
     terminals_close(ctl);
@@ -191,13 +204,10 @@ void controller_close(struct controller *ctl)
     guests_close(ctl);
     throttle_close(ctl);
     sessions_close(ctl);
-    apps_close(ctl);
-    portal_close(ctl);
     access_close(ctl);
     revision_close(ctl);
     cluster_free(ctl->cluster);
     struct trigger *triggers[] = { ctl->settle, ctl->wake, ctl->store_retry, ctl->store_ready };
     for (size_t i = 0; i < COUNT_OF(triggers); i++)
         trigger_free(triggers[i]);
-    free(ctl->owner);
 }

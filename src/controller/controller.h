@@ -26,15 +26,20 @@ struct controller {
     SSL_CTX *tls, *site_tls;
     struct label pin;
 
-    int64_t epoch;     /* greater than that of any controller which has led before */
-    struct strv peers; /* where the controllers listen, if there are several */
-    char *machine_key; /* with which the nodes of their machines reach whichever leads */
+    const char *database; /* the store's location */
+    struct leadership *leadership;
+    int64_t restored_ms; /* when the store was last restored from a backup, or 0 */
+    int64_t epoch;       /* greater than that of any controller which has led before */
+    struct strv peers;   /* where the controllers listen, if there are several */
+    char *machine_key;   /* with which the nodes of their machines reach whichever leads */
 
-    struct trigger *settle, *store_ready, *store_retry, *wake, *session_sweep, *stream_review;
+    struct trigger *settle, *store_ready, *store_retry, *wake, *session_sweep, *stream_review,
+        *election_round;
     bool wants_pass, store_was_failing, closing;
 
     /* Each belongs to the module of its name. */
     struct jobs *jobs;
+    struct backup *backup;
     struct crew *crews;
     struct revision *revision;
     struct credential *credentials;
@@ -63,13 +68,16 @@ struct controller {
     int asides, password_checks;
 };
 
-/* Loads all that is stored, from the current folder. On failure, close it all the same. */
+/* For one term as leader: loads all that is stored. On failure, close it all the same. What was set
+ * beforehand stays the caller's. */
 int controller_open(struct controller *ctl, struct error *err);
 void controller_close(struct controller *ctl);
 
 /* The scheduler's time, which never goes back. */
 int64_t controller_now_ms(struct controller *ctl);
 const struct cluster_config *controller_config(const struct controller *ctl);
+/* Adds those by which other machines may reach whichever controller leads. */
+void controller_addresses(const struct controller *ctl, struct strv *addresses);
 
 /* Has what was written to the store committed soon. */
 void controller_commit(struct controller *ctl);

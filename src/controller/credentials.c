@@ -140,27 +140,45 @@ static int load_credential(void *ctl, const char *hash, const char *json, struct
     return rc;
 }
 
-static int load_identity(void *pem, const char *name, const char *json, struct error *err)
+int identity_open(const char *json, SSL_CTX **tls, struct label *pin, char **machine_key,
+                  struct error *err)
 {
     AUTO(json) json_t *identity = NULL;
     TRY(json_parse_object(json, strlen(json), &identity, err));
-    str_set(pem, json_get_string(identity, "pem"));
+    const char *pem = json_get_string(identity, "pem") ?: "";
+    TRY(tls_server_context(pem, tls, pin, err));
+    if (machine_key)
+        *machine_key = xasprintf("%s.%s", tls_hash(pem, strlen(pem)).text, pin->text);
+    return 0;
+}
+
+static int load_identity(void *ret, const char *name, const char *json, struct error *err)
+{
+    str_set(ret, json);
+    return 0;
+}
+
+static int make_identity(struct controller *ctl, char **ret, struct error *err)
+{
+    AUTO(free) char *pem = NULL;
+    TRY(tls_make_identity(&pem, err));
+    struct buf json = { 0 };
+    json_open(&json, NULL, '{');
+    json_put_text(&json, "pem", pem);
+    json_close(&json, '}');
+    store_put_object(ctl->store, "identity", "controller", json.data);
+    *ret = json.data;
     return 0;
 }
 
 int credentials_load(struct controller *ctl, struct error *err)
 {
-    AUTO(free) char *pem = NULL;
-    TRY(read_objects(store_reader(ctl->store), "identity", load_identity, &pem, err));
-    if (!pem) {
-        TRY(tls_make_identity(&pem, err));
-        AUTO(buf) struct buf json = { 0 };
-        json_open(&json, NULL, '{');
-        json_put_text(&json, "pem", pem);
-        json_close(&json, '}');
-        store_put_object(ctl->store, "identity", "controller", json.data);
-    }
-    TRY(tls_server_context(pem, &ctl->tls, &ctl->pin, err));
+    AUTO(free) char *identity = NULL;
+    TRY(read_objects(store_reader(ctl->store), "identity", load_identity, &identity, err));
+    if (!identity)
+        TRY(make_identity(ctl, &identity, err));
+    TRY(identity_open(identity, &ctl->tls, &ctl->pin, ctl->leadership ? &ctl->machine_key : NULL,
+                      err));
     ctl->stream_review = trigger_new(ctl->loop, review_streams, ctl);
     trigger_after(ctl->stream_review, review_every_ms);
     return read_objects(store_reader(ctl->store), "credential", load_credential, ctl, err);
@@ -172,4 +190,5 @@ void credentials_close(struct controller *ctl)
         credential_free(ctl, credential);
     trigger_free(TAKE(ctl->stream_review));
     SSL_CTX_free(ctl->tls);
+    free(ctl->machine_key);
 }

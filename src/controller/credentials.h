@@ -19,6 +19,10 @@ struct credential {
     UT_hash_handle hh;
 };
 
+/* From the stored object that holds the cluster's own key. `machine_key` may be NULL. */
+int identity_open(const char *json, SSL_CTX **tls, struct label *pin, char **machine_key,
+                  struct error *err);
+
 int credentials_load(struct controller *ctl, struct error *err);
 void credentials_close(struct controller *ctl);
 

@@ -24,8 +24,6 @@ int database_choose(const char *state, const char *given, char **ret, struct err
     AUTO(free) char *next = path_join(state, STATE_NEXT_DATABASE),
                     *kept = path_join(state, STATE_PRIVATE "/" STATE_DATABASE),
                     *location = xstrdup(given);
-    if (given)
-        explicit_bzero((char *)given, strlen(given));
     /* It is tried once, so that after a bad one the service comes back to the store that it had. */
     if (!location)
         TRY(read_location(next, &location, err));
@@ -54,7 +52,8 @@ int database_file_is_used(struct error *err)
     int rc = db_open(DATABASE_FILE, &db, err) ?: db_has_table(db, "submissions", err);
     if (rc > 0)
         rc = db_run_for_int(
-            db, SQL("SELECT EXISTS (SELECT 1 FROM submissions) OR EXISTS (SELECT 1 FROM revisions)"),
+            db,
+            SQL("SELECT EXISTS (SELECT 1 FROM submissions) OR EXISTS (SELECT 1 FROM revisions)"),
             &used, err);
     return rc < 0 ? fail_wrap(err, rc, "cannot read " STATE_PRIVATE "/" DATABASE_FILE) : (int)used;
 }

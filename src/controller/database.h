@@ -6,7 +6,7 @@
 
 #define DATABASE_FILE "berth.db"
 
-/* Before root is given up. `given` may be NULL, and is wiped from the process's arguments. */
+/* Before root is given up. `given` may be NULL. */
 int database_choose(const char *state, const char *given, char **ret, struct error *err);
 
 /* The rest are for use in the controller's own folder. */

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "controller/jobs.h"
 #include "net/child.h"
 #include "net/tls.h"
@@ -164,6 +165,23 @@ int files_finish(const char *path, const char *hash, struct error *err)
         fsync(folder) < 0 || fsync(top) < 0)
         return fail_errno(err, "the controller cannot keep the file");
     return 0;
+}
+
+static const char mark_path[] = "files/.epoch";
+
+void files_mark(int64_t epoch)
+{
+    struct error err;
+    if (folder_make("files", 0700, &err) < 0 ||
+        file_replace(mark_path, format_label("%" PRId64, epoch).text, 0600, &err) < 0)
+        log_line("%s", err.message);
+}
+
+bool files_have_mark(int64_t epoch)
+{
+    AUTO(buf) struct buf text = { 0 };
+    file_read(mark_path, KIB, &text, &(struct error){ 0 });
+    return str_equal(text.data, format_label("%" PRId64, epoch).text);
 }
 
 static void forget_holdings(struct files *files)

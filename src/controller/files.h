@@ -24,3 +24,7 @@ int files_make_room(struct controller *ctl, const char *user, int64_t bytes, boo
 void files_count(struct controller *ctl, const char *user, int64_t bytes);
 /* Blocks: checks the unfinished file against `hash`, unless that is NULL, and makes it `path`. */
 int files_finish(const char *path, const char *hash, struct error *err);
+
+/* The leader leaves its epoch in the folder, by which a standby knows that it has the same one. */
+void files_mark(int64_t epoch);
+bool files_have_mark(int64_t epoch);

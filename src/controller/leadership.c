@@ -2,21 +2,19 @@
 
 #include <inttypes.h>
 
-#include "base/file.h"
 #include "base/log.h"
-#include "base/state.h"
 #include "base/status.h"
 #include "controller/contact.h"
 #include "controller/files.h"
 #include "net/tcp.h"
 #include "store/epoch.h"
 
-struct leadership *leadership_new(const char *url, const struct address *listener)
+struct leadership *leadership_new(const char *url, const char *name, const struct address *listener)
 {
     struct leadership *leadership = NEW(struct leadership);
     AUTO(strv) struct strv addresses = { 0 };
     tcp_reachable_addresses(listener, &addresses);
-    leadership->name = state_controller_name();
+    leadership->name = xstrdup(name);
     leadership->election = election_join(url, leadership->name, &addresses);
     return leadership;
 }
@@ -79,12 +77,10 @@ static void on_round(void *context)
     struct controller *ctl = context;
     const struct tally *tally = &ctl->leadership->tally;
     leadership_refresh(ctl->leadership);
-    if (!tally->ours || tally->epoch != ctl->epoch) {
-        ctl->deposed = true;
+    if (!tally->ours || tally->epoch != ctl->epoch)
         event_base_loopbreak(ctl->loop);
-    } else if (update_peers(ctl)) {
+    else if (update_peers(ctl))
         contacts_configure(ctl);
-    }
 }
 
 int leadership_open(struct controller *ctl, struct error *err)

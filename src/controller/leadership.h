@@ -15,12 +15,13 @@ struct leadership {
     char *name;
 };
 
-struct leadership *leadership_new(const char *url, const struct address *listener);
+struct leadership *leadership_new(const char *url, const char *name,
+                                  const struct address *listener);
 void leadership_free(struct leadership *leadership);
 /* Takes in the latest round of the election, and logs what has changed. */
 void leadership_refresh(struct leadership *leadership);
 
-/* For a term as leader. As that ends, the event loop is stopped with `deposed` set. */
+/* For a term as leader. As that ends, the event loop is stopped. */
 int leadership_open(struct controller *ctl, struct error *err);
 void leadership_close(struct controller *ctl);
 bool leadership_holds(const struct controller *ctl);

@@ -1,4 +1,5 @@
 /* berthd: opens the sockets, gives up root, and serves until it is told to stop. */
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -9,10 +10,14 @@
 #include "cli/command.h"
 #include "controller/apps.h"
 #include "controller/call.h"
+#include "controller/database.h"
+#include "controller/offline.h"
 #include "controller/portal.h"
 #include "controller/privilege.h"
 #include "controller/proxy.h"
+#include "controller/standby.h"
 #include "net/tcp.h"
+#include "store/epoch.h"
 
 /* Nodes come back to the address that they know, so it is kept from one start to the next. */
 static int open_listener(const char *folder, const char *chosen, struct address *address,
@@ -44,49 +49,111 @@ static int open_listener(const char *folder, const char *chosen, struct address 
     return fd_take(&fd);
 }
 
-static int serve(struct controller *ctl, const char *listen, struct error *err)
+/* What lasts from one term as leader to the next. */
+struct premises {
+    struct controller model;
+    char *database;
+    int local_fd, remote_fd;
+};
+
+static int open_premises(struct premises *self, const char *listen, const char *database,
+                         struct error *err)
 {
     AUTO(free) char *folder = state_folder();
     AUTO(free) char *socket_path = path_join(folder, STATE_SOCKET),
                     *private = path_join(folder, STATE_PRIVATE);
     TRY(state_folder_make(folder, err));
     TRY(daemon_claim(folder, "berthd", err));
-    AUTO(fd) int remote = open_listener(folder, listen, &ctl->address, err);
-    TRY(remote);
-    AUTO(fd) int local = unix_listen(socket_path, geteuid() == 0 ? 0666 : 0600, err);
-    TRY(local);
-    portal_load(ctl);
-    apps_load(ctl);
+    TRY(database_choose(folder, database, &self->database, err));
+    TRY(self->remote_fd = open_listener(folder, listen, &self->model.address, err));
+    TRY(self->local_fd = unix_listen(socket_path, geteuid() == 0 ? 0666 : 0600, err));
+    portal_load(&self->model);
+    apps_load(&self->model);
+    AUTO(free) char *name = state_controller_name();
     TRY(privilege_drop_into(private, err));
+    TRY(database_adopt(self->database, err));
+    self->model.database = self->database;
+    if (db_is_shared(self->database))
+        self->model.leadership = leadership_new(self->database, name, &self->model.address);
+    return 0;
+}
+
+static void premises_cleanup(struct premises *self)
+{
+    leadership_free(self->model.leadership);
+    apps_close(&self->model);
+    portal_close(&self->model);
+    free(self->model.owner);
+    free(self->database);
+    fd_cleanup(&self->local_fd);
+    fd_cleanup(&self->remote_fd);
+}
+
+static int serve(struct controller *ctl, const struct premises *premises, struct error *err)
+{
     TRY(controller_open(ctl, err));
     ctl->http = http_server_new(ctl->loop, &route_handler, ctl);
-    http_server_listen(ctl->http, fd_take(&local), NULL);
-    http_server_listen(ctl->http, fd_take(&remote), ctl->tls);
+    http_server_listen(ctl->http, fcntl(premises->local_fd, F_DUPFD_CLOEXEC, 0), NULL);
+    http_server_listen(ctl->http, fcntl(premises->remote_fd, F_DUPFD_CLOEXEC, 0), ctl->tls);
     log_line("berth " BERTH_VERSION " is listening on %s port %d", ctl->address.host,
              ctl->address.port);
     /* Jobs matter more than sessions, and only a running controller can be reconfigured. */
     if (proxy_listen(ctl, controller_config(ctl), err) < 0)
         log_line("sessions cannot be served: %s", err->message);
     service_report_ready();
-    loop_run(ctl->loop);
+    return loop_run(ctl->loop) ? 0 : fail(err, EPOCH_PASSED, "its epoch is over");
+}
+
+/* All is read afresh for each term, since another controller may have changed it. */
+static int lead(const struct premises *premises, struct error *err)
+{
+    struct controller ctl = premises->model;
+    ctl.loop = loop_new();
+    ctl.epoch = ctl.leadership ? ctl.leadership->tally.epoch : 0;
+    int rc = serve(&ctl, premises, err);
+    if (rc == 0)
+        log_line("stopping");
+    controller_close(&ctl);
+    loop_free(ctl.loop);
+    return rc;
+}
+
+static int take_turns(const struct premises *premises, struct error *err)
+{
+    service_report_ready();
+    while (standby_run(premises->model.leadership, premises->local_fd, premises->remote_fd)) {
+        int rc = lead(premises, err);
+        if (rc != EPOCH_PASSED && rc != -ECONNRESET)
+            return rc;
+        log_line("this controller has stopped leading: %s", err->message);
+    }
     log_line("stopping");
     return 0;
 }
 
 static int run(const struct cli_args *args, struct error *err)
 {
-    struct controller ctl = { .loop = loop_new(),
-                              .owner = system_user_name(geteuid()),
-                              .owner_uid = geteuid() };
-    int rc = serve(&ctl, cli_text(args, "listen"), err);
-    controller_close(&ctl);
-    loop_free(ctl.loop);
-    return rc;
+    AUTO(free) char *database = cli_take_secret(args, "database");
+    if (cli_flag(args, "backup"))
+        return offline_backup(err);
+    if (cli_flag(args, "restore"))
+        return offline_restore(database, cli_flag(args, "hold"), err);
+    AUTO(premises) struct premises premises = {
+        { .owner = system_user_name(geteuid()), .owner_uid = geteuid() }, NULL, -1, -1
+    };
+    TRY(open_premises(&premises, cli_text(args, "listen"), database, err));
+    return premises.model.leadership ? take_turns(&premises, err) : lead(&premises, err);
 }
 
 static const struct cli_option options[] = {
     { "listen", .arg = "HOST:PORT", .help = "Where to serve TLS; the last choice is kept" },
+    { "database", .arg = "URL", .help = "Keep the store in PostgreSQL; this is remembered" },
     { 0 },
+};
+
+/* For `berth backup` and `berth restore`. */
+static const struct cli_option hidden_options[] = {
+    { "backup" }, { "restore" }, { "hold" }, { 0 }
 };
 
 static const struct command berthd = {
@@ -94,7 +161,7 @@ static const struct command berthd = {
     .summary = "The controller of a berth cluster",
     .details = "It keeps its state in BERTH_STATE and runs in the foreground. `berth up` starts it "
                "for you.",
-    .options = { options },
+    .options = { options, hidden_options },
     .run = run,
 };
 

@@ -13,8 +13,9 @@ static const char head[] =
     "\"hint\":{\"type\":[\"string\",\"null\"]}}}}}}}}}}";
 
 static const char *const audiences[] = {
-    [FOR_NOBODY] = "nobody", [FOR_ANYONE] = "anyone", [FOR_USERS] = "users",
-    [FOR_PEOPLE] = "people", [FOR_ADMINS] = "admins", [FOR_NODES] = "nodes",
+    [FOR_NOBODY] = "nobody",           [FOR_ANYONE] = "anyone", [FOR_USERS] = "users",
+    [FOR_PEOPLE] = "people",           [FOR_ADMINS] = "admins", [FOR_NODES] = "nodes",
+    [FOR_CONTROLLERS] = "controllers",
 };
 
 /* Opens a schema of an object, and its properties. */

@@ -2,6 +2,7 @@
 #include "base/encoding.h"
 #include "controller/api.h"
 #include "controller/audit.h"
+#include "controller/leadership.h"
 #include "controller/portal.h"
 
 static int get_openapi(struct call *call, struct error *err)
@@ -32,23 +33,15 @@ static const struct route own_routes[] = {
 };
 
 const struct route *const route_tables[] = {
-    submit_routes,    list_routes,
-    show_routes,      why_routes,
-    change_routes,    update_routes,
-    stream_routes,    node_routes,
-    config_routes,    reservation_routes,
-    usage_routes,     access_routes,
-    file_routes,      attempt_routes,
-    dial_back_routes, draft_routes,
-    session_routes,   launch_routes,
-    offer_routes,     extend_routes,
-    terminal_routes,  home_routes,
-    event_routes,     login_routes,
-    user_routes,      certificate_routes,
-    metric_routes,    step_routes,
-    event_log_routes, transfer_routes,
-    standing_routes,  audit_routes,
-    own_routes,       NULL,
+    submit_routes,    list_routes,        show_routes,      why_routes,
+    change_routes,    update_routes,      stream_routes,    node_routes,
+    config_routes,    reservation_routes, usage_routes,     access_routes,
+    file_routes,      attempt_routes,     dial_back_routes, draft_routes,
+    session_routes,   launch_routes,      offer_routes,     extend_routes,
+    terminal_routes,  home_routes,        event_routes,     login_routes,
+    user_routes,      certificate_routes, metric_routes,    step_routes,
+    event_log_routes, transfer_routes,    standing_routes,  audit_routes,
+    backup_routes,    controller_routes,  own_routes,       NULL,
 };
 
 /* On a match, `*argument` is what stands for the pattern's {part}, still escaped. */
@@ -138,6 +131,11 @@ static int dispatch(struct call *call, struct error *err)
     TRY(find_route(call->request, &call->route, &call->argument, err));
     TRY(access_admit(ctl, call->request, call->route->audience, &call->caller, err));
     call->takes_admin = call->route->audience == FOR_ADMINS;
+    if (call->caller.credential && ctl->peers.count) {
+        AUTO(buf) struct buf peers = { 0 };
+        strv_join(&peers, &ctl->peers, ",");
+        http_add_header(call->request, "Berth-Controllers", "%s", peers.data);
+    }
     TRY(read_query(call, err));
     TRY(read_body(call, err));
     if (!str_equal(call->route->method, "GET"))
@@ -147,10 +145,13 @@ static int dispatch(struct call *call, struct error *err)
     return call->route->handle(call, err);
 }
 
-static void handle(void *ctl, struct http_request *request)
+static void handle(void *context, struct http_request *request)
 {
+    struct controller *ctl = context;
     struct error err;
     int rc = access_check_address(ctl, request->peer, &err);
+    if (rc == 0 && !leadership_holds(ctl))
+        return leadership_refuse(ctl->leadership, request);
     if (rc == 0 && portal_serve(ctl, request))
         return;
     struct call *call = NEW(struct call);

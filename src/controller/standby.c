@@ -41,8 +41,8 @@ static void on_dialled(void *context, struct bufferevent *stream, const struct e
     struct bufferevent *client = stream_new(call->standby->loop, call->fd);
     if (stream)
         return stream_splice(stream, client);
-    AUTO(free) char *why = xasprintf("this controller stands by, and cannot reach the leader: %s",
-                                     err->message);
+    AUTO(free) char *why =
+        xasprintf("this controller stands by, and cannot reach the leader: %s", err->message);
     dial_refuse(client, why, true);
 }
 

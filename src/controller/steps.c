@@ -3,6 +3,7 @@
 #include <utlist.h>
 
 #include "base/log.h"
+#include "controller/backups.h"
 #include "controller/contact.h"
 #include "controller/jobs.h"
 #include "net/link.h"
@@ -236,7 +237,8 @@ bool steps_resume(struct crew *crew, const struct node *node, const json_t *name
             continue;
         /* A node does not sync a launch, so after a reboot it may have forgotten one that it ran.
          */
-        if (*sent_to && !str_equal(sent_to, contact_incarnation(node))) {
+        if (*sent_to && (!str_equal(sent_to, contact_incarnation(node)) ||
+                         backups_predate(crew->ctl, crew->job->attempt))) {
             end_on(crew, running, node->name, &lost, 0);
             any = true;
             continue;

@@ -5,6 +5,7 @@
 #include <utlist.h>
 
 #include "base/json.h"
+#include "base/status.h"
 #include "base/system.h"
 #include "net/tcp.h"
 #include "net/tls.h"
@@ -13,6 +14,8 @@
 static const int64_t patience_ms = 20000;
 /* A restart of the controller goes unnoticed, and an outage is not hammered. */
 static const int64_t shortest_pause_ms = 10, longest_pause_ms = 3000;
+/* When another may be the one. It grows if none is that quick. */
+static const int64_t least_patience_ms = 2000;
 
 struct dial {
     struct dialler *dialler;
@@ -33,16 +36,20 @@ static void finish(struct dial *dial, bool upgraded)
     DL_DELETE(dialler->dials, dial);
     if (!upgraded && dial->stream)
         bufferevent_free(TAKE(dial->stream));
-    if (!upgraded && dialler->turn == dial->turn)
+    if (!upgraded && dialler->turn == dial->turn && !dialler->settled)
         dialler->turn++;
+    if (upgraded)
+        dialler->timeouts = 0;
     dial->done(dial->context, dial->stream, &dial->err);
     trigger_free(dial->deadline);
     buf_cleanup(&dial->body);
     free(dial);
 }
 
-static void give_up(void *dial)
+static void give_up(void *context)
 {
+    struct dial *dial = context;
+    dial->dialler->timeouts += dial->stream && dial->dialler->turn == dial->turn;
     finish(dial, false);
 }
 
@@ -91,19 +98,49 @@ static void on_event(struct bufferevent *stream, short what, void *context)
     finish(dial, false);
 }
 
+static size_t count_ways(const struct dialler *dialler)
+{
+    return dialler->addresses.count + (dialler->socket_path != NULL);
+}
+
+/* NULL for the socket. */
+static const char *present_address(const struct dialler *dialler)
+{
+    size_t way = dialler->turn % MAX(count_ways(dialler), 1), first = dialler->socket_path != NULL;
+    return way >= first && dialler->addresses.count ? dialler->addresses.items[way - first] : NULL;
+}
+
+void dialler_adopt_addresses(struct dialler *dialler, struct strv *addresses)
+{
+    const char *present = present_address(dialler);
+    size_t round = dialler->turn / MAX(count_ways(dialler), 1), way = 0;
+    for (size_t i = 0; i < addresses->count; i++)
+        if (str_equal(addresses->items[i], present))
+            way = i + (dialler->socket_path != NULL);
+    strv_cleanup(&dialler->addresses);
+    dialler->addresses = *addresses;
+    *addresses = (struct strv){ 0 };
+    dialler->turn = round * count_ways(dialler) + way;
+}
+
+static int64_t patience_of(const struct dialler *dialler)
+{
+    return dialler->has_rivals && !dialler->settled
+               ? MIN(least_patience_ms * (int64_t)(1 + dialler->timeouts / 2), patience_ms)
+               : patience_ms;
+}
+
 static int connect_stream(struct dialler *dialler, struct bufferevent **ret, struct error *err)
 {
-    if (dialler->socket_path) {
+    if (!present_address(dialler)) {
         int fd = unix_connect(dialler->socket_path, err);
         TRY(fd);
         *ret = stream_new(dialler->loop, fd);
         return 0;
     }
-    size_t count = dialler->addresses.count;
     struct address address;
-    TRY(address_parse(dialler->addresses.items[dialler->turn % count], DEFAULT_PORT, &address,
-                      err));
-    int fd = tcp_connect(&address, dialler->turn / count, err);
+    TRY(address_parse(present_address(dialler), DEFAULT_PORT, &address, err));
+    int fd = tcp_connect(&address, dialler->turn / count_ways(dialler), err);
     TRY(fd);
     dialler->tls = dialler->tls ?: tls_client_context(secret_pin(dialler->key));
     *ret = bufferevent_openssl_socket_new(dialler->loop, fd, tls_client(dialler->tls, address.host),
@@ -122,7 +159,7 @@ void dial(struct dialler *dialler, const char *path, dial_done *done, void *cont
     if (connect_stream(dialler, &dial->stream, &dial->err) < 0)
         return trigger_after(dial->deadline, 0);
     error_set(&dial->err, "it does not answer");
-    trigger_after(dial->deadline, patience_ms);
+    trigger_after(dial->deadline, patience_of(dialler));
     llhttp_init(&dial->parser, HTTP_RESPONSE, &settings);
     dial->parser.data = dial;
 
@@ -131,7 +168,7 @@ void dial(struct dialler *dialler, const char *path, dial_done *done, void *cont
                "GET %s HTTP/1.1\r\nHost: berth\r\nConnection: Upgrade\r\nUpgrade: berth\r\n"
                "Berth-Node: %s\r\n",
                path, dialler->node);
-    if (dialler->key)
+    if (present_address(dialler))
         buf_printf(&request, "Authorization: Bearer %s\r\n", dialler->key);
     buf_puts(&request, "\r\n");
     bufferevent_setcb(dial->stream, on_readable, NULL, on_event, dial);
@@ -144,6 +181,18 @@ int64_t dial_pause_ms(int64_t *usual_ms)
     *usual_ms = MIN(MAX(*usual_ms * 3 / 2, shortest_pause_ms), longest_pause_ms);
     /* Nodes that lost the controller together should not all come back together. */
     return *usual_ms / 2 + (int64_t)(system_random() % *usual_ms);
+}
+
+void dial_refuse(struct bufferevent *client, const char *why, bool elsewhere)
+{
+    AUTO(buf) struct buf body = { 0 };
+    status_put_refusal(&body, why, elsewhere);
+    AUTO(free) char *reply =
+        xasprintf("HTTP/1.1 %d %s\r\nContent-Type: application/json\r\n"
+                  "Content-Length: %zu\r\nConnection: close\r\n\r\n%s",
+                  STATUS_UNREACHABLE, status_text(STATUS_UNREACHABLE), body.length, body.data);
+    stream_send(client, reply, strlen(reply));
+    stream_finish(client);
 }
 
 void dialler_cleanup(struct dialler *dialler)

@@ -87,6 +87,7 @@ static struct bufferevent *connection_free(struct connection *connection)
     clear_request(connection);
     free(connection->peer.relay_node);
     free(connection->peer.relay_user);
+    free(connection->peer.local_user);
     free(connection);
     return stream;
 }
@@ -413,6 +414,12 @@ void http_server_adopt(struct http_server *server, struct bufferevent *stream, c
 {
     serve(server, stream,
           (struct http_peer){ .relay_node = xstrdup(node), .relay_user = xstrdup(user) });
+}
+
+void http_server_adopt_local(struct http_server *server, struct bufferevent *stream,
+                             const char *user, uid_t uid)
+{
+    serve(server, stream, (struct http_peer){ true, uid, .local_user = xstrdup(user) });
 }
 
 void http_server_resume(struct http_server *server, struct bufferevent *stream)

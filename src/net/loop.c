@@ -40,20 +40,29 @@ void loop_free(struct event_base *loop)
     event_base_free(loop);
 }
 
-static void on_stop(evutil_socket_t number, short what, void *loop)
+struct running {
+    struct event_base *loop;
+    bool signalled;
+};
+
+static void on_stop(evutil_socket_t number, short what, void *context)
 {
-    event_base_loopbreak(loop);
+    struct running *running = context;
+    running->signalled = true;
+    event_base_loopbreak(running->loop);
 }
 
-void loop_run(struct event_base *loop)
+bool loop_run(struct event_base *loop)
 {
-    struct event *stops[] = { evsignal_new(loop, SIGTERM, on_stop, loop),
-                              evsignal_new(loop, SIGINT, on_stop, loop) };
+    struct running running = { loop };
+    struct event *stops[] = { evsignal_new(loop, SIGTERM, on_stop, &running),
+                              evsignal_new(loop, SIGINT, on_stop, &running) };
     for (size_t i = 0; i < COUNT_OF(stops); i++)
         event_add(stops[i], NULL);
     event_base_dispatch(loop);
     for (size_t i = 0; i < COUNT_OF(stops); i++)
         event_free(stops[i]);
+    return running.signalled;
 }
 
 static void on_trigger(evutil_socket_t fd, short what, void *context)

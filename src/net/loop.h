@@ -12,8 +12,8 @@ struct event_base *loop_new(void);
 void loop_free(struct event_base *loop);
 /* The limit on open files, or 0 if there is none. */
 size_t loop_open_files(void);
-/* Until SIGTERM or SIGINT. */
-void loop_run(struct event_base *loop);
+/* Until it is broken out of; or until SIGTERM or SIGINT, when it returns true. */
+bool loop_run(struct event_base *loop);
 
 /* Something to call later: after a delay, or each time a descriptor is readable. It may free
  * itself when called. */

@@ -3,6 +3,7 @@
 
 #include "net/dial.h"
 #include "net/link.h"
+#include "node/membership.h"
 #include "node/spool.h"
 #include "node/system.h"
 
@@ -26,12 +27,18 @@ struct agent {
     struct launcher *launcher;
     const struct tenancy *tenancy; /* NULL if the machine is its own */
 
+    /* controllers.c */
+    const char *folder;
+    struct membership membership; /* has no key on a controller's machine */
+    int64_t epoch;                /* the highest that it has met */
+
     /* uplink.c */
     struct link *link;
     bool welcomed, closing;
     struct trigger *redial, *heartbeat;
     int64_t pause_ms, heartbeat_ms;
     char *link_problem;
+    struct strv excuses; /* those that have been logged since it last had a link */
 
     /* attempts.c */
     struct held *attempts;
@@ -54,6 +61,12 @@ struct agent {
     struct presence *presence;
     struct trigger *desktop_due;
 };
+
+/* controllers.c */
+/* Sets up the dialler from the node's own folder, which must outlive the agent. */
+int controllers_find(struct agent *agent, const char *folder, struct error *err);
+/* Refuses a controller that another has replaced, and learns where the others are. */
+int controllers_on_settings(struct agent *agent, const json_t *settings, struct error *err);
 
 /* uplink.c: keeps a link to the controller, for ever. */
 void uplink_open(struct agent *agent);

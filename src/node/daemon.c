@@ -8,28 +8,13 @@
 #include "base/state.h"
 #include "base/system.h"
 #include "node/agent.h"
-#include "node/membership.h"
-
-static int find_controller(struct dialler *dialler, const char *folder, struct error *err)
-{
-    if (!membership_exists(folder)) {
-        AUTO(free) char *state = state_folder();
-        dialler->socket_path = path_join(state, STATE_SOCKET);
-        return 0;
-    }
-    AUTO(membership) struct membership membership = { 0 };
-    TRY(membership_load(folder, &membership, err));
-    strv_add_all(&dialler->addresses, membership.addresses.items, membership.addresses.count);
-    dialler->key = TAKE(membership.key);
-    return 0;
-}
 
 static int serve(struct agent *agent, const char *folder, bool rehearse, struct error *err)
 {
     AUTO(free) char *spool = path_join(folder, "spool"),
                     *socket_path = path_join(folder, STATE_SOCKET);
     TRY(daemon_claim(folder, "berth-node", err));
-    TRY(find_controller(&agent->dialler, folder, err));
+    TRY(controllers_find(agent, folder, err));
     TRY(state_folder_make(spool, err));
     if (chdir(spool) < 0)
         return fail_errno(err, "cannot enter %s", spool);
@@ -76,6 +61,7 @@ int daemon_run(const char *name, const char *folder, bool rehearse, const struct
     attempts_close(&agent);
     launcher_free(agent.launcher);
     record_clear(&hardware_type, &agent.hardware);
+    membership_cleanup(&agent.membership);
     free(agent.incarnation);
     loop_free(agent.loop);
     return rc;

@@ -12,6 +12,7 @@
 static const struct member members[] = {
     { MEMBER("addresses", TEXTS, addresses) },
     { MEMBER("key", TEXT, key) },
+    { MEMBER("controllers", TEXTS, controllers) },
     { 0 },
 };
 static const struct record_type membership_type = { sizeof(RECORD), members };
@@ -37,6 +38,14 @@ int membership_load(const char *folder, struct membership *membership, struct er
         return 0;
     error_set(err, "%s is damaged", path);
     return fail_hint(err, -EINVAL, "remove the node from the cluster, and join again");
+}
+
+int membership_save(const char *folder, const struct membership *membership, struct error *err)
+{
+    AUTO(free) char *path = path_join(folder, STATE_NODE_KEY);
+    AUTO(buf) struct buf text = { 0 };
+    record_put(&text, NULL, &membership_type, membership);
+    return file_replace(path, text.data, 0600, err);
 }
 
 int membership_join(const char *folder, const char *name, const char *invitation, struct error *err)

@@ -2,7 +2,6 @@
 
 #include "base/encoding.h"
 #include "base/log.h"
-#include "base/status.h"
 #include "base/system.h"
 #include "node/agent.h"
 
@@ -15,19 +14,9 @@ struct half {
 
 static void refuse_client(struct agent *agent, int fd, const char *why)
 {
-    AUTO(buf) struct buf body = { 0 };
     AUTO(free) char *message =
         xasprintf("node %s cannot reach the controller: %s", agent->name, why);
-    buf_puts(&body, "{\"error\":{");
-    json_put_text(&body, "message", message);
-    buf_puts(&body, "}}\n");
-    AUTO(free) char *reply =
-        xasprintf("HTTP/1.1 %d %s\r\nContent-Type: application/json\r\n"
-                  "Content-Length: %zu\r\nConnection: close\r\n\r\n%s",
-                  STATUS_UNREACHABLE, status_text(STATUS_UNREACHABLE), body.length, body.data);
-    struct bufferevent *client = stream_new(agent->loop, fd);
-    stream_send(client, reply, strlen(reply));
-    stream_finish(client);
+    dial_refuse(stream_new(agent->loop, fd), message, agent->dialler.has_rivals);
 }
 
 static void on_dialled(void *context, struct bufferevent *stream, const struct error *err)
@@ -95,7 +84,11 @@ void streams_relay(void *context, int fd)
     connect_half((struct half){ agent, fd, true }, "/api/v1/relay?user=", user);
 }
 
-void streams_relay_own(void *agent, int fd)
+/* Without a link, it could reach a controller that has been replaced. */
+void streams_relay_own(void *context, int fd)
 {
+    struct agent *agent = context;
+    if (!agent->welcomed && agent->epoch)
+        return refuse_client(agent, fd, agent->link_problem ?: "it is not connected yet");
     connect_half((struct half){ agent, fd, true }, "/api/v1/relay", NULL);
 }

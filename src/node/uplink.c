@@ -5,7 +5,10 @@
 #include "base/system.h"
 #include "node/agent.h"
 
+/* With a standby, a takeover is followed promptly. */
+static const int64_t rival_pause_ms = 300, rival_welcome_patience_ms = 6000;
 static const int64_t welcome_patience_ms = 60000;
+static const size_t most_excuses = 100;
 
 void uplink_send(struct agent *agent, const struct buf *message)
 {
@@ -15,9 +18,14 @@ void uplink_send(struct agent *agent, const struct buf *message)
 
 static void try_again(struct agent *agent, const char *why)
 {
-    if (!str_equal(why, agent->link_problem))
+    /* Each controller has its own excuse, and they come round in turn. */
+    if (!strv_contains(&agent->excuses, why) && agent->excuses.count < most_excuses) {
         log_line("no link to the controller: %s", why);
+        strv_add(&agent->excuses, why);
+    }
     str_set(&agent->link_problem, why);
+    if (agent->dialler.has_rivals)
+        agent->pause_ms = MIN(agent->pause_ms, rival_pause_ms);
     trigger_after(agent->redial, dial_pause_ms(&agent->pause_ms));
 }
 
@@ -25,7 +33,8 @@ static void on_closed(void *context, const char *why)
 {
     struct agent *agent = context;
     link_free(TAKE(agent->link));
-    agent->welcomed = false;
+    agent->dialler.turn += agent->dialler.has_rivals || !agent->welcomed;
+    agent->welcomed = agent->dialler.settled = false;
     trigger_cancel(agent->heartbeat);
     try_again(agent, why);
 }
@@ -75,11 +84,13 @@ static int on_settings(void *context, const struct link_message *message, struct
 {
     struct agent *agent = context;
     const json_t *json = message->json;
+    TRY(controllers_on_settings(agent, json, err));
     if (!agent->welcomed)
         log_line("connected to the controller");
     agent->welcomed = true;
     agent->pause_ms = 0;
     str_set(&agent->link_problem, NULL);
+    strv_cleanup(&agent->excuses);
     agent->heartbeat_ms = MAX(json_get_int(json, "heartbeat_ms"), 100);
     trigger_after(agent->heartbeat, 0);
     link_set_timeout(agent->link, json_get_int(json, "timeout_ms"));
@@ -127,8 +138,10 @@ static void on_dialled(void *context, struct bufferevent *stream, const struct e
     struct agent *agent = context;
     if (!stream)
         return agent->closing ? (void)0 : try_again(agent, err->message);
+    agent->dialler.settled = true;
     agent->link = link_new(stream, routes, on_closed, agent);
-    link_set_timeout(agent->link, welcome_patience_ms);
+    link_set_timeout(agent->link,
+                     agent->dialler.has_rivals ? rival_welcome_patience_ms : welcome_patience_ms);
     AUTO(buf) struct buf hello = { 0 };
     link_begin(&hello, "hello");
     json_put_int(&hello, "protocol", LINK_PROTOCOL);
@@ -162,4 +175,5 @@ void uplink_close(struct agent *agent)
     trigger_free(agent->redial);
     trigger_free(agent->heartbeat);
     free(agent->link_problem);
+    strv_cleanup(&agent->excuses);
 }

@@ -18,8 +18,10 @@ int epoch_found(struct db *db, int64_t earlier, struct error *err)
     int exists = db_has_table(db, "leader", err);
     if (exists)
         return MIN(exists, 0);
-    TRY(db_script(db, "CREATE TABLE leader (epoch INTEGER PRIMARY KEY, holder TEXT, beat INTEGER);"
- "CREATE TABLE controllers (name TEXT PRIMARY KEY, addresses TEXT NOT NULL, seen_ms INTEGER)",
+    TRY(db_script(db,
+                  "CREATE TABLE leader (epoch INTEGER PRIMARY KEY, holder TEXT, beat INTEGER);"
+                  "CREATE TABLE controllers (name TEXT PRIMARY KEY, addresses TEXT NOT NULL, "
+                  "seen_ms INTEGER)",
                   err));
     return db_queue(
         db, SQL("INSERT INTO leader VALUES ($1, NULL, 0)", DB_INT(epoch_after(earlier))), err);

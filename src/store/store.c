@@ -52,7 +52,7 @@ static int open_connections(struct store *store, const char *location, struct er
 int store_open(const char *location, int64_t epoch, struct store **ret, struct error *err)
 {
     struct store *store = NEW(struct store);
-    store->epoch = epoch;
+    store->epoch = db_is_shared(location) ? epoch : 0;
     store->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     int rc = store->wake_fd < 0 ? fail_errno(err, "cannot make an eventfd")
                                 : open_connections(store, location, err);

@@ -11,8 +11,8 @@
 struct store;
 struct db;
 
-/* Upgrades an older format. With an `epoch` other than 0, each commit fails unless that is still
- * the leader's. */
+/* Upgrades an older format. In PostgreSQL, with an `epoch` other than 0, each commit fails unless
+ * that is still the leader's. */
 int store_open(const char *location, int64_t epoch, struct store **ret, struct error *err);
 /* Blocks until all is committed and read and the callbacks have run, or a commit fails. */
 void store_drain(struct store *store);

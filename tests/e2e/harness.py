@@ -15,6 +15,8 @@ import textwrap
 import time
 from pathlib import Path
 
+from postgres_rig import PASSWORD
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILDS = {"release": ROOT / "build", "sanitize": ROOT / "build/sanitize"}
 STAND_INS = BUILDS["sanitize"] / "tests/stand-ins"
@@ -78,6 +80,7 @@ class Cluster:
             "BERTH_STATE": str(self.state),
         }
         self.processes = []
+        self.database = None  # in PostgreSQL, for up() to name
 
     # Commands
 
@@ -108,6 +111,7 @@ class Cluster:
         out, err = process.communicate(input, timeout=PATIENCE_S)
         self.processes.remove(process)
         assert not SANITIZER_REPORT.search(str(err)), err
+        assert PASSWORD not in str(err)
         assert status is None or process.returncode == status, f"{words}: {out!r:.2000} {err}"
         return subprocess.CompletedProcess(words, process.returncode, out, err)
 
@@ -180,6 +184,8 @@ class Cluster:
             words = ("--rehearse", "--config", self.write("berth.conf", config), *words)
         if not (self.state / "listen").exists() and "--listen" not in words:
             words = ("--listen", "127.0.0.1:0", *words)
+        if self.database:
+            words = ("--database", self.database.url, *words)
         self.berth("up", "--detach", *words, **options)
         return self
 
@@ -223,3 +229,4 @@ class Cluster:
         print(logs)
         shutil.rmtree(self.folder)
         assert not SANITIZER_REPORT.search(logs)
+        assert PASSWORD not in logs

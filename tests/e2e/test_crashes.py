@@ -1,4 +1,4 @@
-"""The promises that hold through kill -9, lost replies and a full disk."""
+"""The promises that hold through kill -9, lost replies and a full disk, on both stores."""
 
 import collections
 import contextlib
@@ -16,8 +16,24 @@ from pathlib import Path
 
 import pytest
 from harness import GATE, ROOT, eventually, is_alive
+from postgres_rig import Database
 
 VICTIMS = [("berthd",), ("n1",), ("berthd", "n1")]
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def cluster(request, installed, cluster):
+    if request.param == "postgres":
+        cluster.database = request.getfixturevalue("database")
+    return cluster
+
+
+def tamper(cluster, sql):
+    if cluster.database:
+        cluster.database.sql(sql)
+        return
+    with contextlib.closing(sqlite3.connect(cluster.state / "private/berth.db")) as db, db:
+        db.execute(sql)
 
 
 @pytest.mark.parametrize("victims", VICTIMS, ids="+".join)
@@ -91,6 +107,13 @@ def test_a_submission_whose_reply_is_lost_yields_one_job(small, crash):
 
 
 def test_a_job_is_synced_before_it_is_acknowledged(small):
+    if small.database:
+        job = small.submit("true", "--hold")
+        small.kill("berthd")
+        small.database.server.stop()
+        small.database.server.start()
+        assert small.up().job(job)["held"]
+        return
     trace = small.work / "trace"
     calls = "trace=fsync,fdatasync,sendto,readv,read"
     tracer = small.start("strace", "-f", "-e", calls, "-o", trace, "-p", small.pid("berthd"))
@@ -179,13 +202,18 @@ def test_a_node_that_has_lost_its_spool_runs_nothing_again(small):
 
 @pytest.mark.isolated
 def test_a_full_disk_refuses_jobs_with_the_cause_and_recovers(cluster):
-    private = cluster.state / "private"
+    server = cluster.database and cluster.database.server
+    private = cluster.folder / "space" if server else cluster.state / "private"
     private.mkdir(parents=True)
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", private], check=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", private], check=True)
     try:
+        if server:
+            server.own(private)
+            server.sql(f"CREATE TABLESPACE tight LOCATION '{private}'")
+            cluster.database = Database(server, "TABLESPACE tight")
         cluster.up()
         with contextlib.suppress(OSError):
-            (private / "filler").write_bytes(bytes(4 << 20))
+            (private / "filler").write_bytes(bytes(16 << 20))
         waiting = cluster.start("berth", "submit", "--", "true")
         eventually(lambda: cluster.api("GET", "/healthz")[0] == 503)
         assert "full" in cluster.refusal("berth", "submit", "--", "true")
@@ -193,21 +221,22 @@ def test_a_full_disk_refuses_jobs_with_the_cause_and_recovers(cluster):
         (private / "filler").unlink()
         assert cluster.ended(int(waiting.communicate()[0]))["state"] == "completed"
     finally:
+        if server:
+            cluster.database.drop()
+            server.sql("DROP TABLESPACE tight")
         subprocess.run(["umount", "--lazy", private], check=True)
 
 
 def test_a_damaged_record_does_not_stop_the_rest(small):
     damaged, whole = small.submit("true", "--hold"), small.submit("true", "--hold")
     small.berth("down")
-    with contextlib.closing(sqlite3.connect(small.state / "private/berth.db")) as db, db:
-        db.execute("UPDATE jobs SET detail = '{' WHERE id = ?", [damaged])
+    tamper(small, f"UPDATE jobs SET detail = '{{' WHERE id = {damaged}")
     assert [job["id"] for job in small.up().json("jobs")] == [whole]
 
 
 def test_a_store_from_a_later_release_is_refused_untouched(small):
     small.berth("down")
-    with contextlib.closing(sqlite3.connect(small.state / "private/berth.db")) as db, db:
-        db.execute("INSERT INTO versions VALUES (999)")
+    tamper(small, "INSERT INTO versions VALUES (999)")
     assert "run the newer berth" in small.refusal("berth", "up", "--detach")
 
 
@@ -218,6 +247,9 @@ def test_the_store_of_each_release_opens_whole(cluster, fixture):
     (cluster.state / "private").mkdir(parents=True)
     with contextlib.closing(sqlite3.connect(cluster.state / "private/berth.db")) as db:
         db.executescript(fixture.read_text())
+    if cluster.database:
+        cluster.berth("backup", "old")
+        cluster.berth("restore", "old", "--database", cluster.database.url)
     cluster.up()
     for path, expected in json.loads(Path(fixture).with_suffix(".json").read_text()).items():
         assert_holds(cluster.api("GET", path)[1], expected, path)

@@ -5,9 +5,11 @@
 
 #include "base/file.h"
 #include "store/db.h"
+#include "store/epoch.h"
 #include "store/read.h"
 
-/* A store in a folder of its own. */
+/* A store in a folder of its own; or in the PostgreSQL database of BERTH_TEST_DATABASE, which is
+ * emptied. */
 struct rig {
     char *folder, *path;
     struct store *store;
@@ -22,11 +24,23 @@ static struct db *reopen(struct rig *rig)
     return store_reader(rig->store);
 }
 
+/* Runs SQL behind the store's back. */
+static void tamper(const struct rig *rig, const char *sql)
+{
+    struct error err;
+    struct db *db = NULL;
+    CHECK_OK(db_open(rig->path, &db, &err));
+    CHECK_OK(db_script(db, sql, &err));
+    db_close(db);
+}
+
 static struct rig rig_new(void)
 {
     struct rig rig = { path_join(getenv("TMPDIR") ?: "/tmp", "berth-store-XXXXXX") };
     CHECK(mkdtemp(rig.folder));
-    rig.path = path_join(rig.folder, "berth.db");
+    rig.path = xstrdup(getenv("BERTH_TEST_DATABASE")) ?: path_join(rig.folder, "berth.db");
+    if (db_is_shared(rig.path))
+        tamper(&rig, "DROP SCHEMA public CASCADE; CREATE SCHEMA public");
     reopen(&rig);
     return rig;
 }
@@ -43,16 +57,6 @@ static void rig_cleanup(struct rig *rig)
     rmdir(rig->folder);
     free(rig->folder);
     free(rig->path);
-}
-
-/* Runs SQL behind the store's back. */
-static void tamper(const struct rig *rig, const char *sql)
-{
-    struct error err;
-    struct db *db = NULL;
-    CHECK_OK(db_open(rig->path, &db, &err));
-    CHECK_OK(db_script(db, sql, &err));
-    db_close(db);
 }
 
 static struct submission *submit(int64_t id, const char *user, const char *array)
@@ -326,8 +330,7 @@ TEST(a_batch_that_fails_leaves_nothing_and_holds_back_all_that_follows)
     struct error err;
     AUTO(rig) struct rig rig = rig_new();
     AUTO(buf) struct buf notes = { 0 };
-    tamper(&rig, "CREATE TRIGGER fault BEFORE INSERT ON blobs "
-                 "BEGIN SELECT raise(ABORT, 'no room'); END");
+    tamper(&rig, "ALTER TABLE blobs RENAME TO away");
     store_put_object(rig.store, "x", "a", "1");
     store_put_blob(rig.store, &(struct blob){ "hash", "1" });
     store_after_commit(rig.store, testify, &(struct witness){ rig.store, &notes, "first" });
@@ -335,11 +338,11 @@ TEST(a_batch_that_fails_leaves_nothing_and_holds_back_all_that_follows)
     store_after_commit(rig.store, testify, &(struct witness){ rig.store, &notes, "second" });
     store_flush(rig.store);
     store_drain(rig.store);
-    CHECK_STR(store_failure(rig.store), "no room");
+    CHECK(strstr(store_failure(rig.store), "blobs"));
     CHECK_OK(read_objects(store_reader(rig.store), "x", note_object, &notes, &err));
     CHECK_INT(notes.length, 0);
 
-    tamper(&rig, "DROP TRIGGER fault");
+    tamper(&rig, "ALTER TABLE away RENAME TO blobs");
     store_flush(rig.store);
     store_drain(rig.store);
     CHECK(!store_failure(rig.store));
@@ -402,4 +405,63 @@ TEST(a_store_of_a_newer_format_is_refused)
     store_close(TAKE(rig.store));
     tamper(&rig, "INSERT INTO versions VALUES (1000)");
     CHECK_FAILS(store_open(rig.path, 0, &rig.store, &err), "it has format 1000");
+}
+
+TEST(any_bytes_come_back_and_sort_as_bytes)
+{
+    struct error err;
+    AUTO(rig) struct rig rig = rig_new();
+    static const char *const names[] = { "\xff", "a'; --\\", "caf\xc3\xa9", "Z" };
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        store_put_object(rig.store, "x", names[i], "\x80");
+    AUTO(buf) struct buf notes = { 0 };
+    CHECK_OK(read_objects(reopen(&rig), "x", note_object, &notes, &err));
+    CHECK_STR(notes.data, "Z=\x80 a'; --\\=\x80 caf\xc3\xa9=\x80 \xff=\x80 ");
+}
+
+static int count_object(void *count, const char *name, const char *json, struct error *err)
+{
+    CHECK_INT(strtol(name, NULL, 10), (*(int64_t *)count)++);
+    return 0;
+}
+
+TEST(a_large_batch_is_committed_and_read_whole)
+{
+    struct error err;
+    AUTO(rig) struct rig rig = rig_new();
+    int64_t count = 0;
+    for (int i = 0; i < 5000; i++)
+        store_put_object(rig.store, "x", format_label("%04d", i).text, "1");
+    CHECK_OK(read_objects(reopen(&rig), "x", count_object, &count, &err));
+    CHECK_INT(count, 5000);
+}
+
+/* SQLite has one controller, and so no fence. */
+TEST(an_epoch_rises_and_under_postgres_fences_out_the_one_before)
+{
+    struct error err;
+    AUTO(rig) struct rig rig = rig_new();
+    AUTO(db) struct db *db = NULL;
+    int64_t epoch, far_ahead = INT64_C(1) << 50;
+    CHECK_OK(db_open(rig.path, &db, &err));
+    CHECK_OK(epoch_found(db, far_ahead, &err));
+    CHECK_OK(epoch_read(db, &epoch, &err));
+    CHECK_INT(epoch, far_ahead + 1);
+
+    AUTO(buf) struct buf notes = { 0 };
+    store_close(TAKE(rig.store));
+    CHECK_OK(store_open(rig.path, epoch, &rig.store, &err));
+    store_put_object(rig.store, "x", "a", "1");
+    store_drain(rig.store);
+    tamper(&rig, "UPDATE leader SET epoch = epoch + 1");
+    store_put_object(rig.store, "x", "b", "2");
+    store_after_commit(rig.store, testify, &(struct witness){ rig.store, &notes, "done" });
+    store_drain(rig.store);
+    if (!db_is_shared(rig.path)) {
+        CHECK_STR(notes.data, "done: a=1 b=2 ");
+        return;
+    }
+    CHECK_STR(store_failure(rig.store), "another controller has taken over");
+    CHECK_OK(read_objects(db, "x", note_object, &notes, &err));
+    CHECK_STR(notes.data, "a=1 ");
 }

@@ -2,7 +2,8 @@
 
 #include "base/str.h"
 
-/* Whatever the server's own defaults are. The fence relies on the first, and the probes free the locks of a connection that was cut. */
+/* Whatever the server's own defaults are. The fence relies on the first, and the probes free the
+ * locks of a connection that was cut. */
 static const char settings[] =
     "SET default_transaction_isolation = 'read committed'; SET client_min_messages = error;"
     "SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0; SET jit = off;"

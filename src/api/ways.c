@@ -1,0 +1,108 @@
+#include "api/ways.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/system.h"
+
+/* To connect. The former is for when there is another address to try. */
+static const int brief_s = 2, patient_s = 5;
+
+static size_t count_ways(const struct api *api)
+{
+    return api->socket_path ? 1 + (api->detour_path != NULL) : api->addresses.count;
+}
+
+bool ways_are_many(const struct api *api)
+{
+    return count_ways(api) > 1 && (!api->detour_path || file_exists(api->detour_path));
+}
+
+static int open_way(const struct api *api, struct wire *wire, int patience_s, struct error *err)
+{
+    if (!api->socket_path)
+        return wire_open_remote(wire, api->addresses.items[api->way], secret_pin(api->token),
+                                patience_s, err);
+    return wire_open_local(wire, api->way ? api->detour_path : api->socket_path, err);
+}
+
+static int fail_not_running(const struct api *api, struct error *err)
+{
+    error_set(err, "berth is not running: nothing answers at %s", api->socket_path);
+    struct stat info;
+    bool others = stat(api->socket_path, &info) == 0 && info.st_uid != geteuid();
+    return fail_hint(err, -ECONNREFUSED,
+                     others ? "its admin must start it again"
+                            : "start it with `berth up --detach`");
+}
+
+/* Of several failures, the one that is told is the first that is more than a plain absence. */
+static int try_each(struct api *api, int patience_s, bool *timed_out, struct error *err)
+{
+    int rc = -ENOENT;
+    for (size_t left = count_ways(api); left > 0; left--, ways_move_on(api)) {
+        struct error cause = { 0 };
+        int outcome = open_way(api, &api->wire, patience_s, &cause);
+        if (outcome == 0)
+            return 0;
+        *timed_out = *timed_out || outcome == -ETIMEDOUT;
+        if (rc == -ENOENT || rc == -ECONNREFUSED || outcome == -EKEYREJECTED) {
+            rc = outcome;
+            *err = cause;
+        }
+    }
+    return rc;
+}
+
+int ways_connect(struct api *api, struct error *err)
+{
+    bool hurried = api->addresses.count > 1, timed_out = false;
+    int rc = try_each(api, hurried ? brief_s : patient_s, &timed_out, err);
+    if (rc < 0 && hurried && timed_out)
+        rc = try_each(api, patient_s, &timed_out, err);
+    return api->socket_path && (rc == -ENOENT || rc == -ECONNREFUSED) ? fail_not_running(api, err)
+                                                                      : rc;
+}
+
+void ways_move_on(struct api *api)
+{
+    wire_close(&api->wire);
+    api->way = (api->way + 1) % MAX(count_ways(api), 1);
+}
+
+bool ways_is_answering(const struct api *api)
+{
+    static const char question[] = "HEAD /healthz HTTP/1.1\r\nHost: berth\r\n\r\n";
+    struct wire wire = { -1 };
+    struct error ignored;
+    AUTO(buf) struct buf answer = { 0 };
+    int rc = open_way(api, &wire, brief_s, &ignored);
+    if (rc == 0) {
+        wire_write(&wire, question, strlen(question), &ignored);
+        rc = wire_read(&wire, &answer, brief_s * INT64_C(1000), &ignored);
+    }
+    wire_close(&wire);
+    return rc == 0;
+}
+
+/* The address that works goes first, so that the next command need not wait for another. */
+void ways_learn(const struct api *api, const char *told)
+{
+    AUTO(strv) struct strv more = { 0 }, all = { 0 };
+    strv_add_all(&more, api->addresses.items, api->addresses.count);
+    strv_split(&more, told, ",");
+    strv_add(&all, api->addresses.items[api->way]);
+    VEC_EACH(address, &more)
+        if (!strv_contains(&all, *address) &&
+            address_parse(*address, 0, &(struct address){ 0 }, &(struct error){ 0 }) == 0)
+            strv_add(&all, *address);
+    if (api->way == 0 && all.count == api->addresses.count)
+        return;
+    /* Several commands may be doing this at once. */
+    AUTO(free) char *draft = xasprintf("%s.%s", api->login_path, system_random_id().text);
+    if (api_login_write(draft, &all, api->token, &(struct error){ 0 }) < 0 ||
+        rename(draft, api->login_path) < 0)
+        unlink(draft);
+}

@@ -1,0 +1,123 @@
+"""berth backup and berth restore."""
+
+import random
+
+import pytest
+from harness import GATE, eventually
+from load_rig import Load
+from postgres_rig import Database
+
+CONFIG = "# Kept.\n[cluster]\nkill_grace = 1s\n[node n1]\ncpus = 4\nmemory = 16G\n"
+
+
+def start_restored(cluster):
+    return cluster.up(None, "--rehearse")
+
+
+@pytest.mark.parametrize(
+    "move", ["sqlite to postgres", "postgres to postgres", "postgres to sqlite"]
+)
+def test_a_backup_under_load_restores_every_job_token_and_result(
+    cluster, elsewhere, database, move
+):
+    new, data = elsewhere(), random.Random(1).randbytes(1 << 20)
+    cluster.database = Database(database.server) if move.startswith("postgres") else None
+    cluster.up(CONFIG)
+    (cluster.work / "project").mkdir()
+    cluster.write("project/data", data)
+    bundle = ("submit", "--bundle", "project", "--name", b"caf\xe9 'x'")
+    copy = ("--", "sh", "-c", "cp data copy-$BERTH_ARRAY_INDEX")
+    done = int(cluster.berth(*bundle, "--array", "1-3", *copy))
+    waiting = int(cluster.berth(*bundle, "--hold", *copy))
+    cluster.berth("wait", done)
+    token = cluster.berth("token", "create", "nightly").strip()
+    with Load(cluster) as load:
+        load.advances(10)
+        acknowledged = load.ids()
+        ended = cluster.json("jobs", "--state", "ended")
+        cluster.berth("backup", "copy")
+        load.advances()
+    load.check_each_ran_once(cluster)
+    assert (cluster.work / "copy").stat().st_mode & 0o777 == 0o600
+
+    into = ("--database", database.url) if move.endswith("postgres") else ()
+    assert "4 files" in new.berth("restore", cluster.work / "copy", "--hold", *into)
+    jobs = {job["id"]: job for job in start_restored(new).json("jobs", "--all")}
+    assert set(acknowledged) <= jobs.keys()
+    assert [jobs[job["id"]] for job in ended] == ended
+    for words in (("config", "history", "--json"), ("token", "list")):
+        assert new.berth(*words) == cluster.berth(*words)
+    # The token holds the hash of the controller's key, so this shows that too.
+    env = {"BERTH_URL": (new.state / "listen").read_text(), "BERTH_TOKEN": token}
+    new.berth("fetch", done, "--into", "out", env=env)
+    assert [(new.work / f"out/{i}/copy-{i}").read_bytes() for i in (1, 2, 3)] == [data] * 3
+    new.berth("release", waiting)
+    assert new.ended(waiting)["state"] == "completed"
+    assert new.submit("true") > max(jobs)
+
+
+def test_a_site_moves_to_postgres_and_back_while_its_jobs_run(small, database):
+    running = small.submit(f"echo once >>ran; {GATE}; exit 5")
+    after = small.submit("true", "--after", f"any:{running}")
+    eventually(lambda: small.read("ran"))
+    for store, count in ((database.url, 1), ("sqlite", 0)):
+        small.berth("down")
+        piped = small.berth("backup", "-", text=False)
+        small.berth("restore", "-", "--database", store, input=piped, text=False)
+        assert len(small.up().json("controllers")) == count
+        assert small.job(running)["state"] == "running"
+    small.open_gate()
+    assert (small.ended(running)["exit_code"], small.read("ran")) == (5, "once\n")
+    assert small.ended(after)["state"] == "completed"
+
+
+def test_what_has_run_since_the_backup_does_not_run_again(small):
+    running = small.submit(f"echo first >>ran; {GATE}", "--cpus", 4)
+    waiting = small.submit("echo second >>ran")
+    eventually(lambda: small.read("ran"))
+    small.berth("backup", "copy")
+    small.open_gate()
+    small.berth("wait", waiting)
+    eventually(lambda: not list((small.state / "nodes/n1/spool").glob("[0-9]*")))
+    assert "berth down" in small.refusal("berth", "restore", "copy")
+    small.kill("berthd")
+    assert "already holds a cluster" in small.refusal("berth", "restore", "copy")
+    (small.state / "private").rename(small.state / "lost")
+    small.berth("restore", "copy", "--hold")
+    assert "after the backup" in small.up().ended(running)["message"]
+    assert (small.job(waiting)["held"], small.read("ran")) == (True, "first\nsecond\n")
+    small.berth("node", "drain", "n1")
+    small.berth("release", waiting)
+    small.kill("berthd")
+    assert not small.up().job(waiting)["held"]
+
+
+@pytest.mark.parametrize("store", ["sqlite", "postgres"])
+def test_a_damaged_backup_is_refused_and_leaves_nothing(small, elsewhere, database, store):
+    small.write("data", "abc")
+    small.berth("wait", small.berth("submit", "--bundle", ".", "--", "true").strip())
+    whole, new = small.berth("backup", "-", text=False), elsewhere()
+    restore = ("berth", "restore", "copy", "--database", store.replace("postgres", database.url))
+    dice = random.Random(3)
+    flipped = [
+        whole[:at] + bytes([whole[at] ^ 1 << dice.randrange(8)]) + whole[at + 1 :]
+        for at in dice.sample(range(len(whole)), 8)
+    ]
+    for bad in (b"", b"hello\n" * 9, whole[:-1], whole[: len(whole) // 2], whole + b"x", *flipped):
+        new.write("copy", bad)
+        assert "backup" in new.refusal(*restore)
+        assert not [path for path in new.state.glob("private/**/*") if path.is_file()]
+    new.write("copy", whole)
+    new.run(*restore)
+    assert "already holds a cluster" in new.refusal(*restore)
+
+
+def test_a_backup_that_fails_keeps_the_one_before(small):
+    small.berth("backup", "copy")
+    before = (small.work / "copy").read_bytes()
+    assert "not a plain file" in small.refusal("berth", "backup", ".")
+    files = small.state / "private/files"
+    files.mkdir(0)
+    assert "cut short" in small.refusal("berth", "backup", "copy")
+    files.rmdir()
+    assert [path.read_bytes() for path in small.work.glob("copy*")] == [before]

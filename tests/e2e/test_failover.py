@@ -1,0 +1,236 @@
+"""Two controllers on one PostgreSQL database."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import pytest
+from harness import GATE, eventually
+from load_rig import Load
+from postgres_rig import PASSWORD
+
+PROMISED_S = 10
+CONFIG = "[cluster]\nkill_grace = 1s\n[node n1]\ncpus = 4\nmemory = 16G\n"
+
+
+def has_logged(machine, words, count=1):
+    return eventually(lambda: (machine.state / "berthd.log").read_text().count(words) >= count)
+
+
+def leads(machine):
+    return machine.json("controllers")[0]["name"].endswith(f":{machine.state}")
+
+
+class Site:
+    """`first` leads, beside the node n1. `second` has a node too, and the same folder of files."""
+
+    def __init__(self, first, second, database):
+        self.first, self.second, self.database = first, second, database
+        first.database = second.database = database
+        (second.state / "private").mkdir(parents=True)
+
+    def up(self, *words):
+        self.first.up(CONFIG, *words)
+        return self.add_standby(*words)
+
+    def add_standby(self, *words):
+        (self.second.state / "private/files").symlink_to(self.first.state / "private/files")
+        self.second.up(None, *words)
+        eventually((self.first.state / "detour.sock").exists)
+        return self
+
+    def remote(self):
+        """The variables of a client on a third machine."""
+        token = self.first.json("token", "create")
+        return {"BERTH_URL": token["url"], "BERTH_TOKEN": token["secret"]}
+
+    def load(self):
+        """From each controller's machine, and from afar."""
+        return Load(self.first, (self.first, {}), (self.second, {}), (self.first, self.remote()))
+
+    def await_takeover(self):
+        """Until the standby has run a job, which must be within the promise."""
+        began = time.monotonic()
+        self.second.berth("wait", self.second.submit("true", "--name", "probe"))
+        assert leads(self.second)
+        print(f"the standby had run a job after {time.monotonic() - began:.1f} s")
+        assert time.monotonic() - began < PROMISED_S
+
+
+@pytest.fixture
+def site(cluster, elsewhere, database):
+    return Site(cluster, elsewhere(), database)
+
+
+def test_the_standby_takes_over_from_a_leader_that_is_killed(site):
+    first, second = site.up().first, site.second
+    assert [each["role"] for each in second.json("controllers")] == ["leader", "standby"]
+    first.write("data", "abc\n")
+    bundled = int(first.berth("submit", "--bundle", ".", "--", "cp", "data", "copy"))
+    first.berth("wait", bundled)
+    long = first.submit(f"echo once >>long; {GATE}; exit 7", "--on", "n1", "--retries", 0)
+    eventually(lambda: first.read("long"))
+    with site.load() as load:
+        load.advances()
+        first.kill("berthd")
+        site.await_takeover()
+        load.advances()
+        assert "stands by" in first.berth("up", "--detach")
+        load.advances()
+    load.check_each_ran_once(first)
+    first.open_gate()
+    assert (second.ended(long)["exit_code"], first.read("long")) == (7, "once\n")
+    second.berth("fetch", bundled, "--into", "out")
+    assert second.read("out/copy") == "abc\n"
+
+
+def test_a_leader_that_is_frozen_and_thawed_changes_nothing_and_stands_by(site):
+    first, second = site.up().first, site.second
+    with site.load() as load:
+        load.advances()
+        os.kill(first.pid("berthd"), signal.SIGSTOP)
+        site.await_takeover()
+        load.advances(1)
+        assert second.ended(second.submit("true", "--on", "n1"))["state"] == "completed"
+        os.kill(first.pid("berthd"), signal.SIGCONT)
+        has_logged(first, "stopped leading")
+        load.advances()
+        assert not leads(first)
+        # A leader that is stopped hands over, so the thawed one leads a second term.
+        os.kill(second.pid("berthd"), signal.SIGTERM)
+        has_logged(first, "this controller leads", 2)
+        load.advances()
+    load.check_each_ran_once(first)
+
+
+def test_a_leader_that_freezes_within_a_transaction_cannot_finish_it(site):
+    first, second, server = site.up().first, site.second, site.database.server
+    psql = first.start(server.programs / "psql", *server.psql_words(site.database.name))
+    print("BEGIN; LOCK blobs IN EXCLUSIVE MODE; SELECT 'locked';", file=psql.stdin, flush=True)
+    assert psql.stdout.readline() == "locked\n"
+    client = first.start("sbatch", "--wrap", "echo ran >>ran")
+    eventually(lambda: site.database.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
+    client.kill()
+    os.kill(first.pid("berthd"), signal.SIGSTOP)
+    has_logged(second, "this controller leads")
+    psql.communicate()
+    os.kill(first.pid("berthd"), signal.SIGCONT)
+    has_logged(first, "stopped leading")
+    assert first.berth("run", "--on", "n1", "--", "printenv", "BERTH_JOB_ID") == "1\n"
+    assert (site.database.sql("SELECT count(*) FROM jobs"), first.read("ran")) == ("1", "")
+
+
+def test_a_leader_that_is_cut_off_from_the_database_gives_way(site):
+    first, database = site.first, site.database
+    wire = first.folder / "wire"
+    wire.symlink_to(database.server.folder)
+    first.database = None
+    url = f"{database.url}&host={wire}&application_name=first"
+    first.up(CONFIG, "--database", url)
+    with site.add_standby().load() as load:
+        load.advances()
+        wire.unlink()
+        database.sql(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+            "WHERE application_name = 'first'"
+        )
+        site.await_takeover()
+        assert first.api("GET", "/healthz")[0] == 503
+        load.advances()
+        wire.symlink_to(database.server.folder)
+        has_logged(first, "stopped leading")
+        load.advances()
+    load.check_each_ran_once(first)
+
+
+@pytest.mark.parametrize("mode", ["fast", "immediate"])
+def test_restarting_postgres_loses_nothing(site, mode):
+    first, server = site.up().first, site.database.server
+    with site.load() as load:
+        load.advances()
+        server.stop(mode)
+        if mode == "immediate":
+            eventually(lambda: "cannot use its database" in str(first.api("GET", "/healthz")))
+        server.start()
+        load.advances()
+    load.check_each_ran_once(first)
+    assert leads(first)
+
+
+@pytest.mark.isolated
+def test_a_node_and_a_login_learn_of_a_standby_that_comes_later(site, elsewhere):
+    first, second, far, laptop = site.first, site.second, elsewhere(), elsewhere()
+    first.up(CONFIG, "--listen", "0.0.0.0:0")
+    far.run(*first.berth("node", "invite").split(), "--name", "far")
+    del laptop.env["BERTH_STATE"]
+    laptop.env["XDG_CONFIG_HOME"] = str(laptop.work)
+    laptop.berth("login", first.berth("login").strip())
+    site.add_standby("--listen", "0.0.0.0:0")
+    port = (second.state / "listen").read_text().rpartition(":")[2]
+    eventually(lambda: f":{port}" in (far.state / "nodes/far/key.json").read_text())
+    laptop.berth("jobs")
+    far.run("berth-node", "stop")
+    first.berth("down")
+    far.run("berth-node", "start")
+    assert laptop.berth("run", "--on", "far", "--", "echo", "moved") == "moved\n"
+
+
+@pytest.mark.isolated
+def test_a_standby_passes_on_who_its_users_are(site):
+    second = site.up().second
+    second.state.chmod(0o711)
+    job = second.submit("true", "--hold", user="first")
+    assert site.first.job(job)["user"] == "first"
+    for words in (("node", "drain", "n1"), ("backup", "copy")):
+        assert "only an admin" in second.refusal("berth", *words, user="first")
+    token = {"Authorization": "Bearer " + site.remote()["BERTH_TOKEN"]}
+    assert site.first.api("GET", "/api/v1/standby?user=root", headers=token)[0] == 401
+
+
+def test_a_database_that_is_lost_is_waited_for_and_never_taken_for_a_new_one(site, elsewhere):
+    first, database = site.first.up(CONFIG), site.database
+    job = first.submit(f"touch began; {GATE}; exit 4")
+    eventually((first.work / "began").exists)
+    first.berth("backup", "copy")
+    database.drop()
+    database.create()
+    first.kill("berthd")
+    with open(first.state / "berthd.log", "a") as log:
+        first.start("berthd", stderr=log)
+    has_logged(first, "it is empty")
+    elsewhere().berth("restore", first.work / "copy", "--database", database.url)
+    first.open_gate()
+    assert first.run("berth", "wait", job, status=None).returncode == 4
+
+
+def test_a_bad_database_is_refused_without_its_password_and_the_cluster_goes_on(cluster, database):
+    cluster.up(CONFIG)
+    socket = f"?host={database.server.folder}"
+    for url, cause in {
+        f"mysql://berth:{PASSWORD}@/berth": "must be a postgresql:// URL",
+        f"postgresql://berth:a@{PASSWORD}@/berth{socket}": "%40",
+        f"postgresql://berth:a/{PASSWORD}@/berth{socket}": "%2F",
+        f"postgresql://berth:%{PASSWORD}@/berth{socket}": "%25",
+        f"{database.url}&pasword={PASSWORD}": "does not know",
+        database.url: "berth backup",
+    }.items():
+        assert cause in cluster.refusal("berth", "up", "--detach", "--database", url)
+        assert cluster.node("n1")["cpus"] == 4
+
+
+def test_the_causes_of_a_failed_connection_are_named_and_no_process_shows_the_url(cluster, database):
+    socket = f"?host={database.server.folder}"
+    for url, cause in {
+        f"postgresql://berth:{PASSWORD}x@/berth{socket}": "password authentication failed",
+        f"postgresql://berth:{PASSWORD}@/other{socket}": '"other" does not exist',
+        f"postgresql://berth:{PASSWORD}@/postgres{socket}": "must own the database",
+        f"postgresql://berth:{PASSWORD}@/berth?host={cluster.work}": "No such file",
+    }.items():
+        words = ("up", "--detach", "--listen", "127.0.0.1:0", "--database", url)
+        assert cause in cluster.refusal("berth", *words)
+    with open(cluster.state / "berthd.log", "a") as log:
+        berthd = cluster.start("berthd", "--database", database.url, stderr=log)
+    has_logged(cluster, "is listening")
+    assert PASSWORD not in Path(f"/proc/{berthd.pid}/cmdline").read_text()
+    assert (cluster.state / "private/database").stat().st_mode & 0o777 == 0o600
