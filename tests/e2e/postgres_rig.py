@@ -35,6 +35,7 @@ class Postgres:
             f"listen_addresses = ''\nunix_socket_directories = '{folder}'\n"
             "synchronous_commit = off\nwal_writer_delay = 10s\n"
             "default_transaction_isolation = serializable\nshared_buffers = 16MB\n"
+            "fsync = off  # the server crashes, but not the machine\n"
         )
         self.start()
         self.sql(f"CREATE ROLE berth LOGIN PASSWORD '{PASSWORD}'")
@@ -63,7 +64,7 @@ class Postgres:
             self.run("pg_ctl", "--wait", "-D", "data", "-l", "log", "start")
 
     def stop(self, mode="immediate"):
-        """`immediate` is a crash: what has not been flushed is lost."""
+        """`immediate` is a crash: what has not been written is lost."""
         if self.is_running():
             self.run("pg_ctl", "--wait", "-D", "data", "-m", mode, "stop")
 

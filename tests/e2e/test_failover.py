@@ -219,7 +219,9 @@ def test_a_bad_database_is_refused_without_its_password_and_the_cluster_goes_on(
         assert cluster.node("n1")["cpus"] == 4
 
 
-def test_the_causes_of_a_failed_connection_are_named_and_no_process_shows_the_url(cluster, database):
+def test_the_causes_of_a_failed_connection_are_named_and_no_process_shows_the_url(
+    cluster, database
+):
     socket = f"?host={database.server.folder}"
     for url, cause in {
         f"postgresql://berth:{PASSWORD}x@/berth{socket}": "password authentication failed",
