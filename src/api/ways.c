@@ -74,7 +74,7 @@ void ways_move_on(struct api *api)
 
 bool ways_is_answering(const struct api *api)
 {
-    static const char question[] = "HEAD /healthz HTTP/1.1\r\nHost: berth\r\n\r\n";
+    static const char question[] = "GET /healthz HTTP/1.1\r\nHost: berth\r\n\r\n";
     struct wire wire = { -1 };
     struct error ignored;
     AUTO(buf) struct buf answer = { 0 };
@@ -84,7 +84,7 @@ bool ways_is_answering(const struct api *api)
         rc = wire_read(&wire, &answer, brief_s * INT64_C(1000), &ignored);
     }
     wire_close(&wire);
-    return rc == 0;
+    return rc == 0 && !strstr(answer.data, "\"elsewhere\":true");
 }
 
 /* The address that works goes first, so that the next command need not wait for another. */

@@ -48,13 +48,13 @@ class Load:
         """Waits until every client has had that many more jobs acknowledged, and one has run."""
         for ids, wanted in [(ids, len(ids) + count) for ids in self.acknowledged]:
             eventually(lambda ids=ids, wanted=wanted: len(ids) >= wanted or self.refusals)
-        assert not self.refusals
+        assert not self.refusals, self.refusals
         newest = self.ids()[-1]
         eventually(lambda: max(self.ran(), default=0) >= newest)
 
     def check_each_ran_once(self, cluster):
         cluster.berth("wait", *self.ids())
-        assert not self.refusals
+        assert not self.refusals, self.refusals
         assert collections.Counter(self.ran()) == collections.Counter(set(self.ids()))
         jobs = cluster.json("jobs", "--all", "--limit", 100000)
         assert len([job for job in jobs if job["name"] == "wrap"]) == len(self.ids())

@@ -58,7 +58,7 @@ def test_a_backup_under_load_restores_every_job_token_and_result(
 
 def test_a_site_moves_to_postgres_and_back_while_its_jobs_run(small, database):
     running = small.submit(f"echo once >>ran; {GATE}; exit 5")
-    after = small.submit("true", "--after", f"any:{running}")
+    after = small.submit("true", "--after", f"{running}:ended")
     eventually(lambda: small.read("ran"))
     for store, count in ((database.url, 1), ("sqlite", 0)):
         small.berth("down")

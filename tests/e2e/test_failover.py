@@ -205,7 +205,7 @@ def test_a_database_that_is_lost_is_waited_for_and_never_taken_for_a_new_one(sit
 
 
 def test_a_bad_database_is_refused_without_its_password_and_the_cluster_goes_on(cluster, database):
-    cluster.up(CONFIG)
+    cluster.up()
     socket = f"?host={database.server.folder}"
     for url, cause in {
         f"mysql://berth:{PASSWORD}@/berth": "must be a postgresql:// URL",
@@ -213,10 +213,12 @@ def test_a_bad_database_is_refused_without_its_password_and_the_cluster_goes_on(
         f"postgresql://berth:a/{PASSWORD}@/berth{socket}": "%2F",
         f"postgresql://berth:%{PASSWORD}@/berth{socket}": "%25",
         f"{database.url}&pasword={PASSWORD}": "does not know",
-        database.url: "berth backup",
     }.items():
         assert cause in cluster.refusal("berth", "up", "--detach", "--database", url)
-        assert cluster.node("n1")["cpus"] == 4
+        assert cluster.api("GET", "/healthz")[0] == 200
+    job = cluster.submit("true", "--hold")
+    assert "berth backup" in cluster.refusal("berth", "up", "--detach", "--database", database.url)
+    assert cluster.job(job)["held"]
 
 
 def test_the_causes_of_a_failed_connection_are_named_and_no_process_shows_the_url(
