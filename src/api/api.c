@@ -12,7 +12,7 @@
 /* For a reply that waits for no job. A controller that is this slow is as good as gone. */
 static const int64_t reply_patience_ms = 60000;
 /* Where there is another way, a silent controller is asked this often whether it lives. */
-static const int64_t first_check_ms = 2000, longest_check_ms = 15000;
+static const int64_t first_check_ms = 1000, longest_check_ms = 15000;
 
 struct exchange {
     const struct api_call *call;
@@ -104,7 +104,7 @@ static int await_input(struct api *api, const struct api_call *call, struct erro
             return rc;
         if (call->once || clock_steady_ms() < check_ms)
             continue;
-        if (ways_are_many(api) && !ways_is_answering(api)) {
+        if (ways_are_left(api) && !ways_is_answering(api)) {
             ways_move_on(api);
             return rc;
         }

@@ -15,9 +15,12 @@ static size_t count_ways(const struct api *api)
     return api->socket_path ? 1 + (api->detour_path != NULL) : api->addresses.count;
 }
 
-bool ways_are_many(const struct api *api)
+/* The node at the end of a detour follows the leader by itself. */
+bool ways_are_left(const struct api *api)
 {
-    return count_ways(api) > 1 && (!api->detour_path || file_exists(api->detour_path));
+    if (api->socket_path)
+        return api->detour_path && api->way == 0 && file_exists(api->detour_path);
+    return api->addresses.count > 1;
 }
 
 static int open_way(const struct api *api, struct wire *wire, int patience_s, struct error *err)
@@ -38,11 +41,16 @@ static int fail_not_running(const struct api *api, struct error *err)
                             : "start it with `berth up --detach`");
 }
 
+static void take_next(struct api *api)
+{
+    api->way = (api->way + 1) % MAX(count_ways(api), 1);
+}
+
 /* Of several failures, the one that is told is the first that is more than a plain absence. */
 static int try_each(struct api *api, int patience_s, bool *timed_out, struct error *err)
 {
     int rc = -ENOENT;
-    for (size_t left = count_ways(api); left > 0; left--, ways_move_on(api)) {
+    for (size_t left = count_ways(api); left > 0; left--, take_next(api)) {
         struct error cause = { 0 };
         int outcome = open_way(api, &api->wire, patience_s, &cause);
         if (outcome == 0)
@@ -69,7 +77,8 @@ int ways_connect(struct api *api, struct error *err)
 void ways_move_on(struct api *api)
 {
     wire_close(&api->wire);
-    api->way = (api->way + 1) % MAX(count_ways(api), 1);
+    if (ways_are_left(api))
+        take_next(api);
 }
 
 bool ways_is_answering(const struct api *api)

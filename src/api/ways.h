@@ -3,11 +3,11 @@
 
 #include "api/api.h"
 
-/* Whether there are several. */
-bool ways_are_many(const struct api *api);
+/* Whether another is worth trying if the present one leads nowhere. */
+bool ways_are_left(const struct api *api);
 /* Connects by the first that works, beginning with the one that did last. */
 int ways_connect(struct api *api, struct error *err);
-/* Hangs up, and begins with the next one next time. */
+/* Hangs up, and begins with such another next time. */
 void ways_move_on(struct api *api);
 /* Asks on a second connection, to tell a controller that is slow from one that hangs or no longer leads. */
 bool ways_is_answering(const struct api *api);

@@ -195,10 +195,15 @@ void dial_refuse(struct bufferevent *client, const char *why, bool elsewhere)
     stream_finish(client);
 }
 
-void dialler_cleanup(struct dialler *dialler)
+void dialler_abandon(struct dialler *dialler)
 {
     while (dialler->dials)
         finish(dialler->dials, false);
+}
+
+void dialler_cleanup(struct dialler *dialler)
+{
+    dialler_abandon(dialler);
     SSL_CTX_free(dialler->tls);
     strv_cleanup(&dialler->addresses);
     free(dialler->node);

@@ -19,7 +19,9 @@ struct dialler {
     struct dial *dials;
 };
 
-/* Abandons the dials under way, whose callbacks then get no stream. */
+/* Ends the dials under way, whose callbacks then get no stream. */
+void dialler_abandon(struct dialler *dialler);
+/* Does that too. */
 void dialler_cleanup(struct dialler *dialler);
 
 /* Keeps to the address that is in use, if that is among them. */

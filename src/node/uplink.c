@@ -33,6 +33,7 @@ static void on_closed(void *context, const char *why)
 {
     struct agent *agent = context;
     link_free(TAKE(agent->link));
+    dialler_abandon(&agent->dialler);
     agent->dialler.turn += agent->dialler.has_rivals || !agent->welcomed;
     agent->welcomed = agent->dialler.settled = false;
     trigger_cancel(agent->heartbeat);
