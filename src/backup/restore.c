@@ -84,6 +84,17 @@ static int take_table(struct restore *self, struct error *err)
     return 0;
 }
 
+/* A damaged row may upset the database long before the hash can show the true cause. */
+static int take_tables(struct restore *self, struct error *err)
+{
+    int rc = 0;
+    while (rc == 0 && self->tape.kind == TAPE_TABLE)
+        rc = take_table(self, err);
+    while (rc < 0 && rc != -EBADMSG && self->tape.kind != TAPE_END)
+        TRY(tape_next(&self->tape, err));
+    return rc;
+}
+
 static int take_file(struct restore *self, struct error *err)
 {
     struct tape *tape = &self->tape;
@@ -148,8 +159,7 @@ int backup_restore(const char *location, struct restoration *restoration, struct
     TRY(tape_begin_reading(&self.tape, err));
     TRY(open_empty(&self, location, err));
     TRY(take_head(&self, err));
-    while (self.tape.kind == TAPE_TABLE)
-        TRY(take_table(&self, err));
+    TRY(take_tables(&self, err));
     while (self.tape.kind == TAPE_FILE)
         TRY(take_file(&self, err));
     if (self.tape.kind != TAPE_END)
