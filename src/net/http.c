@@ -359,8 +359,9 @@ static void make_room(struct connection *connection)
     struct crowd *crowd = &connection->server->crowd;
     AUTO(free) char *party = peer->relay_node
                                  ? xasprintf("%s@%s", peer->relay_user ?: "", peer->relay_node)
-                             : peer->local ? xasprintf("%u", (unsigned)peer->uid)
-                                           : xstrdup(peer->address);
+                             : peer->local_user ? xstrdup(peer->local_user)
+                             : peer->local      ? xasprintf("%u", (unsigned)peer->uid)
+                                                : xstrdup(peer->address);
     connection->seat.owner = connection;
     crowd_enter(crowd, &connection->seat, party);
     const struct seat *surplus;

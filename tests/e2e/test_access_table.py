@@ -26,6 +26,7 @@ AUDIENCES = {
     "people": {"other", "owner", "admin"},
     "admins": {"admin"},
     "nodes": {"node"},
+    "controllers": set(),
     "nobody": set(),
 }
 # The routes that take no credential, or check one of their own.

@@ -14,6 +14,7 @@
 #include "controller/apps.h"
 #include "controller/call.h"
 #include "controller/contact.h"
+#include "controller/database.h"
 #include "controller/revision.h"
 #include "fuzz.h"
 
@@ -89,7 +90,9 @@ static void start(struct rig *rig)
     struct controller *ctl = &rig->ctl;
     struct config *config;
     struct error err;
-    *ctl = (struct controller){ .loop = loop_new(), .owner = xstrdup("root") };
+    *ctl = (struct controller){ .loop = loop_new(),
+                                .owner = xstrdup("root"),
+                                .database = DATABASE_FILE };
     apps_load(ctl);
     if (controller_open(ctl, &err) < 0) {
         error_print("berthd", &err);
@@ -107,6 +110,8 @@ static void start(struct rig *rig)
 static void stop(struct rig *rig)
 {
     controller_close(&rig->ctl);
+    apps_close(&rig->ctl);
+    free(rig->ctl.owner);
     loop_free(rig->ctl.loop);
     close(rig->link);
 }
