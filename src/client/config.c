@@ -1,5 +1,7 @@
 /* berth config. */
+#include <grp.h>
 #include <inttypes.h>
+#include <pwd.h>
 #include <stdio.h>
 
 #include "base/file.h"
@@ -71,6 +73,38 @@ static int run_show(const struct cli_args *args, struct error *err)
     return 0;
 }
 
+static void check_user(const struct config_file *file, const char *name)
+{
+    if (!getpwnam(name))
+        cli_warn("%s names the user '%s', who has no Unix account on this machine", file->source,
+                 name);
+}
+
+static void check_users(const struct config_file *file, const struct strv *names)
+{
+    VEC_EACH(name, names)
+        check_user(file, *name);
+}
+
+/* Only warnings: she may have an account of berth's own, or get a Unix one later. */
+static void check_people(const struct config_file *file)
+{
+    struct section *const *sections = file->config->sections;
+    check_users(file, &file->config->cluster.admins);
+    HASH_EACH(user, sections[SECTION_USER])
+        check_user(file, user->name);
+    HASH_EACH(account, sections[SECTION_ACCOUNT])
+        check_users(file, &((struct party_config *)account)->users);
+    HASH_EACH(section, sections[SECTION_QUEUE]) {
+        const struct queue_config *queue = (struct queue_config *)section;
+        check_users(file, &queue->users);
+        VEC_EACH(group, &queue->groups)
+            if (!getgrnam(*group))
+                cli_warn("%s names the group '%s', which this machine does not have", file->source,
+                         *group);
+    }
+}
+
 static int run_check(const struct cli_args *args, struct error *err)
 {
     AUTO(config_file) struct config_file file = { 0 };
@@ -83,6 +117,7 @@ static int run_check(const struct cli_args *args, struct error *err)
         return rc;
     if (rc < 0)
         cli_warn("the submit hook was not checked, which takes an admin and a running controller");
+    check_people(&file);
     cli_say("%s is valid.", str_equal(file.source, "-") ? "It" : file.source);
     return 0;
 }

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/hostlist.h"
 #include "base/text.h"
 #include "controller/api.h"
 #include "controller/dependencies.h"
@@ -279,6 +280,21 @@ static bool is_dry_run(const struct call *call)
     return !call->route->creates;
 }
 
+/* For what is accepted, and will have no effect. */
+static void add_warnings(struct controller *ctl, const struct request *request,
+                         struct strv *messages)
+{
+    if (request->notify.count && !notices_are_possible(ctl))
+        strv_add(messages,
+                 "no notice will be sent: the controller has no mail program and no webhook");
+    AUTO(strv) struct strv excluded = { 0 };
+    if (request->excluded_nodes)
+        hostlist_expand(request->excluded_nodes, &excluded, &(struct error){ 0 });
+    VEC_EACH(name, &excluded)
+        if (!cluster_node(ctl->cluster, *name))
+            return strv_adopt(messages, xasprintf("there is no node '%s' to avoid", *name));
+}
+
 static int accept_job(struct call *call, const json_t *body, const json_t *messages,
                       struct error *err)
 {
@@ -297,9 +313,7 @@ static int accept_job(struct call *call, const json_t *body, const json_t *messa
     TRY(uploads_check(ctl, submission, err));
     struct receipt receipt = { submission->id };
     json_read_list(messages, &receipt.messages);
-    if (submission_request(submission)->notify.count && !notices_are_possible(ctl))
-        strv_add(&receipt.messages,
-                 "no notice will be sent: the controller has no mail program and no webhook");
+    add_warnings(ctl, submission_request(submission), &receipt.messages);
     record_put_chosen(&call->reply, NULL, &receipt_type, &receipt, RECORD_ALL);
     strv_cleanup(&receipt.messages);
     AUTO(free) char *key =

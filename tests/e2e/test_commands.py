@@ -139,6 +139,15 @@ def test_top_follows_the_cluster_and_gives_the_terminal_back(lab):
     os.close(its_end)
 
 
+def test_a_check_warns_of_users_and_groups_that_the_machine_lacks(cluster):
+    text = (
+        "[cluster]\nadmins = root, rot\n[user ruut]\n[account a]\nusers = toor\n"
+        "[queue q]\nusers = roo\ngroups = root, whell\n"
+    )
+    said = cluster.run("berth", "config", "check", cluster.write("a.conf", text)).stderr
+    assert re.findall("'(.*)'", said) == ["rot", "ruut", "toor", "roo", "whell"]
+
+
 def test_a_configuration_keeps_its_comments_and_history(small):
     first = small.berth("config", "show")
     small.write("next.conf", b"\xef\xbb\xbf# caf\xc3\xa9\r\n[Node n1]\r\nCPUs\t=\t2\r\n")

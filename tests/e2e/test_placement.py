@@ -23,6 +23,13 @@ def test_a_job_goes_to_the_lightest_node_that_fits(lab, words, expected):
     assert lab.berth("run", *words, "--", "sh", "-c", WHERE) == expected + "\n"
 
 
+@pytest.mark.parametrize("words", [("berth", "submit", "--not-on"), ("sbatch", "--exclude")])
+def test_avoiding_a_node_that_does_not_exist_draws_a_warning(lab, words):
+    script = lab.write("job", "#!/bin/sh\n")
+    assert lab.run(*words, "n[1-2]", script).stderr == ""
+    assert "no node 'm3'" in lab.run(*words, "n1,m3", script).stderr
+
+
 def test_no_two_jobs_hold_a_gpu_at_once(lab):
     lab.write(
         "gpu.sh",

@@ -341,6 +341,13 @@ def test_a_terminal_keeps_its_shell_and_its_screen_through_a_restart(small, anal
     assert analyst.session(1, "ended")["message"] == "it was closed"
 
 
+def test_a_terminal_shows_its_last_output_even_if_its_keeper_lags(small, analyst):
+    terminal = Terminal(analyst, analyst.launch(app="terminal")["id"])
+    lag = b"for p in $(cat /proc/$PPID/task/*/children); do [ $p = $$ ] || kill -STOP $p; done"
+    terminal.send(b"0", lag + b"; exec seq 1000\n")
+    assert b"".join(iter(terminal.socket.recv, "")).endswith(b"\r\n999\r\n1000\r\n")
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("installed", ["sanitize"], indirect=True)
 def test_a_quiet_terminal_stays_open(small, analyst):

@@ -1,14 +1,19 @@
 /* Keeps a session's terminal while browsers come and go, and shows each newcomer what it missed. */
 #include <arpa/inet.h>
+#include <signal.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/system.h"
 #include "node/linux/supervisor/app.h"
 
 /* A viewer that falls further behind than what is kept skips ahead. */
 static const size_t kept_bytes = 256 * KIB;
+/* For the last output to be taken. It is less than the grace of a process that outlives its job. */
+static const int64_t parting_ms = 800;
 enum { MAX_VIEWERS = 16 };
 
 struct viewer {
@@ -64,12 +69,14 @@ static void hear(struct keeper *keeper, struct viewer *viewer)
     }
 }
 
-static void show(const struct keeper *keeper, struct viewer *viewer)
+/* False if it has gone. */
+static bool show(const struct keeper *keeper, struct viewer *viewer)
 {
     size_t unseen = MIN(keeper->total - viewer->seen, keeper->output.length);
     ssize_t sent = send(viewer->fd, keeper->output.data + keeper->output.length - unseen, unseen,
                         MSG_NOSIGNAL);
     viewer->seen = keeper->total - unseen + MAX(sent, 0);
+    return sent >= 0 || errno == EAGAIN;
 }
 
 /* False once the terminal is closed. */
@@ -94,14 +101,15 @@ static bool wants_output(const struct keeper *keeper)
     return least_unseen == UINT64_MAX || least_unseen < kept_bytes / 2;
 }
 
-static bool step(struct keeper *keeper, int door)
+static bool step(struct keeper *keeper, int door, int signals)
 {
-    enum { TERMINAL = MAX_VIEWERS, DOOR, COUNT };
+    enum { TERMINAL = MAX_VIEWERS, DOOR, SIGNALS, COUNT };
     struct buf *typed = &keeper->typed;
     struct pollfd fds[COUNT] = {
         [TERMINAL] = { STDIN_FILENO,
                        (wants_output(keeper) ? POLLIN : 0) | (typed->length ? POLLOUT : 0) },
         [DOOR] = { door, POLLIN },
+        [SIGNALS] = { signals, POLLIN },
     };
     for (int i = 0; i < MAX_VIEWERS; i++) {
         const struct viewer *viewer = &keeper->viewers[i];
@@ -119,7 +127,42 @@ static bool step(struct keeper *keeper, int door)
         admit(keeper, door);
     ssize_t taken = typed->length ? write(STDIN_FILENO, typed->data, typed->length) : 0;
     buf_drop_front(typed, MAX(taken, 0));
-    return !(fds[TERMINAL].revents & ~POLLOUT) || read_output(keeper);
+    return !fds[SIGNALS].revents && (!(fds[TERMINAL].revents & ~POLLOUT) || read_output(keeper));
+}
+
+/* The job's end is signalled at once, while its last output may still be in the terminal. */
+static void hang_up(struct keeper *keeper)
+{
+    for (uint64_t most = keeper->total + kept_bytes / 2, before = 0;
+         before < keeper->total && keeper->total < most; read_output(keeper))
+        before = keeper->total;
+    close(STDIN_FILENO);
+}
+
+static void see_off(struct keeper *keeper)
+{
+    for (int64_t until_ms = clock_steady_ms() + parting_ms, left_ms;
+         (left_ms = until_ms - clock_steady_ms()) > 0;) {
+        struct pollfd fds[MAX_VIEWERS];
+        nfds_t behind = 0;
+        for (struct viewer *each = keeper->viewers; each < keeper->viewers + MAX_VIEWERS; each++)
+            if (each->fd >= 0 && show(keeper, each) && each->seen < keeper->total)
+                fds[behind++] = (struct pollfd){ each->fd, POLLOUT };
+        if (!behind)
+            return;
+        poll(fds, behind, (int)left_ms);
+    }
+}
+
+static int catch_termination(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGTERM);
+    int fd = signalfd(-1, &set, 0);
+    if (fd >= 0)
+        sigprocmask(SIG_BLOCK, &set, NULL);
+    return fd;
 }
 
 int app_terminal_keep(void *path, struct error *err)
@@ -136,9 +179,9 @@ int app_terminal_keep(void *path, struct error *err)
     }
     int door = unix_listen(path, 0600, err);
     TRY(door);
-    while (step(&keeper, door))
+    for (int signals = catch_termination(); step(&keeper, door, signals);)
         continue;
-    for (int i = 0; i < MAX_VIEWERS; i++)
-        show(&keeper, &keeper.viewers[i]);
+    hang_up(&keeper);
+    see_off(&keeper);
     return 0;
 }
