@@ -52,7 +52,7 @@ class Machine:
         self.clock.write_bytes(bytes(8))
         self.env = {
             "BERTH_STATE": str(self.disk),
-            "LD_PRELOAD": str(STAND_INS / "libclock.so"),
+            "LD_PRELOAD": str((STAND_INS / "libclock.so").resolve(strict=True)),
             "STAND_IN_CLOCK": str(self.clock),
             "ASAN_OPTIONS": "verify_asan_link_order=0",
         }

@@ -125,16 +125,19 @@ def test_a_submission_waits_out_the_failure_of_each_write_of_the_store(small, ca
     assert (small.state / "berthd.log").read_text().count("can be written again") == turn - 1
 
 
-def launcher_of(pid):
-    return int(Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0])
+def children(pid):
+    return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
 
 
 @pytest.mark.parametrize("writer", ["node", "supervisor"])
 def test_a_job_runs_once_whichever_write_of_the_spool_finds_the_disk_full(small, writer):
     small.ended(small.submit("true"))
     script = small.write("job", "#!/bin/sh\necho $BERTH_JOB_ID >>ran; exit 7\n")
-    victim = [small.pid("n1")] if writer == "node" else [launcher_of(small.pid("n1")), "-f"]
+    launcher = children(small.pid("n1"))[0]
+    victim = [small.pid("n1")] if writer == "node" else [launcher, "-f"]
     for turn in itertools.count(1):
+        # A supervisor that is kept from the job before would not be traced.
+        eventually(lambda: not children(launcher))
         job, spool = turn + 1, small.state / "nodes/n1/spool"
         paths = ("-P", spool / f"{job}.1", "-P", spool / f"{job}.1.sh", "-e", "trace=write")
         with traced(
