@@ -1,6 +1,7 @@
 /* berth nodes, and berth queues. */
 #include <inttypes.h>
 
+#include "base/hostlist.h"
 #include "client/commands.h"
 
 static void add_list(struct table *table, const struct strv *list)
@@ -46,6 +47,17 @@ static void add_node(struct table *table, const struct node_view *node)
     table_add_text(table, note.data, DIM);
 }
 
+/* A provider's nodes that have no pilot share a row. */
+static bool are_alike(const json_t *node, const json_t *other)
+{
+    static const char *const members[] = { "provider", "state",    "reason",
+                                           "cpus",     "features", "queues" };
+    bool alike = json_has(node, "provider") && str_equal(json_get_string(node, "state"), "absent");
+    for (size_t i = 0; alike && i < COUNT_OF(members); i++)
+        alike = json_equal(json_object_get(node, members[i]), json_object_get(other, members[i]));
+    return alike;
+}
+
 static int run_nodes(const struct cli_args *args, struct error *err)
 {
     AUTO(json) json_t *nodes = NULL;
@@ -56,9 +68,17 @@ static int run_nodes(const struct cli_args *args, struct error *err)
         "NODE|STATE|>CPUS|>MEMORY|>GPUS?|GPU TYPES?|SYSTEM?|ENFORCES|RUNS "
         "IMAGES?|FEATURES?|QUEUES|NOTE?"
     };
+    AUTO(strv) struct strv names = { 0 };
     JSON_EACH(json, nodes) {
         AUTO(node_view) struct node_view node = { 0 };
+        AUTO(buf) struct buf list = { 0 };
         TRY(record_read(&node_view_type, &node, json, err));
+        strv_add(&names, node.name);
+        if (are_alike(json, json_array_get(nodes, json_at + 1)))
+            continue;
+        hostlist_format(&list, &names);
+        strv_cleanup(&names);
+        str_set(&node.name, list.data);
         add_node(&table, &node);
     }
     table_print(&table);

@@ -247,7 +247,14 @@ static int post_node(struct call *call, struct error *err)
                          "join with another --name, or first run `berth node remove %s`",
                          node->name);
     }
+    /* That of a pilot names its node. */
+    if (!str_equal(invitation->name, node && node->provider ? node->name : NULL)) {
+        error_set(err, "this invitation is not for the name '%s'", joining->name);
+        return fail_hint(err, -EBUSY, "a provider keeps such names for its pilots; use --name");
+    }
     node = contact_join(ctl, joining->name);
+    node->pilot_user = invitation->name ? xstrdup(invitation->user) : NULL;
+    ctl->cluster->stale |= node->pilot_user != NULL;
     node->key_hash = xstrdup(joining->key_hash);
     node->access = invitation->access;
     log_line("node %s has joined, invited by %s", node->name, invitation->user);

@@ -25,6 +25,21 @@ static const char *too_late(const json_t *changes)
     return NULL;
 }
 
+static int check_pilots(const struct cluster *cluster, const struct attempt *attempt,
+                        int64_t limit_s, struct error *err)
+{
+    VEC_EACH(share, &attempt->shares) {
+        const struct node *node = cluster_node(cluster, share->node);
+        if (!node || !node->pilot_user)
+            continue;
+        int64_t most_s = MAX((node->hardware.ends_ms - attempt->started_ms) / 1000, 0);
+        if (limit_s > most_s)
+            return fail(err, -ERANGE, "its node, %s, is a pilot that has time for a limit of %s",
+                        node->name, format_duration(most_s).text);
+    }
+    return 0;
+}
+
 static int revise(struct call *call, const struct job *job, const json_t *changes,
                   struct request *request, struct error *err)
 {
@@ -54,6 +69,8 @@ static int revise(struct call *call, const struct job *job, const json_t *change
         !call->may_extend && !call_use_admin(call))
         return fail(err, -EPERM, "only an admin may give a running job more than its %s",
                     format_duration(limit_s).text);
+    if (json_has(changes, "time_limit_s"))
+        TRY(check_pilots(call->ctl->cluster, job->attempt, request->time_limit_s, err));
     return request_check(request, err);
 }
 

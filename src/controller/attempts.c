@@ -6,6 +6,7 @@
 #include "controller/crew.h"
 #include "controller/jobs.h"
 #include "controller/notices.h"
+#include "controller/pilots.h"
 #include "controller/rules.h"
 #include "model/ad.h"
 #include "net/link.h"
@@ -21,11 +22,12 @@ static bool has_retries(const struct job *job)
     return job->failures < job_request(job)->retries;
 }
 
-static struct bookends bookends_of(const struct controller *ctl, const struct job *job)
+static struct bookends bookends_of(const struct controller *ctl, const struct job *job,
+                                   const struct cluster_config *site)
 {
     const struct queue *queue = cluster_queue(ctl->cluster, job->attempt->queue);
     const struct bookends *own = queue ? &queue->config->bookends : NULL;
-    return own && (own->prolog || own->epilog) ? *own : controller_config(ctl)->bookends;
+    return own && (own->prolog || own->epilog) ? *own : site->bookends;
 }
 
 static struct idle_rule idle_rule_of(const struct controller *ctl, const struct job *job)
@@ -54,6 +56,7 @@ void attempt_put_launch(struct buf *out, struct controller *ctl, const struct jo
     const struct share *share = &job->attempt->shares.items[position];
     struct node *node = contact_join(ctl, share->node);
     const struct cluster_config *config = controller_config(ctl);
+    const struct cluster_config *site = pilots_site_of(ctl, node);
     const struct queue *queue = cluster_queue(ctl->cluster, job->attempt->queue);
     AUTO(free) char *input = job_expand_path(job, job_program(job)->input);
     AUTO(free) char *output = job_output_path(job), *error = job_error_path(job);
@@ -75,9 +78,9 @@ void attempt_put_launch(struct buf *out, struct controller *ctl, const struct jo
         .node_has_gpus = node->gpus.count || node->hardware.gpus.count,
         .transfers = !position && transfer_is_needed(ctl, job),
         .node_attributes = attributes,
-        .bookends = bookends_of(ctl, job),
-        .scratch = node->config->scratch ?: config->scratch,
-        .pam_service = config->pam_service,
+        .bookends = bookends_of(ctl, job, site),
+        .scratch = node->config->scratch ?: site->scratch,
+        .pam_service = site->pam_service,
         .shell = queue ? queue->config->shell : NULL,
         .ignore_shebang = queue && queue->config->ignore_shebang,
         .login_shells = config->login_shells,
@@ -280,6 +283,7 @@ bool attempt_blame_node(struct node *node, const char *outcome, const char *mess
      * owner. */
     if (str_equal(outcome, OUTCOME_PROLOG_FAILED))
         return contact_note_launch(node, "its prolog keeps failing", prolog_patience);
+    node->has_worked = true;
     return str_equal(outcome, OUTCOME_EXITED) && !node->unhealthy &&
            contact_note_launch(node, NULL, 0);
 }

@@ -9,6 +9,7 @@
 #include "controller/events.h"
 #include "controller/jobs.h"
 #include "controller/leadership.h"
+#include "controller/pilots.h"
 #include "controller/steps.h"
 #include "net/link.h"
 #include "store/read.h"
@@ -232,6 +233,7 @@ static void send_settings(struct contact *contact)
         if (job->attempt->lease_s)
             heartbeat_ms = MIN(heartbeat_ms, job->attempt->lease_s * 1000 / 4);
     int64_t timeout_ms = MAX(3 * heartbeat_ms, 3000);
+    const struct cluster_config *site = pilots_site_of(contact->ctl, contact->node);
     AUTO(buf) struct buf message = { 0 };
     link_begin(&message, "settings");
     json_put_int(&message, "epoch", ctl->epoch);
@@ -240,9 +242,9 @@ static void send_settings(struct contact *contact)
         json_put_text(&message, "machine_key", ctl->machine_key);
     json_put_int(&message, "heartbeat_ms", heartbeat_ms);
     json_put_int(&message, "timeout_ms", timeout_ms);
-    json_put_text(&message, "confine", config->confine);
+    json_put_text(&message, "confine", site->confine);
     json_put_int(&message, "sample_interval_s", config->sample_interval_s);
-    json_put_text(&message, "health_check", config->health_check);
+    json_put_text(&message, "health_check", site->health_check);
     json_put_int(&message, "health_check_interval_s", config->health_check_interval_s);
     json_put_text(&message, "hours", contact->node->config->hours);
     json_put_int(&message, "owner_away_s", contact->node->config->owner_away_s);
@@ -337,7 +339,7 @@ static int on_health(void *context, const struct link_message *message, struct e
     struct contact *contact = context;
     AUTO(free) char *problem = json_dup_text(message->json, "problem");
     struct node *node = contact->node;
-    bool is_checked = controller_config(contact->ctl)->health_check || node->config->hours ||
+    bool is_checked = pilots_site_of(contact->ctl, node)->health_check || node->config->hours ||
                       node->config->owner_away_s > 0;
     if (!problem && is_checked && json_get_bool(message->json, "unchecked"))
         problem = xstrdup("its first health check has not ended");

@@ -21,6 +21,8 @@
 #include "controller/jobs.h"
 #include "controller/leadership.h"
 #include "controller/notices.h"
+#include "controller/pilots.h"
+#include "controller/portal.h"
 #include "controller/proxy.h"
 #include "controller/purge.h"
 #include "controller/revision.h"
@@ -95,6 +97,7 @@ static void run_pass(struct controller *ctl)
         attempt_start(ctl, start);
     VEC_EACH(job, &plan.evictions)
         attempt_preempt(ctl, *job);
+    pilots_note_pass(ctl);
     ctl->wants_pass = plan.starts.count == plan.most_starts;
     /* The wall clock may be set forward, which a timer would not notice. */
     if (plan.wake_ms != NONE)
@@ -156,6 +159,7 @@ int controller_open(struct controller *ctl, struct error *err)
     TRY(guests_load(ctl, err));
     TRY(audit_load(ctl, err));
     TRY(sessions_load(ctl, err));
+    TRY(pilots_load(ctl, err));
     TRY(contacts_load(ctl, err));
     TRY(reservations_load(ctl, err));
     TRY(retry_keys_load(ctl, err));
@@ -189,6 +193,7 @@ void controller_close(struct controller *ctl)
     store_close(ctl->store);
     errands_close(ctl);
     event_logs_close(ctl);
+    pilots_close(ctl);
     rules_close(ctl);
     dial_backs_close(ctl);
     files_close(ctl);

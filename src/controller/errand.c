@@ -124,12 +124,15 @@ static void on_frames(struct bufferevent *source, void *context)
     for (int size; (size = frame_read((char *)evbuffer_pullup(input, -1),
                                       evbuffer_get_length(input), &frame));
          evbuffer_drain(input, size)) {
-        if (size < 0 || run->output.length > most_output)
+        struct buf *output = run->errand.output ?: &run->output;
+        if (size < 0 || output->length > most_output)
             return give_up(run);
         if (frame.type == FRAME_ERROR || frame.type == FRAME_REFUSAL)
             return end_refused(run, &frame);
         if (run->done && frame.type == FRAME_END)
             return end(run, 0, NULL);
+        if (run->errand.output && frame.type == FRAME_STDOUT)
+            buf_put(output, frame.data, frame.length);
         if (run->done)
             continue;
         if (!run->errand.then && !pass_on(run, &frame))

@@ -13,11 +13,12 @@ struct errand {
     int (*then)(struct call *call, const struct buf *output, struct error *err);
     int (*take)(struct call *call, struct bufferevent *stream, struct error *err);
     const char *download; /* the name under which a browser is to save it; may be NULL */
+    struct buf *output;   /* collects that of one which is started alone; may be NULL */
 };
 
 int errand_start(struct call *call, const struct errand *errand, struct error *err);
-/* One that no call waits for, and whose output is dropped. `done` gets -EAGAIN if the node did not
- * answer, and is never called before this returns. */
+/* One that no call waits for. `done` gets -EAGAIN if the node did not answer, and is never called
+ * before this returns. */
 typedef void errand_done(void *context, int rc, const struct error *err);
 void errand_start_alone(struct controller *ctl, const struct errand *errand, errand_done *done,
                         void *context);

@@ -5,6 +5,7 @@
 
 #include "base/hostlist.h"
 #include "model/attributes.h"
+#include "model/provider.h"
 
 #define RECORD struct gpu
 static const struct member gpu_members[] = {
@@ -30,6 +31,7 @@ static const struct member hardware_members[] = {
     { MEMBER("confines", NAMES, confines), .max = 256 },
     { MEMBER("runtimes", NAMES, runtimes), .max = 256 },
     { MEMBER("rehearsed", FLAG, rehearsed) },
+    { MEMBER("ends_ms", INT, ends_ms) },
     { 0 },
 };
 const struct record_type hardware_type = { sizeof(RECORD), hardware_members };
@@ -39,6 +41,7 @@ const struct record_type hardware_type = { sizeof(RECORD), hardware_members };
 static const struct member node_members[] = {
     { MEMBER("access", FLAG, access) },
     { MEMBER("key_hash", TEXT, key_hash) },
+    { MEMBER("pilot_user", TEXT, pilot_user) },
     { MEMBER("drain_reason", TEXT, drain_reason) },
     { MEMBER("closed_queues", TEXTS, closed_queues) },
     { 0 },
@@ -72,6 +75,7 @@ static void node_forget(struct node *node)
     record_clear(&hardware_type, &node->hardware);
     str_set(&node->unhealthy, NULL);
     str_set(&node->withheld, NULL);
+    node->only_user = NULL;
     node->joined = node->connected = false;
 }
 
@@ -82,6 +86,7 @@ static void node_free(struct cluster *cluster, struct node *node)
     clear_gpus(&node->gpus);
     strv_cleanup(&node->attributes);
     free(node->gpus_busy.items);
+    free(node->pilot_note);
     free(node->name);
     free(node);
 }
@@ -111,6 +116,31 @@ static void add_gpu(struct node *node, const char *type)
     VEC_PUSH(&node->gpus, gpu);
 }
 
+/* What is asked for until a pilot has joined, and then what it was given. */
+static void derive_pilot(struct node *node, const struct cluster *cluster)
+{
+    const struct provider_config *provider = node->provider;
+    bool given = node->hardware.cpus;
+    node->cpus = given ? node->hardware.cpus : provider->cpus;
+    node->memory_bytes = given ? node->hardware.memory_bytes : provider->memory_bytes;
+    node->weight = node->config->weight == NONE ? UINT32_MAX : node->config->weight;
+    node->only_user = node->pilot_user ?: provider->user ?: cluster->owner;
+    struct amount gpus = provider_gpus(provider);
+    size_t count = given ? MIN(node->hardware.gpus.count, MAX_GPUS_PER_NODE) : (size_t)gpus.count;
+    while (node->gpus.count < count)
+        add_gpu(node, *gpus.name ? gpus.name : NULL);
+}
+
+static bool submits_pilots(const struct node *node, const struct config *config)
+{
+    HASH_EACH(section, config->sections[SECTION_PROVIDER]) {
+        const char *chosen = ((const struct provider_config *)section)->submit_node;
+        if (chosen ? str_equal(chosen, node->name) : node->joined && !node->key_hash)
+            return true;
+    }
+    return false;
+}
+
 static void derive_node(struct node *node, const struct cluster *cluster)
 {
     const struct config *config = cluster->config;
@@ -127,6 +157,16 @@ static void derive_node(struct node *node, const struct cluster *cluster)
         attributes_parse(own->attributes, &node->attributes, &(struct error){ 0 });
 
     clear_gpus(&node->gpus);
+    node->only_user = node->pilot_user ?: node->hardware.only_user;
+    /* A machine that had such a name before the provider did keeps it. */
+    node->provider = !node->joined || node->pilot_user ? provider_of(config, node->name) : NULL;
+    node->submits_pilots = own == &unconfigured && submits_pilots(node, config);
+    if (node->provider)
+        return derive_pilot(node, cluster);
+    if (node->submits_pilots) {
+        node->cpus = node->memory_bytes = 0;
+        return;
+    }
     while (!own->gpus.count && node->gpus.count < MIN(node->hardware.gpus.count, MAX_GPUS_PER_NODE))
         add_gpu(node, NULL);
     VEC_EACH(entry, &own->gpus) {
@@ -208,15 +248,26 @@ bool node_is_of_platform(const struct node *node, const char *platform)
            str_equal_nocase(platform, node_platform(node).text);
 }
 
+static void add_provided_nodes(struct cluster *cluster)
+{
+    HASH_EACH(section, cluster->config->sections[SECTION_PROVIDER]) {
+        const struct provider_config *provider = (const void *)section;
+        for (int64_t number = 1; number <= provider->max_nodes; number++)
+            node_get(cluster, provider_node_name(provider, number).text);
+    }
+}
+
 static void derive_all(struct cluster *cluster)
 {
     const struct config *config = cluster->config;
     HASH_EACH(section, config->sections[SECTION_NODE])
         node_get(cluster, section->name);
+    add_provided_nodes(cluster);
     cluster->order.count = 0;
     strv_cleanup(&cluster->features);
     HASH_EACH(node, cluster->nodes) {
-        if (!node->joined && !config_find(config, SECTION_NODE, node->name)) {
+        if (!node->joined && !config_find(config, SECTION_NODE, node->name) &&
+            !provider_of(config, node->name)) {
             node_free(cluster, node);
             continue;
         }

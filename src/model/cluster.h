@@ -22,9 +22,18 @@ struct hardware {
     struct strv runtimes; /* any of podman, docker and apptainer */
     char *version;
     bool rehearsed;
+    int64_t ends_ms; /* a pilot's: when it stops its jobs and leaves */
 };
 
 extern const struct record_type gpu_type, hardware_type;
+
+/* Of a provider's node that is not connected. Waiting jobs count on the lower first. */
+enum vacancy {
+    VACANCY_NONE,
+    VACANCY_AWAITED, /* its pilot is on the way */
+    VACANCY_OPEN,    /* one can be submitted */
+    VACANCY_SOON,    /* once the last has left the other cluster's queue */
+};
 
 struct node {
     char *name;
@@ -33,6 +42,7 @@ struct node {
     bool joined; /* false if only the configuration names it */
     bool access; /* it vouches for its users */
     char *key_hash;
+    char *pilot_user; /* if a pilot has joined as this node: whose it is */
     char *drain_reason;
     struct strv closed_queues; /* QUEUE=CAUSE, for those that start no job here */
     struct hardware hardware;
@@ -40,17 +50,23 @@ struct node {
     /* What jobs can have of it. */
     int64_t cpus, memory_bytes, weight;
     gpu_list gpus;
-    const struct node_config *config; /* never NULL */
-    struct strv attributes;           /* those of its configuration */
-    const struct strv *all_features;  /* the cluster's */
-    size_t position;                  /* in cluster->order */
+    const struct node_config *config;       /* never NULL */
+    struct strv attributes;                 /* those of its configuration */
+    const struct strv *all_features;        /* the cluster's */
+    const struct provider_config *provider; /* NULL unless it is one of a provider's */
+    const char *only_user;
+    bool submits_pilots; /* and so runs no jobs, unless it has a section */
+    size_t position;     /* in cluster->order */
 
     /* Its present condition. */
     bool connected;
-    bool settling;           /* it still runs something that the controller has given up on */
-    char *unhealthy;         /* why its health check fails */
-    char *withheld;          /* why its owner does not lend it now */
-    VEC(int64_t) gpus_busy;  /* in per cent or NONE, in the order of its hardware */
+    bool settling;          /* it still runs something that the controller has given up on */
+    char *unhealthy;        /* why its health check fails */
+    char *withheld;         /* why its owner does not lend it now */
+    VEC(int64_t) gpus_busy; /* in per cent or NONE, in the order of its hardware */
+    enum vacancy vacancy;
+    char *pilot_note;        /* what a vacancy waits for */
+    bool has_worked;         /* a job has ended on it since this was last cleared */
     struct contact *contact; /* the controller's */
     UT_hash_handle hh;
 };
@@ -76,6 +92,7 @@ extern const struct record_type reservation_type;
 
 struct cluster {
     struct config *config;
+    const char *owner; /* of providers that name no user */
     struct node *nodes;
     VEC(struct reservation) reservations;
 

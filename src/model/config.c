@@ -8,6 +8,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "model/attributes.h"
+#include "model/provider.h"
 #include "model/request.h"
 #include "model/week.h"
 
@@ -79,7 +80,7 @@ static int parse_kind(const char *word, enum section_kind *ret, struct error *er
     }
     error_set(err, "unknown section [%.80s]", word);
     error_set_hint(err, "the sections are cluster, node, queue, user, account, environment, "
-                        "node_group, resource and parallel");
+                        "node_group, resource, parallel and provider");
     return fail_suggest(err, -EINVAL, "", &meant);
 }
 
@@ -107,6 +108,7 @@ static int on_section(void *context, const char *kind, const char *name, int lin
     }
     size_t most = parser->kind == SECTION_QUEUE         ? MAX_QUEUES
                   : parser->kind == SECTION_ENVIRONMENT ? MAX_ENVIRONMENTS
+                  : parser->kind == SECTION_PROVIDER    ? MAX_PROVIDERS
                   : parser->kind > SECTION_ENVIRONMENT  ? most_definitions
                                                         : HOSTLIST_MAX_COUNT;
     if (HASH_COUNT(parser->config->sections[parser->kind]) > most ||
@@ -196,6 +198,7 @@ static int check_choice(const char *key, char *text, struct error *err)
         { "requests", "allowed, required, refused" },
         { "consumed", "no, job, process" },
         { "prolog_dialect", "gridengine" },
+        { "scheduler", "slurm, gridengine, htcondor" },
     };
     for (size_t i = 0; i < COUNT_OF(choices); i++) {
         if (!str_equal(key, choices[i][0]))
@@ -244,10 +247,10 @@ static int check_value(struct parser *parser, const struct member *member, void 
         return check_command(text, err);
     if (str_equal(key, "url") || str_equal(key, "app_url"))
         return check_origin(text, err);
-    if (str_equal(key, "app_listen"))
+    if (str_equal(key, "app_listen") || str_equal(key, "address"))
         return address_parse(text, DEFAULT_PORT + 1, &(struct address){ 0 }, err);
     if (((str_equal(key, "scratch") && !has_drive(text)) || str_equal(key, "shell") ||
-         (str_equal(key, "apps") && *text)) &&
+         str_equal(key, "folder") || (str_equal(key, "apps") && *text)) &&
         *text != '/')
         return fail(err, -EINVAL, "'%.200s' is not a full path", text);
     if (str_equal(key, "throwaway_ids") && ranges_at(value, 0) < 1000)
@@ -354,6 +357,9 @@ int config_parse(const char *text, const char *source, struct config **ret, stru
         config->default_queue = (const void *)(config->sections[SECTION_QUEUE]
                                                    ?: section_get(config, SECTION_QUEUE, "main"));
     TRY(check_sections(config, source, err));
+    HASH_EACH(section, config->sections[SECTION_PROVIDER])
+        if ((rc = provider_complete((struct provider_config *)section, err)) < 0)
+            return fail_wrap(err, rc, "%s:%d: provider '%s'", source, section->line, section->name);
     *ret = TAKE(config);
     return 0;
 }

@@ -9,6 +9,7 @@
 
 #define MAX_CONFIG_BYTES (4 * MIB)
 enum { MAX_GPUS_PER_NODE = 256, MAX_QUEUES = 256, MAX_ENVIRONMENTS = 256, MAX_CONSUMABLES = 64 };
+enum { MAX_PROVIDERS = 16, MAX_PILOTS = 1000 };
 
 /* On what is held at once. NONE where none is set. */
 struct limits {
@@ -125,6 +126,15 @@ struct parallel_config {
     int64_t processes_per_node, max_processes;
 };
 
+/* Another cluster, whose jobs become nodes of this one. */
+struct provider_config {
+    struct section section;
+    char *scheduler, *user, *submit_node, *setup, *options, *parallel, *folder, *address;
+    int64_t cpus, memory_bytes, time_s;
+    struct strv gpus, runtimes;
+    int64_t max_nodes, idle_time_s, default_time_s;
+};
+
 enum section_kind {
     SECTION_NODE,
     SECTION_QUEUE,
@@ -134,6 +144,7 @@ enum section_kind {
     SECTION_NODE_GROUP,
     SECTION_RESOURCE,
     SECTION_PARALLEL,
+    SECTION_PROVIDER,
     SECTION_CLUSTER
 };
 

@@ -249,6 +249,43 @@ static const struct member parallel_members[] = {
     { 0 },
 };
 static const struct record_type parallel_type = { sizeof(RECORD), parallel_members };
+#undef RECORD
+
+#define RECORD struct provider_config
+static const struct member provider_members[] = {
+    { MEMBER("scheduler", NAME, scheduler), "`slurm`, `gridengine` or `htcondor`; required" },
+    { MEMBER("cpus", INT, cpus), "What each pilot asks for; required", .min = 1, .max = 4096 },
+    { MEMBER("memory", SIZE, memory_bytes), "Likewise", .min = MIB, .max = 1024 * TIB },
+    { MEMBER("gpus", TEXTS, gpus), "And its GPUs, as `4` or `a100:4`" },
+    { MEMBER("time", DURATION, time_s), "Its time limit; required", .min = 10, .max = 365 * DAY_S },
+    { MEMBER("max_nodes", INT, max_nodes), "The most pilots at once, queued or running; required",
+      .max = MAX_PILOTS, .nullable = true },
+    { MEMBER("idle_time", DURATION, idle_time_s),
+      "A pilot that has not been needed for this long leaves; 1m if not set", .min = 1,
+      .max = DAY_S },
+    { MEMBER("default_time", DURATION, default_time_s),
+      "The limit on a pilot of a job that has none; half of `time` if not set", .min = 1,
+      .max = 365 * DAY_S },
+    { MEMBER("options", TEXT, options), "More for the submit command, as `--account=p12`",
+      .max = 4 * KIB },
+    { MEMBER("runtimes", NAMES, runtimes), "What its nodes run images with, as `apptainer`",
+      .max = 256 },
+    { MEMBER("user", TEXT, user), "Whose pilots they are; the cluster's owner's if not set",
+      .max = 256 },
+    { MEMBER("submit_node", NAME, submit_node),
+      "The access node that submits them; the controller's machine if not set" },
+    { MEMBER("setup", TEXT, setup),
+      "A line of shell to run before the scheduler's commands, and in each pilot", .max = 4 * KIB },
+    { MEMBER("parallel", NAME, parallel),
+      "Grid Engine's parallel environment for several CPUs of one host; `smp` if not set" },
+    { MEMBER("folder", TEXT, folder),
+      "For pilots' files, where its nodes see them; `~/.berth-pilots` if not set", .max = KIB },
+    { MEMBER("address", TEXT, address),
+      "The controller as its nodes reach it, as HOST:PORT; each that it listens on if not set",
+      .max = 256 },
+    { 0 },
+};
+static const struct record_type provider_type = { sizeof(RECORD), provider_members };
 
 static const struct {
     const char *name;
@@ -262,6 +299,7 @@ static const struct {
     [SECTION_NODE_GROUP] = { "node_group", &node_group_type },
     [SECTION_RESOURCE] = { "resource", &resource_type },
     [SECTION_PARALLEL] = { "parallel", &parallel_type },
+    [SECTION_PROVIDER] = { "provider", &provider_type },
     [SECTION_CLUSTER] = { "cluster", &cluster_type },
 };
 

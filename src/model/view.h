@@ -92,7 +92,7 @@ struct gpu_view {
 };
 
 struct node_view {
-    char *name, *state, *reason, *arch, *system, *version, *only_user;
+    char *name, *state, *reason, *provider, *arch, *system, *version, *only_user;
     bool rehearsed, access;
     int64_t cpus, cpus_used, memory_bytes, memory_used_bytes, gpus, gpus_used_milli, jobs, weight;
     char *gpu_types;

@@ -22,7 +22,9 @@ static const struct member node_members[] = {
     { MEMBER("name", TEXT, name), "Its name" },
     { MEMBER("state", TEXT, state), "idle, busy, draining, drained, unhealthy, withheld by its "
                                     "owner, down, or absent if it has never joined" },
-    { MEMBER("reason", TEXT, reason), "Why it is drained, unhealthy or withheld" },
+    { MEMBER("reason", TEXT, reason),
+      "Why it is drained, unhealthy or withheld, or has no CPUs; or how its pilot stands" },
+    { MEMBER("provider", TEXT, provider), "The provider that it is borrowed from, if any" },
     { MEMBER("arch", TEXT, arch), "Its processor, as `uname -m` names it" },
     { MEMBER("system", TEXT, system), "Its operating system" },
     { MEMBER("version", TEXT, version), "The version of berth on it" },
@@ -89,16 +91,26 @@ static const char *idle_state(const struct node *node)
                               : "idle";
 }
 
+static const char *reason_of(const struct node *node)
+{
+    if (node->submits_pilots)
+        return "it submits pilots, and runs jobs only if it has a [node] section";
+    if (node->provider && !node->connected)
+        return node->pilot_note;
+    return node->drain_reason ?: node->unhealthy ?: node->withheld;
+}
+
 void node_view_fill(struct node_view *view, const struct cluster *cluster, const struct node *node)
 {
     const struct node_config *config = node->config;
     view->name = xstrdup(node->name);
     view->state = xstrdup(idle_state(node));
-    view->reason = xstrdup(node->drain_reason ?: node->unhealthy ?: node->withheld);
+    view->reason = xstrdup(reason_of(node));
+    view->provider = node->provider ? xstrdup(node->provider->section.name) : NULL;
     view->arch = xstrdup(node->hardware.arch);
     view->system = xstrdup(node->hardware.system);
     view->version = xstrdup(node->hardware.version);
-    view->only_user = xstrdup(node->hardware.only_user);
+    view->only_user = xstrdup(node->only_user);
     view->rehearsed = node->hardware.rehearsed;
     view->access = node->access;
     view->cpus = node->cpus;

@@ -35,6 +35,7 @@ struct agent {
     /* uplink.c */
     struct link *link;
     bool welcomed, closing;
+    bool dismissed; /* the controller has told it to leave */
     struct trigger *redial, *heartbeat;
     int64_t pause_ms, heartbeat_ms;
     char *link_problem;
@@ -43,6 +44,7 @@ struct agent {
     /* attempts.c */
     struct held *attempts;
     struct trigger *sync;
+    const char *refusal; /* why it launches no more */
 
     /* gpus.c */
     struct gpu_watch *gpu_watch;
@@ -82,6 +84,8 @@ void attempts_recover(struct agent *agent);
 void attempts_close(struct agent *agent);
 void attempts_put_names(struct buf *out, const struct agent *agent);
 void attempts_report(struct agent *agent);
+/* Those that run are lost, and those still to come wait again. `why` is a constant. */
+void attempts_end_all(struct agent *agent, const char *why, int64_t grace_s);
 int attempts_on_launch(void *agent, const struct link_message *message, struct error *err);
 int attempts_on_order(void *agent, const struct link_message *message, struct error *err);
 int attempts_on_forget(void *agent, const struct link_message *message, struct error *err);

@@ -178,6 +178,17 @@ void attempts_report(struct agent *agent)
             report(held);
 }
 
+void attempts_end_all(struct agent *agent, const char *why, int64_t grace_s)
+{
+    AUTO(buf) struct buf line = { 0 };
+    record_put(&line, NULL, &order_type, &(struct order){ true, grace_s, .fault = (char *)why });
+    buf_putc(&line, '\n');
+    agent->refusal = why;
+    HASH_EACH(held, agent->attempts)
+        if (held->control >= 0)
+            fd_write_all(held->control, line.data, line.length);
+}
+
 static struct held *find(const struct agent *agent, const struct link_message *message)
 {
     struct label name = json_find_name(message->text, "name");
@@ -197,7 +208,7 @@ int attempts_on_launch(void *context, const struct link_message *message, struct
         return 0;
     bool attach = str_equal(json_find_name(text, "type").text, "step") ||
                   json_span_is(json_find(json_find(text, "program"), "attach"), "true");
-    int control = spool_create(name.text, text.text, text.length, err)
+    int control = agent->refusal ? fail(err, -EBUSY, "%s", agent->refusal) : spool_create(name.text, text.text, text.length, err)
                       ?: launcher_supervise(agent->launcher, name.text, attach, err);
     struct held *held = hold(agent, name.text, MAX(control, -1));
     if (control < 0)

@@ -10,6 +10,7 @@
 #include "cli/command.h"
 #include "node/daemon.h"
 #include "node/doctor.h"
+#include "node/linux/pilot.h"
 #include "node/membership.h"
 
 static const int64_t connect_patience_ms = 30000;
@@ -199,7 +200,11 @@ static const struct command berth_node = {
     .name = "berth-node",
     .summary = "Runs a berth cluster's jobs on this machine",
     .subcommands = (const struct command *const[]){ &join_command, &start_command, &stop_command,
-                                                    &doctor_command, NULL },
+                                                    &doctor_command,
+#ifdef __linux__
+                                                    &pilot_command,
+#endif
+                                                    NULL },
 };
 
 int main(int argc, char **argv)

@@ -106,7 +106,9 @@ static int on_settings(void *context, const struct link_message *message, struct
 /* For a pilot's node, which is no longer needed. */
 static int on_leave(void *context, const struct link_message *message, struct error *err)
 {
-    event_base_loopbreak(((struct agent *)context)->loop);
+    struct agent *agent = context;
+    agent->dismissed = true;
+    event_base_loopbreak(agent->loop);
     return 0;
 }
 

@@ -4,6 +4,7 @@
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "model/ad.h"
+#include "model/provider.h"
 #include "sched/core.h"
 
 static struct label count_of(int64_t milli, const char *noun)
@@ -81,6 +82,18 @@ static int explain_require(const struct sched *sched, const struct shape *shape,
     return fail(err, -ERANGE, "no node meets all of %.300s at once", shape->request.require);
 }
 
+static int explain_time(const struct sched *sched, const struct lane *lane,
+                        const enum filter *verdicts, struct error *err)
+{
+    int64_t longest_s = 0;
+    VEC_EACH(node, &sched->cluster->order)
+        if (verdicts[(*node)->position] == FILTER_TIME)
+            longest_s = MAX(longest_s, provider_longest_job_s((*node)->provider));
+    error_set(err, "a pilot has time for a job of %s, but this job's limit is %s",
+              format_duration(longest_s).text, format_duration(lane->time_limit_s).text);
+    return fail_hint(err, -ERANGE, "ask for less with --time, or raise the provider's `time`");
+}
+
 /* `verdict` is how far the most promising node got. */
 static int explain_filter(const struct sched *sched, const struct shape *shape,
                           const struct lane *lane, const enum filter *verdicts, enum filter verdict,
@@ -116,6 +129,8 @@ static int explain_filter(const struct sched *sched, const struct shape *shape,
     case FILTER_FEATURES:
         error_set(err, "no node of queue '%s' has the feature '%s'", queue, buf_text(&features));
         return fail_hint(err, -ERANGE, "`berth nodes` lists the features");
+    case FILTER_TIME:
+        return explain_time(sched, lane, verdicts, err);
     default:
         return explain_require(sched, shape, verdicts, err);
     }

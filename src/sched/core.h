@@ -105,6 +105,7 @@ struct shape {
     const struct lane *lane;   /* the one that gave the reason */
     const struct tally *limit; /* the one that stopped it */
     bool evicting;             /* a job of it only waits for preempted ones to go */
+    bool stopped;              /* its next job was tried, and has to wait */
     uint64_t no_room_since;    /* it does not fit while this equals sched->openings */
 
     struct shape *prev, *next; /* among those with jobs ready, or among the unused */
@@ -213,6 +214,7 @@ enum filter {
     FILTER_RUNTIME,
     FILTER_FEATURES,
     FILTER_REQUIRE,
+    FILTER_TIME,
     FILTER_NONE
 };
 /* By position: the first test that each node fails. */
@@ -235,9 +237,14 @@ struct outlook {
     int64_t at_ms;
     bool idle; /* nothing held, nothing reserved, every node up */
     bool unclaimed_only;
+    enum vacancy vacancy; /* as if pilots had come for the vacancies up to this */
 };
 
 int64_t lane_end_ms(const struct lane *lane, int64_t start_ms);
+/* The job's limit on that node, or NONE. A pilot gives one to a job that has none. */
+int64_t lane_time_limit_s(const struct lane *lane, const struct node *node);
+/* Whether the node takes the lane's jobs, and stays until one that starts then has ended. */
+bool lane_is_open(const struct lane *lane, const struct node *node, int64_t start_ms);
 /* The reservation that keeps the shape off a node during its run, or NULL. */
 const struct reservation *place_reserved(const struct sched *sched, const struct shape *shape,
                                          const struct lane *lane, size_t position, int64_t at_ms);

@@ -43,7 +43,13 @@ static void add_start(struct pass *pass, const struct booking *booking)
     struct attempt *attempt = attempt_new();
     attempt->number = job->attempt ? job->attempt->number + 1 : 1;
     attempt->queue = xstrdup(booking->lane->queue->name);
-    attempt->time_limit_s = booking->lane->time_limit_s;
+    attempt->time_limit_s = NONE;
+    VEC_EACH(seat, &booking->seats) {
+        int64_t limit_s =
+            lane_time_limit_s(booking->lane, pass->sched->cluster->order.items[seat->position]);
+        if (limit_s != NONE && (attempt->time_limit_s == NONE || limit_s < attempt->time_limit_s))
+            attempt->time_limit_s = limit_s;
+    }
     attempt->started_ms = pass->sched->now_ms;
     placement_to_shares(pass->sched, &booking->seats, &attempt->shares);
     pass->free.cpus -= allocation_cpus(&attempt->shares);
@@ -127,7 +133,7 @@ static enum reason lack_of_room(const struct sched *sched, const struct shape *s
     enum reason reason = REASON_NODES_DOWN;
     bool needs_reserved = false;
     VEC_EACH(position, &shape->required) {
-        if (!queue_starts_jobs_on(lane->queue, nodes[*position]))
+        if (!lane_is_open(lane, nodes[*position], sched->now_ms))
             return REASON_NODES_DOWN;
         needs_reserved =
             needs_reserved || place_reserved(sched, shape, lane, *position, sched->now_ms);
@@ -135,7 +141,7 @@ static enum reason lack_of_room(const struct sched *sched, const struct shape *s
     struct stock up = { 0 }, open = { 0 };
     VEC_EACH(candidate, &lane->candidates) {
         const struct node *node = nodes[candidate->position];
-        if (!queue_starts_jobs_on(lane->queue, node))
+        if (!lane_is_open(lane, node, sched->now_ms))
             continue;
         if (stock_add(&up, node, shape))
             reason = REASON_RESERVATION;
@@ -209,6 +215,7 @@ static void hold_place(struct pass *pass, struct shape *shape, struct tally *sto
 static bool try_shape(struct pass *pass, struct shape *shape)
 {
     int64_t array_limit = shape->request.array_limit;
+    shape->stopped = false;
     if (array_limit && shape->cursor->submission->running >= array_limit) {
         shape->reason = REASON_ARRAY_LIMIT;
         return false;
@@ -231,6 +238,7 @@ static bool try_shape(struct pass *pass, struct shape *shape)
     /* Only a failure that owes nothing to this pass's own decisions can be remembered. */
     if (only_room && !pass->bookings.count && !pass->preemption.soon)
         shape->no_room_since = pass->sched->openings;
+    shape->stopped = true;
     hold_place(pass, shape, stopped_by);
     return false;
 }

@@ -32,6 +32,28 @@ int64_t lane_end_ms(const struct lane *lane, int64_t start_ms)
     return start_ms + (lane->time_limit_s == NONE ? 2 * FOREVER_MS : lane->time_limit_s * 1000);
 }
 
+int64_t lane_time_limit_s(const struct lane *lane, const struct node *node)
+{
+    return lane->time_limit_s == NONE && node->provider ? node->provider->default_time_s
+                                                        : lane->time_limit_s;
+}
+
+bool lane_is_open(const struct lane *lane, const struct node *node, int64_t start_ms)
+{
+    if (!queue_starts_jobs_on(lane->queue, node))
+        return false;
+    return !node->pilot_user ||
+           (node->provider &&
+            start_ms + lane_time_limit_s(lane, node) * 1000 <= node->hardware.ends_ms);
+}
+
+static bool is_open(const struct search *search, const struct node *node)
+{
+    return node->vacancy && !node->connected
+               ? node->vacancy <= search->outlook->vacancy
+               : lane_is_open(search->lane, node, search->outlook->at_ms);
+}
+
 const struct reservation *place_reserved(const struct sched *sched, const struct shape *shape,
                                          const struct lane *lane, size_t position, int64_t at_ms)
 {
@@ -180,8 +202,7 @@ static const int64_t *room_on(const struct search *search, size_t position, int6
     if (outlook->idle)
         return room;
     int64_t claimed_ms = claimed_from_ms(search, position);
-    if (room[ROOM_CPUS] <= 0 ||
-        !queue_starts_jobs_on(search->lane->queue, node_at(sched, position)) ||
+    if (room[ROOM_CPUS] <= 0 || !is_open(search, node_at(sched, position)) ||
         (claimed_ms && outlook->unclaimed_only) ||
         place_reserved(sched, search->shape, search->lane, position, outlook->at_ms))
         return NULL;

@@ -161,8 +161,10 @@ static void delist(struct sched *sched, struct job *job)
     } else if (gate(sched, job) == REASON_NONE) {
         DL_DELETE(shape->ready, job);
         shape->ready_tasks -= job_task_count(job);
-        if (!shape->ready)
+        if (!shape->ready) {
             DL_DELETE(sched->active, shape);
+            shape->stopped = false;
+        }
     }
 }
 

@@ -74,5 +74,11 @@ typedef VEC(struct past_use) past_use_list;
 
 void sched_list_past_use(struct sched *sched, past_use_list *ret);
 
+/* Marks, by position, the nodes of providers that waiting jobs would take if a pilot came for each
+ * vacancy. */
+void sched_mark_wanted(struct sched *sched, bool *wanted);
+/* Whether any job holds a part of it. */
+bool sched_node_is_used(struct sched *sched, const struct node *node);
+
 /* As of the latest pass. */
 enum reason sched_reason(const struct sched *sched, const struct job *job);

@@ -4,6 +4,7 @@
 
 #include "base/hostlist.h"
 #include "model/ad.h"
+#include "model/provider.h"
 #include "sched/core.h"
 
 /* People submit the same thing again and again, often after the last one has gone. */
@@ -51,10 +52,11 @@ static struct expr *parse_checked(const char *text)
 static enum filter filter_node(const struct sched *sched, const struct shape *shape,
                                const struct node *node, const struct expr *require, uint64_t *steps)
 {
-    if (node->hardware.only_user && !str_equal(node->hardware.only_user, shape->user))
+    if (node->only_user && !str_equal(node->only_user, shape->user))
         return FILTER_USER;
     const char *runtime = shape->request.runtime;
-    const struct strv *runtimes = &node->hardware.runtimes;
+    const struct strv *runtimes = node->provider && !node->hardware.cpus ? &node->provider->runtimes
+                                                                         : &node->hardware.runtimes;
     if (node_has_no_accounts(node) && !shape->request.portable)
         return FILTER_ACCOUNTS;
     if (!node_has_no_accounts(node) && shape->request.guest)
@@ -93,6 +95,10 @@ enum filter *shape_filter_nodes(const struct sched *sched, const struct shape *s
         verdicts[i] = !queue->has_node[i] || !node->cpus ? FILTER_QUEUE
                       : excluded[i]                      ? FILTER_EXCLUDED
                                     : filter_node(sched, shape, node, require, &steps);
+        if (verdicts[i] == FILTER_NONE && node->provider &&
+            config_time_limit_s(queue->config, shape->request.time_limit_s) >
+                provider_longest_job_s(node->provider))
+            verdicts[i] = FILTER_TIME;
     }
     return verdicts;
 }

@@ -82,7 +82,7 @@ static void put_resources(struct buf *out, const struct sched *sched, const stru
     VEC_EACH(candidate, &lane->candidates) {
         size_t position = candidate->position;
         const struct node *node = sched->cluster->order.items[position];
-        if (!queue_starts_jobs_on(lane->queue, node) || !place_may_use(shape, position) ||
+        if (!lane_is_open(lane, node, sched->now_ms) || !place_may_use(shape, position) ||
             place_reserved(sched, shape, lane, position, sched->now_ms))
             continue;
         const int64_t *room = sched->free + sched->layout.node_at[position];
@@ -117,6 +117,7 @@ static void put_resources(struct buf *out, const struct sched *sched, const stru
 static void put_closed_nodes(struct buf *out, const struct sched *sched, const struct shape *shape)
 {
     const struct lane *lane = shape->lane;
+    bool provided = false;
     VEC_EACH(candidate, &lane->candidates) {
         const struct node *node = sched->cluster->order.items[candidate->position];
         const struct reservation *reservation =
@@ -135,7 +136,8 @@ static void put_closed_nodes(struct buf *out, const struct sched *sched, const s
         if (shape->reason == REASON_NODES_DOWN && closed)
             return buf_printf(out, "Queue '%s' starts no jobs on %s, where it is marked as %s.",
                               lane->queue->name, node->name, closed);
-        if (shape->reason == REASON_NODES_DOWN && !node_takes_jobs(node)) {
+        provided = provided || node->provider;
+        if (shape->reason == REASON_NODES_DOWN && !node_takes_jobs(node) && !node->provider) {
             const char *cause = node->drain_reason ?: node->unhealthy ?: node->withheld;
             buf_printf(out, "Too few of the nodes that could run it take jobs: %s is %s%s%s.",
                        node->name,
@@ -146,6 +148,32 @@ static void put_closed_nodes(struct buf *out, const struct sched *sched, const s
                        cause ? ": " : "", cause ?: "");
             return;
         }
+    }
+    if (provided)
+        buf_puts(out, "It waits for a pilot that has time for it.");
+}
+
+/* For each provider that could run it, how the first of its pilots to come stands. */
+static void put_pilots(struct buf *out, const struct sched *sched, const struct shape *shape)
+{
+    HASH_EACH(section, sched->cluster->config->sections[SECTION_PROVIDER]) {
+        const struct provider_config *provider = (const void *)section;
+        const struct node *noted = NULL;
+        int64_t suitable = 0, out_now = 0;
+        VEC_EACH(candidate, &shape->lane->candidates) {
+            const struct node *node = sched->cluster->order.items[candidate->position];
+            if (node->provider != provider)
+                continue;
+            suitable++;
+            out_now += node->joined;
+            if (!noted && node->pilot_note && !node->connected)
+                noted = node;
+        }
+        if (noted)
+            buf_printf(out, " On %s, %s.", noted->name, noted->pilot_note);
+        else if (suitable && out_now == provider->max_nodes)
+            buf_printf(out, " Provider '%s' is at its max_nodes, %" PRId64 ".", section->name,
+                       out_now);
     }
 }
 
@@ -203,12 +231,14 @@ static char *describe(const struct sched *sched, const struct job *job, enum rea
     case REASON_RESERVATION:
     case REASON_NODES_DOWN:
         put_closed_nodes(&out, sched, job->shape);
+        put_pilots(&out, sched, job->shape);
         break;
     case REASON_IMPOSSIBLE:
         admit_explain(sched, job->shape, &err);
         return xasprintf("It cannot run on the cluster as it is: %s.", err.message);
     default:
         put_queue_ahead(&out, sched, job);
+        put_pilots(&out, sched, job->shape);
     }
     return buf_take(&out);
 }

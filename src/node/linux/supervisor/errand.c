@@ -19,6 +19,7 @@ const struct errand_kind errand_kinds[] = {
     { "inputs", false, transfer_give_inputs },
     { "outputs", false, transfer_take_outputs },
     { "events", false, event_log_write },
+    { "pilots", false, pilots_reconcile },
     { 0 },
 };
 

@@ -4,6 +4,7 @@
 #include <grp.h>
 #include <pwd.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -12,6 +13,7 @@
 #include "base/file.h"
 #include "base/system.h"
 #include "node/linux/parcel.h"
+#include "model/provider.h"
 #include "node/linux/supervisor/errand.h"
 #include "node/linux/supervisor/spare.h"
 #include "node/linux/supervisor/step.h"
@@ -30,6 +32,9 @@ static bool is_attempt(void)
 
 static _Noreturn void serve(const struct place *place, struct spares spares, int fds[2])
 {
+    /* The other cluster may know a pilot only by its process group, and nothing may outlive it. */
+    if (getenv(PILOT_VARIABLE))
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
     setsid();
     signal(SIGCHLD, SIG_DFL);
     /* While anyone holds these open, nobody can tell that the launcher has died. */

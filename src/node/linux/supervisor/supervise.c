@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "dialect/htcondor/launch.h"
+#include "model/provider.h"
 #include "node/job_gpus.h"
 #include "node/linux/supervisor/app.h"
 #include "node/linux/supervisor/bundle.h"
@@ -137,6 +138,9 @@ static int run_job(struct supervisor *self, struct error *err)
     self->is_job = true;
     int status = watch_run(self, &plan, err);
     self->is_job = false;
+    /* A scheduler that ends a pilot may signal each process in turn, and come to this one later. */
+    if (status == 128 + SIGTERM && !self->result.outcome && getenv(PILOT_VARIABLE))
+        watch_pause(self, 1000);
     if (status < 0 && plan.fault) {
         self->result.fault = xstrdup(plan.fault->part);
         self->result.fault_errno = plan.fault->number;

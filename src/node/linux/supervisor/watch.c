@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "model/provider.h"
 #include "node/linux/supervisor/container.h"
 #include "node/linux/supervisor/meter.h"
 #include "node/linux/supervisor/step.h"
@@ -185,7 +186,9 @@ int watch_take_signal(struct supervisor *self)
 static void reap(struct supervisor *self)
 {
     if (watch_take_signal(self) == SIGTERM)
-        watch_stop(self, OUTCOME_LOST, "its supervisor was told to end, as at a shutdown",
+        watch_stop(self, OUTCOME_LOST,
+                   getenv(PILOT_VARIABLE) ? PILOT_ENDED
+                                          : "its supervisor was told to end, as at a shutdown",
                    self->launch.kill_grace_s);
     int status;
     pid_t pid;

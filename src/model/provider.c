@@ -1,0 +1,124 @@
+#include "model/provider.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+
+/* Leaves room in a node's name for its number. */
+static const size_t longest_name = 32;
+
+#define RECORD struct pilot_papers
+static const struct member papers_members[] = {
+    { MEMBER("node", NAME, node) },
+    { MEMBER("invitation", TEXT, invitation) },
+    { MEMBER("margin_s", DURATION, margin_s) },
+    { MEMBER("kill_grace_s", DURATION, kill_grace_s) },
+    { MEMBER("patience_s", DURATION, patience_s) },
+    { 0 },
+};
+const struct record_type pilot_papers_type = { sizeof(RECORD), papers_members };
+#undef RECORD
+
+#define RECORD struct pilot_item
+static const struct member item_members[] = {
+    { MEMBER("name", NAME, name) },
+    { MEMBER("node", NAME, node) },
+    { MEMBER("papers", OBJECT, papers) },
+    { MEMBER("cancel", FLAG, cancel) },
+    { MEMBER("job", TEXT, job), .max = 64 },
+    { MEMBER("gone", FLAG, gone) },
+    { MEMBER("remark", TEXT, remark), .max = KIB },
+    { MEMBER("stuck", FLAG, stuck) },
+    { 0 },
+};
+const struct record_type pilot_item_type = { sizeof(RECORD), item_members };
+#undef RECORD
+
+#define RECORD struct pilot_list
+static const struct member list_members[] = {
+    { MEMBER("provider", OBJECT, provider) },
+    { MEMBER("pilots", RECORDS, pilots), .of = &pilot_item_type },
+    { 0 },
+};
+const struct record_type pilot_list_type = { sizeof(RECORD), list_members };
+
+void pilot_papers_cleanup(struct pilot_papers *papers)
+{
+    record_clear(&pilot_papers_type, papers);
+}
+
+void pilot_list_cleanup(struct pilot_list *list)
+{
+    record_clear(&pilot_list_type, list);
+}
+
+struct label provider_node_name(const struct provider_config *provider, int64_t number)
+{
+    return format_label("%s-%" PRId64, provider->section.name, number);
+}
+
+const struct provider_config *provider_of(const struct config *config, const char *node)
+{
+    HASH_EACH(section, config->sections[SECTION_PROVIDER]) {
+        const struct provider_config *provider = (const void *)section;
+        const char *digits = str_after(str_after(node, section->name) ?: "", "-");
+        int64_t number;
+        if (digits && *digits != '0' && scan_digits(&digits, &number) && !*digits &&
+            number <= provider->max_nodes)
+            return provider;
+    }
+    return NULL;
+}
+
+struct amount provider_gpus(const struct provider_config *provider)
+{
+    struct amount amount = { 0 };
+    struct error ignored;
+    const char *text = provider->gpus.count ? provider->gpus.items[0] : "0";
+    if (parse_int(text, 0, MAX_GPUS_PER_NODE, &amount.count, &ignored) < 0)
+        amount_parse(text, &amount, &ignored);
+    return amount;
+}
+
+int64_t provider_margin_s(const struct provider_config *provider)
+{
+    return MIN(provider->time_s / 10, MINUTE_S);
+}
+
+int64_t provider_longest_job_s(const struct provider_config *provider)
+{
+    return provider->time_s - 2 * provider_margin_s(provider);
+}
+
+int64_t provider_patience_s(const struct provider_config *provider)
+{
+    return MAX(provider->idle_time_s, MINUTE_S);
+}
+
+int provider_complete(struct provider_config *provider, struct error *err)
+{
+    const char *missing = !provider->scheduler          ? "scheduler = slurm"
+                          : !provider->cpus             ? "cpus = 16"
+                          : !provider->memory_bytes     ? "memory = 64G"
+                          : !provider->time_s           ? "time = 4h"
+                          : provider->max_nodes == NONE ? "max_nodes = 8"
+                                                        : NULL;
+    if (missing) {
+        error_set(err, "it needs `%.*s`", (int)strcspn(missing, " "), missing);
+        return fail_hint(err, -EINVAL, "add a line such as `%s`", missing);
+    }
+    if (strlen(provider->section.name) > longest_name)
+        return fail(err, -EINVAL, "its name is longer than %zu characters", longest_name);
+    if (provider->gpus.count > 1)
+        return fail(err, -EINVAL, "a pilot has one type of GPU; make a provider for each");
+    if (provider->default_time_s > provider_longest_job_s(provider))
+        return fail(err, -EINVAL, "its default_time is above the %s that a pilot has for a job",
+                    format_duration(provider_longest_job_s(provider)).text);
+    AUTO(strv) struct strv options = { 0 };
+    int rc = text_split_words(provider->options ?: "", &options, err);
+    if (rc < 0)
+        return fail_wrap(err, rc, "options");
+    provider->idle_time_s = provider->idle_time_s ?: MINUTE_S;
+    provider->default_time_s = provider->default_time_s ?: provider->time_s / 2;
+    return 0;
+}

@@ -1,0 +1,211 @@
+/* Brings another cluster's queue into line with the controller's list of pilots, on an access node.
+ *
+ * Each pilot has a folder, with its script, its papers, its log, and its id once it is submitted.
+ * So a controller that missed the answer finds it out by asking again. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "node/linux/supervisor/peer_shell.h"
+#include "node/linux/supervisor/peers.h"
+
+/* After this it starts on no more pilots, and answers for those that it has dealt with. */
+static const int64_t longest_ms = 20000;
+
+struct visit {
+    struct provider_config provider;
+    const struct peer *peer;
+    struct peer_shell shell;
+    const char *prefix;
+    char *folder;
+    struct strv queue; /* the lines of the listing */
+    bool refused;      /* a submission */
+};
+
+static void visit_cleanup(struct visit *visit)
+{
+    record_clear(config_section_type(SECTION_PROVIDER), &visit->provider);
+    peer_shell_cleanup(&visit->shell);
+    strv_cleanup(&visit->queue);
+    free(visit->folder);
+}
+
+/* The number that starts a line, or NULL. */
+static char *find_id(const char *text)
+{
+    for (const char *line = text; line; line = str_after(strchrnul(line, '\n'), "\n")) {
+        size_t digits = strspn(line, "0123456789");
+        if (digits && digits < 20)
+            return xstrndup(line, digits);
+    }
+    return NULL;
+}
+
+static int write_in(const char *folder, const char *name, const char *text, struct error *err)
+{
+    AUTO(free) char *path = path_join(folder, name);
+    return file_replace(path, text, 0600, err);
+}
+
+static int write_script(const struct visit *visit, const char *folder, struct error *err)
+{
+    AUTO(free) char *program = path_join(visit->prefix, "bin/berth-node"),
+                    *papers = path_join(folder, "papers.json");
+    AUTO(buf) struct buf script = { 0 };
+    buf_puts(&script, "#!/bin/sh\nexport PATH=");
+    text_put_quoted(&script, env_get(&visit->shell.environment, "PATH"));
+    buf_printf(&script, "\n%s\n%s\n%s\nexec ", visit->provider.setup ?: "",
+               visit->shell.variables.data, visit->peer->allocated);
+    text_put_quoted(&script, program);
+    buf_puts(&script, " pilot --cpus \"$cpus\" --memory \"$memory_mb\"M --gpus \"${gpus:-0}\""
+                      " --time \"$seconds\"s ");
+    text_put_quoted(&script, papers);
+    buf_putc(&script, '\n');
+    return write_in(folder, "pilot.sh", script.data, err);
+}
+
+static int submit(const struct visit *visit, struct pilot_item *item, const char *folder,
+                  struct error *err)
+{
+    AUTO(buf) struct buf output = { 0 };
+    TRY(folder_make(folder, 0700, err));
+    TRY(write_in(folder, "papers.json", item->papers, err));
+    TRY(write_script(visit, folder, err));
+    TRY(peer_shell_run(&visit->shell, folder, NULL, visit->peer->submit, &output, err));
+    item->job = find_id(buf_text(&output));
+    if (!item->job)
+        return fail(err, -EPROTO, "the scheduler gave no job id, but '%.100s'", buf_text(&output));
+    write_in(folder, "job", item->job, &(struct error){ 0 });
+    return 0;
+}
+
+static void recall_id(const struct visit *visit, struct pilot_item *item)
+{
+    AUTO(free) char *path = xasprintf("%s/%s/job", visit->folder, item->name);
+    AUTO(buf) struct buf text = { 0 };
+    if (!item->job)
+        file_read(path, KIB, &text, &(struct error){ 0 });
+    AUTO(free) char *told = item->job;
+    item->job = find_id(told ?: buf_text(&text));
+}
+
+/* The log stays, as the node's latest. */
+static void clear_away(const struct visit *visit, struct pilot_item *item, const char *folder)
+{
+    AUTO(free) char *log = path_join(folder, "log"),
+                    *kept = xasprintf("%s/%s.log", visit->folder, item->node);
+    AUTO(buf) struct buf text = { 0 };
+    AUTO(fd) int fd = open(log, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    lseek(fd, MAX(lseek(fd, 0, SEEK_END) - 4 * KIB, 0), SEEK_SET);
+    fd_read_all(fd, MIB, &text, &(struct error){ 0 });
+    item->remark = item->remark ?: peer_last_words(text.data);
+    item->gone = true;
+    (void)rename(log, kept);
+    folder_remove(folder, &(struct error){ 0 });
+}
+
+/* What follows its id in the listing, or NULL. */
+static const char *find_listed(const struct visit *visit, const char *job)
+{
+    VEC_EACH(line, &visit->queue) {
+        const char *rest = str_after(*line + strspn(*line, " "), job);
+        if (rest && *rest == ' ')
+            return rest + strspn(rest, " ");
+    }
+    return NULL;
+}
+
+static void look_up(const struct visit *visit, struct pilot_item *item, const char *folder)
+{
+    const char *state = item->job ? find_listed(visit, item->job) : NULL;
+    if (!state)
+        return clear_away(visit, item, folder);
+    size_t length = strcspn(state, " ");
+    AUTO(buf) struct buf remark = { 0 }, ignored = { 0 };
+    struct error err;
+    item->stuck = strcspn(state, visit->peer->stuck) < length;
+    if (item->stuck && visit->peer->explain)
+        peer_shell_run(&visit->shell, visit->folder, item->job, visit->peer->explain, &remark,
+                       &err);
+    else if (!str_equal(state + length, " None") && !str_equal(state + length, " undefined"))
+        buf_puts(&remark, state + length);
+    item->remark = peer_last_words(remark.data);
+    /* If this fails the pilot is still there the next time. */
+    if (item->cancel)
+        peer_shell_run(&visit->shell, visit->folder, item->job, visit->peer->cancel, &ignored,
+                       &err);
+}
+
+/* False if it is left for another time. */
+static bool deal_with(struct visit *visit, struct pilot_item *item)
+{
+    AUTO(free) char *folder = path_join(visit->folder, item->name);
+    struct error err;
+    if (!item->papers) {
+        look_up(visit, item, folder);
+    } else if (visit->refused) {
+        return false;
+    } else if (submit(visit, item, folder, &err) < 0) {
+        visit->refused = true;
+        item->remark = xstrdup(err.message);
+        clear_away(visit, item, folder);
+    }
+    str_set(&item->papers, NULL);
+    return true;
+}
+
+static int list_queue(struct visit *visit, struct pilot_list *list, struct error *err)
+{
+    bool any = false;
+    VEC_EACH(item, &list->pilots) {
+        if (!item->name || !item->node || *item->name == '.')
+            return fail(err, -EPROTO, "a pilot has no proper name");
+        recall_id(visit, item);
+        any = any || item->job;
+    }
+    AUTO(buf) struct buf output = { 0 };
+    int rc =
+        any ? peer_shell_run(&visit->shell, visit->folder, NULL, visit->peer->list, &output, err)
+            : 0;
+    if (rc < 0)
+        return fail_wrap(err, rc, "its queue cannot be listed");
+    strv_split(&visit->queue, buf_text(&output), "\n");
+    return 0;
+}
+
+int pilots_reconcile(const struct errand *errand, struct error *err)
+{
+    AUTO(pilot_list) struct pilot_list list = { 0 };
+    AUTO(visit) struct visit visit = { .prefix = errand->place->prefix };
+    TRY(record_parse(&pilot_list_type, &list, buf_text(&errand->input), err));
+    TRY(record_parse(config_section_type(SECTION_PROVIDER), &visit.provider, list.provider ?: "{}",
+                     err));
+    visit.peer = peer_find(visit.provider.scheduler);
+    if (!visit.peer)
+        return fail(err, -EPROTO, "the node does not know that scheduler; upgrade it");
+    TRY(peer_shell_open(&visit.shell, errand, &visit.provider, err));
+    visit.folder = path_join(env_get(&visit.shell.environment, "HOME"),
+                             visit.provider.folder ?: ".berth-pilots");
+    if (!file_exists(visit.folder))
+        TRY(folder_make(visit.folder, 0700, err));
+    /* An errand of an earlier controller may still be at work. Not every file system has locks. */
+    AUTO(fd) int lock = open(visit.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    flock(lock, LOCK_EX);
+    TRY(list_queue(&visit, &list, err));
+
+    AUTO(buf) struct buf answer = { 0 };
+    json_open(&answer, NULL, '{');
+    json_open(&answer, "pilots", '[');
+    int64_t began_ms = clock_steady_ms();
+    VEC_EACH(item, &list.pilots)
+        if (clock_steady_ms() - began_ms < longest_ms && deal_with(&visit, item))
+            record_put(&answer, NULL, &pilot_item_type, item);
+    json_close(&answer, ']');
+    json_close(&answer, '}');
+    errand_send(errand, FRAME_STDOUT, answer.data, answer.length);
+    return 0;
+}

@@ -1,0 +1,93 @@
+/* Demand: which of the providers' nodes the waiting jobs would take, if pilots came for them.
+ *
+ * It places jobs as a pass does, in a copy of what is free. The work is bounded by the shapes and
+ * by what those nodes can hold, and not by the length of the queue. */
+#include "sched/core.h"
+
+struct claim {
+    const struct shape *shape;
+    const struct lane *lane;
+    struct limits amounts;
+};
+
+struct demand {
+    struct sched *sched;
+    int64_t *rooms;
+    bool *wanted;
+    VEC(struct claim) charged; /* to the ledger, until the end */
+};
+
+/* Places up to `tasks` on the candidates of `way`, which stands for `lane`. Returns how many. */
+static int64_t fill(struct demand *demand, const struct shape *shape, const struct lane *lane,
+                    const struct lane *way, enum vacancy vacancy, int64_t tasks)
+{
+    struct sched *sched = demand->sched;
+    struct outlook outlook = { .rooms = demand->rooms, .at_ms = sched->now_ms, .vacancy = vacancy };
+    AUTO(vec) placement seats = { 0 };
+    int64_t placed = 0;
+    for (; placed < tasks && place(sched, shape, way, &outlook, &seats, &(struct tally *){ NULL });
+         placed++) {
+        VEC_EACH(seat, &seats) {
+            rooms_add_seat(sched, demand->rooms, shape, lane->queue, seat, -1);
+            demand->wanted[seat->position] = true;
+        }
+        VEC_PUSH(&demand->charged, (struct claim){ shape, lane, placement_totals(&seats) });
+        ledger_charge(sched, shape, lane, placement_totals(&seats), +1);
+        seats.count = 0;
+    }
+    return placed;
+}
+
+static int64_t fill_lane(struct demand *demand, const struct shape *shape, const struct lane *lane,
+                         enum vacancy vacancy, int64_t tasks)
+{
+    struct node *const *nodes = demand->sched->cluster->order.items;
+    int64_t placed = 0;
+    VEC_EACH(candidate, &lane->candidates) {
+        if (placed == tasks)
+            break;
+        if (!nodes[candidate->position]->provider)
+            continue;
+        if (shape->max_nodes > 1)
+            return fill(demand, shape, lane, lane, vacancy, tasks);
+        /* One node at a time, so that each is passed over once, and not once for every task. */
+        struct lane way = *lane;
+        way.candidates = (__typeof__(way.candidates)){ (struct candidate *)candidate, 1 };
+        if (nodes[candidate->position]->vacancy == vacancy)
+            placed += fill(demand, shape, lane, &way, vacancy, tasks - placed);
+    }
+    return placed;
+}
+
+static void fill_shape(struct demand *demand, const struct shape *shape)
+{
+    int64_t tasks = shape->ready_tasks, array_limit = shape->request.array_limit;
+    if (array_limit)
+        tasks = MIN(tasks, array_limit - shape->ready->submission->running);
+    for (enum vacancy vacancy = VACANCY_AWAITED; vacancy <= VACANCY_SOON; vacancy++)
+        VEC_EACH(lane, &shape->lanes)
+            if (lane->possible && tasks > 0)
+                tasks -= fill_lane(demand, shape, lane, vacancy, tasks);
+}
+
+void sched_mark_wanted(struct sched *sched, bool *wanted)
+{
+    sched_refresh(sched);
+    if (!sched->active)
+        return;
+    AUTO(free) int64_t *rooms = rooms_copy(sched, sched->free);
+    struct demand demand = { sched, rooms, wanted };
+    /* Jobs that no pass has come to yet may well fit on the nodes that there are. */
+    LIST_EACH(shape, sched->active, next)
+        if (shape->stopped)
+            fill_shape(&demand, shape);
+    VEC_EACH(claim, &demand.charged)
+        ledger_charge(sched, claim->shape, claim->lane, claim->amounts, -1);
+    free(demand.charged.items);
+}
+
+bool sched_node_is_used(struct sched *sched, const struct node *node)
+{
+    sched_refresh(sched);
+    return sched->free[sched->layout.node_at[node->position] + ROOM_CPUS] < node->cpus;
+}

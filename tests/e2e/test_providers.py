@@ -1,0 +1,260 @@
+"""Nodes borrowed through pilots. The other cluster is a second berth, by its compatibility
+commands; bench/pilots.py has the real schedulers."""
+
+import os
+import signal
+import textwrap
+from pathlib import Path
+
+import pytest
+from gpu_rig import GpuRig
+from harness import GATE, SANITIZER_REPORT, Cluster, eventually, is_alive
+
+PEER = """
+    [cluster]
+    kill_grace = 5s
+    confine = no
+    [node n1]
+    cpus = 8
+    memory = 16G
+    gpus = 4
+    [parallel smp]
+    one_node = yes
+    [resource mem_free]
+    type = size
+    """
+USUAL = {"scheduler": "slurm", "cpus": 2, "memory": "2G", "time": "1h", "max_nodes": 2}
+SLEEP = "echo $$ >>pids; exec sleep 600"
+
+
+class Borrower:
+    """A cluster with no node of its own, and the one that it borrows from."""
+
+    def __init__(self, cluster):
+        self.cluster = cluster
+        (cluster.folder / "peer").mkdir(0o755)
+        self.peer = Cluster(cluster.prefix, cluster.folder / "peer").up(PEER)
+        self.setup = f"export PATH={cluster.prefix}/compat:$PATH BERTH_STATE={self.peer.state}"
+
+    def config(self, **keys):
+        keys = USUAL | {"setup": self.setup} | keys
+        lines = "".join(f"{key} = {value}\n" for key, value in keys.items())
+        return f"[cluster]\nkill_grace = 1s\ndefault_memory_per_cpu = 1G\n[provider hpc]\n{lines}"
+
+    def up(self, more="", **keys):
+        text = self.config(**keys) + textwrap.dedent(more)
+        return self.cluster.up(None, "--config", self.cluster.write("berth.conf", text))
+
+    def queue(self):
+        return self.peer.json("jobs")
+
+    def await_empty(self):
+        eventually(lambda: not self.queue())
+        eventually(lambda: not list(self.cluster.folder.glob("*/.berth-pilots/*/")))
+
+    def close(self):
+        if self.cluster.pid("berthd"):
+            self.cluster.berth("config", "apply", "-", input="[cluster]\nkill_grace = 1s\n")
+        self.peer.run("berth", "cancel", *(job["id"] for job in self.queue()), status=None)
+        eventually(lambda: not self.queue())
+        logs = self.cluster.folder.glob("*/.berth-pilots/**/*log")
+        text = "".join(log.read_text(errors="replace") for log in logs)
+        print(text)
+        self.peer.close()
+        assert not SANITIZER_REPORT.search(text)
+
+
+@pytest.fixture
+def borrower(cluster):
+    borrower = Borrower(cluster)
+    yield borrower
+    borrower.close()
+
+
+def note_with(cluster, words, node="hpc-1"):
+    return eventually(lambda: words in (note := cluster.node(node)["reason"] or "") and note)
+
+
+def running_pids(cluster, count):
+    eventually(lambda: cluster.read("pids").count("\n") == count)
+    return [int(pid) for pid in cluster.read("pids").split()]
+
+
+@pytest.mark.parametrize("scheduler", ["slurm", "gridengine", "htcondor"])
+def test_pilots_come_up_to_the_ceiling_run_each_task_once_and_leave(borrower, scheduler):
+    cluster = borrower.up(scheduler=scheduler, idle_time="1s")
+    assert "hpc-[1-2]  absent" in cluster.berth("nodes") and not borrower.queue()
+    job = cluster.submit(f"{GATE}; echo $BERTH_ARRAY_INDEX >>done", "--array", "1-20")
+    eventually(lambda: [cluster.node(f"hpc-{n}")["cpus_used"] for n in (1, 2)] == [2, 2])
+    assert cluster.node("hpc-1")["memory_bytes"] == 2 << 30
+    assert "Provider 'hpc' is at its max_nodes, 2." in cluster.berth("why", job)
+    cluster.open_gate()
+    cluster.berth("wait", job)
+    assert sorted(map(int, cluster.read("done").split())) == list(range(1, 21))
+    borrower.await_empty()
+    assert [job["state"] for job in borrower.peer.json("jobs", "--all")] == ["completed"] * 2
+    eventually(lambda: "hpc-[1-2]  absent" in cluster.berth("nodes"))
+
+
+def test_a_pilot_takes_only_jobs_that_end_before_it_does(borrower):
+    # It is given less time than was asked for, and one CPU more.
+    given = "SLURM_JOB_END_TIME=$(($(date +%s) + 1800)) SLURM_CPUS_ON_NODE=3"
+    cluster = borrower.up(max_nodes=1, default_time="5m", setup=f"{borrower.setup} {given}")
+    said = cluster.refusal("berth", "submit", "--time", "1h", "--", "true")
+    assert "a pilot has time for a job of 58m, but this job's limit is 1h" in said
+    long = cluster.submit("true", "--time", "40m")
+    short = cluster.submit(GATE)
+    assert cluster.started(short)["time_limit_s"] == 300
+    assert cluster.node("hpc-1")["cpus"] == 3
+    assert "It waits for a pilot that has time for it." in cluster.berth("why", long)
+    said = cluster.refusal("berth", "update", short, "--time", "40m")
+    assert "is a pilot that has time for a limit of 28m" in said
+    cluster.berth("update", long, "--time", "20m")
+    assert cluster.ended(long)["state"] == "completed"
+
+
+def test_a_pilot_offers_only_the_cards_that_it_was_given(borrower):
+    rig = GpuRig(borrower.cluster)
+    cards = [rig.add_nvidia(minor=minor) for minor in range(4)]
+    driver = " ".join(f"{name}={value}" for name, value in rig.env.items())
+    borrower.peer.started(borrower.peer.submit(SLEEP, "--gpus", 1))
+    cluster = borrower.up(gpus=2, setup=f"{borrower.setup} {driver}")
+    assert cluster.berth("run", "--gpus", 2, "--", "printenv", "CUDA_VISIBLE_DEVICES") == "1,2\n"
+    offered = [device["uuid"] for device in cluster.node("hpc-1")["devices"]]
+    assert offered == [card.uuid for card in cards[1:3]]
+
+
+def test_failed_pilots_back_off_and_say_why(borrower):
+    cluster = borrower.up(options="--partition=nowhere")
+    job = cluster.submit("true", "--array", "1-9")
+    note_with(cluster, "no pilot is submitted before")
+    refusal = "a pilot was not submitted: sbatch: there is no queue 'nowhere'"
+    assert refusal in cluster.berth("nodes") and refusal in cluster.berth("why", job)
+
+    # One that starts and dies is tried again, alone, and the wait doubles.
+    dying = f'{borrower.setup}; [ -z "$SLURM_JOB_ID" ] || {{ echo no such module; exit 1; }}'
+    borrower.up(setup=dying)
+    note_with(cluster, "job 3 failed: no such module")
+    first, _, third = sorted(borrower.peer.json("jobs", "--all"), key=lambda job: job["id"])
+    assert third["submitted_ms"] - first["ended_ms"] >= 2000
+    assert "no such module" in cluster.read(".berth-pilots/hpc-1.log")
+
+    borrower.up()
+    cluster.berth("wait", job)
+    assert "failed" not in cluster.berth("nodes")
+
+
+def test_berths_own_commands_are_not_taken_for_the_other_clusters(cluster):
+    cluster.env["PATH"] = f"{cluster.prefix}/bin:{cluster.prefix}/compat"
+    keys = "".join(f"{key} = {value}\n" for key, value in USUAL.items())
+    cluster.up(None, "--config", cluster.write("berth.conf", f"[provider hpc]\n{keys}"))
+    cluster.submit("true")
+    assert "not found" in note_with(cluster, "sbatch")
+    assert len(cluster.json("jobs", "--all")) == 1
+
+
+def test_a_pilot_that_cannot_run_what_waits_counts_as_failed(borrower):
+    cluster = borrower.up(max_nodes=1, idle_time="1s", gpus=1)
+    job = cluster.submit("true", "--gpus", 1)
+    note_with(cluster, "a pilot left without a job")
+    assert cluster.job(job)["state"] == "pending"
+
+
+@pytest.mark.parametrize("how", ["cancelled", "killed"])
+def test_the_jobs_of_a_pilot_end_with_it_and_run_again_only_if_they_may(borrower, how):
+    cluster = borrower.up(max_nodes=1)
+    once = cluster.submit(SLEEP)
+    twice = cluster.submit(f"[ $BERTH_ATTEMPT = 2 ] && exit; {SLEEP}", "--retries", 1)
+    pids = running_pids(cluster, 2)
+    if how == "cancelled":
+        borrower.peer.run("scancel", 1)
+    else:
+        stat = Path(f"/proc/{pids[0]}/stat")
+        for _ in ("its supervisor", "the launcher", "berth-node"):
+            pid = int(stat.read_text().rpartition(") ")[2].split()[1])
+            stat = Path(f"/proc/{pid}/stat")
+        os.kill(pid, signal.SIGKILL)
+    assert cluster.ended(twice)["state"] == "completed"
+    lost = cluster.ended(once)
+    assert (lost["state"], lost["attempts"]) == ("failed", 1)
+    assert lost["message"] == "its pilot was ended"
+    assert not any(map(is_alive, pids))
+
+
+def test_a_restarted_controller_keeps_its_pilots_both_running_and_queued(borrower):
+    cluster = borrower.up(cpus=8, memory="8G", idle_time="2s")
+    job = cluster.submit(f"{GATE}; echo >>done", "--cpus", 8, "--array", "1-2")
+    note_with(cluster, "job 2 waits in slurm (Resources)", "hpc-2")
+    eventually(lambda: cluster.node("hpc-1")["jobs"])
+    cluster.kill("berthd")
+    cluster.up()
+    note_with(cluster, "job 2 waits in slurm (Resources)", "hpc-2")
+    cluster.open_gate()
+    cluster.berth("wait", job)
+    assert cluster.read("done") == "\n\n"
+    borrower.await_empty()
+    assert len(borrower.peer.json("jobs", "--all")) == 2
+
+
+def test_removing_a_provider_cancels_queued_pilots_and_lets_jobs_finish(borrower):
+    cluster = borrower.up(cpus=8, memory="8G")
+    job = cluster.submit(GATE, "--cpus", 8, "--array", "1-2")
+    note_with(cluster, "waits in slurm", "hpc-2")
+    eventually(lambda: cluster.node("hpc-1")["jobs"])
+    cluster.berth("config", "apply", "-", input="[cluster]\n")
+    assert borrower.peer.ended(2)["state"] == "cancelled"
+    cluster.open_gate()
+    assert cluster.ended(f"{job}_1")["state"] == "completed"
+    borrower.await_empty()
+    eventually(lambda: "hpc" not in cluster.berth("nodes"))
+
+
+def test_the_clusters_own_nodes_come_first_and_a_wide_job_gathers_pilots(borrower):
+    host = os.uname().nodename.split(".")[0]
+    cluster = borrower.up(f"[node {host}]\ncpus = 1\nmemory = 1G\n", max_nodes=3)
+    assert cluster.berth("run", "--", "printenv", "BERTH_NODE") == f"{host}\n"
+    assert not borrower.peer.json("jobs", "--all")
+    said = cluster.run("srun", "--nodes=2", "--cpus-per-task=2", "printenv", "BERTH_NODE").stdout
+    assert sorted(said.split()) == ["hpc-1", "hpc-2"]
+    assert len(borrower.queue()) == 2
+
+
+@pytest.mark.isolated
+def test_pilots_are_their_owners_and_run_nobody_elses_jobs(borrower, analyst, student):
+    cluster = borrower.up(user=analyst.name)
+    said = cluster.refusal("berth", "submit", "--", "true", user=student.name)
+    assert "run only their own user's jobs" in said
+    assert cluster.berth("run", "--", "id", "-un", user=analyst.name) == f"{analyst.name}\n"
+    assert [job["user"] for job in borrower.queue()] == [analyst.name]
+    assert cluster.node("hpc-1")["only_user"] == analyst.name
+    (folder,) = (analyst.home / ".berth-pilots").iterdir()
+    assert (folder.stat().st_uid, folder.stat().st_mode & 0o777) == (analyst.uid, 0o700)
+
+
+@pytest.mark.isolated
+def test_a_researcher_needs_no_root(borrower, analyst):
+    cluster = borrower.cluster
+    own = {"user": analyst.name, "env": {"BERTH_STATE": None, "HOME": str(analyst.home)}}
+    config = cluster.write("berth.conf", borrower.config(idle_time="1s"))
+    cluster.berth("up", "--detach", "--listen", "127.0.0.1:0", "--config", config, **own)
+    said = cluster.berth("run", "--", "sh", "-c", "echo $(id -un) $BERTH_NODE", **own)
+    assert said == f"{analyst.name} hpc-1\n"
+    assert "it submits pilots" in cluster.berth("nodes", **own)
+    borrower.await_empty()
+
+
+@pytest.mark.parametrize(
+    ("keys", "complaint"),
+    [
+        ({"scheduler": "pbs"}, "slurm, gridengine, htcondor"),
+        ({"time": None}, "it needs `time`"),
+        ({"max_nodes": 1001}, "1000"),
+        ({"default_time": "1h"}, "above the 58m"),
+        ({"options": "'--account"}, "options"),
+        ({"folder": "pilots"}, "not a full path"),
+    ],
+)
+def test_a_provider_that_could_not_work_is_refused(cluster, keys, complaint):
+    lines = "".join(f"{key} = {value}\n" for key, value in (USUAL | keys).items() if value)
+    said = cluster.refusal("berth", "config", "check", "-", input=f"[provider hpc]\n{lines}")
+    assert complaint in said
