@@ -65,8 +65,8 @@ void fuzz(const char *input, size_t length)
     struct json_span text = { bare, length };
     if (!types.count)
         list_types();
-    if (json_parse_object(input, length, &tree, &err) == 0)
-        launch_read(&launch, tree, &err);
+    json_parse_object(input, length, &tree, &err);
+    launch_read(&launch, text, &err);
     VEC_EACH(type, &types) {
         if (!names_a_member(*type, input))
             continue;
