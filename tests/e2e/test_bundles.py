@@ -218,7 +218,7 @@ def test_each_job_has_a_private_temporary_folder_that_goes_with_it(small):
     deep = "mkdir -p $TMPDIR/$(printf 'd/%.0s' $(seq 200)); chmod 0 $TMPDIR/d"
     line = f"ln -s {small.work} $TMPDIR/link; {deep}; stat -c '%a %n' $TMPDIR"
     mode, path = small.berth("run", "--", "sh", "-c", line).split()
-    assert mode == "700" and not os.path.exists(os.path.dirname(path))
+    assert mode == "700" and not os.path.exists("/".join(path.split("/")[:3]))
     assert (small.work / "berth.conf").exists()
 
 

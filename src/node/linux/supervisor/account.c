@@ -2,6 +2,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/system.h"
 #include "node/linux/supervisor/supervisor.h"
 
@@ -31,11 +32,34 @@ int account_find(const char *name, struct account *account, struct error *err)
     return 0;
 }
 
+void account_recall_groups(struct account *account)
+{
+    static struct {
+        char *name;
+        gid_t gid, groups[256];
+        int count; /* negative if they are too many */
+        int64_t until_ms;
+    } last;
+    if (geteuid() != 0 || account->throwaway)
+        return;
+    if (!str_equal(last.name, account->name) || last.gid != account->gid ||
+        last.until_ms < clock_steady_ms()) {
+        str_set(&last.name, account->name);
+        last.gid = account->gid;
+        last.count =
+            getgrouplist(account->name, last.gid, last.groups, &(int){ COUNT_OF(last.groups) });
+        last.until_ms = clock_steady_ms() + 1000;
+    }
+    account->groups = last.count < 0 ? NULL : last.groups;
+    account->group_count = MAX(last.count, 0);
+}
+
 int account_become(const struct account *account, const char *group, struct error *err)
 {
     if (geteuid() != 0)
         return 0;
-    if ((account->throwaway ? setgroups(0, NULL) : initgroups(account->name, account->gid)) < 0 ||
+    if ((account->throwaway || account->groups ? setgroups(account->group_count, account->groups)
+                                               : initgroups(account->name, account->gid)) < 0 ||
         setgid(account->gid) < 0)
         return fail_errno(err, "cannot take the groups of '%s'", account->name);
     const struct group *wanted = group ? getgrnam(group) : NULL;

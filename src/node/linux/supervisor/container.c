@@ -44,10 +44,9 @@ static struct container *container_new(const struct supervisor *self, const stru
                                        struct label name)
 {
     struct container *container = NEW(struct container);
-    AUTO(free) char *root = self->scratch ? path_parent(self->scratch) : NULL;
     *container = (struct container){ .runtime = runtime, .name = name, .streams = { -1, -1, -1 } };
     container->program = runtimes_find_program(runtime->name) ?: xstrdup(runtime->name);
-    container->folder = root ? path_join(root, "oci") : NULL;
+    container->folder = self->scratch_root ? path_join(self->scratch_root, "oci") : NULL;
     return container;
 }
 

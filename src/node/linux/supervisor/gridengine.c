@@ -14,11 +14,15 @@ bool gridengine_has_bookends(const struct launch *launch)
     return str_equal(launch->bookends.dialect, GRIDENGINE);
 }
 
+bool gridengine_has_spool(const struct launch *launch)
+{
+    return gridengine_has_bookends(launch) || str_equal(launch->program.dialect, GRIDENGINE);
+}
+
 /* The node owns it, so a prolog that runs as root meets no link of the user's there. */
 static char *spool_path(const struct supervisor *self, const char *file)
 {
-    AUTO(free) char *root = path_parent(self->scratch);
-    return xasprintf("%s/job%s%s", root, file ? "/" : "", file ?: "");
+    return xasprintf("%s/job%s%s", self->scratch_root, file ? "/" : "", file ?: "");
 }
 
 static int write_file(const struct supervisor *self, const char *name, const struct buf *text,
@@ -35,7 +39,7 @@ static int write_file(const struct supervisor *self, const char *name, const str
 int gridengine_prepare(const struct supervisor *self, struct error *err)
 {
     const struct launch *launch = &self->launch;
-    if (!gridengine_has_bookends(launch) && !str_equal(launch->program.dialect, GRIDENGINE))
+    if (!gridengine_has_spool(launch))
         return 0;
     AUTO(free) char *folder = spool_path(self, NULL);
     AUTO(buf) struct buf hosts = { 0 }, summary = { 0 };
@@ -58,7 +62,7 @@ int gridengine_prepare(const struct supervisor *self, struct error *err)
 
 void gridengine_add_paths(struct strv *env, const struct supervisor *self)
 {
-    AUTO(free) char *spool = self->scratch ? spool_path(self, NULL) : NULL;
+    AUTO(free) char *spool = self->scratch_root ? spool_path(self, NULL) : NULL;
     if (spool)
         gridengine_describe_paths(
             env, &self->launch,

@@ -4,7 +4,9 @@
 #include "node/linux/supervisor/supervisor.h"
 
 bool gridengine_has_bookends(const struct launch *launch);
-/* Makes $SGE_JOB_SPOOL_DIR beside the job's scratch folder, if anything will look for it. */
+/* Whether anything will look for $SGE_JOB_SPOOL_DIR. */
+bool gridengine_has_spool(const struct launch *launch);
+/* If so, makes it beside the job's scratch folder. */
 int gridengine_prepare(const struct supervisor *self, struct error *err);
 void gridengine_add_paths(struct strv *env, const struct supervisor *self);
 /* A prolog that fails sets the attempt's outcome. */

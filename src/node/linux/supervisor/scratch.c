@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/system.h"
+#include "node/linux/supervisor/gridengine.h"
 
 bool scratch_is_home(const struct launch *launch)
 {
@@ -50,12 +51,20 @@ static int claim_id(struct supervisor *self, struct error *err)
     return fail(err, -EUSERS, "all of its node's throwaway_ids are in use, or belong to accounts");
 }
 
-/* `root` is the node's own, and holds the owner's folders. */
-static void set_folders(struct supervisor *self, const char *root)
+/* Whether it has more folders than TMPDIR, or one that the node itself will open. If not, it is
+ * spared the second folder, which is a tenth of what a short job costs. */
+static bool needs_root(const struct launch *launch)
+{
+    return scratch_is_home(launch) || program_has_image(&launch->program) || launch->program.app ||
+           gridengine_has_spool(launch);
+}
+
+static void set_folders(struct supervisor *self, const char *top, bool is_root)
 {
     const struct launch *launch = &self->launch;
-    self->scratch = path_join(root, "tmp");
-    self->folder = scratch_is_home(launch) ? path_join(root, "work")
+    self->scratch_root = is_root ? xstrdup(top) : NULL;
+    self->scratch = is_root ? path_join(top, "tmp") : xstrdup(top);
+    self->folder = scratch_is_home(launch) ? path_join(top, "work")
                                            : xstrdup(launch->program.folder ?: self->owner.home);
     if (self->owner.throwaway)
         self->owner.home = xstrdup(self->scratch);
@@ -76,17 +85,18 @@ int scratch_make(struct supervisor *self, struct error *err)
 {
     const struct launch *launch = &self->launch;
     /* The name is short, since the path of a socket in it can be only 107 bytes. */
-    AUTO(free) char *root = xasprintf("%s/berth-%s-%.8s", launch->scratch ?: "/tmp", self->name,
-                                      system_random_id().text);
+    AUTO(free) char *top = xasprintf("%s/berth-%s-%.8s", launch->scratch ?: "/tmp", self->name,
+                                     system_random_id().text);
+    bool is_root = needs_root(launch);
     AUTO(buf) struct buf json = { 0 };
-    json_put_text(&json, NULL, root);
-    TRY(spool_note(self->name, "scratch", json.data, err));
-    if (mkdir(root, 0711) < 0)
-        return fail_errno(err, "cannot make its scratch folder %s", root);
-    set_folders(self, root);
-    if (make_owned(&self->owner, self->scratch) < 0 ||
+    json_put_text(&json, NULL, top);
+    TRY(spool_note(self->name, is_root ? "scratch" : "tmpdir", json.data, err));
+    if ((is_root ? mkdir(top, 0711) : make_owned(&self->owner, top)) < 0)
+        return fail_errno(err, "cannot make its scratch folder %s", top);
+    set_folders(self, top, is_root);
+    if ((is_root && make_owned(&self->owner, self->scratch) < 0) ||
         (scratch_is_home(launch) && make_owned(&self->owner, self->folder) < 0))
-        return fail_errno(err, "cannot make its scratch folder in %s", root);
+        return fail_errno(err, "cannot make its scratch folder in %s", top);
     return 0;
 }
 
@@ -97,11 +107,15 @@ int scratch_recall(struct supervisor *self, const json_t *notes, struct error *e
         be_throwaway(self, json_get_int(notes, "throwaway_id"));
     else
         rc = account_find(self->launch.user, &self->owner, err);
-    AUTO(free) char *root = json_dup_text(notes, "scratch");
+    bool is_root = json_has(notes, "scratch");
+    AUTO(free) char *top = json_dup_text(notes, is_root ? "scratch" : "tmpdir");
     /* After a reboot has emptied it, anyone could have made a folder of that name. */
     struct stat info;
-    if (root && lstat(root, &info) == 0 && S_ISDIR(info.st_mode) && info.st_uid == geteuid())
-        set_folders(self, root);
+    if (top && lstat(top, &info) == 0 && S_ISDIR(info.st_mode) &&
+        (info.st_uid == geteuid() || (!is_root && info.st_uid == self->owner.uid)))
+        set_folders(self, top, is_root);
+    else if (top && !is_root) /* The job may have removed it, and still starts steps. */
+        self->folder = xstrdup(self->launch.program.folder ?: self->owner.home);
     return rc;
 }
 
@@ -124,10 +138,12 @@ static void release_id(uid_t id)
 
 void scratch_remove(struct supervisor *self)
 {
-    AUTO(free) char *root = self->scratch ? path_parent(self->scratch) : NULL;
+    const char *top = self->scratch_root ?: self->scratch;
     struct error err;
+    if (self->scratch_root)
+        rmdir(self->scratch);
     /* Most jobs leave it empty. */
-    if (root && (rmdir(self->scratch) < 0 || rmdir(root) < 0) && folder_remove(root, &err) < 0)
+    if (top && rmdir(top) < 0 && folder_remove(top, &err) < 0)
         log_line("attempt %s: %s", self->name, err.message);
     if (self->launch.program.image_file)
         folder_remove(spool_file(self->name, SPOOL_LOAN).text, &err);

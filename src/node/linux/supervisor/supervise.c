@@ -126,6 +126,9 @@ static int run_job(struct supervisor *self, struct error *err)
         .fault = program->rules.hold_on_fault || program->rules.hold_if_unlaunched ? process_fault()
                                                                                    : NULL,
     };
+    /* Either of those may have just changed them. */
+    if (!launch->bookends.prolog && !launch->pam_service)
+        account_recall_groups(&self->owner);
     if (program->app)
         TRY(app_prepare(self, &plan, err));
     if (program_has_image(program))
@@ -252,6 +255,7 @@ static void release(struct supervisor *self)
     watch_cleanup(self);
     job_gpus_free(self->gpus);
     free(self->meter);
+    free(self->scratch_root);
     free(self->scratch);
     free(self->folder);
     free(self->script);

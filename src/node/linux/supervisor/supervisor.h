@@ -22,11 +22,16 @@ struct account {
     uid_t uid;
     gid_t gid;
     bool throwaway; /* the ids are in no account database, and `home` is the job's own folder */
+    const gid_t *groups; /* NULL unless they have been recalled */
+    int group_count;
 };
 
 void account_cleanup(struct account *account);
 /* Fails if this node cannot act as that user. */
 int account_find(const char *name, struct account *account, struct error *err);
+/* Takes the groups that this process found for the same user within the last second, or finds
+ * them now. That is far cheaper than having each child ask. */
+void account_recall_groups(struct account *account);
 /* For good. `group` may be NULL. */
 int account_become(const struct account *account, const char *group, struct error *err);
 
@@ -122,10 +127,11 @@ struct supervisor {
     struct result result;
 
     /* What the job is given; each is NULL until it is made, and where there is none. */
-    char *scratch;    /* its private temporary folder */
-    char *folder;     /* where it starts */
-    char *script;     /* the path of its script */
-    char *image_path; /* of an uploaded image, which the owner can read */
+    char *scratch;      /* its private temporary folder */
+    char *scratch_root; /* the node's own folder around that and others; NULL for most jobs */
+    char *folder;       /* where it starts */
+    char *script;       /* the path of its script */
+    char *image_path;   /* of an uploaded image, which the owner can read */
     struct job_gpus *gpus;
     struct cage *cage;
     struct container *container;
@@ -138,6 +144,7 @@ struct supervisor {
     pid_t pid;         /* that is being waited for */
     int status, report;
     bool is_job, has_children;
+    bool is_alone;        /* the stragglers have been ended, and nothing has been run since */
     bool leads;           /* it is the attempt's own supervisor, and no shell's or step's watcher */
     struct buf complaint; /* why it could not be run */
     int64_t reaped_cpu_us, reaped_peak_bytes; /* of the processes that have ended */

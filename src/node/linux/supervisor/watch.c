@@ -272,6 +272,7 @@ static void step(struct supervisor *self, int64_t until_ms)
 int watch_run(struct supervisor *self, struct process_plan *plan, struct error *err)
 {
     buf_truncate(&self->complaint, 0);
+    self->is_alone = false;
     pid_t pid = self->result.outcome && !self->finishing ? fail(err, -ECANCELED, "it was stopped")
                                                          : process_start(plan, &self->report, err);
     for (int stream = 0; stream < 3; stream++)
@@ -336,6 +337,8 @@ void watch_pause(struct supervisor *self, int64_t duration_ms)
 
 void watch_end_stragglers(struct supervisor *self)
 {
+    if (self->is_alone)
+        return;
     /* Those in the cage that are not our descendants end without our being told. */
     for (int64_t pause_ms = 1; self->has_children || !cage_is_empty(self->cage) ||
                                (self->leads && steps_are_running(self->name));
@@ -346,6 +349,7 @@ void watch_end_stragglers(struct supervisor *self)
             terminate(self, MIN(straggler_grace_s, self->launch.kill_grace_s));
         step(self, clock_steady_ms() + pause_ms);
     }
+    self->is_alone = true;
     self->kill_ms = UNLIMITED;
 }
 
