@@ -8,6 +8,7 @@
 #include "controller/dependencies.h"
 #include "controller/guests.h"
 #include "controller/hooks.h"
+#include "controller/intake.h"
 #include "controller/jobs.h"
 #include "controller/notices.h"
 #include "controller/platform.h"
@@ -311,6 +312,7 @@ static int accept_job(struct call *call, const json_t *body, const json_t *messa
         return why_reply(call, submission->jobs, false, err);
 
     TRY(uploads_check(ctl, submission, err));
+    TRY(intake_admit(ctl, submission->user, call->request->body.length, err));
     struct receipt receipt = { submission->id };
     json_read_list(messages, &receipt.messages);
     add_warnings(ctl, submission_request(submission), &receipt.messages);

@@ -18,6 +18,7 @@
 #include "controller/guests.h"
 #include "controller/hooks.h"
 #include "controller/inquiry.h"
+#include "controller/intake.h"
 #include "controller/jobs.h"
 #include "controller/leadership.h"
 #include "controller/notices.h"
@@ -208,6 +209,7 @@ void controller_close(struct controller *ctl)
     certificate_close(ctl);
     guests_close(ctl);
     throttle_close(ctl);
+    intake_close(ctl);
     sessions_close(ctl);
     access_close(ctl);
     revision_close(ctl);

@@ -45,6 +45,7 @@ struct controller {
     struct credential *credentials;
     struct hooks *hooks;
     struct files *files;
+    struct intake *intake;
     struct notices *notices;
     struct patrol *patrol;
     struct pilots *pilots;

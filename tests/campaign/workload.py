@@ -61,7 +61,7 @@ class Workload:
         while time.monotonic() < deadline:
             with contextlib.suppress(OSError, http.client.HTTPException):
                 status, reply = self.cluster.api(method, f"/api/v1{path}", body, headers)
-                if status != 503:
+                if status not in (503, 507):
                     assert status < 300, reply
                     return reply
             time.sleep(0.05)

@@ -6,6 +6,7 @@ import os
 import re
 import select
 import socket
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -125,6 +126,28 @@ def test_macros_too_slow_for_all_of_a_submissions_jobs_are_refused_within_its_fi
     doubling = "".join(f"m{n} = $(m{n + 1})$(m{n + 1})\n" for n in range(13))
     small.write("job.sub", f"executable = /bin/true\n{doubling}batch_name = x$(m0)\nqueue 20000\n")
     assert re.search(r"job \d\d?: .*take too long", small.refusal("condor_submit", "job.sub"))
+
+
+@pytest.mark.isolated
+def test_a_flood_of_submissions_leaves_the_last_of_the_disk_to_others(cluster):
+    if cluster.database:
+        pytest.skip("the controller cannot see a database server's disk")
+    private = cluster.state / "private"
+    private.mkdir(parents=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=32m", "disk", private], check=True)
+    try:
+        cluster.up("[node n1]\ncpus = 1\n")
+        for number in range(128):
+            body = {"script": f"#!/bin/sh\n# {number} {'x' * (256 << 10)}", "hold": True}
+            status, reply = cluster.api("POST", "/api/v1/jobs", body)
+            if status != 201:
+                break
+        assert number > 64 and status == 507 and "nearly full" in reply["error"]["message"]
+        assert cluster.berth("run", "--", "echo", "served", user="first") == "served\n"
+        subprocess.run(["mount", "-o", "remount,size=64m", private], check=True)
+        assert cluster.api("POST", "/api/v1/jobs", body)[0] == 201
+    finally:
+        subprocess.run(["umount", "--lazy", private], check=True)
 
 
 def test_a_job_that_prints_without_end_waits_for_its_reader_and_fills_nothing(small):
