@@ -13,6 +13,7 @@ from postgres_rig import Database, Postgres, find_programs
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the slow rigs")
+    parser.addoption("--postgres", action="store_true", help="keep every cluster's store there")
     parser.addoption("--faults", type=int, default=30, help="how many the campaign deals")
     parser.addoption("--seed", type=int, default=1, help="of the campaign")
 
@@ -62,8 +63,9 @@ def postgres():
 
 @pytest.fixture
 def database(postgres):
-    """An empty one. It goes with the server."""
+    """An empty one. It lasts until the next test that needs one."""
     postgres.start()
+    postgres.drop_databases()
     return Database(postgres)
 
 
@@ -77,11 +79,19 @@ def elsewhere(installed):
 
 
 @pytest.fixture
-def cluster(installed):
+def cluster(installed, request):
     """A cluster that has not been started."""
     cluster = Cluster(installed, public_folder())
+    if request.config.getoption("--postgres"):
+        cluster.database = request.getfixturevalue("database")
     yield cluster
     cluster.close()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def either_store(request, installed, cluster):
+    """Has a test run once on each. It must come before any fixture that starts the cluster."""
+    cluster.database = request.getfixturevalue("database") if request.param == "postgres" else None
 
 
 @pytest.fixture

@@ -5,16 +5,9 @@ import subprocess
 
 import pytest
 from harness import BUILDS
-from postgres_rig import Database
 
 PROGRAMS = sorted((BUILDS["sanitize"] / "tests/unit").iterdir())
 STORE = BUILDS["sanitize"] / "tests/unit/store"
-
-
-@pytest.fixture(scope="session")
-def store_url(postgres):
-    postgres.start()
-    return Database(postgres).url
 
 
 def names(program):
@@ -35,9 +28,8 @@ def test_unit(program, name):
 
 
 @pytest.mark.parametrize("name", names(STORE))
-def test_store_on_postgres(postgres, store_url, name):
-    postgres.start()
-    environment = os.environ | {"BERTH_TEST_DATABASE": store_url}
+def test_store_on_postgres(database, name):
+    environment = os.environ | {"BERTH_TEST_DATABASE": database.url}
     done = subprocess.run(
         [STORE, name], env=environment, capture_output=True, text=True, errors="replace"
     )

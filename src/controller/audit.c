@@ -75,13 +75,9 @@ static char *describe(const struct call *call)
     return buf_take(&text);
 }
 
-void audit_note(struct call *call)
+void audit_record(struct call *call)
 {
     struct controller *ctl = call->ctl;
-    bool noteworthy = call->takes_admin && !str_equal(call->route->method, "GET");
-    call->takes_admin = false;
-    if (!noteworthy)
-        return;
     const struct http_peer *peer = call->request->peer;
     const struct credential *shown = credential_find(ctl, call->caller.credential);
     AUTO(free) char *action = describe(call);
@@ -92,6 +88,13 @@ void audit_note(struct call *call)
     controller_save(ctl, "audit", name_of(entry.number).text, &entry_type, &entry);
     if (entry.number > most_kept)
         controller_save(ctl, "audit", name_of(entry.number - most_kept).text, NULL, NULL);
+}
+
+void audit_note(struct call *call)
+{
+    if (call->takes_admin && !str_equal(call->route->method, "GET"))
+        audit_record(call);
+    call->takes_admin = false;
 }
 
 static int note_number(void *context, const char *name, const char *json, struct error *err)

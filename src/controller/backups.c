@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "controller/api.h"
+#include "controller/audit.h"
 #include "controller/jobs.h"
 #include "store/read.h"
 #include "store/worker.h"
@@ -65,7 +66,7 @@ static int get_backup(struct call *call, struct error *err)
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return fail_errno(err, "cannot start a backup");
     AUTO(fd) int near = ends[0], far = ends[1];
-    log_line("%s is taking a backup", call->caller.user);
+    audit_record(call);
     struct bufferevent *client = http_begin_body(call->request, "application/octet-stream", NONE);
     call_free(call);
     if (!client)

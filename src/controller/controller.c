@@ -127,6 +127,8 @@ static void on_store_ready(void *context)
     else if (!failure && ctl->store_was_failing)
         log_line("the store can be written again");
     ctl->store_was_failing = failure;
+    if (store_is_fenced_out(ctl->store))
+        event_base_loopbreak(ctl->loop);
     if (failure && !trigger_is_set(ctl->store_retry))
         trigger_after(ctl->store_retry, store_retry_ms);
     controller_commit(ctl);

@@ -124,12 +124,13 @@ int files_make_room(struct controller *ctl, const char *user, int64_t bytes, boo
         return fail_hint(err, -E2BIG,
                          "`berth fetch --remove JOB` frees results; an admin can raise file_quota");
     }
+    TRY(folder_make(folder, 0700, err));
     struct statvfs disk;
-    if (bytes && statvfs(".", &disk) == 0 &&
+    if (bytes && statvfs(folder, &disk) == 0 &&
         (int64_t)(disk.f_bavail * disk.f_frsize) < bytes + disk_margin_bytes)
         return fail(err, -E2BIG, "the controller's disk has no room for %s more",
                     format_size(bytes).text);
-    return folder_make(folder, 0700, err);
+    return 0;
 }
 
 static bool has_hash(int fd, const char *hash)

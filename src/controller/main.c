@@ -101,7 +101,7 @@ static int serve(struct controller *ctl, const struct premises *premises, struct
     if (proxy_listen(ctl, controller_config(ctl), err) < 0)
         log_line("sessions cannot be served: %s", err->message);
     service_report_ready();
-    return loop_run(ctl->loop) ? 0 : fail(err, EPOCH_PASSED, "its epoch is over");
+    return loop_run(ctl->loop) ? 0 : fail(err, EPOCH_PASSED, "its term is over");
 }
 
 /* All is read afresh for each term, since another controller may have changed it. */

@@ -40,6 +40,9 @@ static void finish(struct dial *dial, bool upgraded)
         dialler->turn++;
     if (upgraded)
         dialler->timeouts = 0;
+    /* Another dial may have failed meanwhile, and ended the turn that has now proved right. */
+    if (upgraded && !dialler->settled)
+        dialler->turn = dial->turn;
     dial->done(dial->context, dial->stream, &dial->err);
     trigger_free(dial->deadline);
     buf_cleanup(&dial->body);
@@ -121,6 +124,17 @@ void dialler_adopt_addresses(struct dialler *dialler, struct strv *addresses)
     dialler->addresses = *addresses;
     *addresses = (struct strv){ 0 };
     dialler->turn = round * count_ways(dialler) + way;
+}
+
+/* The TLS context points into the key. */
+void dialler_set_key(struct dialler *dialler, const char *key)
+{
+    if (str_equal(dialler->key, key))
+        return;
+    if (dialler->tls)
+        dialler_abandon(dialler);
+    SSL_CTX_free(TAKE(dialler->tls));
+    str_set(&dialler->key, key);
 }
 
 static int64_t patience_of(const struct dialler *dialler)

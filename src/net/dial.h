@@ -24,6 +24,7 @@ void dialler_abandon(struct dialler *dialler);
 /* Does that too. */
 void dialler_cleanup(struct dialler *dialler);
 
+void dialler_set_key(struct dialler *dialler, const char *key);
 /* Keeps to the address that is in use, if that is among them. */
 void dialler_adopt_addresses(struct dialler *dialler, struct strv *addresses);
 

@@ -73,8 +73,8 @@ int controllers_on_settings(struct agent *agent, const json_t *settings, struct 
     strv_cleanup(&membership->controllers);
     membership->controllers = told;
     use_addresses(dialler, membership);
-    if (dialler->socket_path)
-        str_set(&dialler->key, json_get_string(settings, "machine_key") ?: dialler->key);
+    if (dialler->socket_path && json_get_string(settings, "machine_key"))
+        dialler_set_key(dialler, json_get_string(settings, "machine_key"));
     if (dialler->socket_path && !same)
         offer_detour(agent, told.count);
     else if (!same && membership_save(agent->folder, membership, err) < 0)

@@ -22,7 +22,9 @@ int db_load_driver(const char *location, struct error *err)
     if (postgres_driver)
         return 0;
     error_set(err, "cannot load the driver for PostgreSQL: %s", dlerror());
-    return fail_hint(err, -ELIBACC, "it needs libpq, which Debian calls libpq5");
+    return fail_hint(
+        err, -ELIBACC,
+        "install libpq5; a berth that was built without libpq-dev must be built again");
 }
 
 int db_open(const char *location, struct db **ret, struct error *err)

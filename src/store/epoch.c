@@ -1,6 +1,7 @@
 #include "store/epoch.h"
 
 #include "base/clock.h"
+#include "base/units.h"
 
 int64_t epoch_after(int64_t epoch)
 {
@@ -21,7 +22,9 @@ int epoch_found(struct db *db, int64_t earlier, struct error *err)
     TRY(db_script(db,
                   "CREATE TABLE leader (epoch INTEGER PRIMARY KEY, holder TEXT, beat INTEGER);"
                   "CREATE TABLE controllers (name TEXT PRIMARY KEY, addresses TEXT NOT NULL, "
-                  "seen_ms INTEGER)",
+                  "seen_ms INTEGER);"
+                  "CREATE TABLE commits (one INTEGER PRIMARY KEY, latest INTEGER);"
+                  "INSERT INTO commits VALUES (1, 0)",
                   err));
     return db_queue(
         db, SQL("INSERT INTO leader VALUES ($1, NULL, 0)", DB_INT(epoch_after(earlier))), err);
@@ -34,13 +37,29 @@ int epoch_read(struct db *db, int64_t *ret, struct error *err)
     return exists > 0 ? db_run_for_int(db, SQL("SELECT epoch FROM leader"), ret, err) : exists;
 }
 
+/* The lock is one that lets the leader's beat through, which changes no key. */
+#define IS_IN_FORCE "EXISTS (SELECT FROM leader WHERE epoch = $1 FOR KEY SHARE)"
+
+/* The step is past the number of any commit that an earlier series still has on its way. */
+int epoch_begin_series(struct db *db, int64_t epoch, int64_t *ret, struct error *err)
+{
+    TRY(db_run_for_int(db,
+                       SQL("UPDATE commits SET latest = latest + 2 WHERE " IS_IN_FORCE
+                           " RETURNING latest",
+                           DB_INT(epoch)),
+                       ret, err));
+    return *ret == NONE ? fail(err, EPOCH_PASSED, "another controller has taken over") : 0;
+}
+
 /* The server itself must refuse, as the COMMIT is sent before any reply is read: it divides by
- * zero. The lock is one that lets the leader's beat through, which changes no key. */
-int epoch_fence(struct db *db, int64_t epoch, struct error *err)
+ * zero. */
+int epoch_fence(struct db *db, int64_t epoch, int64_t number, struct error *err)
 {
     return db_queue(db,
-                    SQL("SELECT 1 / count(*) FROM "
-                        "(SELECT epoch FROM leader WHERE epoch = $1 FOR KEY SHARE) ours",
-                        DB_INT(epoch)),
+                    SQL("WITH ours AS (UPDATE commits SET latest = $2 "
+                        "              WHERE latest IN ($2 - 1, $2) AND " IS_IN_FORCE
+                        " RETURNING 1) "
+                        "SELECT 1 / count(*) FROM ours",
+                        DB_INT(epoch), DB_INT(number)),
                     err);
 }

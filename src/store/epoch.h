@@ -16,6 +16,14 @@ int epoch_exclude_founders(struct db *db, struct error *err);
 int epoch_found(struct db *db, int64_t earlier, struct error *err);
 /* 0 if there is none. */
 int epoch_read(struct db *db, int64_t *ret, struct error *err);
-/* PostgreSQL only. The open transaction fails with EPOCH_PASSED unless `epoch` is in force, and the
- * epoch cannot change until it has ended. */
-int epoch_fence(struct db *db, int64_t epoch, struct error *err);
+
+/* The rest are for PostgreSQL only. Each fails the open transaction with EPOCH_PASSED unless
+ * `epoch` is in force, and the epoch cannot change until that has ended.
+ *
+ * A leader numbers its commits. So one that was given up with its connection cannot land after its
+ * successor, and a database that has lost one takes no more. */
+
+/* Returns the number of the open transaction. */
+int epoch_begin_series(struct db *db, int64_t epoch, int64_t *ret, struct error *err);
+/* It fails too unless `number` is the next, or the latest again. */
+int epoch_fence(struct db *db, int64_t epoch, int64_t number, struct error *err);

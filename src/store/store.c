@@ -28,22 +28,19 @@ struct store {
 
     /* The writer's while it is busy. */
     struct batch closed;
+    int64_t latest_commit;
     int commit_rc;
     struct error commit_error;
 
     char *failure;
 };
 
-static int begin_commit(const struct store *store, struct error *err)
-{
-    TRY(db_begin(store->writer_db, true, err));
-    return store->epoch ? epoch_fence(store->writer_db, store->epoch, err) : 0;
-}
-
 static int open_connections(struct store *store, const char *location, struct error *err)
 {
     TRY(db_open(location, &store->writer_db, err));
-    TRY(begin_commit(store, err));
+    TRY(db_begin(store->writer_db, true, err));
+    if (store->epoch)
+        TRY(epoch_begin_series(store->writer_db, store->epoch, &store->latest_commit, err));
     TRY(schema_upgrade(store->writer_db, schema_latest, err));
     TRY(db_commit(store->writer_db, err));
     return db_open(location, &store->reader_db, err);
@@ -103,7 +100,9 @@ static bool should_try_again(int rc, int64_t began_ms)
 
 static int commit_batch(const struct store *store, struct error *err)
 {
-    TRY(begin_commit(store, err));
+    TRY(db_begin(store->writer_db, true, err));
+    if (store->epoch)
+        TRY(epoch_fence(store->writer_db, store->epoch, store->latest_commit + 1, err));
     VEC_EACH(statement, &store->closed.statements)
         TRY(db_queue(store->writer_db, statement, err));
     return db_commit(store->writer_db, err);
@@ -118,8 +117,10 @@ static void commit(void *context)
         if (store->commit_rc < 0)
             db_rollback(store->writer_db);
     } while (should_try_again(store->commit_rc, began_ms));
+    store->latest_commit += store->commit_rc == 0;
     if (store->commit_rc == EPOCH_PASSED)
-        error_set(&store->commit_error, "another controller has taken over");
+        error_set(&store->commit_error,
+                  "another controller has taken over, or the database has lost commits");
 }
 
 static void committed(void *context)
@@ -154,6 +155,11 @@ bool store_is_busy(const struct store *store)
 const char *store_failure(const struct store *store)
 {
     return store->failure;
+}
+
+bool store_is_fenced_out(const struct store *store)
+{
+    return !store_is_busy(store) && store->commit_rc == EPOCH_PASSED;
 }
 
 int store_fd(const struct store *store)

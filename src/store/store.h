@@ -29,6 +29,8 @@ bool store_is_busy(const struct store *store);
 void store_flush(struct store *store);
 /* Why the latest commit failed, or NULL. */
 const char *store_failure(const struct store *store);
+/* Whether that failure is for good: the database no longer holds what this controller believes. */
+bool store_is_fenced_out(const struct store *store);
 /* Calls `done` once the open batch is on disk. Callbacks run in the order they were given. */
 void store_after_commit(struct store *store, void (*done)(void *context), void *context);
 

@@ -68,6 +68,11 @@ class Postgres:
         if self.is_running():
             self.run("pg_ctl", "--wait", "-D", "data", "-m", mode, "stop")
 
+    def drop_databases(self):
+        """Files that the kernel has not yet written out are much quicker to remove."""
+        for name in self.sql("SELECT datname FROM pg_database WHERE datname ^@ 'berth'").split():
+            self.sql(f"DROP DATABASE {name} WITH (FORCE)")
+
     def psql_words(self, database):
         return ["-XAtq", "-h", self.folder, "-U", "admin", "-d", database]
 

@@ -238,7 +238,8 @@ def test_each_route_serves_its_audience_alone_and_admins_are_on_record(site):
 
             before, entry = entry, site.audited()
             took_rights = audience == "admins" or thing or route == "PATCH /users/{name}"
-            if who == "admin" and method != "GET" and status < 300 and took_rights:
+            is_notable = method != "GET" or route == "GET /backup"
+            if who == "admin" and is_notable and status < 300 and took_rights:
                 assert (entry["number"], entry["user"]) == (before["number"] + 1, "root"), case
                 assert entry["action"].startswith(f"{method} {target.removeprefix('/api/v1')}")
                 recorded.add(route)

@@ -18,14 +18,9 @@ import pytest
 from harness import GATE, ROOT, eventually, is_alive
 from postgres_rig import Database
 
+pytestmark = pytest.mark.usefixtures("either_store")
+
 VICTIMS = [("berthd",), ("n1",), ("berthd", "n1")]
-
-
-@pytest.fixture(params=["sqlite", "postgres"])
-def cluster(request, installed, cluster):
-    if request.param == "postgres":
-        cluster.database = request.getfixturevalue("database")
-    return cluster
 
 
 def tamper(cluster, sql):

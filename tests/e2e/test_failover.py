@@ -71,6 +71,8 @@ def test_the_standby_takes_over_from_a_leader_that_is_killed(site):
     first.berth("wait", bundled)
     long = first.submit(f"echo once >>long; {GATE}; exit 7", "--on", "n1", "--retries", 0)
     eventually(lambda: first.read("long"))
+    attached = second.start("berth", "run", "--", "sh", "-c", f"echo before; {GATE}; echo after")
+    assert attached.stdout.readline() == "before\n"
     with site.load() as load:
         load.advances()
         first.kill("berthd")
@@ -81,6 +83,8 @@ def test_the_standby_takes_over_from_a_leader_that_is_killed(site):
     load.check_each_ran_once(first)
     first.open_gate()
     assert (second.ended(long)["exit_code"], first.read("long")) == (7, "once\n")
+    second.open_gate()
+    assert (attached.communicate()[0], attached.returncode) == ("after\n", 0)
     second.berth("fetch", bundled, "--into", "out")
     assert second.read("out/copy") == "abc\n"
 
@@ -156,6 +160,19 @@ def test_restarting_postgres_loses_nothing(site, mode):
         load.advances()
     load.check_each_ran_once(first)
     assert leads(first)
+
+
+def test_a_leader_whose_database_has_lost_a_commit_reads_it_afresh(site):
+    first = site.first.up(CONFIG)
+    kept, lost = first.submit("true", "--hold"), first.submit("true", "--hold")
+    site.database.sql(
+        f"DELETE FROM jobs WHERE id = {lost}; DELETE FROM submissions WHERE id = {lost};"
+        "UPDATE commits SET latest = latest - 1"
+    )
+    later = first.submit("true", "--hold", "--name", "later")
+    has_logged(first, "the database has lost commits")
+    jobs = {job["id"]: job["name"] for job in first.json("jobs")}
+    assert (jobs.keys(), jobs[later]) == ({kept, later}, "later")
 
 
 @pytest.mark.isolated

@@ -3,7 +3,10 @@
 import contextlib
 import sqlite3
 
+import pytest
 from harness import GATE, eventually
+
+pytestmark = pytest.mark.usefixtures("either_store")
 
 PURGE = "[cluster]\nhistory_retention = 1s\n"
 
@@ -12,10 +15,12 @@ def is_purged(cluster, ref):
     return cluster.api("GET", f"/api/v1/jobs/{ref}")[0] == 404
 
 
-def rows(cluster, query):
+def numbers(cluster, query):
+    if cluster.database:
+        return [int(word) for word in cluster.database.sql(query).split()]
     path = cluster.state / "private/berth.db"
     with contextlib.closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as store:
-        return store.execute(query).fetchall()
+        return [number for (number,) in store.execute(query)]
 
 
 def finished(cluster, line="true", *words, **options):
@@ -32,14 +37,14 @@ def test_old_jobs_go_with_all_that_only_they_used(small):
     small.ended(f"{array}_500")
     small.berth("cancel", array)
     held = small.submit("true", "--hold")
-    assert rows(small, "SELECT 1 FROM blobs WHERE instr(json, 'unshared')")
+    assert numbers(small, "SELECT 1 FROM blobs WHERE json LIKE '%unshared%'")
 
     small.configure(PURGE)
-    eventually(lambda: rows(small, "SELECT id FROM submissions") == [(held,)])
+    eventually(lambda: numbers(small, "SELECT id FROM submissions") == [held])
     assert all(is_purged(small, ref) for ref in (old, sharing, array, f"{array}_500"))
-    assert rows(small, "SELECT id FROM jobs") == [(held,)]
-    assert not rows(small, "SELECT job FROM attempts UNION SELECT job FROM steps")
-    assert not rows(small, "SELECT 1 FROM blobs WHERE instr(json, 'unshared')")
+    assert numbers(small, "SELECT id FROM jobs") == [held]
+    assert not numbers(small, "SELECT job FROM attempts UNION SELECT job FROM steps")
+    assert not numbers(small, "SELECT 1 FROM blobs WHERE json LIKE '%unshared%'")
 
     small.kill("berthd")
     small.up().berth("release", held)

@@ -461,7 +461,39 @@ TEST(an_epoch_rises_and_under_postgres_fences_out_the_one_before)
         CHECK_STR(notes.data, "done: a=1 b=2 ");
         return;
     }
-    CHECK_STR(store_failure(rig.store), "another controller has taken over");
+    CHECK(store_is_fenced_out(rig.store));
     CHECK_OK(read_objects(db, "x", note_object, &notes, &err));
     CHECK_STR(notes.data, "a=1 ");
+    store_close(TAKE(rig.store));
+    CHECK_FAILS(store_open(rig.path, epoch, &rig.store, &err), "has taken over");
+}
+
+static int commit_as(struct db *db, int64_t epoch, int64_t number)
+{
+    struct error err;
+    int rc = db_begin(db, true, &err) ?: epoch_fence(db, epoch, number, &err) ?: db_commit(db, &err);
+    db_rollback(db);
+    return rc;
+}
+
+TEST(under_postgres_a_commit_may_be_repeated_but_neither_come_late_nor_skip_one)
+{
+    struct error err;
+    AUTO(rig) struct rig rig = rig_new();
+    AUTO(db) struct db *db = NULL;
+    int64_t epoch, first, second;
+    CHECK_OK(db_open(rig.path, &db, &err));
+    CHECK_OK(epoch_found(db, 0, &err));
+    CHECK_OK(epoch_read(db, &epoch, &err));
+    if (!db_is_shared(rig.path))
+        return;
+    CHECK_OK(epoch_begin_series(db, epoch, &first, &err));
+    CHECK_INT(commit_as(db, epoch, first + 1), 0);
+    CHECK_INT(commit_as(db, epoch, first + 1), 0);
+    CHECK_INT(commit_as(db, epoch, first + 3), EPOCH_PASSED);
+    CHECK_INT(commit_as(db, epoch, first + 2), 0);
+    CHECK_INT(commit_as(db, epoch, first + 1), EPOCH_PASSED);
+    CHECK_OK(epoch_begin_series(db, epoch, &second, &err));
+    CHECK_INT(commit_as(db, epoch, first + 3), EPOCH_PASSED);
+    CHECK_INT(commit_as(db, epoch, second + 1), 0);
 }

@@ -1,5 +1,9 @@
 # libpq brings many libraries with it, so only a controller that is given a URL loads it.
-pkg_check_modules(pq REQUIRED IMPORTED_TARGET libpq>=14)
+pkg_check_modules(pq IMPORTED_TARGET libpq>=14)
+if(NOT pq_FOUND)
+    message(WARNING "Without libpq 14 or later, berthd can keep its store only in SQLite")
+    return()
+endif()
 add_library(berth-postgres MODULE store/postgres/driver.c store/postgres/connect.c)
 target_link_libraries(berth-postgres PRIVATE berth_store PkgConfig::pq)
 set_target_properties(berth-postgres PROPERTIES PREFIX "")
