@@ -181,7 +181,8 @@ class Site:
         return reply.status, text
 
     def audited(self):
-        return self.cluster.api("GET", "/api/v1/audit?limit=1")[1]["entries"][0]
+        """A backup does not wait for its entry to be committed, so that it works on a full disk."""
+        return eventually(lambda: self.cluster.api("GET", "/api/v1/audit?limit=1")[1]["entries"])[0]
 
 
 @pytest.fixture
