@@ -82,6 +82,7 @@ int database_adopt(const char *location, struct error *err)
                          "move it with `berth backup` and `berth restore --database`, or set "
                          "BERTH_STATE to a new folder");
     }
-    int rc = election_found(location, err);
+    /* A new cluster would stop the jobs of the one that this controller has. */
+    int rc = election_prepare(location, !kept, err);
     return rc < 0 ? fail_wrap(err, rc, "cannot use PostgreSQL") : database_remember(location, err);
 }

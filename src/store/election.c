@@ -57,10 +57,19 @@ static void tally_free(struct tally *tally)
     free(tally);
 }
 
-int election_found(const char *url, struct error *err)
+static int check_founded(struct db *db, struct error *err)
+{
+    int founded = db_has_table(db, "leader", err);
+    return founded ? MIN(founded, 0)
+                   : fail(err, -ENOENT, "it is empty; `berth restore` fills it from a backup");
+}
+
+int election_prepare(const char *url, bool may_be_empty, struct error *err)
 {
     AUTO(db) struct db *db = NULL;
     TRY(db_open(url, &db, err));
+    if (!may_be_empty)
+        return check_founded(db, err);
     TRY(db_begin(db, true, err));
     TRY(epoch_exclude_founders(db, err));
     TRY(epoch_found(db, 0, err));
@@ -131,10 +140,7 @@ static int watch(struct election *self, struct error *err)
 {
     struct seat before = self->seat, *seat = &self->seat;
     int64_t began_ms = clock_steady_ms();
-    int founded = db_has_table(self->db, "leader", err);
-    TRY(founded);
-    if (!founded)
-        return fail(err, -ENOENT, "it is empty; `berth restore` fills it from a backup");
+    TRY(check_founded(self->db, err));
     TRY(db_run(self->db, SQL("SELECT epoch, beat, holder FROM leader"), on_seat, seat, err));
     int64_t now_ms = clock_steady_ms();
     /* While the database was away or slow, the leader could not beat either. */

@@ -29,8 +29,8 @@ void tally_cleanup(struct tally *tally);
 
 struct election;
 
-/* Connects, and makes a database that is empty ready for a new cluster. */
-int election_found(const char *url, struct error *err);
+/* Connects, and either refuses a database that is empty or makes it ready for a new cluster. */
+int election_prepare(const char *url, bool may_be_empty, struct error *err);
 /* Whoever has the same `name` as the leader is taken to be that controller, started again. */
 struct election *election_join(const char *url, const char *name, const struct strv *addresses);
 /* A leader resigns, so that another need not wait. */

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from harness import GATE, eventually
 from load_rig import Load
-from postgres_rig import PASSWORD
+from postgres_rig import PASSWORD, Database
 
 PROMISED_S = 10
 CONFIG = "[cluster]\nkill_grace = 1s\n[node n1]\ncpus = 4\nmemory = 16G\n"
@@ -236,6 +236,19 @@ def test_a_bad_database_is_refused_without_its_password_and_the_cluster_goes_on(
     job = cluster.submit("true", "--hold")
     assert "berth backup" in cluster.refusal("berth", "up", "--detach", "--database", database.url)
     assert cluster.job(job)["held"]
+
+
+def test_the_url_may_change_but_not_to_an_empty_database(cluster, database):
+    job = cluster.up(CONFIG, "--database", database.url).submit("true", "--hold")
+    empty = Database(database.server).url
+    assert "it is empty" in cluster.refusal("berth", "up", "--detach", "--database", empty)
+    passfile = cluster.state / "private/passfile"
+    passfile.write_text(f"*:*:*:berth:{PASSWORD}\n")
+    passfile.chmod(0o600)
+    os.chown(passfile, passfile.parent.stat().st_uid, -1)
+    url = f"{database.url.replace(f':{PASSWORD}', '')}&passfile=passfile"
+    assert cluster.up(None, "--database", url).job(job)["held"]
+    assert (cluster.state / "private/database").read_text() == url
 
 
 def test_the_causes_of_a_failed_connection_are_named_and_no_process_shows_the_url(
