@@ -134,19 +134,14 @@ class Trial:
 
     def run(self) -> None:
         options = self.options
-        check(
-            not sum(
-                node["cpus"]
-                for node in json.loads(berth("nodes", "--json"))
-                if not node["provider"]
-            ),
-            "berth has no CPU of its own",
-        )
+        own = [node for node in json.loads(berth("nodes", "--json")) if not node["provider"]]
+        check(not any(node["cpus"] for node in own), "berth has no CPU of its own")
         self.time_pilots("through pilots, their wait in the queue included")
         await_true(lambda: len(pilots()) == options.pilots, 0.1)
         self.time_pilots("through pilots that are already running")
         self.cancel_a_pilot()
         self.await_empty_queue()
+        await_true(lambda: not any(path.is_dir() for path in Path("pilots").iterdir()), 0.2)
         check(not pilots(), "the pilots have left, and the queue is empty")
         if options.scheduler == "slurm":
             self.time_slurm()
@@ -184,7 +179,7 @@ def main() -> None:
         f"folder = {folder}/pilots",
     ]
     Path("berth.conf").write_text("\n".join(["[provider peer]", *keys, *options.key, ""]))
-    print(f"{options.scheduler}, as {ME}: {options.pilots} pilots, with {options.cpus} CPUs each")
+    print(f"{options.scheduler}, as {ME}: {options.pilots} pilots, each with cpus = {options.cpus}")
     print(f"load before: {os.getloadavg()[0]:.1f} on {os.cpu_count()} CPUs; files in {folder}")
     berth("up", "--detach", "--listen", options.listen, "--config", "berth.conf")
     try:

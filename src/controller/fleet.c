@@ -114,14 +114,29 @@ void fleets_close(struct controller *ctl)
         fleet_free(fleet);
 }
 
+/* Whether the pilots that are out could be found with these keys. */
+static bool is_same_place(const struct provider_config *old, const struct provider_config *new)
+{
+    return new &&str_equal(old->scheduler, new->scheduler) && str_equal(old->user, new->user) &&
+           str_equal(old->submit_node, new->submit_node) && str_equal(old->folder, new->folder);
+}
+
 void fleets_configure(struct controller *ctl)
 {
     const struct config *config = ctl->cluster->config;
+    HASH_EACH(fleet, ctl->pilots->fleets) {
+        const void *section = config_find(config, SECTION_PROVIDER, fleet->name);
+        fleet->retired = !is_same_place(&fleet->provider, section);
+        if (!fleet->retired || fleet->pilots || fleet->asking)
+            continue;
+        controller_save(ctl, "fleet", fleet->name, NULL, NULL);
+        fleet_free(fleet);
+    }
     HASH_EACH(section, config->sections[SECTION_PROVIDER]) {
         struct fleet *fleet = fleet_get(ctl, section->name);
         AUTO(buf) struct buf keys = { 0 };
         record_put(&keys, NULL, config_section_type(SECTION_PROVIDER), section);
-        if (str_equal(keys.data, fleet->keys))
+        if (fleet->retired || str_equal(keys.data, fleet->keys))
             continue;
         str_set(&fleet->keys, keys.data);
         read_keys(fleet, &(struct error){ 0 });
@@ -129,13 +144,6 @@ void fleets_configure(struct controller *ctl)
         fleet_note_success(fleet);
         fleet_note_news(fleet);
         fleet_save(fleet);
-    }
-    HASH_EACH(fleet, ctl->pilots->fleets) {
-        fleet->removed = !config_find(config, SECTION_PROVIDER, fleet->name);
-        if (!fleet->removed || fleet->pilots || fleet->asking)
-            continue;
-        controller_save(ctl, "fleet", fleet->name, NULL, NULL);
-        fleet_free(fleet);
     }
 }
 

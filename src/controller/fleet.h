@@ -30,14 +30,14 @@ struct fleet {
     struct controller *ctl;
     char *name;
 
-    /* Stored. The keys outlast the provider's section, for as long as any of its pilots does. */
+    /* Stored. The keys of a retired one are those that its pilots were submitted with. */
     char *keys; /* as JSON */
     char *trouble;
     int64_t failures, retry_ms;
 
     struct provider_config provider; /* from `keys` */
     struct pilot *pilots;
-    bool removed;   /* from the configuration */
+    bool retired;   /* its section has gone, or now names another cluster or user */
     bool fruitless; /* a pilot has just left without having had a job */
 
     /* The errand. */
@@ -56,7 +56,7 @@ struct pilots {
 
 int fleets_load(struct controller *ctl, struct error *err);
 void fleets_close(struct controller *ctl);
-/* Gives each provider a fleet with its present keys, and drops those that have had their day. */
+/* Gives each provider a fleet with its present keys, or retires it until its pilots have gone. */
 void fleets_configure(struct controller *ctl);
 
 const char *fleet_user(const struct fleet *fleet);

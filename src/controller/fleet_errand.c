@@ -78,10 +78,10 @@ static void on_answered(void *context, int rc, const struct error *refusal)
             continue;
         pilot->asked = false;
         /* With no answer it may have been submitted, which the next errand finds out. Nobody is
-         * going to mend a provider that has been removed. */
+         * going to mend the keys of a retired fleet. */
         if (rc == -EAGAIN)
             str_set(&pilot->papers, NULL);
-        else if (pilot->papers ? rc < 0 || fleet->retry_ms > now_ms : rc < 0 && fleet->removed)
+        else if (pilot->papers ? rc < 0 || fleet->retry_ms > now_ms : rc < 0 && fleet->retired)
             pilot->gone_ms = now_ms;
         else if (pilot->papers)
             fleet_note_news(fleet);
@@ -95,8 +95,13 @@ void fleet_ask_if_due(struct fleet *fleet)
 {
     int64_t now_ms = controller_now_ms(fleet->ctl);
     struct errand errand = { .input = &fleet->question, .output = &fleet->answer };
-    if (fleet->asking || now_ms < fleet->ask_ms ||
-        fleet_find_submitter(fleet, &errand.node, &(struct error){ 0 }) < 0)
+    if (fleet->asking || now_ms < fleet->ask_ms)
+        return;
+    int rc = fleet_find_submitter(fleet, &errand.node, &(struct error){ 0 });
+    HASH_EACH(pilot, rc == -EPERM && fleet->retired ? fleet->pilots : NULL)
+        if (pilot->cancel_ms && !pilot->connected)
+            pilot->gone_ms = now_ms; /* no machine is left that could say otherwise */
+    if (rc < 0)
         return;
     struct pilot_list list = { fleet->keys };
     HASH_EACH(pilot, fleet->pilots) {

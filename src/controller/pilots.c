@@ -30,6 +30,12 @@ static struct node *node_of(const struct fleet *fleet, const struct pilot *pilot
     return node && node->pilot_user ? node : NULL;
 }
 
+static void drain(const struct fleet *fleet, struct node *node)
+{
+    str_set(&node->drain_reason, "its pilot is leaving");
+    contact_save(fleet->ctl, node);
+}
+
 void pilots_dismiss(struct fleet *fleet, struct pilot *pilot)
 {
     struct node *node = node_of(fleet, pilot);
@@ -42,8 +48,7 @@ void pilots_dismiss(struct fleet *fleet, struct pilot *pilot)
     log_line("node %s is dismissed", node->name);
     if (node->unhealthy)
         fleet_note_failure(fleet, node->unhealthy);
-    str_set(&node->drain_reason, "its pilot is leaving");
-    contact_save(fleet->ctl, node);
+    drain(fleet, node);
 }
 
 static void observe(struct fleet *fleet, struct pilot *pilot, struct node *node, bool used)
@@ -84,7 +89,8 @@ static void bury(struct fleet *fleet, struct pilot *pilot, struct node *node, bo
 static bool is_spare(const struct fleet *fleet, const struct pilot *pilot, const struct node *node)
 {
     int64_t now_ms = controller_now_ms(fleet->ctl), unneeded_s = (now_ms - pilot->needed_ms) / 1000;
-    if (!provider_of(fleet->ctl->cluster->config, pilot->node) || (pilot->arrived && !node))
+    if (fleet->retired || !provider_of(fleet->ctl->cluster->config, pilot->node) ||
+        (pilot->arrived && !node))
         return true;
     if (node && !node->connected)
         return unneeded_s >= provider_patience_s(&fleet->provider);
@@ -99,6 +105,8 @@ static void tend(struct fleet *fleet, struct pilot *pilot)
     observe(fleet, pilot, node, used);
     if (pilot->gone_ms)
         return bury(fleet, pilot, node, used);
+    if (used && fleet->retired && !node->drain_reason)
+        drain(fleet, node);
     if (used || (!pilot->cancel_ms && !is_spare(fleet, pilot, node)))
         return;
     if (pilot->papers && !pilot->asked)
@@ -117,6 +125,10 @@ static void tend(struct fleet *fleet, struct pilot *pilot)
 
 static bool may_submit(const struct fleet *fleet, struct error *obstacle)
 {
+    if (fleet->retired) {
+        error_set(obstacle, "those of the provider's earlier keys have yet to leave");
+        return false;
+    }
     if (fleet_find_submitter(fleet, &(const struct node *){ NULL }, obstacle) < 0)
         return false;
     HASH_EACH(pilot, fleet->failures ? fleet->pilots : NULL)
@@ -228,7 +240,7 @@ static void review(void *context)
             mark_vacancies(fleet);
         fleet->fruitless = false;
         fleet_ask_if_due(fleet);
-        if (fleet->pilots || fleet->removed || fleet->retry_ms > now_ms)
+        if (fleet->pilots || fleet->retired || fleet->retry_ms > now_ms)
             next_ms = MIN(next_ms, now_ms + review_every_ms);
         if (fleet->pilots && fleet->ask_ms > now_ms)
             next_ms = MIN(next_ms, fleet->ask_ms);

@@ -1,6 +1,7 @@
 """Nodes borrowed through pilots. The other cluster is a second berth, by its compatibility
 commands; bench/pilots.py has the real schedulers."""
 
+import json
 import os
 import signal
 import textwrap
@@ -209,6 +210,94 @@ def test_removing_a_provider_cancels_queued_pilots_and_lets_jobs_finish(borrower
     eventually(lambda: "hpc" not in cluster.berth("nodes"))
 
 
+@pytest.mark.parametrize(
+    ("scheduler", "command"),
+    [("slurm", "sbatch"), ("gridengine", "qsub"), ("htcondor", "condor_submit")],
+)
+def test_a_submission_that_seems_to_fail_is_not_left_in_the_queue(borrower, scheduler, command):
+    borrower.peer.berth("node", "drain", "n1")
+    timing_out = f'{command}() {{ command {command} "$@"; echo timed out >&2; false; }}'
+    cluster = borrower.up(scheduler=scheduler, setup=f"{borrower.setup}; {timing_out}")
+    bystander = borrower.peer.submit("true")
+    cluster.submit("true")
+    note_with(cluster, "timed out")
+    assert borrower.peer.job(2)["state"] == "cancelled"
+    assert borrower.peer.job(bystander)["state"] == "pending"
+
+
+def test_a_pilot_submitted_as_the_controller_died_is_found_again(borrower):
+    cluster = borrower.cluster
+    slow = f'sbatch() {{ command sbatch "$@"; (cd {cluster.work}; {GATE}); }}'
+    borrower.peer.berth("node", "drain", "n1")
+    borrower.up(setup=f"{borrower.setup}; {slow}")
+    job = cluster.submit("true")
+    eventually(borrower.queue)
+    cluster.kill("berthd")
+    cluster.up()
+    cluster.open_gate()
+    note_with(cluster, "job 1 waits in slurm")
+    borrower.peer.berth("node", "resume", "n1")
+    assert cluster.ended(job)["state"] == "completed"
+    assert len(borrower.peer.json("jobs", "--all")) == 1
+
+
+def test_a_provider_that_moves_first_takes_its_pilots_out_of_the_old_place(borrower):
+    cluster = borrower.up(cpus=8, memory="8G")
+    job = cluster.submit(GATE, "--cpus", 8, "--array", "1-2")
+    note_with(cluster, "waits in slurm", "hpc-2")
+    eventually(lambda: cluster.node("hpc-1")["jobs"])
+    folder = cluster.folder / "it's $HOME; new"
+    borrower.up(cpus=8, memory="8G", scheduler="gridengine", folder=folder, idle_time="1s")
+    assert borrower.peer.ended(2)["state"] == "cancelled"
+    note_with(cluster, "earlier keys have yet to leave", "hpc-2")
+    cluster.open_gate()
+    cluster.berth("wait", job)
+    borrower.await_empty()
+    states = [borrower.peer.job(number)["state"] for number in (1, 3)]
+    assert states == ["completed"] * 2
+    eventually(lambda: list(folder.glob("hpc-*.log")))
+
+
+def test_a_pilots_invitation_is_private_fits_one_name_and_ends_with_it(borrower):
+    borrower.peer.berth("node", "drain", "n1")
+    cluster = borrower.up(idle_time="1s")
+    job = cluster.submit("true")
+    note_with(cluster, "waits in slurm")
+    (papers,) = cluster.work.glob(".berth-pilots/*/papers.json")
+    assert papers.stat().st_mode & 0o777 == 0o600
+    invitation = json.loads(papers.read_text())["invitation"]
+
+    def join(name):
+        state = {"BERTH_STATE": str(cluster.folder / name)}
+        return cluster.refusal("berth-node", "join", "--name", name, invitation, env=state)
+
+    assert "not for the name 'hpc-2'" in join("hpc-2")
+    assert "not for the name 'desk'" in join("desk")
+    cluster.berth("cancel", job)
+    borrower.await_empty()
+    assert "the invitation has expired" in join("hpc-1")
+
+
+def test_a_pilot_works_in_a_temporary_folder_too_long_for_a_socket(borrower):
+    temporary = borrower.cluster.folder / ("t" * 120)
+    temporary.mkdir()
+    cluster = borrower.up(setup=f"{borrower.setup} TMPDIR={temporary}", idle_time="1s")
+    said = cluster.berth("run", "--", "sh", "-c", f"berth jobs >/dev/null && ls {temporary}")
+    assert said.startswith("berth-pilot-")
+    borrower.await_empty()
+    assert not list(temporary.iterdir())
+
+
+def test_jobs_on_the_controllers_machine_outlive_the_adding_of_a_provider(borrower):
+    cluster = borrower.cluster.up()
+    first = cluster.submit(GATE)
+    cluster.started(first)
+    cluster.berth("config", "apply", "-", input=borrower.config())
+    assert cluster.berth("run", "--", "printenv", "BERTH_NODE") == "hpc-1\n"
+    cluster.open_gate()
+    assert cluster.ended(first)["state"] == "completed"
+
+
 def test_the_clusters_own_nodes_come_first_and_a_wide_job_gathers_pilots(borrower):
     host = os.uname().nodename.split(".")[0]
     cluster = borrower.up(f"[node {host}]\ncpus = 1\nmemory = 1G\n", max_nodes=3)
@@ -227,6 +316,9 @@ def test_pilots_are_their_owners_and_run_nobody_elses_jobs(borrower, analyst, st
     assert cluster.berth("run", "--", "id", "-un", user=analyst.name) == f"{analyst.name}\n"
     assert [job["user"] for job in borrower.queue()] == [analyst.name]
     assert cluster.node("hpc-1")["only_user"] == analyst.name
+    mine = borrower.config(user=student.name)
+    said = cluster.refusal("berth", "config", "apply", "-", input=mine, user=student.name)
+    assert "only an admin" in said
     (folder,) = (analyst.home / ".berth-pilots").iterdir()
     assert (folder.stat().st_uid, folder.stat().st_mode & 0o777) == (analyst.uid, 0o700)
 

@@ -95,6 +95,9 @@ char *peer_last_words(char *text)
     }
     struct buf words = { 0 };
     strv_join(&words, &lines, "; ");
+    /* They are quoted within a sentence. */
+    if (words.length && words.data[words.length - 1] == '.')
+        buf_truncate(&words, words.length - 1);
     return words.data;
 }
 
@@ -114,14 +117,15 @@ static int await(pid_t pid, struct error *err)
     return process_exit_code(status);
 }
 
-int peer_shell_run(const struct peer_shell *shell, const char *folder, const char *job,
-                   const char *line, struct buf *output, struct error *err)
+int peer_shell_run(const struct peer_shell *shell, const char *folder,
+                   const struct pilot_item *pilot, const char *line, struct buf *output,
+                   struct error *err)
 {
     AUTO(strv) struct strv command = { 0 };
     strv_add_all(&command, (char *[]){ "/bin/sh", "-c" }, 2);
-    strv_adopt(&command,
-               xasprintf("{ %s\n} >&2 || exit\n%s job=%s\n%s", shell->provider->setup ?: ":",
-                         shell->variables.data, job ?: "", line));
+    strv_adopt(&command, xasprintf("{ %s\n} >&2 || exit\n%s name=berth-%s job=%s\n%s",
+                                   shell->provider->setup ?: ":", shell->variables.data,
+                                   pilot ? pilot->name : "", pilot ? pilot->job ?: "" : "", line));
     strv_add(&command, "sh");
     TRY(text_split_words(shell->provider->options ?: "", &command, err));
     AUTO(fd) int out = memfd_create("out", MFD_CLOEXEC), said = memfd_create("said", MFD_CLOEXEC);

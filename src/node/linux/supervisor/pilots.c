@@ -75,7 +75,7 @@ static int submit(const struct visit *visit, struct pilot_item *item, const char
     TRY(folder_make(folder, 0700, err));
     TRY(write_in(folder, "papers.json", item->papers, err));
     TRY(write_script(visit, folder, err));
-    TRY(peer_shell_run(&visit->shell, folder, NULL, visit->peer->submit, &output, err));
+    TRY(peer_shell_run(&visit->shell, folder, item, visit->peer->submit, &output, err));
     item->job = find_id(buf_text(&output));
     if (!item->job)
         return fail(err, -EPROTO, "the scheduler gave no job id, but '%.100s'", buf_text(&output));
@@ -93,9 +93,19 @@ static void recall_id(const struct visit *visit, struct pilot_item *item)
     item->job = find_id(told ?: buf_text(&text));
 }
 
+static void cancel(const struct visit *visit, const struct pilot_item *item)
+{
+    AUTO(buf) struct buf ignored = { 0 };
+    peer_shell_run(&visit->shell, visit->folder, item, visit->peer->cancel, &ignored,
+                   &(struct error){ 0 });
+}
+
 /* The log stays, as the node's latest. */
 static void clear_away(const struct visit *visit, struct pilot_item *item, const char *folder)
 {
+    /* A submission that timed out or was cut short may have been queued all the same. */
+    if (!item->job && file_exists(folder))
+        cancel(visit, item);
     AUTO(free) char *log = path_join(folder, "log"),
                     *kept = xasprintf("%s/%s.log", visit->folder, item->node);
     AUTO(buf) struct buf text = { 0 };
@@ -125,19 +135,17 @@ static void look_up(const struct visit *visit, struct pilot_item *item, const ch
     if (!state)
         return clear_away(visit, item, folder);
     size_t length = strcspn(state, " ");
-    AUTO(buf) struct buf remark = { 0 }, ignored = { 0 };
+    AUTO(buf) struct buf remark = { 0 };
     struct error err;
     item->stuck = strcspn(state, visit->peer->stuck) < length;
     if (item->stuck && visit->peer->explain)
-        peer_shell_run(&visit->shell, visit->folder, item->job, visit->peer->explain, &remark,
-                       &err);
+        peer_shell_run(&visit->shell, visit->folder, item, visit->peer->explain, &remark, &err);
     else if (!str_equal(state + length, " None") && !str_equal(state + length, " undefined"))
         buf_puts(&remark, state + length);
     item->remark = peer_last_words(remark.data);
     /* If this fails the pilot is still there the next time. */
     if (item->cancel)
-        peer_shell_run(&visit->shell, visit->folder, item->job, visit->peer->cancel, &ignored,
-                       &err);
+        cancel(visit, item);
 }
 
 /* False if it is left for another time. */
