@@ -1,8 +1,6 @@
 /* A cage's life. Its cgroups are noted in the spool before they are made, so that they can be found
  * after any crash, and wherever the node has moved to since. */
-#include <fcntl.h>
 #include <signal.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,17 +14,6 @@
 static const int64_t removal_patience_ms = 10000;
 
 DEFINE_CLEANUP(cage, struct cage *, cage_remove)
-
-static int build_alone(const struct cage *cage, const struct site *site,
-                       const struct cage_plan *plan, struct error *err)
-{
-    /* Or two supervisors could choose the same cores. */
-    AUTO(fd) int lock = open(SITE_FILE ".lock", O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
-    if (lock < 0 || flock(lock, LOCK_EX) < 0)
-        return fail_errno(err, "the node cannot write its spool");
-    int rc = cage_build(&cage->cgroups, site, plan, err);
-    return rc < 0 ? fail_wrap(err, rc, "its node cannot confine it") : 0;
-}
 
 int cage_new(const struct cage_plan *plan, struct cage **ret, struct error *err)
 {
@@ -47,7 +34,9 @@ int cage_new(const struct cage_plan *plan, struct cage **ret, struct error *err)
     AUTO(buf) struct buf json = { 0 };
     record_put(&json, NULL, &cgroups_type, &cage->cgroups);
     TRY(spool_note(plan->name, "cage", json.data, err));
-    TRY(build_alone(cage, &site, plan, err));
+    rc = cage_build(&cage->cgroups, &site, plan, err);
+    if (rc < 0)
+        return fail_wrap(err, rc, "its node cannot confine it");
     cage_open_alarm(cage);
     *ret = TAKE(cage);
     return 0;

@@ -1,5 +1,7 @@
 /* What each control is told when a cage is made. */
+#include <fcntl.h>
 #include <inttypes.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -32,10 +34,15 @@ static int limit_cores(const char *folder, const struct site *site, const struct
     AUTO(vec) topology cpus = { 0 };
     AUTO(buf) struct buf chosen = { 0 };
     cores_parse(site->cpus ?: "", &cpus);
-    count_load(&cpus, site);
-    cores_choose(&cpus, plan->cpus, plan->numa_node, &chosen);
     if (!site->home.unified)
         TRY(cgroup_write(folder, "cpuset.mems", err, "%s", site->mems ?: ""));
+    /* Or two supervisors could choose the same cores. A trial has no name, and no spool. */
+    AUTO(fd) int lock =
+        plan->name ? open(SITE_FILE ".lock", O_RDONLY | O_CREAT | O_CLOEXEC, 0600) : -1;
+    if (plan->name && (lock < 0 || flock(lock, LOCK_EX) < 0))
+        return fail_errno(err, "the node cannot write its spool");
+    count_load(&cpus, site);
+    cores_choose(&cpus, plan->cpus, plan->numa_node, &chosen);
     return cgroup_write(folder, "cpuset.cpus", err, "%s", buf_text(&chosen));
 }
 
