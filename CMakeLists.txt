@@ -17,7 +17,6 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
 # There are no build types: assertions stay on in every build.
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 BERTH_VERSION="${PROJECT_VERSION}")
 add_compile_options(-g -ffunction-sections -fdata-sections)
-add_link_options(LINKER:--as-needed,--gc-sections,-z,relro,-z,now)
 if(BERTH_SANITIZE)
     add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
     add_link_options(-fsanitize=address,undefined)
@@ -25,7 +24,11 @@ else()
     add_compile_options(-O2 -fstack-protector-strong -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 endif()
 
-include(cmake/dependencies.cmake)
+if(NOT WIN32)
+    add_link_options(LINKER:--as-needed,--gc-sections,-z,relro,-z,now)
+    include(cmake/dependencies.cmake)
+endif()
+include(cmake/llhttp.cmake)
 include(cmake/layers.cmake)
 
 # Table rows leave their last columns out, and callbacks ignore some of what they are given.
@@ -33,6 +36,10 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
                     -Wformat-security -Wno-missing-field-initializers -Wno-unused-parameter
                     $<$<BOOL:${BERTH_WERROR}>:-Werror>)
 
+if(WIN32)
+    include(cmake/windows.cmake)
+    return()
+endif()
 add_subdirectory(src)
 if(NOT CMAKE_CROSSCOMPILING)
     include(cmake/share.cmake)

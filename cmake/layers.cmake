@@ -1,10 +1,10 @@
-# layer(FOLDER [USES library...] [EXCEPT file...])
+# layer(FOLDER [USES library...] [EXCEPT file... | ONLY file...])
 #
 # Makes the library berth_FOLDER of the C files in src/FOLDER. src/ is on no include path: a layer's
 # headers are reached through a link that only it and its users see, so an import that points up
-# does not compile.
+# does not compile. For Windows, those in src/FOLDER/windows are added.
 function(layer folder)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;EXCEPT")
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;EXCEPT;ONLY")
     string(REPLACE "/" "_" name ${folder})
     set(source ${PROJECT_SOURCE_DIR}/src/${folder})
     set(include ${PROJECT_BINARY_DIR}/include/${name})
@@ -14,6 +14,13 @@ function(layer folder)
     file(CREATE_LINK ${source} ${include}/${folder} SYMBOLIC)
 
     file(GLOB files CONFIGURE_DEPENDS ${source}/*.c)
+    if(arg_ONLY)
+        list(TRANSFORM arg_ONLY PREPEND ${source}/ OUTPUT_VARIABLE files)
+    endif()
+    if(WIN32)
+        file(GLOB native CONFIGURE_DEPENDS ${source}/windows/*.c)
+        list(APPEND files ${native})
+    endif()
     foreach(file IN LISTS arg_EXCEPT)
         list(REMOVE_ITEM files ${source}/${file})
     endforeach()

@@ -13,7 +13,9 @@
     # For the tests that need root, and for those of --full.
     root_test_packages=(openssh-server openssh-client podman runc uidmap catatonit busybox-static
         chromium fonts-dejavu-core libfaketime)
-    full_test_packages=(qemu-system-x86 cpio crun nginx-light jupyter-notebook debootstrap qemu-user)
+    full_test_packages=(qemu-system-x86 cpio crun nginx-light jupyter-notebook debootstrap qemu-user
+        wine wine64)
+    windows_packages=(gcc-mingw-w64-x86-64-win32 libz-mingw-w64-dev node-llhttp dpkg-dev)
     lint_packages=(clang-format clang-tidy shellcheck)
 }
 
@@ -70,6 +72,15 @@ install_from_conda() {
     [[ -d $folder/conda-meta ]] && verb=install
     micromamba "$verb" -q -y -p "$folder" -c conda-forge "$@" >/dev/null || return 0
     echo "$*" >>"$marker"
+}
+
+# build_for_windows, for the tests. If what it takes cannot be fetched, it says so and leaves nothing.
+build_for_windows() {
+    local status=0
+    scripts/cross windows -DBERTH_WERROR=ON -DBERTH_TESTS=ON >/dev/null || status=$?
+    ((status == 0)) || rm -f build/berth-node.exe
+    ((status == 75)) || return "$status"
+    echo "The Windows node is skipped: its compiler or its libraries cannot be fetched" >&2
 }
 
 # build_into FOLDER CMAKE-OPTION... prints only what went wrong.

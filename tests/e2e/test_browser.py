@@ -66,6 +66,16 @@ def test_the_institutes_site_from_a_dropped_zip_to_its_result(lab):
     browse(lab, "institute", zip=str(lab.work / "task.zip"), result=result)
 
 
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="needs x86-64, to pass for an i686")
+def test_the_form_asks_for_the_kind_of_machine(small):
+    small.up(None, "--listen", "0.0.0.0:0")
+    port, secret = about(small)["listen"].split(":")[1], small.json("node", "invite")["secret"]
+    join = ("berth-node", "join", f"https://127.0.0.1:{port}/join/{secret}", "--name", "old")
+    small.configure("[cluster]\nconfine = no\n")
+    small.run("setarch", "i686", *join, env={"BERTH_STATE": str(small.folder / "old")})
+    browse(small, "platforms", platforms=["linux/i686", "linux/x86_64"])
+
+
 def test_files_and_a_terminal(small, analyst):
     analyst.shell(r"""echo odd contents >"$(printf '<img src=x onerror="alert(1)">\n\377.txt')" """)
     browse(small, "files", analyst=analyst)

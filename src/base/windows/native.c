@@ -1,0 +1,132 @@
+#include "base/windows/native.h"
+
+#include <aclapi.h>
+#include <sddl.h>
+#include <shlobj.h>
+
+#include "base/file.h"
+
+void handle_cleanup(HANDLE *handle)
+{
+    DWORD saved = GetLastError();
+    if (*handle && *handle != INVALID_HANDLE_VALUE)
+        CloseHandle(*handle);
+    *handle = NULL;
+    SetLastError(saved);
+}
+
+HANDLE handle_of(int fd)
+{
+    static const DWORD standard[] = { STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, STD_ERROR_HANDLE };
+    return (size_t)fd < COUNT_OF(standard) ? GetStdHandle(standard[fd]) : LongToHandle(fd);
+}
+
+int descriptor_of(HANDLE handle)
+{
+    return handle == INVALID_HANDLE_VALUE ? errno_from_windows() : HandleToLong(handle);
+}
+
+wchar_t *text_widen(const char *text)
+{
+    int count = text ? MultiByteToWideChar(CP_UTF8, 0, text, -1, NULL, 0) : 0;
+    wchar_t *wide = text ? xcalloc(count, sizeof *wide) : NULL;
+    if (wide)
+        MultiByteToWideChar(CP_UTF8, 0, text, -1, wide, count);
+    return wide;
+}
+
+char *text_narrow(const wchar_t *text)
+{
+    int size = WideCharToMultiByte(CP_UTF8, 0, text, -1, NULL, 0, NULL, NULL);
+    char *narrow = xcalloc(size, 1);
+    WideCharToMultiByte(CP_UTF8, 0, text, -1, narrow, size, NULL, NULL);
+    return narrow;
+}
+
+static char *replace_all(char *text, char from, char to)
+{
+    for (char *at = text; at && (at = strchr(at, from));)
+        *at = to;
+    return text;
+}
+
+char *path_native(const char *path)
+{
+    return replace_all(xstrdup(path), '/', '\\');
+}
+
+char *path_in_known_folder(int folder, const char *relative)
+{
+    char path[MAX_PATH];
+    if (SHGetFolderPathA(NULL, folder, NULL, SHGFP_TYPE_CURRENT, path) != S_OK)
+        abort();
+    return path_join(replace_all(path, '\\', '/'), relative);
+}
+
+int errno_from_windows(void)
+{
+    static const struct {
+        DWORD code;
+        int number;
+    } meanings[] = {
+        { ERROR_FILE_NOT_FOUND, ENOENT },  { ERROR_PATH_NOT_FOUND, ENOENT },
+        { ERROR_ACCESS_DENIED, EACCES },   { ERROR_SHARING_VIOLATION, EBUSY },
+        { ERROR_FILE_EXISTS, EEXIST },     { ERROR_ALREADY_EXISTS, EEXIST },
+        { ERROR_DISK_FULL, ENOSPC },       { ERROR_HANDLE_DISK_FULL, ENOSPC },
+        { ERROR_INVALID_HANDLE, EBADF },   { ERROR_INVALID_NAME, EINVAL },
+        { ERROR_BAD_EXE_FORMAT, ENOEXEC }, { ERROR_FILENAME_EXCED_RANGE, ENAMETOOLONG },
+        { ERROR_BROKEN_PIPE, EPIPE },      { WSAEWOULDBLOCK, EAGAIN },
+        { WSAECONNREFUSED, ECONNREFUSED }, { WSAECONNRESET, ECONNRESET },
+        { WSAECONNABORTED, ECONNRESET },   { WSAETIMEDOUT, ETIMEDOUT },
+        { WSAEHOSTUNREACH, EHOSTUNREACH }, { WSAENETUNREACH, EHOSTUNREACH },
+    };
+    DWORD code = GetLastError();
+    errno = EIO;
+    for (size_t i = 0; i < COUNT_OF(meanings); i++)
+        errno = meanings[i].code == code ? meanings[i].number : errno;
+    return -1;
+}
+
+int error_set_windows(struct error *err, const char *format, ...)
+{
+    DWORD code = GetLastError();
+    errno_from_windows();
+    int number = errno;
+    char cause[256] = "";
+    FormatMessageA(FORMAT_MESSAGE_FROM_SYSTEM | FORMAT_MESSAGE_IGNORE_INSERTS |
+                       FORMAT_MESSAGE_MAX_WIDTH_MASK,
+                   NULL, code, 0, cause, sizeof cause, NULL);
+    AUTO(buf) struct buf what = { 0 };
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&what, format, args);
+    va_end(args);
+    error_set(err, "%s: %s (Windows error %lu)", what.data, str_trim(cause), code);
+    return number;
+}
+
+int folder_make_guarded(const char *path, const char *more, struct error *err)
+{
+    AUTO(free) char *rules = xasprintf("O:BAD:P(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)%s", more);
+    SECURITY_ATTRIBUTES guard = { sizeof guard };
+    bool made = ConvertStringSecurityDescriptorToSecurityDescriptorA(
+                    rules, SDDL_REVISION_1, &guard.lpSecurityDescriptor, NULL) &&
+                CreateDirectoryA(path, &guard);
+    int rc = made ? 0 : fail_windows(err, "cannot make the folder %s", path);
+    LocalFree(guard.lpSecurityDescriptor);
+    return rc;
+}
+
+bool handle_is_owned_by_system(HANDLE handle)
+{
+    PSID owner = NULL;
+    PSECURITY_DESCRIPTOR rules = NULL;
+    bool is = handle != INVALID_HANDLE_VALUE &&
+              GetSecurityInfo(handle, SE_KERNEL_OBJECT, OWNER_SECURITY_INFORMATION, &owner, NULL,
+                              NULL, NULL, &rules) == ERROR_SUCCESS &&
+              owner &&
+              (IsWellKnownSid(owner, WinLocalSystemSid) ||
+               IsWellKnownSid(owner, WinBuiltinAdministratorsSid));
+    LocalFree(rules);
+    return is;
+}

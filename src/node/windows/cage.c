@@ -1,0 +1,152 @@
+#include "base/clock.h"
+#include "node/windows/supervisor.h"
+
+#include <psapi.h>
+
+/* The system has had these for ever, but its headers do not. */
+LONG NTAPI NtSuspendProcess(HANDLE process);
+LONG NTAPI NtResumeProcess(HANDLE process);
+
+enum { MOST_MEMBERS = 4096, WHOLE_MACHINE = 10000 };
+/* A process that is stuck inside a driver may never end. */
+static const int64_t ending_patience_ms = 10 * MINUTE_S * 1000;
+
+struct members {
+    DWORD assigned, count;
+    ULONG_PTR pids[MOST_MEMBERS];
+};
+
+static void list_members(const struct supervisor *self, struct members *members)
+{
+    members->count = 0;
+    QueryInformationJobObject(self->cage, JobObjectBasicProcessIdList, members, sizeof *members,
+                              NULL);
+}
+
+/* NULL if the pid has meanwhile become another's. */
+static HANDLE open_member(const struct supervisor *self, ULONG_PTR pid, DWORD access)
+{
+    AUTO(handle) HANDLE process =
+        OpenProcess(access | PROCESS_QUERY_INFORMATION, FALSE, (DWORD)pid);
+    BOOL inside = FALSE;
+    return process && IsProcessInJob(process, self->cage, &inside) && inside ? TAKE(process) : NULL;
+}
+
+static bool limit_memory_and_processes(const struct supervisor *self)
+{
+    JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits = {
+        { .LimitFlags = PROCESS_FAMILY_FLAGS | JOB_OBJECT_LIMIT_JOB_MEMORY },
+        .JobMemoryLimit = launch_share(&self->launch)->memory_bytes,
+    };
+    if (self->launch.max_processes > 0) {
+        limits.BasicLimitInformation.LimitFlags |= JOB_OBJECT_LIMIT_ACTIVE_PROCESS;
+        limits.BasicLimitInformation.ActiveProcessLimit =
+            MIN(self->launch.max_processes, INT32_MAX);
+    }
+    return SetInformationJobObject(self->cage, JobObjectExtendedLimitInformation, &limits,
+                                   sizeof limits) &&
+           SetInformationJobObject(self->cage, JobObjectAssociateCompletionPortInformation,
+                                   &(JOBOBJECT_ASSOCIATE_COMPLETION_PORT){ NULL, self->alarms },
+                                   sizeof(JOBOBJECT_ASSOCIATE_COMPLETION_PORT));
+}
+
+static bool limit_cpus(const struct supervisor *self)
+{
+    int64_t rate = launch_share(&self->launch)->cpus * WHOLE_MACHINE /
+                   GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
+    JOBOBJECT_CPU_RATE_CONTROL_INFORMATION limit = { JOB_OBJECT_CPU_RATE_CONTROL_ENABLE |
+                                                         JOB_OBJECT_CPU_RATE_CONTROL_HARD_CAP,
+                                                     { .CpuRate = MAX(rate, 1) } };
+    return rate >= WHOLE_MACHINE || system_is_wine() ||
+           SetInformationJobObject(self->cage, JobObjectCpuRateControlInformation, &limit,
+                                   sizeof limit);
+}
+
+int cage_make(struct supervisor *self, struct error *err)
+{
+    self->cage = process_new_family();
+    self->alarms = CreateIoCompletionPort(INVALID_HANDLE_VALUE, NULL, 0, 1);
+    self->tally = tally_begin(clock_steady_ms());
+    /* With an image, it holds only Docker's client. */
+    if (!self->confined || self->docker)
+        return 0;
+    return limit_memory_and_processes(self) && limit_cpus(self)
+               ? 0
+               : fail_windows(err, "cannot set its limits");
+}
+
+static BOOL WINAPI ignore(DWORD event)
+{
+    return TRUE;
+}
+
+bool cage_interrupt(const struct supervisor *self)
+{
+    FreeConsole();
+    /* It stays attached, since the event reaches this process too, and takes a moment. */
+    return AttachConsole(GetProcessId(self->process)) && SetConsoleCtrlHandler(ignore, TRUE) &&
+           GenerateConsoleCtrlEvent(CTRL_C_EVENT, 0);
+}
+
+void cage_set_paused(const struct supervisor *self, bool paused)
+{
+    struct members members;
+    list_members(self, &members);
+    for (DWORD i = 0; i < members.count; i++) {
+        AUTO(handle) HANDLE process = open_member(self, members.pids[i], PROCESS_SUSPEND_RESUME);
+        if (process)
+            (paused ? NtSuspendProcess : NtResumeProcess)(process);
+    }
+}
+
+bool cage_is_out_of_memory(const struct supervisor *self)
+{
+    DWORD message;
+    while (self->alarms && GetQueuedCompletionStatus(self->alarms, &message, &(ULONG_PTR){ 0 },
+                                                     &(OVERLAPPED *){ NULL }, 0))
+        if (message == JOB_OBJECT_MSG_JOB_MEMORY_LIMIT)
+            return true;
+    return false;
+}
+
+static int64_t read_cpu_ms(const struct supervisor *self)
+{
+    JOBOBJECT_BASIC_ACCOUNTING_INFORMATION use = { 0 };
+    QueryInformationJobObject(self->cage, JobObjectBasicAccountingInformation, &use, sizeof use,
+                              NULL);
+    return (use.TotalUserTime.QuadPart + use.TotalKernelTime.QuadPart) / 10000;
+}
+
+void cage_sample(struct supervisor *self)
+{
+    struct members members;
+    int64_t memory_bytes = 0;
+    list_members(self, &members);
+    for (DWORD i = 0; i < members.count; i++) {
+        AUTO(handle) HANDLE process = open_member(self, members.pids[i], PROCESS_VM_READ);
+        PROCESS_MEMORY_COUNTERS memory = { 0 };
+        GetProcessMemoryInfo(process, &memory, sizeof memory);
+        memory_bytes +=
+            (int64_t)memory.PagefileUsage; /* what it has committed, as the limit counts */
+    }
+    tally_add(&self->tally, &self->result, read_cpu_ms(self), memory_bytes,
+              job_gpus_read(self->gpus));
+    tally_publish(self->name, &self->result);
+}
+
+void cage_empty(struct supervisor *self)
+{
+    if (!self->cage)
+        return;
+    for (int64_t until_ms = clock_steady_ms() + ending_patience_ms;
+         !process_family_is_empty(self->cage) && clock_steady_ms() < until_ms; watch_step(self))
+        TerminateJobObject(self->cage, EXIT_FAILURE);
+    JOBOBJECT_EXTENDED_LIMIT_INFORMATION use = { 0 };
+    QueryInformationJobObject(self->cage, JobObjectExtendedLimitInformation, &use, sizeof use,
+                              NULL);
+    struct result *result = &self->result;
+    result->run_ms = clock_steady_ms() - self->tally.began_ms;
+    result->cpu_ms = self->docker ? NONE : read_cpu_ms(self);
+    result->peak_memory_bytes =
+        self->docker ? NONE : MAX(result->peak_memory_bytes, (int64_t)use.PeakJobMemoryUsed);
+}

@@ -1,0 +1,42 @@
+#include "base/windows/native.h"
+#include "node/gpus_drivers.h"
+
+#include <shlobj.h>
+
+static bool find_none(struct buf *signs)
+{
+    return false;
+}
+
+/* AMD's cards are found through OpenCL. */
+const struct gpu_driver amd_driver = { "AMD", find_none };
+
+const struct gpu_driver *const gpu_drivers[GPU_KIND_COUNT] = {
+    [GPU_NVIDIA] = &nvml_driver,
+    [GPU_AMD] = &amd_driver,
+    [GPU_OPENCL] = &opencl_driver,
+};
+
+const char nvml_library[] = "nvml.dll", opencl_library[] = "OpenCL.dll";
+
+bool opencl_glance(struct buf *signs)
+{
+    AUTO(free) char *path = path_in_known_folder(CSIDL_SYSTEM, opencl_library);
+    return access(path, F_OK) == 0;
+}
+
+int gpu_load_library(const char *name, const struct gpu_symbol *symbols, void *functions,
+                     struct error *err)
+{
+    /* Drivers put them in the system's folder. Elsewhere, a user could have. */
+    HMODULE library = LoadLibraryExA(name, NULL, LOAD_LIBRARY_SEARCH_SYSTEM32);
+    if (!library)
+        return fail(err, -ENOENT, "cannot load %s", name);
+    for (const struct gpu_symbol *symbol = symbols; symbol->name; symbol++) {
+        FARPROC address = GetProcAddress(library, symbol->name);
+        if (!address && !symbol->optional)
+            return fail(err, -ENOSYS, "%s is too old: it lacks %s", name, symbol->name);
+        memcpy((char *)functions + symbol->offset, &address, sizeof address);
+    }
+    return 0;
+}
