@@ -51,10 +51,12 @@ static void empty(struct removal *removal, int folder, int depth)
 
 int folder_remove(const char *path, struct error *err)
 {
-    struct stat info;
+    struct stat info, parent;
     AUTO(fd) int top = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (top < 0 || fstat(top, &info) < 0)
         return errno == ENOENT ? 0 : fail_errno(err, "cannot remove %s", path);
+    if (fstatat(top, "..", &parent, 0) == 0 && parent.st_dev != info.st_dev)
+        return fail(err, -EBUSY, "cannot remove %s: a file system is mounted on it", path);
     for (struct removal removal = { top, info.st_dev, 1 }; rmdir(path) < 0;) {
         if (!removal.progress)
             return fail_errno(err, "cannot remove %s", path);

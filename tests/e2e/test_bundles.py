@@ -218,8 +218,19 @@ def test_each_job_has_a_private_temporary_folder_that_goes_with_it(small):
     deep = "mkdir -p $TMPDIR/$(printf 'd/%.0s' $(seq 200)); chmod 0 $TMPDIR/d"
     line = f"ln -s {small.work} $TMPDIR/link; {deep}; stat -c '%a %n' $TMPDIR"
     mode, path = small.berth("run", "--", "sh", "-c", line).split()
-    assert mode == "700" and not os.path.exists("/".join(path.split("/")[:3]))
+    assert mode == "700" and not os.path.exists(path)
     assert (small.work / "berth.conf").exists()
+
+
+@pytest.mark.isolated
+def test_what_a_job_mounted_on_its_temporary_folder_is_left_alone(small):
+    line = "mount -t tmpfs precious $TMPDIR && touch $TMPDIR/file && echo $TMPDIR"
+    path = small.berth("run", "--", "sh", "-c", line).strip()
+    try:
+        assert os.listdir(path) == ["file"]
+    finally:
+        subprocess.run(["umount", path], check=True)
+        os.rmdir(path)
 
 
 @pytest.mark.isolated

@@ -103,6 +103,12 @@ def test_what_is_not_honoured_is_named_after_the_id(small):
     assert "job.sub:3: ouptut" in lines[2] and "did you mean output?" in lines[2]
 
 
+def test_a_job_cannot_replace_the_folder_that_the_node_writes_its_attributes_to(lab):
+    lab.write("show", '#!/bin/sh\nstat -c %a "$(dirname "$_CONDOR_JOB_AD")/.."')
+    lab.ended(submit(lab, "executable = show\noutput = mode\nqueue"))
+    assert lab.read("mode") == "711\n"
+
+
 def test_a_job_sees_its_machine_and_only_the_variables_asked_for(lab):
     lab.configure('[node n2]\nattributes = Site = "south"\n')
     lab.write(

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/system.h"
+#include "dialect/htcondor/ad.h"
 #include "node/linux/supervisor/gridengine.h"
 
 bool scratch_is_home(const struct launch *launch)
@@ -51,12 +52,13 @@ static int claim_id(struct supervisor *self, struct error *err)
     return fail(err, -EUSERS, "all of its node's throwaway_ids are in use, or belong to accounts");
 }
 
-/* Whether it has more folders than TMPDIR, or one that the node itself will open. If not, it is
- * spared the second folder, which is a tenth of what a short job costs. */
+/* Whether it has more folders than TMPDIR, or the node itself will open a path through that. If
+ * not, it is spared the second folder, which is a tenth of what a short job costs; but its owner
+ * can then put a link in TMPDIR's place. */
 static bool needs_root(const struct launch *launch)
 {
     return scratch_is_home(launch) || program_has_image(&launch->program) || launch->program.app ||
-           gridengine_has_spool(launch);
+           gridengine_has_spool(launch) || str_equal(launch->program.dialect, CONDOR_DIALECT);
 }
 
 static void set_folders(struct supervisor *self, const char *top, bool is_root)
