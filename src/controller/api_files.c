@@ -196,9 +196,7 @@ static int use_results(struct call *call, const struct finding *finding, struct 
     if (str_equal(call->route->method, "GET"))
         return call->query ? give_piece(call, path, results_gone, err)
                            : give_whole(call, path, job, err);
-    int64_t size_bytes = files_touch(path);
-    if (size_bytes != NONE && unlink(path) == 0)
-        files_count(call->ctl, job->submission->user, -size_bytes);
+    files_remove_results(call->ctl, job->submission->user, job->id);
     return call_reply(call);
 }
 

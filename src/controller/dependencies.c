@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "controller/inquiry.h"
 #include "controller/jobs.h"
+#include "controller/purge.h"
 
 /* Each task of such an array waits by itself, and is looked at whenever one of the other's ends. */
 static const int64_t most_matching_tasks = 10000;
@@ -203,6 +204,7 @@ void dependencies_watch(struct controller *ctl, struct job *job)
     job->dependencies = waits ? DEPENDENCIES_OPEN : DEPENDENCIES_MET;
     if (!waits)
         return;
+    purge_spare_awaited(ctl, job);
     if (!waits_task_by_task(job))
         return start_wait(ctl, job, ranges_copy(&job->indices));
     VEC_EACH(run, &job->indices)

@@ -106,6 +106,14 @@ void files_count(struct controller *ctl, const char *user, int64_t bytes)
         holding->bytes += bytes;
 }
 
+void files_remove_results(struct controller *ctl, const char *user, int64_t job)
+{
+    AUTO(free) char *path = files_results_path(user, job);
+    struct stat info;
+    if (stat(path, &info) == 0 && unlink(path) == 0)
+        files_count(ctl, user, -info.st_size);
+}
+
 int files_make_room(struct controller *ctl, const char *user, int64_t bytes, bool results,
                     struct error *err)
 {

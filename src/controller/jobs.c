@@ -202,7 +202,9 @@ struct submission *jobs_newest_below(const struct controller *ctl, int64_t id)
 struct submission *jobs_oldest_above(const struct controller *ctl, int64_t id)
 {
     struct submission *oldest = ctl->jobs->submissions;
-    return !oldest || oldest->id > id ? oldest : jobs_newest_below(ctl, id + 1)->hh.next;
+    if (!oldest || oldest->id > id)
+        return oldest;
+    return (jobs_submission(ctl, id) ?: jobs_newest_below(ctl, id))->hh.next;
 }
 
 struct submission *jobs_newest_of(const struct controller *ctl, const char *user, int64_t id)

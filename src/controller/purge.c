@@ -3,6 +3,7 @@
 #include "controller/purge.h"
 
 #include "base/log.h"
+#include "controller/files.h"
 #include "controller/jobs.h"
 #include "store/read.h"
 
@@ -17,8 +18,9 @@ struct purge {
     int64_t before_ms;
     int64_t next_id; /* every id below it has been dealt with */
     aged_list slice;
-    int64_t noted_id;     /* what the submissions up to this one wait for is in: */
-    VEC(int64_t) awaited; /* sorted */
+    int64_t noted_id; /* what the submissions up to this one wait for is in: */
+    VEC(int64_t) awaited;
+    size_t sorted_count;
 };
 
 static int compare_ids(const void *a, const void *b)
@@ -26,24 +28,33 @@ static int compare_ids(const void *a, const void *b)
     return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }
 
+static void note_awaited_by(struct purge *purge, const struct job *job)
+{
+    VEC_EACH(text, &job_request(job)->after) {
+        AUTO(dependency) struct dependency dependency = { 0 };
+        dependency_parse(*text, &dependency, &(struct error){ 0 });
+        VEC_PUSH(&purge->awaited, dependency.ref.id);
+    }
+}
+
+void purge_spare_awaited(struct controller *ctl, const struct job *job)
+{
+    if (ctl->purge && job->submission->id <= ctl->purge->noted_id)
+        note_awaited_by(ctl->purge, job);
+}
+
 /* A job that waits for another asks after it again at each restart. False while more are left. */
 static bool note_awaited(struct purge *purge)
 {
     const struct submission *each = jobs_oldest_above(purge->ctl, purge->noted_id);
-    size_t known = purge->awaited.count;
     for (int64_t left = noted_per_slice; each && left; each = each->hh.next, left--) {
         purge->noted_id = each->id;
-        LIST_EACH(job, each->jobs, next_sibling) {
-            const struct request *request = job_request(job);
-            VEC_EACH(text, &request->after) {
-                AUTO(dependency) struct dependency dependency = { 0 };
-                dependency_parse(*text, &dependency, &(struct error){ 0 });
-                VEC_PUSH(&purge->awaited, dependency.ref.id);
-            }
-        }
+        LIST_EACH(job, each->jobs, next_sibling)
+            note_awaited_by(purge, job);
     }
-    if (purge->awaited.count > known)
+    if (purge->awaited.count > purge->sorted_count)
         VEC_SORT(&purge->awaited, compare_ids);
+    purge->sorted_count = purge->awaited.count;
     return !each;
 }
 
@@ -89,6 +100,8 @@ static void delete_some(struct purge *purge)
             last = MIN(last, first + left - 1);
             left -= last - first + 1;
             store_delete_jobs(purge->ctl->store, first, last);
+            for (int64_t id = first; id <= last; id++)
+                files_remove_results(purge->ctl, aged->user, id);
             if (last == aged->last_id)
                 store_delete_submission(purge->ctl->store, aged->id, aged->script,
                                         aged->environment);

@@ -152,6 +152,7 @@ int read_retry_keys(struct db *db, int64_t count,
 void aged_list_cleanup(aged_list *list)
 {
     VEC_EACH(aged, list) {
+        free(aged->user);
         free(aged->script);
         free(aged->environment);
     }
@@ -166,13 +167,14 @@ struct aged_reader {
 
 static int on_aged(void *context, const struct db_row *row, struct error *err)
 {
-    enum { ID, LAST_ID, SUBMITTED, SCRIPT, ENVIRONMENT, ENDED };
+    enum { ID, LAST_ID, SUBMITTED, USER, SCRIPT, ENVIRONMENT, ENDED };
     const struct aged_reader *reader = context;
     if (db_int(row, SUBMITTED) >= reader->before_ms)
         return 1;
     VEC_PUSH(reader->list,
              (struct aged){ db_int(row, ID), db_int(row, LAST_ID), db_int(row, ENDED),
-                            xstrdup(db_text(row, SCRIPT)), xstrdup(db_text(row, ENVIRONMENT)) });
+                            xstrdup(db_text(row, USER)), xstrdup(db_text(row, SCRIPT)),
+                            xstrdup(db_text(row, ENVIRONMENT)) });
     return 0;
 }
 
@@ -181,7 +183,7 @@ int read_aged(struct db *db, int64_t from_id, int64_t before_ms, int64_t count, 
 {
     return db_run(
         db,
-        SQL("SELECT id, last_id, submitted_ms, script, environment, "
+        SQL("SELECT id, last_id, submitted_ms, owner, script, environment, "
             "    (SELECT max(CASE WHEN live = 0 THEN ended_ms ELSE $3 END) FROM jobs "
             "     WHERE jobs.id BETWEEN s.id AND s.last_id) "
             "FROM submissions s WHERE id >= $1 AND id < (SELECT max(id) FROM submissions) "

@@ -68,7 +68,7 @@ int read_id_range(struct db *db, const struct ref *ref, int64_t *first, int64_t 
 struct aged {
     int64_t id, last_id;
     int64_t ended_ms; /* of the last of its jobs; UNLIMITED if one is live */
-    char *script, *environment;
+    char *user, *script, *environment;
 };
 
 typedef VEC(struct aged) aged_list;

@@ -5,6 +5,7 @@ import sqlite3
 
 import pytest
 from harness import GATE, eventually
+from test_bundles import make_zip, stored
 
 pytestmark = pytest.mark.usefixtures("either_store")
 
@@ -72,6 +73,15 @@ def test_a_job_stays_while_another_depends_on_it(small):
     small.up().berth("release", waiting)
     assert small.ended(waiting)["state"] == "completed"
     eventually(lambda: is_purged(small, awaited))
+
+
+def test_results_go_with_their_job(small):
+    job = finished(small, "echo made >file", "--bundle", make_zip(small))
+    assert f"results-{job}" in stored(small)
+    finished(small)
+    small.configure(PURGE)
+    eventually(lambda: is_purged(small, job))
+    assert f"results-{job}" not in stored(small)
 
 
 def test_no_id_is_given_twice(small):
