@@ -1,0 +1,24 @@
+/* For contact.c and contact_link.c alone. */
+#pragma once
+
+#include "controller/contact.h"
+#include "net/link.h"
+
+struct contact {
+    struct controller *ctl;
+    struct node *node;
+    struct link *link;
+    uint64_t serial; /* of the link, once the node has said hello */
+    char *incarnation;
+    struct job *jobs;
+    struct strv strays; /* attempts that it still has, and that we have given up on */
+    int64_t heard_ms;   /* on the steady clock */
+    struct trigger *silence;
+
+    char *reported, *fault; /* why it is unhealthy: in its own words, and by our count */
+    int faults;
+    struct trigger *rested;
+};
+
+/* Call when its link, its health or its strays have changed. */
+void contact_note_change(struct contact *contact);
