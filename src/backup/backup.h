@@ -5,14 +5,15 @@
 #include "base/error.h"
 
 #define BACKUP_FILES "files"
-/* The kind of object by which a controller learns that its store was restored. */
+/* The kind of object by which a controller learns that its store may lack what has happened. */
 #define BACKUP_RESTORED "restored"
 
 /* Whether a backup takes a file or a folder of this name. It passes over unfinished uploads. */
 bool backup_is_file_name(const char *name);
 
-/* The store may be in use. `sink` gets the bytes in order. */
-int backup_save(const char *location,
+/* The store may be in use. `is_stopped` says that this machine's controller is not running. `sink`
+ * gets the bytes in order. */
+int backup_save(const char *location, bool is_stopped,
                 int (*sink)(void *context, const char *data, size_t length, struct error *err),
                 void *context, struct error *err);
 

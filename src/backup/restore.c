@@ -18,6 +18,7 @@ struct restore {
     struct tape tape;
     struct db *db;
     int64_t epoch;
+    bool was_stopped;
     struct strv inserts; /* they outlive `db` */
     struct strv staged;  /* the paths that the files are to have */
 };
@@ -47,6 +48,7 @@ static int take_head(struct restore *self, struct error *err)
         if (self->tape.kind != TAPE_HEAD ||
             parse_int(tape_text(&self->tape, i) ?: "", 0, INT64_MAX / 2, fields[i], err) < 0)
             return tape_fail_damaged(err);
+    self->was_stopped = str_equal(tape_text(&self->tape, 3), "1");
     if (schema_check(format, err) < 0)
         return fail_wrap(err, -ENOTSUP, "cannot read the backup");
     TRY(schema_upgrade(self->db, format, err));
@@ -127,8 +129,12 @@ static int publish_files(struct restore *self, struct error *err)
     return self->staged.count && syncfs(folder) < 0 ? fail_errno(err, "cannot write the files") : 0;
 }
 
+/* A stopped cluster did nothing after its backup, unless the admin suspects so by asking to hold.
+ * The mark of an earlier restore then stands. */
 static int leave_mark(struct restore *self, struct error *err)
 {
+    if (self->was_stopped && !self->outcome->hold)
+        return 0;
     int64_t now_ms = clock_wall_ms();
     AUTO(free) char *mark =
         xasprintf("{\"at_ms\":%" PRId64 ",\"hold\":%s}", MAX(now_ms, self->outcome->made_ms),

@@ -12,7 +12,7 @@
 #include "base/error.h"
 
 enum tape_kind {
-    TAPE_HEAD = 'H',  /* the store's format, the epoch and the time */
+    TAPE_HEAD = 'H',  /* the store's format, the epoch, the time, and 1 if nothing led */
     TAPE_TABLE = 'T', /* its name; its rows follow */
     TAPE_ROW = 'R',
     TAPE_FILE = 'F', /* its folder and its name; its pieces follow */

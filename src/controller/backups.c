@@ -37,7 +37,7 @@ static void *send_backup(void *context)
 {
     struct backup *backup = context;
     struct error err;
-    int rc = backup_save(backup->location, send_chunk, backup, &err);
+    int rc = backup_save(backup->location, false, send_chunk, backup, &err);
     backup->done = true;
     /* Without the empty chunk, the client knows that it has not got all. */
     if (rc < 0 || send_chunk(backup, "", 0, &err) < 0)

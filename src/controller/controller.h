@@ -28,7 +28,7 @@ struct controller {
 
     const char *database; /* the store's location */
     struct leadership *leadership;
-    int64_t restored_ms; /* when the store was last restored from a backup, or 0 */
+    int64_t restored_ms; /* when a backup that may be out of date was last restored, or 0 */
     int64_t epoch;       /* greater than that of any controller which has led before */
     struct strv peers;   /* where the controllers listen, if there are several */
     char *machine_key;   /* with which the nodes of their machines reach whichever leads */

@@ -32,8 +32,9 @@ static int print(void *context, const char *data, size_t length, struct error *e
 int offline_backup(struct error *err)
 {
     AUTO(free) char *state = state_folder(), *location = NULL;
+    bool is_stopped = !daemon_find(state, "berthd");
     TRY(enter(state, NULL, &location, err));
-    return backup_save(location, print, NULL, err);
+    return backup_save(location, is_stopped, print, NULL, err);
 }
 
 static const char *const companions[] = { "", "-wal", "-shm" };

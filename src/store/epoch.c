@@ -37,6 +37,15 @@ int epoch_read(struct db *db, int64_t *ret, struct error *err)
     return exists > 0 ? db_run_for_int(db, SQL("SELECT epoch FROM leader"), ret, err) : exists;
 }
 
+int epoch_is_held(struct db *db, struct error *err)
+{
+    int64_t holders = 0;
+    int rc = db_has_table(db, "leader", err);
+    if (rc > 0)
+        rc = db_run_for_int(db, SQL("SELECT count(holder) FROM leader"), &holders, err);
+    return rc < 0 ? rc : holders > 0;
+}
+
 /* The lock is one that lets the leader's beat through, which changes no key. */
 #define IS_IN_FORCE "EXISTS (SELECT FROM leader WHERE epoch = $1 FOR KEY SHARE)"
 

@@ -16,6 +16,8 @@ int epoch_exclude_founders(struct db *db, struct error *err);
 int epoch_found(struct db *db, int64_t earlier, struct error *err);
 /* 0 if there is none. */
 int epoch_read(struct db *db, int64_t *ret, struct error *err);
+/* 1 if a controller has been elected, and has not resigned. */
+int epoch_is_held(struct db *db, struct error *err);
 
 /* The rest are for PostgreSQL only. Each fails the open transaction with EPOCH_PASSED unless
  * `epoch` is in force, and the epoch cannot change until that has ended.

@@ -1,6 +1,8 @@
 """berth backup and berth restore."""
 
+import os
 import random
+import signal
 
 import pytest
 from harness import GATE, eventually
@@ -71,12 +73,28 @@ def test_a_site_moves_to_postgres_and_back_while_its_jobs_run(small, database):
     assert small.ended(after)["state"] == "completed"
 
 
-def test_what_has_run_since_the_backup_does_not_run_again(small):
+def test_a_move_delivers_the_launches_that_were_on_their_way(small, database):
+    for store in (database.url, "sqlite"):
+        os.kill(small.pid("n1"), signal.SIGSTOP)
+        job = small.submit("echo $BERTH_JOB_ID >>ran")
+        small.started(job)
+        small.kill("n1")
+        small.berth("down")
+        small.berth("backup", "copy")
+        small.berth("restore", "copy", "--database", store)
+        assert small.up().ended(job)["state"] == "completed"
+    assert small.read("ran") == "1\n2\n"
+
+
+@pytest.mark.parametrize("stopped", [False, True])
+def test_what_has_run_since_the_backup_does_not_run_again(small, stopped):
     running = small.submit(f"echo first >>ran; {GATE}", "--cpus", 4)
     waiting = small.submit("echo second >>ran")
     eventually(lambda: small.read("ran"))
+    if stopped:
+        small.berth("down")
     small.berth("backup", "copy")
-    small.open_gate()
+    small.up().open_gate()
     small.berth("wait", waiting)
     eventually(lambda: not list((small.state / "nodes/n1/spool").glob("[0-9]*")))
     assert "berth down" in small.refusal("berth", "restore", "copy")

@@ -221,6 +221,23 @@ def test_a_database_that_is_lost_is_waited_for_and_never_taken_for_a_new_one(sit
     assert first.run("berth", "wait", job, status=None).returncode == 4
 
 
+def test_a_backup_from_a_stopped_standby_is_not_taken_for_the_last_state(site):
+    first, second, database = site.up().first, site.second, site.database
+    job = first.submit(f"echo once >>ran; {GATE}", "--on", "n1")
+    eventually(lambda: first.read("ran"))
+    second.berth("down")
+    second.berth("backup", "copy")
+    first.open_gate()
+    first.berth("wait", job)
+    eventually(lambda: not list((first.state / "nodes/n1/spool").glob("[0-9]*")))
+    first.kill("berthd")
+    database.drop()
+    database.create()
+    first.berth("restore", second.work / "copy")
+    assert "after the backup" in first.up().ended(job)["message"]
+    assert first.read("ran") == "once\n"
+
+
 def test_a_bad_database_is_refused_without_its_password_and_the_cluster_goes_on(cluster, database):
     cluster.up()
     socket = f"?host={database.server.folder}"
