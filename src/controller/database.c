@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/state.h"
 #include "base/units.h"
+#include "controller/credentials.h"
 #include "store/db.h"
 #include "store/election.h"
 
@@ -43,6 +44,14 @@ int database_choose(const char *state, const char *given, char **ret, struct err
     return 0;
 }
 
+/* A bare `berth up` leaves a key, its machine's node, a link to the portal and a record of that. */
+static const char is_used_sql[] =
+    "SELECT EXISTS (SELECT 1 FROM submissions) OR EXISTS (SELECT 1 FROM revisions) "
+    "OR EXISTS (SELECT 1 FROM objects WHERE CASE kind "
+    "    WHEN 'node' THEN json_extract(detail, '$.key_hash') IS NOT NULL "
+    "    WHEN 'credential' THEN json_extract(detail, '$.kind') <> '" CREDENTIAL_LOGIN "' "
+    "    ELSE kind NOT IN ('identity', 'audit') END)";
+
 int database_file_is_used(struct error *err)
 {
     AUTO(db) struct db *db = NULL;
@@ -51,10 +60,7 @@ int database_file_is_used(struct error *err)
         return 0;
     int rc = db_open(DATABASE_FILE, &db, err) ?: db_has_table(db, "submissions", err);
     if (rc > 0)
-        rc = db_run_for_int(
-            db,
-            SQL("SELECT EXISTS (SELECT 1 FROM submissions) OR EXISTS (SELECT 1 FROM revisions)"),
-            &used, err);
+        rc = db_run_for_int(db, SQL(is_used_sql), &used, err);
     return rc < 0 ? fail_wrap(err, rc, "cannot read " STATE_PRIVATE "/" DATABASE_FILE) : (int)used;
 }
 

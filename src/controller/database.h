@@ -14,5 +14,5 @@ int database_choose(const char *state, const char *given, char **ret, struct err
 /* Checks a URL that is new to this controller, and remembers it. */
 int database_adopt(const char *location, struct error *err);
 int database_remember(const char *location, struct error *err);
-/* 1 if the SQLite file holds jobs or a configuration. */
+/* 1 if the SQLite file holds more than a bare `berth up` leaves. */
 int database_file_is_used(struct error *err);

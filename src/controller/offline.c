@@ -48,8 +48,6 @@ static void remove_sqlite(const char *path)
 static int move_sqlite(const char *from, const char *to, struct error *err)
 {
     AUTO(fd) int folder = open(".", O_RDONLY | O_CLOEXEC);
-    if (!file_exists(from))
-        return 0;
     remove_sqlite(to);
     for (size_t i = 0; i < COUNT_OF(companions); i++)
         if (rename(format_label("%s%s", from, companions[i]).text,
@@ -57,6 +55,19 @@ static int move_sqlite(const char *from, const char *to, struct error *err)
             errno != ENOENT)
             return fail_errno(err, "cannot rename %s", from);
     return fsync(folder) < 0 ? fail_errno(err, "cannot write %s", to) : 0;
+}
+
+/* No store is ever deleted, nor one that was set aside before. */
+static int set_file_aside(struct error *err)
+{
+    if (!file_exists(DATABASE_FILE))
+        return 0;
+    struct label name = format_label(DATABASE_FILE ".old");
+    for (int number = 2; file_exists(name.text); number++)
+        name = format_label(DATABASE_FILE ".old.%d", number);
+    TRY(move_sqlite(DATABASE_FILE, name.text, err));
+    cli_say("The store that was here is kept as " STATE_PRIVATE "/%s.", name.text);
+    return 0;
 }
 
 static int restore_file(const char *state, struct restoration *restoration, struct error *err)
@@ -69,7 +80,7 @@ static int restore_file(const char *state, struct restoration *restoration, stru
                          "move " STATE_PRIVATE "/" DATABASE_FILE
                          "* out of that folder, or set BERTH_STATE to a new one");
     remove_sqlite(DRAFT);
-    int rc = backup_restore(DRAFT, restoration, err) ?: move_sqlite(DRAFT, DATABASE_FILE, err);
+    int rc = backup_restore(DRAFT, restoration, err) ?: set_file_aside(err) ?: move_sqlite(DRAFT, DATABASE_FILE, err);
     remove_sqlite(DRAFT);
     return rc;
 }
@@ -88,7 +99,7 @@ int offline_restore(const char *database, bool hold, struct error *err)
                   : restore_file(state, &restoration, err));
     TRY(database_remember(location, err));
     if (is_shared)
-        TRY(move_sqlite(DATABASE_FILE, DATABASE_FILE ".old", err));
+        TRY(set_file_aside(err));
     cli_say("Restored the backup of %s into %s: %" PRId64 " submission%s and %" PRId64
             " file%s. `berth up --detach` starts the cluster.",
             format_time(restoration.made_ms, "%F %T").text, is_shared ? "PostgreSQL" : "SQLite",

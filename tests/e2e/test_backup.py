@@ -110,6 +110,31 @@ def test_what_has_run_since_the_backup_does_not_run_again(small, stopped):
     assert not small.up().job(waiting)["held"]
 
 
+@pytest.mark.parametrize("use", ["token", "node", "reservation"])
+def test_a_cluster_that_has_no_jobs_yet_is_not_overwritten(elsewhere, use):
+    site = elsewhere().up()
+    site.berth("backup", "copy")
+    if use == "token":
+        site.berth("token", "create")
+    elif use == "node":
+        elsewhere().run(*site.berth("node", "invite").split(), "--name", "far")
+    else:
+        site.berth("reserve", "repairs", "--start", "+1h", "--duration", "1h")
+    site.berth("down")
+    assert "already holds a cluster" in site.refusal("berth", "restore", "copy")
+
+
+def test_each_store_that_makes_way_is_kept(elsewhere):
+    site = elsewhere().up()
+    site.berth("down")
+    site.berth("backup", "copy")
+    kept = {}
+    for name in ("berth.db.old", "berth.db.old.2"):
+        kept[name] = (site.state / "private/berth.db").read_bytes()
+        assert f"kept as private/{name}." in site.berth("restore", "copy")
+    assert {name: (site.state / "private" / name).read_bytes() for name in kept} == kept
+
+
 @pytest.mark.parametrize("store", ["sqlite", "postgres"])
 def test_a_damaged_backup_is_refused_and_leaves_nothing(small, elsewhere, database, store):
     small.write("data", "abc")
