@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "backup/tape.h"
@@ -69,12 +70,11 @@ static int put_file(struct tape *tape, const char *folder, const char *name, str
     return 0;
 }
 
+/* A folder need not exist. But a link that leads nowhere may be to a share that is not mounted. */
 static int list(const char *folder, struct strv *names, struct error *err)
 {
-    if (access(folder, R_OK | X_OK) < 0 && errno != ENOENT)
-        return fail_errno(err, "cannot read %s", folder);
-    folder_list(folder, names);
-    return 0;
+    bool is_absent = lstat(folder, &(struct stat){ 0 }) < 0 && errno == ENOENT;
+    return is_absent ? 0 : folder_read(folder, names, err);
 }
 
 static int put_files(struct tape *tape, struct error *err)

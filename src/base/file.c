@@ -115,16 +115,23 @@ int folder_make(const char *path, mode_t mode, struct error *err)
     return 0;
 }
 
-void folder_list(const char *path, struct strv *names)
+int folder_read(const char *path, struct strv *names, struct error *err)
 {
     DIR *folder = opendir(path);
     if (!folder)
-        return;
-    for (struct dirent *entry; (entry = readdir(folder));)
+        return fail_errno(err, "cannot read %s", path);
+    for (struct dirent *entry; errno = 0, (entry = readdir(folder));)
         if (entry->d_name[0] != '.')
             strv_add(names, entry->d_name);
+    int rc = errno ? fail_errno(err, "cannot read %s", path) : 0;
     closedir(folder);
     strv_sort_natural(names);
+    return rc;
+}
+
+void folder_list(const char *path, struct strv *names)
+{
+    folder_read(path, names, &(struct error){ 0 });
 }
 
 char *path_join(const char *folder, const char *path)

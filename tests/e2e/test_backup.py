@@ -164,3 +164,18 @@ def test_a_backup_that_fails_keeps_the_one_before(small):
     assert "cut short" in small.refusal("berth", "backup", "copy")
     files.rmdir()
     assert [path.read_bytes() for path in small.work.glob("copy*")] == [before]
+
+
+def test_a_folder_that_cannot_be_listed_fails_the_backup(elsewhere):
+    site = elsewhere().up()
+    site.berth("wait", site.berth("submit", "--bundle", ".", "--", "true").strip())
+    site.berth("down")
+    files = site.state / "private/files"
+    [folder] = files.iterdir()
+    failing = ("strace", "-fo/dev/null", "-P", folder, "-e", "inject=getdents64:error=EIO")
+    env = {"ASAN_OPTIONS": "detect_leaks=0"}  # which cannot be done under strace
+    assert "Input/output error" in site.refusal(*failing, "berth", "backup", "copy", env=env)
+    files.rename(site.state / "away")
+    files.symlink_to("unmounted")
+    assert "cannot read files" in site.refusal("berth", "backup", "copy")
+    assert not list(site.work.glob("copy*"))
