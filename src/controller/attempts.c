@@ -4,7 +4,9 @@
 #include "controller/backups.h"
 #include "controller/contact.h"
 #include "controller/crew.h"
+#include "controller/files.h"
 #include "controller/jobs.h"
+#include "controller/leadership.h"
 #include "controller/notices.h"
 #include "controller/pilots.h"
 #include "controller/rules.h"
@@ -119,6 +121,10 @@ void attempt_start(struct controller *ctl, struct start *start)
     job->attempt->incarnation = xstrdup(contact_incarnation(contact_node_of(ctl, job)));
     if (has_retries(job) || request->preemptible || request->rerun_if_lost)
         job->attempt->lease_s = controller_config(ctl)->lease_s;
+    /* After a restore, a run that the store has forgotten may have left results under this id. To a
+     * deposed leader, those of its successor would look the same. */
+    if (job->attempt->number == 1 && job_program(job)->bundle && leadership_holds(ctl))
+        files_remove_results(ctl, job->submission->user, job->id);
     for (size_t position = 0; position < job->attempt->shares.count; position++)
         attempt_send_launch(ctl, job, position);
     notices_started(ctl, job);

@@ -110,6 +110,32 @@ def test_what_has_run_since_the_backup_does_not_run_again(small, stopped):
     assert not small.up().job(waiting)["held"]
 
 
+def test_a_job_inherits_no_results_from_a_run_that_the_backup_lacks(elsewhere):
+    site = elsewhere()
+    prolog = site.write("prolog", "#!/bin/sh\n")
+    site.up(CONFIG.replace("[cluster]", f"[cluster]\nprolog = {prolog}"))
+    (site.work / "project").mkdir()
+    line, words = "echo ran >>made", ("--bundle", "project", "--retries", 1)
+    waiting = site.submit(line, *words, "--hold")
+    site.berth("backup", "copy")
+    site.berth("release", waiting)
+    later = site.submit(line, *words)
+    site.berth("wait", waiting, later)
+    eventually(lambda: not list((site.state / "nodes/n1/spool").glob("[0-9]*")))
+    site.berth("down")
+    for path in site.state.glob("private/berth.db*"):
+        path.unlink()
+    site.berth("restore", "copy")
+    # A second attempt begins with whatever files the controller has for its job.
+    site.write("prolog", '#!/bin/sh\n[ "$BERTH_ATTEMPT" = 2 ]\n')
+    site.up().berth("release", waiting)
+    assert site.submit(line, *words) == later
+    for job in (waiting, later):
+        assert site.ended(job)["attempts"] == 2
+        site.berth("fetch", job, "--into", f"out{job}")
+        assert site.read(f"out{job}/made") == "ran\n"
+
+
 @pytest.mark.parametrize("use", ["token", "node", "reservation"])
 def test_a_cluster_that_has_no_jobs_yet_is_not_overwritten(elsewhere, use):
     site = elsewhere().up()
