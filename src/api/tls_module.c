@@ -20,6 +20,8 @@ static void *tls_handshake(int fd, const char *host, const char *pin, struct err
     SSL_free(session);
     if (silent) {
         error_set(err, "it does not answer");
+    } else if (ERR_GET_REASON(ERR_peek_error()) == SSL_R_TLSV1_ALERT_INTERNAL_ERROR) {
+        error_set(err, "it cannot serve just now; its log and its /healthz say why");
     } else if (verdict == X509_V_OK) {
         error_set(err, "%s",
                   ERR_reason_error_string(ERR_get_error()) ?: "the TLS handshake failed");
@@ -29,6 +31,7 @@ static void *tls_handshake(int fd, const char *host, const char *pin, struct err
         error_set(err, "%s", X509_verify_cert_error_string(verdict));
         error_set_hint(err, "set BERTH_TOKEN to the whole of a token from `berth token create`");
     }
+    ERR_clear_error();
     errno = silent ? ETIMEDOUT : verdict == X509_V_OK ? ECONNRESET : EKEYREJECTED;
     return NULL;
 }

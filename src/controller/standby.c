@@ -5,6 +5,7 @@
 
 #include "base/encoding.h"
 #include "base/log.h"
+#include "base/status.h"
 #include "base/system.h"
 #include "controller/credentials.h"
 #include "controller/files.h"
@@ -13,6 +14,8 @@
 
 /* Longer than a network file system takes to show a new file. */
 static const int64_t files_patience_ms = 90000;
+/* Until then callers are left to wait, so that a restart turns nobody away. */
+static const int64_t key_patience_ms = 1000;
 
 struct standby {
     struct leadership *leadership;
@@ -22,7 +25,7 @@ struct standby {
     SSL_CTX *tls;
     int64_t epoch; /* of the leader that `dialler` reaches */
     struct dialler dialler;
-    struct trigger *files_due;
+    struct trigger *files_due, *key_due;
 };
 
 struct passage {
@@ -43,7 +46,7 @@ static void on_dialled(void *context, struct bufferevent *stream, const struct e
         return stream_splice(stream, client);
     AUTO(free) char *why =
         xasprintf("this controller stands by, and cannot reach the leader: %s", err->message);
-    dial_refuse(client, why, true);
+    dial_refuse(client, status_from_errno(-EAGAIN), why, true);
 }
 
 static void on_local(void *context, int fd)
@@ -53,7 +56,7 @@ static void on_local(void *context, int fd)
     if (!self->dialler.key || self->leadership->tally.problem ||
         unix_peer(fd, &uid, &(struct error){ 0 }) < 0) {
         AUTO(free) char *excuse = leadership_excuse(self->leadership);
-        return dial_refuse(stream_new(self->loop, fd), excuse, true);
+        return dial_refuse(stream_new(self->loop, fd), status_from_errno(-EAGAIN), excuse, true);
     }
     AUTO(free) char *user = system_user_name(uid);
     AUTO(buf) struct buf path = { 0 };
@@ -78,6 +81,26 @@ static void forget_leader(struct standby *self)
     streams_free_all();
 }
 
+/* Adopts `tls`. */
+static void listen_with(struct standby *self, SSL_CTX *tls)
+{
+    trigger_cancel(self->key_due);
+    http_server_stop_listening(self->http);
+    SSL_CTX_free(self->tls);
+    self->tls = tls;
+    http_server_listen(self->http, fcntl(self->remote_fd, F_DUPFD_CLOEXEC, 0), tls);
+}
+
+/* The cluster's key is in the database, so the cause of an outage must be told under another. */
+static void listen_without_key(void *self)
+{
+    SSL_CTX *tls;
+    struct error err;
+    if (tls_makeshift_context(&tls, &err) < 0)
+        return log_line("%s", err.message);
+    listen_with(self, tls);
+}
+
 static void follow(struct standby *self, const struct tally *tally)
 {
     SSL_CTX *tls = NULL;
@@ -90,10 +113,7 @@ static void follow(struct standby *self, const struct tally *tally)
     strv_add_all(&self->dialler.addresses, addresses->items, addresses->count);
     self->dialler.node = xstrdup("standby");
     self->dialler.has_rivals = true;
-    http_server_stop_listening(self->http);
-    SSL_CTX_free(self->tls);
-    self->tls = tls;
-    http_server_listen(self->http, fcntl(self->remote_fd, F_DUPFD_CLOEXEC, 0), tls);
+    listen_with(self, tls);
     trigger_after(self->files_due, files_patience_ms);
 }
 
@@ -124,6 +144,8 @@ bool standby_run(struct leadership *leadership, int local_fd, int remote_fd)
     self.dialler.loop = self.loop;
     self.http = http_server_new(self.loop, &handler, &self);
     self.files_due = trigger_new(self.loop, check_files, &self);
+    self.key_due = trigger_new(self.loop, listen_without_key, &self);
+    trigger_after(self.key_due, key_patience_ms);
     struct listener *local =
         listener_new(self.loop, fcntl(local_fd, F_DUPFD_CLOEXEC, 0), on_local, &self);
     struct trigger *round =
@@ -132,6 +154,7 @@ bool standby_run(struct leadership *leadership, int local_fd, int remote_fd)
     forget_leader(&self);
     trigger_free(round);
     trigger_free(self.files_due);
+    trigger_free(self.key_due);
     listener_free(local);
     http_server_free(self.http);
     SSL_CTX_free(self.tls);

@@ -197,14 +197,13 @@ int64_t dial_pause_ms(int64_t *usual_ms)
     return *usual_ms / 2 + (int64_t)(system_random() % *usual_ms);
 }
 
-void dial_refuse(struct bufferevent *client, const char *why, bool elsewhere)
+void dial_refuse(struct bufferevent *client, int status, const char *why, bool elsewhere)
 {
     AUTO(buf) struct buf body = { 0 };
     status_put_refusal(&body, why, elsewhere);
-    AUTO(free) char *reply =
-        xasprintf("HTTP/1.1 %d %s\r\nContent-Type: application/json\r\n"
-                  "Content-Length: %zu\r\nConnection: close\r\n\r\n%s",
-                  STATUS_UNREACHABLE, status_text(STATUS_UNREACHABLE), body.length, body.data);
+    AUTO(free) char *reply = xasprintf("HTTP/1.1 %d %s\r\nContent-Type: application/json\r\n"
+                                       "Content-Length: %zu\r\nConnection: close\r\n\r\n%s",
+                                       status, status_text(status), body.length, body.data);
     stream_send(client, reply, strlen(reply));
     stream_finish(client);
 }

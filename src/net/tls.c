@@ -142,15 +142,18 @@ int tls_site_context(const char *pem, SSL_CTX **ret, struct error *err)
     return 0;
 }
 
-static int on_hello(SSL *connection, int *alert, void *site)
+static bool goes_by_pin(SSL *connection)
 {
     const unsigned char *offer;
     size_t length;
-    bool pinned =
-        SSL_client_hello_get0_ext(connection, TLSEXT_TYPE_application_layer_protocol_negotiation,
-                                  &offer, &length) &&
-        memmem(offer, length, pinned_protocol, sizeof pinned_protocol - 1);
-    if (!pinned && *(SSL_CTX **)site)
+    return SSL_client_hello_get0_ext(connection, TLSEXT_TYPE_application_layer_protocol_negotiation,
+                                     &offer, &length) &&
+           memmem(offer, length, pinned_protocol, sizeof pinned_protocol - 1);
+}
+
+static int on_hello(SSL *connection, int *alert, void *site)
+{
+    if (!goes_by_pin(connection) && *(SSL_CTX **)site)
         SSL_set_SSL_CTX(connection, *(SSL_CTX **)site);
     return SSL_CLIENT_HELLO_SUCCESS;
 }
@@ -158,6 +161,21 @@ static int on_hello(SSL *connection, int *alert, void *site)
 void tls_prefer(SSL_CTX *own, SSL_CTX *const *site)
 {
     SSL_CTX_set_client_hello_cb(own, on_hello, (void *)site);
+}
+
+static int turn_away_pinned(SSL *connection, int *alert, void *context)
+{
+    *alert = SSL_AD_INTERNAL_ERROR;
+    return goes_by_pin(connection) ? SSL_CLIENT_HELLO_ERROR : SSL_CLIENT_HELLO_SUCCESS;
+}
+
+int tls_makeshift_context(SSL_CTX **ret, struct error *err)
+{
+    AUTO(free) char *pem = NULL;
+    TRY(tls_make_identity(&pem, err));
+    TRY(tls_server_context(pem, ret, &(struct label){ 0 }, err));
+    SSL_CTX_set_client_hello_cb(*ret, turn_away_pinned, NULL);
+    return 0;
 }
 
 static int check_pin(X509_STORE_CTX *chain, void *pin)

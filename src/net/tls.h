@@ -19,6 +19,9 @@ struct label tls_secret(void);
 /* A new key and its self-signed certificate, as PEM. */
 int tls_make_identity(char **ret_pem, struct error *err);
 int tls_server_context(const char *pem, SSL_CTX **ret, struct label *pin, struct error *err);
+/* With a key that nobody knows. A client that goes by a pin would take the server for an impostor
+ * and give up for good, so its handshake ends in the alert `internal_error` instead. */
+int tls_makeshift_context(SSL_CTX **ret, struct error *err);
 /* From a site's own key and certificate chain, in any order. */
 int tls_site_context(const char *pem, SSL_CTX **ret, struct error *err);
 /* Has a server answer with `*site`, whenever that is set, all but the clients that go by its pin.

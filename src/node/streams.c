@@ -3,6 +3,7 @@
 
 #include "base/encoding.h"
 #include "base/log.h"
+#include "base/status.h"
 #include "base/system.h"
 #include "node/agent.h"
 
@@ -17,7 +18,8 @@ static void refuse_client(struct agent *agent, int fd, const char *why)
 {
     AUTO(free) char *message =
         xasprintf("node %s cannot reach the controller: %s", agent->name, why);
-    dial_refuse(stream_new(agent->loop, fd), message, agent->dialler.has_rivals);
+    dial_refuse(stream_new(agent->loop, fd), STATUS_UNREACHABLE, message,
+                agent->dialler.has_rivals);
 }
 
 static void on_dialled(void *context, struct bufferevent *stream, const struct error *err)

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from harness import GATE, eventually
 from load_rig import Load
+from portal_rig import fetch
 from postgres_rig import PASSWORD, Database
 
 PROMISED_S = 10
@@ -160,6 +161,23 @@ def test_restarting_postgres_loses_nothing(site, mode):
         load.advances()
     load.check_each_ran_once(first)
     assert leads(first)
+
+
+def test_a_controller_that_starts_during_an_outage_says_so_and_then_serves(site):
+    first, server = site.first.up(CONFIG), site.database.server
+    remote = site.remote()
+    first.kill("berthd")
+    server.stop()
+    with open(first.state / "berthd.log", "a") as log:
+        first.start("berthd", stderr=log)
+    has_logged(first, "cannot use the database")
+    reply = fetch("GET", remote["BERTH_URL"] + "/healthz")
+    assert (reply.status, "cannot use its database" in reply.body.decode()) == (503, True)
+    assert first.api("GET", "/healthz") == (503, reply.json)
+    assert "cannot serve just now" in first.refusal("berth", "jobs", env=remote)
+    server.start()
+    eventually(lambda: first.api("GET", "/healthz")[0] == 200)
+    assert first.berth("run", "--", "echo", "back", env=remote) == "back\n"
 
 
 def test_a_leader_whose_database_has_lost_a_commit_reads_it_afresh(site):
