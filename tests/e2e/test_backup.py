@@ -111,11 +111,9 @@ def test_what_has_run_since_the_backup_does_not_run_again(small, stopped):
 
 
 def test_a_job_inherits_no_results_from_a_run_that_the_backup_lacks(elsewhere):
-    site = elsewhere()
-    prolog = site.write("prolog", "#!/bin/sh\n")
-    site.up(CONFIG.replace("[cluster]", f"[cluster]\nprolog = {prolog}"))
+    site = elsewhere().up(CONFIG)
     (site.work / "project").mkdir()
-    line, words = "echo ran >>made", ("--bundle", "project", "--retries", 1)
+    line, words = "echo ran >>made", ("--bundle", "project")
     waiting = site.submit(line, *words, "--hold")
     site.berth("backup", "copy")
     site.berth("release", waiting)
@@ -126,26 +124,34 @@ def test_a_job_inherits_no_results_from_a_run_that_the_backup_lacks(elsewhere):
     for path in site.state.glob("private/berth.db*"):
         path.unlink()
     site.berth("restore", "copy")
-    # A second attempt begins with whatever files the controller has for its job.
-    site.write("prolog", '#!/bin/sh\n[ "$BERTH_ATTEMPT" = 2 ]\n')
-    site.up().berth("release", waiting)
+    # The first attempts never arrive, and the second begin with what the controller has.
+    os.kill(site.up().pid("n1"), signal.SIGSTOP)
+    site.berth("release", waiting)
     assert site.submit(line, *words) == later
+    for job in (waiting, later):
+        site.started(job)
+        site.run("scontrol", "requeue", job)
+    site.kill("n1")
+    site.up()
     for job in (waiting, later):
         assert site.ended(job)["attempts"] == 2
         site.berth("fetch", job, "--into", f"out{job}")
         assert site.read(f"out{job}/made") == "ran\n"
 
 
-@pytest.mark.parametrize("use", ["token", "node", "reservation"])
+@pytest.mark.parametrize(
+    "use", ["token", pytest.param("node", marks=pytest.mark.isolated), "reservation"]
+)
 def test_a_cluster_that_has_no_jobs_yet_is_not_overwritten(elsewhere, use):
     site = elsewhere().up()
     site.berth("backup", "copy")
     if use == "token":
         site.berth("token", "create")
     elif use == "node":
+        site.up(None, "--listen", "0.0.0.0:0")
         elsewhere().run(*site.berth("node", "invite").split(), "--name", "far")
     else:
-        site.berth("reserve", "repairs", "--start", "+1h", "--duration", "1h")
+        site.berth("reserve", "add", "repairs", "--from", "18:00", "--for", "2h")
     site.berth("down")
     assert "already holds a cluster" in site.refusal("berth", "restore", "copy")
 
