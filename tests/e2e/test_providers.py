@@ -197,6 +197,25 @@ def test_a_restarted_controller_keeps_its_pilots_both_running_and_queued(borrowe
     assert len(borrower.peer.json("jobs", "--all")) == 2
 
 
+def test_a_standby_takes_over_the_pilots(borrower, elsewhere, database):
+    first, second = borrower.cluster, elsewhere()
+    first.database = second.database = database
+    borrower.up(cpus=8, memory="8G", idle_time="2s", folder=first.work / ".berth-pilots")
+    (second.state / "private").mkdir(parents=True)
+    (second.state / "private/files").symlink_to(first.state / "private/files")
+    second.up()
+    eventually((first.state / "detour.sock").exists)
+    job = first.submit(f"{GATE}; echo >>done", "--cpus", 8, "--array", "1-2")
+    note_with(first, "job 2 waits in slurm", "hpc-2")
+    eventually(lambda: first.node("hpc-1")["jobs"])
+    first.kill("berthd")
+    first.open_gate()
+    second.berth("wait", job)
+    assert first.read("done") == "\n\n"
+    borrower.await_empty()
+    assert len(borrower.peer.json("jobs", "--all")) == 2
+
+
 def test_removing_a_provider_cancels_queued_pilots_and_lets_jobs_finish(borrower):
     cluster = borrower.up(cpus=8, memory="8G")
     job = cluster.submit(GATE, "--cpus", 8, "--array", "1-2")
