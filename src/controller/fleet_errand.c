@@ -81,10 +81,12 @@ static void on_answered(void *context, int rc, const struct error *refusal)
          * going to mend the keys of a retired fleet. */
         if (rc == -EAGAIN)
             str_set(&pilot->papers, NULL);
-        else if (pilot->papers ? rc < 0 || fleet->retry_ms > now_ms : rc < 0 && fleet->retired)
+        else if (pilot->papers && (rc < 0 || fleet->retry_ms > now_ms))
             pilot->gone_ms = now_ms;
         else if (pilot->papers)
             fleet_note_news(fleet);
+        else if (rc < 0 && fleet->retired)
+            pilots_give_up(fleet, pilot);
     }
     if (fleet->ask_ms)
         fleet->ask_ms = now_ms + fleet->pause_ms;
@@ -99,8 +101,7 @@ void fleet_ask_if_due(struct fleet *fleet)
         return;
     int rc = fleet_find_submitter(fleet, &errand.node, &(struct error){ 0 });
     HASH_EACH(pilot, rc == -EPERM && fleet->retired ? fleet->pilots : NULL)
-        if (pilot->cancel_ms && !pilot->connected)
-            pilot->gone_ms = now_ms; /* no machine is left that could say otherwise */
+        pilots_give_up(fleet, pilot);
     if (rc < 0)
         return;
     struct pilot_list list = { fleet->keys };

@@ -51,6 +51,16 @@ void pilots_dismiss(struct fleet *fleet, struct pilot *pilot)
     drain(fleet, node);
 }
 
+void pilots_give_up(struct fleet *fleet, struct pilot *pilot)
+{
+    const struct node *node = node_of(fleet, pilot);
+    int64_t now_ms = controller_now_ms(fleet->ctl);
+    bool may_be_working =
+        node && sched_node_is_used(fleet->ctl->sched, node) && now_ms < node->hardware.ends_ms;
+    if (!pilot->gone_ms && !pilot->connected && !may_be_working)
+        pilot->gone_ms = now_ms;
+}
+
 static void observe(struct fleet *fleet, struct pilot *pilot, struct node *node, bool used)
 {
     bool connected = node && node->connected, worked = used || (node && node->has_worked);

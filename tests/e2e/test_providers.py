@@ -37,10 +37,11 @@ class Borrower:
         self.peer = Cluster(cluster.prefix, cluster.folder / "peer").up(PEER)
         self.setup = f"export PATH={cluster.prefix}/compat:$PATH BERTH_STATE={self.peer.state}"
 
-    def config(self, **keys):
+    def config(self, site="", **keys):
         keys = USUAL | {"setup": self.setup} | keys
         lines = "".join(f"{key} = {value}\n" for key, value in keys.items())
-        return f"[cluster]\nkill_grace = 1s\ndefault_memory_per_cpu = 1G\n[provider hpc]\n{lines}"
+        site += "\nkill_grace = 1s\ndefault_memory_per_cpu = 1G"
+        return f"[cluster]\n{site}\n[provider hpc]\n{lines}"
 
     def up(self, more="", **keys):
         text = self.config(**keys) + textwrap.dedent(more)
@@ -79,6 +80,13 @@ def note_with(cluster, words, node="hpc-1"):
 def running_pids(cluster, count):
     eventually(lambda: cluster.read("pids").count("\n") == count)
     return [int(pid) for pid in cluster.read("pids").split()]
+
+
+def pilot_of(pid):
+    """The process of the pilot that runs a job's."""
+    for _ in ("its supervisor", "the launcher", "berth-node"):
+        pid = int(Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()[1])
+    return pid
 
 
 @pytest.mark.parametrize("scheduler", ["slurm", "gridengine", "htcondor"])
@@ -170,11 +178,7 @@ def test_the_jobs_of_a_pilot_end_with_it_and_run_again_only_if_they_may(borrower
     if how == "cancelled":
         borrower.peer.run("scancel", 1)
     else:
-        stat = Path(f"/proc/{pids[0]}/stat")
-        for _ in ("its supervisor", "the launcher", "berth-node"):
-            pid = int(stat.read_text().rpartition(") ")[2].split()[1])
-            stat = Path(f"/proc/{pid}/stat")
-        os.kill(pid, signal.SIGKILL)
+        os.kill(pilot_of(pids[0]), signal.SIGKILL)
     assert cluster.ended(twice)["state"] == "completed"
     lost = cluster.ended(once)
     assert (lost["state"], lost["attempts"]) == ("failed", 1)
@@ -227,6 +231,28 @@ def test_removing_a_provider_cancels_queued_pilots_and_lets_jobs_finish(borrower
     assert cluster.ended(f"{job}_1")["state"] == "completed"
     borrower.await_empty()
     eventually(lambda: "hpc" not in cluster.berth("nodes"))
+
+
+def test_a_failed_listing_does_not_cut_short_the_lease_of_a_retired_pilots_job(borrower):
+    cluster, site = borrower.cluster, "node_timeout = 1s\nlease = 10m"
+    failing = f"squeue() {{ echo >>{cluster.work}/listings; false; }}"
+    borrower.up(site=site, setup=f"{borrower.setup}; {failing}")
+    job = cluster.submit(f"echo $$ >>pids; {GATE}", "--retries", 1)
+    pilot = pilot_of(*running_pids(cluster, 1))
+    borrower.up(site=site, scheduler="gridengine")
+    os.kill(pilot, signal.SIGSTOP)
+    try:
+        note_with(cluster, "is out of reach")
+        cluster.write("listings", "")
+        # The pauses between these add up to more than the jobs of an ended pilot are given.
+        eventually(lambda: cluster.read("listings").count("\n") >= 6)
+        assert cluster.job(job)["state"] == "lost"
+    finally:
+        os.kill(pilot, signal.SIGCONT)
+    cluster.open_gate()
+    assert cluster.ended(job).items() >= {"state": "completed", "attempts": 1}.items()
+    # Once it has no job, it does not stand in the way for ever.
+    assert cluster.berth("run", "--", "printenv", "BERTH_NODE") == "hpc-1\n"
 
 
 @pytest.mark.parametrize(

@@ -188,7 +188,7 @@ def test_a_submit_file_transfers_its_files_both_ways(pool):
     pool.write("entrée", "x" * 200000)
     job = condor_submit(
         pool,
-        'executable = probe.exe\narguments = copy entrée sortie\n'
+        "executable = probe.exe\narguments = copy entrée sortie\n"
         'requirements = OpSys == "WINDOWS"\n'
         "should_transfer_files = YES\ntransfer_input_files = entrée\nqueue",
     )
