@@ -178,9 +178,22 @@ int access_check_address(const struct controller *ctl, const struct http_peer *p
     return fail_hint(err, -EPERM, "an admin can add your network to `allow_from`");
 }
 
+/* A name passes from one pilot to the next, and a relay must not pass with it. */
+static int check_relay(const struct controller *ctl, const struct http_peer *peer,
+                       struct error *err)
+{
+    const struct node *node = cluster_node(ctl->cluster, peer->relay_node);
+    if (str_equal(peer->relay_key, node ? node->key_hash : NULL))
+        return 0;
+    return fail(err, -EACCES, "node '%s' has left the cluster since it made this connection",
+                peer->relay_node);
+}
+
 int access_admit(struct controller *ctl, const struct http_request *request, enum audience audience,
                  struct caller *caller, struct error *err)
 {
+    if (request->peer->relay_node)
+        TRY(check_relay(ctl, request->peer, err));
     switch (audience) {
     case FOR_ANYONE:
         return 0;

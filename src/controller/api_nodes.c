@@ -238,10 +238,11 @@ static int get_link(struct call *call, struct error *err)
 static int get_relay(struct call *call, struct error *err)
 {
     const char *user = ((struct relaying *)call->query)->user;
-
+    const struct node *node = cluster_node(call->ctl->cluster, call->caller.node);
     struct bufferevent *stream = http_upgrade(call->request);
     if (stream)
-        http_server_adopt(call->ctl->http, stream, call->caller.node, user);
+        http_server_adopt(call->ctl->http, stream, call->caller.node, node ? node->key_hash : NULL,
+                          user);
     call_free(call);
     return 0;
 }

@@ -87,6 +87,7 @@ static struct bufferevent *connection_free(struct connection *connection)
     clear_request(connection);
     free(connection->peer.relay_node);
     free(connection->peer.relay_user);
+    free(connection->peer.relay_key);
     free(connection->peer.local_user);
     free(connection);
     return stream;
@@ -411,10 +412,12 @@ static void on_accepted(void *context, int fd)
 }
 
 void http_server_adopt(struct http_server *server, struct bufferevent *stream, const char *node,
-                       const char *user)
+                       const char *key_hash, const char *user)
 {
     serve(server, stream,
-          (struct http_peer){ .relay_node = xstrdup(node), .relay_user = xstrdup(user) });
+          (struct http_peer){ .relay_node = xstrdup(node),
+                              .relay_user = xstrdup(user),
+                              .relay_key = xstrdup(key_hash) });
 }
 
 void http_server_adopt_local(struct http_server *server, struct bufferevent *stream,

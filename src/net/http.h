@@ -18,6 +18,7 @@ struct http_peer {
     uid_t uid;
     char address[46];              /* over TCP */
     char *relay_node, *relay_user; /* a node passes this connection on for one of its users */
+    char *relay_key;               /* the hash of the key that the node opened it with, if any */
     char *local_user;              /* a standby passes it on from its own socket */
 };
 
@@ -58,7 +59,7 @@ void http_server_listen(struct http_server *server, int fd, SSL_CTX *tls);
 void http_server_stop_listening(struct http_server *server);
 /* Serves a stream that a node relays. */
 void http_server_adopt(struct http_server *server, struct bufferevent *stream, const char *node,
-                       const char *user);
+                       const char *key_hash, const char *user);
 /* Serves a stream that a standby relays, as if it had come to the Unix socket. */
 void http_server_adopt_local(struct http_server *server, struct bufferevent *stream,
                              const char *user, uid_t uid);

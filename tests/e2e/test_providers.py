@@ -1,6 +1,9 @@
 """Nodes borrowed through pilots. The other cluster is a second berth, by its compatibility
 commands; bench/pilots.py has the real schedulers."""
 
+import base64
+import hashlib
+import http.client
 import json
 import os
 import signal
@@ -9,7 +12,8 @@ from pathlib import Path
 
 import pytest
 from gpu_rig import GpuRig
-from harness import GATE, SANITIZER_REPORT, Cluster, eventually, is_alive
+from harness import GATE, ME, SANITIZER_REPORT, Cluster, eventually, is_alive
+from portal_rig import connect, fetch
 
 PEER = """
     [cluster]
@@ -321,6 +325,41 @@ def test_a_pilots_invitation_is_private_fits_one_name_and_ends_with_it(borrower)
     cluster.berth("cancel", job)
     borrower.await_empty()
     assert "the invitation has expired" in join("hpc-1")
+
+
+def test_a_relay_that_a_pilot_left_open_does_not_speak_for_the_next(borrower):
+    borrower.peer.berth("node", "drain", "n1")
+    cluster = borrower.up(max_nodes=1)
+    job = cluster.submit(GATE)
+    note_with(cluster, "waits in slurm")
+    (papers,) = cluster.work.glob(".berth-pilots/*/papers.json")
+    secret = json.loads(papers.read_text())["invitation"].rpartition("/")[2]
+    url, key = cluster.api("GET", "/api/v1/cluster")[1]["url"], "its key"
+    key_hash = base64.urlsafe_b64encode(hashlib.sha256(key.encode()).digest()).decode().rstrip("=")
+    joining = {"name": "hpc-1", "key_hash": key_hash}
+    joined = fetch("POST", f"{url}/api/v1/nodes", joining, Authorization=f"Bearer {secret}")
+    assert joined.status == 201
+
+    def open_relay(query):
+        outer, relay = connect(url), http.client.HTTPConnection("berth")
+        headers = {"Authorization": f"Bearer {key}", "Berth-Node": "hpc-1"}
+        outer.request("GET", f"/api/v1/relay{query}", headers=headers)
+        assert outer.sock.recv(4096).startswith(b"HTTP/1.1 101")
+        relay.sock = outer.sock
+        return relay
+
+    def status(relay, path):
+        relay.request("GET", f"/api/v1{path}")
+        reply = relay.getresponse()
+        reply.read()
+        return reply.status
+
+    own, users = open_relay(""), open_relay(f"?user={ME}")
+    assert (status(own, "/streams/none"), status(users, "/jobs")) == (404, 403)
+    borrower.peer.run("scancel", 1)
+    borrower.peer.berth("node", "resume", "n1")
+    cluster.started(job)
+    assert (status(own, "/streams/none"), status(users, "/jobs")) == (401, 401)
 
 
 def test_a_pilot_works_in_a_temporary_folder_too_long_for_a_socket(borrower):

@@ -79,7 +79,7 @@ static void send_call(struct rig *rig, char *line)
     AUTO(fd) int caller = -1;
     AUTO(free) char *request = xasprintf("%s /api/v1%s HTTP/1.1\r\nContent-Length: %zu\r\n\r\n%s",
                                          method, path, strlen(line ?: ""), line ?: "");
-    http_server_adopt(rig->ctl.http, connect_stream(rig, &caller), "n1",
+    http_server_adopt(rig->ctl.http, connect_stream(rig, &caller), "n1", NULL,
                       str_equal(user, "n1") ? NULL : user);
     send(caller, request, strlen(request), MSG_NOSIGNAL);
     settle(rig, caller);

@@ -93,7 +93,7 @@ static void try_http(const struct http_handler *handler, const char *data, size_
     const char *end = data + length, *reply = memmem(data, length, "==\n", 3) ?: end;
     int client;
     server = http_server_new(loop, handler, NULL);
-    http_server_adopt(server, connect_stream(&client), "n1", "ada");
+    http_server_adopt(server, connect_stream(&client), "n1", NULL, "ada");
     feed(client, data, reply - data, piece);
     if (app >= 0 && reply < end)
         feed(app, reply + 3, end - reply - 3, piece);
