@@ -21,11 +21,9 @@ static const struct record_type pilot_type = { sizeof(RECORD), pilot_members };
 
 #define RECORD struct fleet
 static const struct member fleet_members[] = {
-    { MEMBER("keys", TEXT, keys) },
-    { MEMBER("trouble", TEXT, trouble) },
-    { MEMBER("failures", INT, failures) },
-    { MEMBER("retry_ms", INT, retry_ms) },
-    { 0 },
+    { MEMBER("keys", TEXT, keys) },        { MEMBER("submitter", NAME, submitter) },
+    { MEMBER("trouble", TEXT, trouble) },  { MEMBER("failures", INT, failures) },
+    { MEMBER("retry_ms", INT, retry_ms) }, { 0 },
 };
 static const struct record_type fleet_type = { sizeof(RECORD), fleet_members };
 
@@ -121,12 +119,18 @@ static bool is_same_place(const struct provider_config *old, const struct provid
            str_equal(old->submit_node, new->submit_node) && str_equal(old->folder, new->folder);
 }
 
+static bool has_lost_submitter(const struct fleet *fleet)
+{
+    const struct node *node;
+    return fleet->submitter && fleet_find_submitter(fleet, &node, &(struct error){ 0 }) == -EPERM;
+}
+
 void fleets_configure(struct controller *ctl)
 {
     const struct config *config = ctl->cluster->config;
     HASH_EACH(fleet, ctl->pilots->fleets) {
         const void *section = config_find(config, SECTION_PROVIDER, fleet->name);
-        fleet->retired = !is_same_place(&fleet->provider, section);
+        fleet->retired = !is_same_place(&fleet->provider, section) || has_lost_submitter(fleet);
         if (!fleet->retired || fleet->pilots || fleet->asking)
             continue;
         controller_save(ctl, "fleet", fleet->name, NULL, NULL);
@@ -154,12 +158,20 @@ const char *fleet_user(const struct fleet *fleet)
 
 int fleet_find_submitter(const struct fleet *fleet, const struct node **ret, struct error *err)
 {
-    const char *chosen = fleet->provider.submit_node;
+    const char *chosen = fleet->submitter ?: fleet->provider.submit_node;
     int rc = errand_find_submit_node(fleet->ctl, fleet_user(fleet), chosen, ret, err);
     if (chosen && (rc == -EPERM || !str_equal((*ret)->name, chosen)))
         return fail(err, -EPERM, "%s is not an access node that can act as %.80s", chosen,
                     fleet_user(fleet));
     return rc;
+}
+
+void fleet_set_submitter(struct fleet *fleet, const char *node)
+{
+    if (str_equal(fleet->submitter, node))
+        return;
+    str_set(&fleet->submitter, node);
+    fleet_save(fleet);
 }
 
 void fleet_note_failure(struct fleet *fleet, const char *trouble)
@@ -250,4 +262,6 @@ void fleet_drop_pilot(struct fleet *fleet, struct pilot *pilot)
     controller_save(fleet->ctl, "pilot", pilot->name, NULL, NULL);
     HASH_DEL(fleet->pilots, pilot);
     pilot_free(pilot);
+    if (!fleet->pilots)
+        fleet_set_submitter(fleet, NULL);
 }

@@ -31,13 +31,14 @@ struct fleet {
     char *name;
 
     /* Stored. The keys of a retired one are those that its pilots were submitted with. */
-    char *keys; /* as JSON */
+    char *keys;      /* as JSON */
+    char *submitter; /* of the pilots that are out; another machine may see another queue */
     char *trouble;
     int64_t failures, retry_ms;
 
     struct provider_config provider; /* from `keys` */
     struct pilot *pilots;
-    bool retired;   /* its section has gone, or now names another cluster or user */
+    bool retired;   /* its section or its submitter has gone, or it names another cluster or user */
     bool fruitless; /* a pilot has just left without having had a job */
 
     /* The errand. */
@@ -60,8 +61,10 @@ void fleets_close(struct controller *ctl);
 void fleets_configure(struct controller *ctl);
 
 const char *fleet_user(const struct fleet *fleet);
-/* The connected node that submits its pilots. */
+/* The connected node that submits its pilots. -EPERM if there is none to wait for. */
 int fleet_find_submitter(const struct fleet *fleet, const struct node **ret, struct error *err);
+/* It stays the submitter until the last pilot has been dropped. */
+void fleet_set_submitter(struct fleet *fleet, const char *node);
 /* No pilot is submitted for a while, and then one at a time until one has worked. */
 void fleet_note_failure(struct fleet *fleet, const char *trouble);
 void fleet_note_success(struct fleet *fleet);

@@ -118,6 +118,7 @@ void fleet_ask_if_due(struct fleet *fleet)
     buf_truncate(&fleet->answer, 0);
     record_put(&fleet->question, NULL, &pilot_list_type, &list);
     free(list.pilots.items);
+    fleet_set_submitter(fleet, errand.node->name);
     fleet->asking = true;
     fleet->pause_ms = MIN(MAX(fleet->pause_ms * 3 / 2, shortest_pause_ms), longest_pause_ms);
     fleet->ask_ms = UNLIMITED;

@@ -136,7 +136,7 @@ static void tend(struct fleet *fleet, struct pilot *pilot)
 static bool may_submit(const struct fleet *fleet, struct error *obstacle)
 {
     if (fleet->retired) {
-        error_set(obstacle, "those of the provider's earlier keys have yet to leave");
+        error_set(obstacle, "the provider's earlier pilots have yet to leave");
         return false;
     }
     if (fleet_find_submitter(fleet, &(const struct node *){ NULL }, obstacle) < 0)

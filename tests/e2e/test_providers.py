@@ -298,13 +298,43 @@ def test_a_provider_that_moves_first_takes_its_pilots_out_of_the_old_place(borro
     folder = cluster.folder / "it's $HOME; new"
     borrower.up(cpus=8, memory="8G", scheduler="gridengine", folder=folder, idle_time="1s")
     assert borrower.peer.ended(2)["state"] == "cancelled"
-    note_with(cluster, "earlier keys have yet to leave", "hpc-2")
+    note_with(cluster, "earlier pilots have yet to leave", "hpc-2")
     cluster.open_gate()
     cluster.berth("wait", job)
     borrower.await_empty()
     states = [borrower.peer.job(number)["state"] for number in (1, 3)]
     assert states == ["completed"] * 2
     eventually(lambda: list(folder.glob("hpc-*.log")))
+
+
+@pytest.mark.parametrize("fate", ["returns", "is removed"])
+def test_a_pilot_is_looked_up_only_on_the_machine_that_submitted_it(borrower, fate):
+    borrower.peer.berth("node", "drain", "n1")
+    apart = '[ -z "$ELSEWHERE" ] || squeue() { command squeue "$@" | grep -v "^1 " || :; }'
+    config = borrower.config(setup=f"{borrower.setup}; {apart}")
+    config += "[node login[1-2]]\ncpus = 1\nmemory = 1G\n"
+    cluster = borrower.cluster.up(config)
+    cluster.kill("login2")
+    eventually(lambda: cluster.node("login2")["state"] == "down")
+    job = cluster.submit("true", "--cpus", 2)
+    note_with(cluster, "job 1 waits in slurm")
+    cluster.up(env={"ELSEWHERE": "yes"})
+    cluster.kill("login1", "berthd")
+    cluster.start("berthd")
+    eventually(lambda: cluster.run("berth", "nodes", status=None).returncode == 0)
+    eventually(lambda: cluster.node("login2")["state"] == "idle")
+    # What is said of a node that is added now was found out with login2 there.
+    cluster.berth("config", "apply", "-", input=config.replace("max_nodes = 2", "max_nodes = 3"))
+    note_with(cluster, "the access node, login1, is down", "hpc-3")
+    assert "job 1 waits in slurm" in cluster.node("hpc-1")["reason"]
+    if fate == "returns":
+        cluster.up()
+    else:
+        cluster.berth("node", "remove", "login1")
+        note_with(cluster, "job 2 waits in slurm")
+    borrower.peer.berth("node", "resume", "n1")
+    assert cluster.ended(job)["state"] == "completed"
+    assert len(borrower.peer.json("jobs", "--all")) == (1 if fate == "returns" else 2)
 
 
 def test_a_pilots_invitation_is_private_fits_one_name_and_ends_with_it(borrower):
