@@ -13,6 +13,8 @@
 static const int64_t slowest_heartbeat_ms = 15000;
 /* With a standby, nodes must soon notice a leader that hangs. */
 static const int64_t failover_heartbeat_ms = 2000;
+/* A pilot that claims more time than this would overflow the clock. */
+static const int64_t longest_stay_ms = INT64_C(1) << 47;
 
 struct letter {
     struct controller *ctl;
@@ -147,12 +149,16 @@ static int on_health(void *context, const struct link_message *message, struct e
     return 0;
 }
 
-static int take_hardware(struct contact *contact, const json_t *json, struct error *err)
+static int take_hardware(struct contact *contact, const json_t *message, struct error *err)
 {
     struct node *node = contact->node;
     struct hardware reported = { 0 };
     AUTO(buf) struct buf before = { 0 }, after = { 0 };
-    int rc = record_read(&hardware_type, &reported, json, err);
+    int rc = record_read(&hardware_type, &reported, json_object_get(message, "hardware"), err);
+    /* The wall clock of a borrowed machine need not agree with ours. */
+    if (json_has(message, "left_ms"))
+        reported.ends_ms = controller_now_ms(contact->ctl) +
+                           MIN(MAX(json_get_int(message, "left_ms"), 0), longest_stay_ms);
     record_put(&before, NULL, &hardware_type, &node->hardware);
     record_put(&after, NULL, &hardware_type, &reported);
     if (rc == 0 && !str_equal(before.data, after.data)) {
@@ -176,7 +182,7 @@ static void check_gpus(struct contact *contact)
 
 static int on_hardware(void *context, const struct link_message *message, struct error *err)
 {
-    TRY(take_hardware(context, json_object_get(message->json, "hardware"), err));
+    TRY(take_hardware(context, message->json, err));
     check_gpus(context);
     return 0;
 }
@@ -228,7 +234,7 @@ static int on_hello(void *context, const struct link_message *message, struct er
         !json_get_string(json, "incarnation"))
         return fail(err, -EPROTO, "it speaks protocol %" PRId64 "; upgrade the %s", protocol,
                     protocol > LINK_PROTOCOL ? "controller first" : "node");
-    TRY(take_hardware(contact, json_object_get(json, "hardware"), err));
+    TRY(take_hardware(contact, json, err));
     cluster_refresh(contact->ctl->cluster);
     log_line("node %s is connected", contact->node->name);
     str_set(&contact->incarnation, json_get_string(json, "incarnation"));

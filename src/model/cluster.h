@@ -22,7 +22,7 @@ struct hardware {
     struct strv runtimes; /* any of podman, docker and apptainer */
     char *version;
     bool rehearsed;
-    int64_t ends_ms; /* a pilot's: when it stops its jobs and leaves */
+    int64_t ends_ms; /* when a pilot stops its jobs and leaves, by the controller's clock */
 };
 
 extern const struct record_type gpu_type, hardware_type;

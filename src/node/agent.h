@@ -14,8 +14,9 @@ struct cards;
 /* For a node that has only a part of its machine, and only for a while. */
 struct tenancy {
     bool (*has_card)(const struct cards *found, const struct card *card);
-    void (*begin)(struct agent *agent); /* before it dials; it may change `hardware` */
-    void (*end)(struct agent *agent);   /* once the loop has stopped; it may run it again */
+    void (*begin)(
+        struct agent *agent); /* before it dials; it sets `ends_ms` and may change `hardware` */
+    void (*end)(struct agent *agent); /* once the loop has stopped; it may run it again */
 };
 
 struct agent {
@@ -26,6 +27,7 @@ struct agent {
     struct dialler dialler;
     struct launcher *launcher;
     const struct tenancy *tenancy; /* NULL if the machine is its own */
+    int64_t ends_ms;               /* of the tenancy, on the steady clock */
 
     /* controllers.c */
     const char *folder;

@@ -57,11 +57,18 @@ static int on_pong(void *context, const struct link_message *message, struct err
     return 0;
 }
 
+static void put_hardware(struct buf *message, const struct agent *agent)
+{
+    record_put(message, "hardware", &hardware_type, &agent->hardware);
+    if (agent->tenancy)
+        json_put_int(message, "left_ms", MAX(agent->ends_ms - clock_steady_ms(), 0));
+}
+
 void uplink_send_hardware(struct agent *agent)
 {
     AUTO(buf) struct buf message = { 0 };
     link_begin(&message, "hardware");
-    record_put(&message, "hardware", &hardware_type, &agent->hardware);
+    put_hardware(&message, agent);
     uplink_send(agent, &message);
 }
 
@@ -151,7 +158,7 @@ static void on_dialled(void *context, struct bufferevent *stream, const struct e
     json_put_int(&hello, "sent_ms", clock_steady_ms());
     json_put_text(&hello, "incarnation", agent->incarnation);
     health_put(&hello, agent);
-    record_put(&hello, "hardware", &hardware_type, &agent->hardware);
+    put_hardware(&hello, agent);
     attempts_put_names(&hello, agent);
     uplink_send(agent, &hello);
     attempts_report(agent);

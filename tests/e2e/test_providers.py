@@ -126,6 +126,20 @@ def test_a_pilot_takes_only_jobs_that_end_before_it_does(borrower):
     assert cluster.ended(long)["state"] == "completed"
 
 
+@pytest.mark.parametrize("offset", ["+3h", "-3h"])
+def test_a_pilots_time_is_right_though_its_clock_is_wrong(borrower, offset):
+    library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
+    if not library:
+        pytest.skip("libfaketime is not installed")
+    wrong = f"LD_PRELOAD={library} FAKETIME={offset} DONT_FAKE_MONOTONIC=1"
+    wrong += " ASAN_OPTIONS=verify_asan_link_order=0 SLURM_JOB_END_TIME="
+    cluster = borrower.up(setup=f'{borrower.setup}; [ -z "$SLURM_JOB_ID" ] || export {wrong}')
+    job = cluster.submit(GATE, "--time", "50m")
+    cluster.becomes(job, state="running")
+    said = cluster.refusal("berth", "update", job, "--time", "2h")
+    assert "is a pilot that has time for a limit of 58m" in said
+
+
 def test_a_pilot_offers_only_the_cards_that_it_was_given(borrower):
     rig = GpuRig(borrower.cluster)
     cards = [rig.add_nvidia(minor=minor) for minor in range(4)]

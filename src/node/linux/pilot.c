@@ -70,7 +70,7 @@ static void begin(struct agent *agent)
     self.linked_ms = clock_steady_ms();
     hardware->cpus = self.cpus;
     hardware->memory_bytes = self.memory_bytes;
-    hardware->ends_ms = clock_wall_ms() + self.ends_ms - self.linked_ms;
+    agent->ends_ms = self.ends_ms;
     /* Grid Engine's. It would suspend only this process group, and jobs have their own. */
     self.warnings[0] = evsignal_new(agent->loop, SIGUSR1, on_warning, agent);
     self.warnings[1] = evsignal_new(agent->loop, SIGUSR2, on_warning, agent);
@@ -87,7 +87,7 @@ static void end(struct agent *agent)
     signal(SIGTERM, SIG_IGN);
     trigger_free(self.check);
     if (!agent->dismissed && (agent->welcomed || agent->attempts)) {
-        agent->hardware.ends_ms = 1; /* past, by any clock */
+        agent->ends_ms = clock_steady_ms();
         uplink_send_hardware(agent);
         attempts_end_all(agent, PILOT_ENDED, self.papers.kill_grace_s);
         time_t wait_s = self.papers.kill_grace_s + report_ms / 1000;
