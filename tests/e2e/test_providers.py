@@ -452,6 +452,30 @@ def test_pilots_are_their_owners_and_run_nobody_elses_jobs(borrower, analyst, st
 
 
 @pytest.mark.isolated
+def test_a_folder_that_somebody_else_could_change_is_refused(borrower, analyst, student):
+    cluster = borrower.cluster
+    for owner, mode, linked, complaint in (
+        (student, 0o777, False, "'{}' belongs to another user"),
+        (analyst, 0o700, True, "'{}' belongs to another user"),
+        (analyst, 0o770, False, "others can write in '{}'; run `chmod go-w`"),
+    ):
+        folder = cluster.folder / f"{owner.name}-{mode:o}"
+        folder.mkdir()
+        folder.chmod(mode)
+        os.chown(folder, owner.uid, -1)
+        if linked:
+            link = cluster.folder / "link"
+            link.symlink_to(folder)
+            os.chown(link, student.uid, -1, follow_symlinks=False)
+        borrower.up(user=analyst.name, folder=link if linked else folder)
+        job = cluster.submit("true", user=analyst.name)
+        note_with(cluster, complaint.format(link if linked else folder))
+        assert not list(folder.iterdir()) and not borrower.peer.json("jobs", "--all")
+    folder.chmod(0o750)
+    assert cluster.ended(job)["state"] == "completed"
+
+
+@pytest.mark.isolated
 def test_a_researcher_needs_no_root(borrower, analyst):
     cluster = borrower.cluster
     own = {"user": analyst.name, "env": {"BERTH_STATE": None, "HOME": str(analyst.home)}}

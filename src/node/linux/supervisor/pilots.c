@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -185,6 +186,27 @@ static int list_queue(struct visit *visit, struct pilot_list *list, struct error
     return 0;
 }
 
+/* Whoever could write in it could have a pilot run his commands as its user. */
+static int open_folder(const char *path, int *ret, struct error *err)
+{
+    if (!file_exists(path))
+        TRY(folder_make(path, 0700, err));
+    struct stat name, folder;
+    *ret = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (*ret < 0 || fstat(*ret, &folder) < 0 || lstat(path, &name) < 0)
+        return fail_errno(err, "cannot open the folder '%s'", path);
+    if (folder.st_uid != geteuid() || (name.st_uid != geteuid() && name.st_uid != 0))
+        return fail(err, -EPERM,
+                    "'%s' belongs to another user; give the provider a `folder` of its user's own",
+                    path);
+    if (folder.st_mode & (S_IWGRP | S_IWOTH))
+        return fail(err, -EPERM,
+                    "others can write in '%s'; run `chmod go-w` on it, or give the provider "
+                    "another `folder`",
+                    path);
+    return 0;
+}
+
 int pilots_reconcile(const struct errand *errand, struct error *err)
 {
     AUTO(pilot_list) struct pilot_list list = { 0 };
@@ -198,10 +220,9 @@ int pilots_reconcile(const struct errand *errand, struct error *err)
     TRY(peer_shell_open(&visit.shell, errand, &visit.provider, err));
     visit.folder = path_join(env_get(&visit.shell.environment, "HOME"),
                              visit.provider.folder ?: ".berth-pilots");
-    if (!file_exists(visit.folder))
-        TRY(folder_make(visit.folder, 0700, err));
+    AUTO(fd) int lock = -1;
+    TRY(open_folder(visit.folder, &lock, err));
     /* An errand of an earlier controller may still be at work. Not every file system has locks. */
-    AUTO(fd) int lock = open(visit.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     flock(lock, LOCK_EX);
     TRY(list_queue(&visit, &list, err));
 
