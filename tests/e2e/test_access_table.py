@@ -262,7 +262,7 @@ def test_each_route_serves_its_audience_alone_and_admins_are_on_record(site):
 
 def link_messages():
     """The types that either end of a link has a handler for."""
-    sources = [ROOT / "src/controller/contact.c", ROOT / "src/node/uplink.c"]
+    sources = [ROOT / "src/controller/contact_link.c", ROOT / "src/node/uplink.c"]
     types = re.findall(r'\{ "(\w+)", \w*on_\w+[, ]', "".join(map(Path.read_text, sources)))
     assert {"ended", "launch"} <= set(types)
     return types
