@@ -60,7 +60,8 @@ bool crew_is_ending(const struct job *job)
     return job->crew && (job->crew->parts[0] == PART_ENDED || job->crew->fault);
 }
 
-void crew_fail(struct crew *crew, const char *node, const char *outcome, const char *why)
+/* Stops the attempt, which will then have this outcome, for something that happened on `node`. */
+static void crew_fail(struct crew *crew, const char *node, const char *outcome, const char *why)
 {
     struct job *job = crew->job;
     if (crew_is_ending(job) || job->state == JOB_STOPPING || job->state == JOB_YIELDING)

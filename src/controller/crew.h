@@ -32,8 +32,6 @@ void crews_close(struct controller *ctl);
 
 /* Whether the attempt's program is over, and it only waits for the rest. */
 bool crew_is_ending(const struct job *job);
-/* Stops the attempt, which will then have this outcome, for something that happened on `node`. */
-void crew_fail(struct crew *crew, const char *node, const char *outcome, const char *why);
 /* Ends the attempt if nothing of it is left, which frees the crew. */
 void crew_settle(struct crew *crew);
 

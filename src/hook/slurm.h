@@ -43,8 +43,6 @@ struct field {
 void desc_put(struct desc *desc, const char *member, json_t *value);
 /* The same inside `dialect_data`. */
 void desc_put_data(struct desc *desc, const char *key, json_t *value);
-/* Beyond 63 bits a number is a float, as it is in Slurm. */
-json_t *desc_number(uint64_t number);
 
 /* The fields whose text has a grammar of its own. */
 json_t *gres_get(const struct desc *desc, const struct field *field);

@@ -1,7 +1,8 @@
 /* The fields of job_desc and job_ptr, one row each. */
 #include "hook/slurm.h"
 
-json_t *desc_number(uint64_t number)
+/* Beyond 63 bits a number is a float, as it is in Slurm. */
+static json_t *desc_number(uint64_t number)
 {
     return number > INT64_MAX ? json_real((double)number) : json_integer((json_int_t)number);
 }

@@ -7,7 +7,8 @@ void replay_cleanup(struct replay *replay)
     free(replay->endings.items);
 }
 
-void replay_expect(struct replay *replay, struct job *job, int64_t run_ms)
+/* Tells it when a job that was already running will end. */
+static void replay_expect(struct replay *replay, struct job *job, int64_t run_ms)
 {
     const struct attempt *attempt = job->attempt;
     if (attempt->time_limit_s != NONE && (run_ms == NONE || run_ms > attempt->time_limit_s * 1000))

@@ -18,8 +18,6 @@ struct replay {
 };
 
 void replay_cleanup(struct replay *replay);
-/* Tells it when a job that was already running will end. */
-void replay_expect(struct replay *replay, struct job *job, int64_t run_ms);
 /* Expects each job that is running to reach its limit, and runs the first pass. */
 void replay_begin(struct replay *replay);
 /* Runs a pass and carries it out. Preempted jobs leave at once. */
