@@ -7,6 +7,7 @@
 
 /* The controller usually has a result on its own disk long before this, and then we need not. */
 static const int64_t sync_after_ms = 1000;
+enum { MOST_STARTS = 3 };
 
 struct held {
     struct agent *agent;
@@ -15,7 +16,8 @@ struct held {
     struct trigger *gone;
     char *result;     /* afterwards, as JSON */
     int64_t ended_ms; /* on the steady clock, or 0 if that is not known */
-    bool synced, swept;
+    bool attach, synced, swept;
+    int starts; /* how many supervisors have been asked to run it */
     UT_hash_handle hh;
 };
 
@@ -98,6 +100,21 @@ static void sweep(struct held *held)
         watch(held, control);
 }
 
+/* A launcher that dies takes its waiting requests with it, and then nothing of them has run. Orders
+ * wait in the FIFO for the next supervisor, since our end stays open until that has its own. */
+static void start(struct held *held)
+{
+    struct error err;
+    int control =
+        held->starts++ < MOST_STARTS
+            ? launcher_supervise(held->agent->launcher, held->name.text, held->attach, &err)
+            : fail(&err, -ECHILD, "the node could not start a supervisor for it");
+    if (control < 0)
+        finish_without_supervisor(held, OUTCOME_NODE_FAULT, err.message);
+    else
+        watch(held, control);
+}
+
 static void on_gone(void *context)
 {
     struct held *held = context;
@@ -107,8 +124,7 @@ static void on_gone(void *context)
     if (progress.started)
         sweep(held);
     else
-        finish_without_supervisor(held, OUTCOME_NODE_FAULT,
-                                  "the node could not start a supervisor for it");
+        start(held);
 }
 
 static struct held *hold(struct agent *agent, const char *name, int control)
@@ -206,13 +222,15 @@ int attempts_on_launch(void *context, const struct link_message *message, struct
         return fail(err, -EPROTO, "a launch has no proper name");
     if (find(agent, message))
         return 0;
-    bool attach = str_equal(json_find_name(text, "type").text, "step") ||
-                  json_span_is(json_find(json_find(text, "program"), "attach"), "true");
-    int control = agent->refusal ? fail(err, -EBUSY, "%s", agent->refusal) : spool_create(name.text, text.text, text.length, err)
-                      ?: launcher_supervise(agent->launcher, name.text, attach, err);
-    struct held *held = hold(agent, name.text, MAX(control, -1));
-    if (control < 0)
+    struct held *held = hold(agent, name.text, -1);
+    held->attach = str_equal(json_find_name(text, "type").text, "step") ||
+                   json_span_is(json_find(json_find(text, "program"), "attach"), "true");
+    if (agent->refusal)
+        finish_without_supervisor(held, OUTCOME_NODE_FAULT, agent->refusal);
+    else if (spool_create(name.text, text.text, text.length, err) < 0)
         finish_without_supervisor(held, OUTCOME_NODE_FAULT, err->message);
+    else
+        start(held);
     return 0;
 }
 

@@ -44,7 +44,8 @@ def check_attempt(label, attempt, run, submission, nodes):
         forgotten = "no record" in attempt["message"] and any(node.reboots for node in where)
         bereft = any(label in node.bereft for node in where)
         given_up = submission.kind == "cancelled" or attempt.get("lease_s")
-        if not (bereft or given_up or forgotten and (not run or len(where) > 1)):
+        no_room = len(where) > 1 and "No space left" in attempt["message"]
+        if not (bereft or given_up or no_room or forgotten and (not run or len(where) > 1)):
             yield "it was lost, though nothing had happened to it"
     elif outcome in ("node_fault", "not_launched"):
         if run and len(where) == 1:

@@ -44,6 +44,10 @@ def is_alive(pid):
         return False
 
 
+def children(pid):
+    return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+
+
 def daemon_pid(pid_file):
     """The daemon that holds the file's lock, or None."""
     try:

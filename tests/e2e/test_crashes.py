@@ -15,7 +15,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from harness import GATE, ROOT, eventually, is_alive
+from harness import GATE, ROOT, children, eventually, is_alive
 from postgres_rig import Database
 
 pytestmark = pytest.mark.usefixtures("either_store")
@@ -157,6 +157,22 @@ def test_a_job_whose_supervisor_is_killed_fails_and_leaves_nothing(small):
     assert "supervisor was killed" in small.ended(job)["message"]
     eventually(lambda: not any(map(is_alive, others)))
     assert small.node("n1")["cpus_used"] == 0
+
+
+def test_launches_that_wait_for_a_launcher_that_is_killed_start_all_the_same(lab):
+    lab.ended(lab.submit("true", "--nodes", 3))
+    [launcher] = [
+        int(pid)
+        for pid in children(lab.pid("n2"))
+        if Path(f"/proc/{pid}/exe").resolve().name == "berth-supervisor"
+    ]
+    os.kill(launcher, signal.SIGSTOP)
+    job = lab.submit(f"{GATE}; berth step --processes 3 -- printenv BERTH_NODE >ran", "--nodes", 3)
+    eventually((lab.state / f"nodes/n2/spool/{job}.1.ctl").exists)
+    os.kill(launcher, signal.SIGKILL)
+    lab.open_gate()
+    assert (lab.ended(job)["state"], lab.job(job)["attempts"]) == ("completed", 1)
+    assert sorted(lab.read("ran").split()) == ["n1", "n2", "n3"]
 
 
 def test_a_job_on_a_silent_node_is_lost_and_its_late_result_counts(small):

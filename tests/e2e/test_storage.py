@@ -11,7 +11,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import GATE, PATIENCE_S, eventually
+from harness import GATE, PATIENCE_S, children, eventually
 
 HELD = {"command": ["true"], "hold": True}
 
@@ -123,10 +123,6 @@ def test_a_submission_waits_out_the_failure_of_each_write_of_the_store(small, ca
     small.kill("berthd")
     assert turn > 1 and stored_ids(small.up()) == list(range(1, turn + 1))
     assert (small.state / "berthd.log").read_text().count("can be written again") == turn - 1
-
-
-def children(pid):
-    return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
 
 
 @pytest.mark.parametrize("writer", ["node", "supervisor"])
