@@ -219,13 +219,17 @@ def test_a_restarted_controller_keeps_its_pilots_both_running_and_queued(borrowe
     assert len(borrower.peer.json("jobs", "--all")) == 2
 
 
+@pytest.mark.isolated
 def test_a_standby_takes_over_the_pilots(borrower, elsewhere, database):
     first, second = borrower.cluster, elsewhere()
-    first.database = second.database = database
+    first.database = database
     borrower.up(cpus=8, memory="8G", idle_time="2s", folder=first.work / ".berth-pilots")
     (second.state / "private").mkdir(parents=True)
     (second.state / "private/files").symlink_to(first.state / "private/files")
-    second.up()
+    renamed = ("unshare", "--uts", "sh", "-c", 'hostname head2 && exec "$@"', "sh")
+    second.run(
+        *renamed, "berth", "up", "--detach", "--listen", "127.0.0.1:0", "--database", database.url
+    )
     eventually((first.state / "detour.sock").exists)
     job = first.submit(f"{GATE}; echo >>done", "--cpus", 8, "--array", "1-2")
     note_with(first, "job 2 waits in slurm", "hpc-2")
