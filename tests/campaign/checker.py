@@ -13,7 +13,7 @@ class Run:
     status: int | None = None
 
 
-def read_ledger(text, problems):
+def read_ledger(text, problems, attempts_of):
     runs = collections.defaultdict(dict)
     for line in text.splitlines():
         event, job, number, node, *detail = line.split()
@@ -22,10 +22,11 @@ def read_ledger(text, problems):
             of_job[number] = Run(node, *detail)
         elif event == "ended" and of_job[number].status is None:
             of_job[number].status = int(*detail)
+        elif event == "clash":
+            both = [attempts_of(each) for each in (job, *detail[1:])]
+            problems.append(f"a GPU was held by two jobs: {line} {both}")
         else:
-            problems.append(
-                f"an attempt ran twice, a task ran beside itself or a GPU clashed: {line}"
-            )
+            problems.append(f"an attempt ran twice, or a task ran beside itself: {line}")
     return runs
 
 
@@ -82,11 +83,11 @@ def check_task(job, attempts, runs, submission, nodes):
 def check_jobs(workload, ledger, nodes):
     """Returns the problems, and a count of the attempts' outcomes."""
     problems, outcomes, tasks = [], collections.Counter(), collections.Counter()
-    runs = read_ledger(ledger, problems)
+    runs = read_ledger(ledger, problems, workload.attempts)
     submissions = {each.body["name"]: each for each in workload.acknowledged.values()}
     for job in workload.listing("all"):
         tasks[job["name"]] += job["tasks"]
-        attempts = workload.insist("GET", f"/jobs/{job['id']}/attempts")["attempts"]
+        attempts = workload.attempts(job["id"])
         outcomes.update(attempt["outcome"] for attempt in attempts)
         own = runs.pop(job["id"], {})
         for problem in check_task(job, attempts, own, submissions[job["name"]], nodes):

@@ -168,6 +168,7 @@ class Node(Machine):
         for pid in filter(str.isdigit, os.listdir("/proc")):
             with contextlib.suppress(OSError):
                 if os.readlink(f"/proc/{pid}/ns/net") == self.network:
+                    found[int(pid)] = None  # one that is exiting has no program
                     found[int(pid)] = Path(os.readlink(f"/proc/{pid}/exe")).name
         del found[self.holder.pid]
         return found

@@ -15,8 +15,10 @@ exec 9>"locks/task-$BERTH_JOB_ID"
 [ -z "$AGAIN" ] || flock -n 9 || note twice
 slot=3
 for gpu in $(IFS=,; echo $CUDA_VISIBLE_DEVICES); do
-    eval "exec $slot>locks/$BERTH_NODE-$gpu"
-    flock -n $slot || note clash "$gpu"
+    lock=locks/$BERTH_NODE-$gpu
+    eval "exec $slot>>$lock"
+    flock -n $slot || note clash "$gpu $(tail -n 1 "$lock")"
+    echo "$BERTH_JOB_ID" >>"$lock"
     slot=$((slot + 1))
 done
 echo left >"$TMPDIR/litter"
@@ -94,6 +96,9 @@ class Workload:
         self.tasks += tasks
         if kind == "cancelled":
             self.insist("POST", f"/jobs/{job}/cancel")
+
+    def attempts(self, job):
+        return self.insist("GET", f"/jobs/{job}/attempts")["attempts"]
 
     def listing(self, state):
         jobs, before = [], 0

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import fcntl
 import json
 import os
 import random
@@ -157,6 +158,22 @@ def test_a_job_whose_supervisor_is_killed_fails_and_leaves_nothing(small):
     assert "supervisor was killed" in small.ended(job)["message"]
     eventually(lambda: not any(map(is_alive, others)))
     assert small.node("n1")["cpus_used"] == 0
+
+
+def test_an_unconfined_job_has_not_ended_while_its_orphan_is_still_exiting(small):
+    small.configure("[cluster]\nconfine = no\n")
+    # Its memory takes a while to give back, and only then are its files closed.
+    program = """import fcntl, mmap, signal
+fcntl.flock(lock := open("lock", "w"), fcntl.LOCK_EX)
+memory = mmap.mmap(-1, 1 << 30, mmap.MAP_SHARED | mmap.MAP_POPULATE)
+open("ready", "w").close()
+signal.pause()"""
+    job = small.submit(f"echo $PPID >pid; /usr/bin/python3 -c '{program}' & wait")
+    eventually((small.work / "ready").exists)
+    os.kill(int(small.read("pid")), signal.SIGKILL)
+    with open(small.work / "lock") as lock:
+        assert "supervisor was killed" in small.ended(job)["message"]
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 def test_launches_that_wait_for_a_launcher_that_is_killed_start_all_the_same(lab):

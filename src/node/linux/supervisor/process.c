@@ -10,10 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
-#include "base/state.h"
-#include "model/step.h"
 #include "node/linux/supervisor/supervisor.h"
 
 /* As shells have them. */
@@ -188,33 +185,4 @@ void process_signal_all(int signal)
 int process_exit_code(int status)
 {
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-}
-
-static bool carries(const char *pid, const struct strv *marks)
-{
-    AUTO(buf) struct buf env = { 0 };
-    file_read(format_label("/proc/%s/environ", pid).text, 4 * MIB, &env, &(struct error){ 0 });
-    size_t found = 0;
-    for (size_t at = 0; at < env.length; at += strlen(env.data + at) + 1)
-        found += strv_contains(marks, env.data + at);
-    return found == marks->count;
-}
-
-void process_kill_orphans(const struct place *place, const char *name)
-{
-    AUTO(strv) struct strv marks = { 0 };
-    env_set(&marks, "BERTH_SOCKET", "%s/" STATE_SOCKET, place->folder);
-    static const char *const variables[] = { "BERTH_JOB_ID", "BERTH_ATTEMPT", "BERTH_STEP" };
-    AUTO(strv) struct strv numbers = { 0 };
-    strv_split(&numbers, name, ".");
-    for (size_t i = 0; i < MIN(numbers.count, COUNT_OF(variables)); i++)
-        env_set(&marks, variables[i], "%s", numbers.items[i]);
-    for (bool any = true; any; clock_sleep_ms(any ? 10 : 0)) {
-        AUTO(strv) struct strv entries = { 0 };
-        folder_list("/proc", &entries);
-        any = false;
-        VEC_EACH(entry, &entries)
-            if (**entry >= '1' && **entry <= '9' && carries(*entry, &marks))
-                any = kill((pid_t)strtol(*entry, NULL, 10), SIGKILL) == 0 || any;
-    }
 }
