@@ -12,6 +12,13 @@
 /* Empty files would otherwise use up a disk's inodes without counting against the limit. */
 static const int64_t least_entry_bytes = 4 * KIB;
 
+/* What else can lead a path out of a folder: on Windows, its own separator, and a drive. */
+#ifdef _WIN32
+#define PATH_ESCAPES "\\:"
+#else
+#define PATH_ESCAPES ""
+#endif
+
 DEFINE_CLEANUP(reader, struct archive *, archive_read_free)
 DEFINE_CLEANUP(writer, struct archive *, archive_write_free)
 
@@ -60,7 +67,7 @@ static int follow(const char *path, int depth, bool may_climb)
             may_climb = false;
         }
     }
-    return *path == '/' ? -1 : depth;
+    return *path == '/' || strpbrk(path, PATH_ESCAPES) ? -1 : depth;
 }
 
 /* 1 if the entry is to be left out. */

@@ -39,6 +39,24 @@ static void warn_of_late_options(const struct strv *arguments)
     }
 }
 
+/* Of a script that has nothing else to say what reads it. */
+static int check_ending(const char *path, const struct cli_args *args, struct error *err)
+{
+    const char *ending = strrchr(path, '.') ?: ".sh";
+    if (str_equal(ending, ".sh"))
+        return 0;
+    bool for_windows = str_equal_nocase(ending, ".bat") || str_equal_nocase(ending, ".cmd") ||
+                       str_equal_nocase(ending, ".ps1");
+    if (for_windows && (cli_text(args, "platform") || cli_text(args, "require")))
+        return 0;
+    error_set(err, "%s does not start with #!, so only a shell would read it", path);
+    return for_windows
+               ? fail_hint(err, -EINVAL, "to run it on Windows, add --platform windows")
+               : fail_hint(
+                     err, -EINVAL,
+                     "add that line, or name its interpreter: `berth submit -- python3 FILE`");
+}
+
 static int read_file(struct slurm_request *job, const struct cli_args *args, bool *is_slurm,
                      struct error *err)
 {
@@ -60,12 +78,8 @@ static int read_file(struct slurm_request *job, const struct cli_args *args, boo
         TRY(ge_take_script(draft, path, err));
     int own = draft_read_directives(draft, "#BERTH", &submit_command, draft, err);
     TRY(own || *is_slurm || is_gridengine ? own : refuse_other_dialects(draft, err));
-    if (!own && !*is_slurm && !is_gridengine && !str_after(draft->payload.script, "#!") &&
-        !str_equal(strrchr(path, '.') ?: ".sh", ".sh")) {
-        error_set(err, "%s does not start with #!, so only a shell would read it", path);
-        return fail_hint(err, -EINVAL,
-                         "add that line, or name its interpreter: `berth submit -- python3 FILE`");
-    }
+    if (!own && !*is_slurm && !is_gridengine && !str_after(draft->payload.script, "#!"))
+        TRY(check_ending(path, args, err));
     warn_of_late_options(&draft->program.command);
     return 0;
 }

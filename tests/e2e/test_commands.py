@@ -207,6 +207,8 @@ def test_empty_input_does_not_wipe_the_configuration(small):
 def test_a_file_that_is_no_script_and_an_option_after_a_script_are_pointed_out(small):
     small.write("a.py", "print(1)\n")
     assert "does not start with #!" in small.refusal("berth", "submit", "a.py")
+    small.write("a.BAT", "@echo 1\n")
+    assert "--platform windows" in small.refusal("berth", "submit", "a.BAT")
     small.write("a.sh", "#!/bin/sh\n#BERTH --cpus 2\n")
     assert "goes to the script" in small.run("berth", "submit", "a.sh", "--gpus=1").stderr
     assert "#BERTH" in small.run("sbatch", "a.sh").stderr

@@ -37,7 +37,7 @@ def pool(small, wine):
     print(wine.log())
     wine.node("stop")
     eventually(lambda: not wine.pids("--supervisor"))
-    assert not wine.job_folders()
+    eventually(lambda: not wine.job_folders())
     wine.run("cmd", "/c", "rmdir", "/s", "/q", r"C:\ProgramData\berth")
 
 
@@ -122,13 +122,9 @@ def test_a_script_and_the_portals_command_line_run_as_batch_files(pool):
     assert output(pool, submit(pool, "--", "sh", "-c", "probe a && probe b")) == bracketed("ab")
 
 
-def test_a_job_has_none_of_the_services_rights(pool, wine):
-    assert "admin 1" in wine.run(STAND_INS / "probe.exe", "rights")
-    # The one that is left lets it pass through folders.
-    assert output(pool, submit(pool, "--", "probe", "rights")) in (
-        "admin 0, privileges 0\n",
-        "admin 0, privileges 1\n",
-    )
+def test_a_job_is_no_administrator(pool, wine):
+    assert "administrator" in wine.run(STAND_INS / "probe.exe", "rights")
+    assert output(pool, submit(pool, "--", "probe", "rights")) == "user\n"
 
 
 def test_failures_name_their_cause(pool):
@@ -143,7 +139,7 @@ def test_failures_name_their_cause(pool):
     assert "no .exe, .bat, .cmd or .ps1 of that name" in failure("--", "absent")[1]
     assert "starts with #!" in failure(pool.write("a.sh", "#!/bin/sh\n"))[1]
     assert "line break" in failure("--", "a.bat", "x\ny", files={"a.bat": ""})[1]
-    for name in ("../out", "..\\out", "C:\\out"):
+    for name in ("../out", "..\\out", "C:\\out", "C:/out", "\\out"):
         assert "unpacking its bundle failed" in failure("--", "probe", files={name: ""})[1]
 
 

@@ -1,6 +1,7 @@
 /* folder_remove() of file.h. What it removes may have been made by anyone, and under names that
  * only the long form of a path can reach. */
 #include "base/file.h"
+#include "base/system.h"
 #include "base/windows/native.h"
 
 /* The longest path, in UTF-16 units. */
@@ -24,12 +25,26 @@ static bool descend(wchar_t *path)
     return found;
 }
 
+/* A file that someone has open, such as a log that is being followed, may keep its name until it is
+ * closed. So that it does not keep its folder too, it is moved to beside the `top` one. */
+static bool remove_file(const wchar_t *path, const char *top)
+{
+    AUTO(handle) HANDLE alone =
+        CreateFileW(path, DELETE, 0, NULL, OPEN_EXISTING,
+                    FILE_FLAG_DELETE_ON_CLOSE | FILE_FLAG_OPEN_REPARSE_POINT, NULL);
+    if (alone != INVALID_HANDLE_VALUE || GetLastError() != ERROR_SHARING_VIOLATION)
+        return alone != INVALID_HANDLE_VALUE;
+    AUTO(free) char *name = xasprintf("%s.%.8s.old", top, system_random_id().text);
+    AUTO(free) wchar_t *aside = text_widen(name);
+    return MoveFileW(path, aside) && DeleteFileW(aside);
+}
+
 /* Of a link, it removes the link. */
-static bool remove_entry(const wchar_t *path, DWORD attributes)
+static bool remove_entry(const wchar_t *path, DWORD attributes, const char *top)
 {
     if (attributes & FILE_ATTRIBUTE_READONLY && !(attributes & FILE_ATTRIBUTE_REPARSE_POINT))
         SetFileAttributesW(path, FILE_ATTRIBUTE_NORMAL);
-    return attributes & FILE_ATTRIBUTE_DIRECTORY ? RemoveDirectoryW(path) : DeleteFileW(path);
+    return attributes & FILE_ATTRIBUTE_DIRECTORY ? RemoveDirectoryW(path) : remove_file(path, top);
 }
 
 int folder_remove(const char *path, struct error *err)
@@ -47,7 +62,7 @@ int folder_remove(const char *path, struct error *err)
             FILE_ATTRIBUTE_DIRECTORY;
         if (is_plain_folder && wcslen(at) < MOST_UNITS && descend(at))
             continue;
-        bool removed = remove_entry(at, attributes);
+        bool removed = remove_entry(at, attributes, path);
         if (!removed && ++tries == (size_t)most_tries)
             return fail_windows(err, "cannot remove %s", path);
         if (!removed)

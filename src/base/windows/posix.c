@@ -184,10 +184,11 @@ int pause(void)
     return -1;
 }
 
-/* libarchive reads the code page of names from this, and the C library knows no UTF-8 locale. */
+/* libarchive reads the code page of names from this, and the C library knows no UTF-8 locale.
+ * Without a language, it would take the first that it knows, and that one's code page for tar. */
 char *setlocale(int category, const char *locale)
 {
-    return ".65001";
+    return "Neutral.65001";
 }
 
 #undef strerror

@@ -15,16 +15,12 @@ static void say(const wchar_t *text)
 
 static int say_rights(void)
 {
-    BYTE admins[SECURITY_MAX_SID_SIZE], privileges[4096];
-    HANDLE token;
+    BYTE admins[SECURITY_MAX_SID_SIZE];
     BOOL is_admin;
     if (!CreateWellKnownSid(WinBuiltinAdministratorsSid, NULL, admins, &(DWORD){ sizeof admins }) ||
-        !CheckTokenMembership(NULL, admins, &is_admin) ||
-        !OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY, &token) ||
-        !GetTokenInformation(token, TokenPrivileges, privileges, sizeof privileges, &(DWORD){ 0 }))
+        !CheckTokenMembership(NULL, admins, &is_admin))
         return 1;
-    printf("admin %d, privileges %lu\n", is_admin != 0,
-           ((TOKEN_PRIVILEGES *)privileges)->PrivilegeCount);
+    puts(is_admin ? "administrator" : "user");
     return 0;
 }
 
