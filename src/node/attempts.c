@@ -213,6 +213,13 @@ static struct held *find(const struct agent *agent, const struct link_message *m
     return held;
 }
 
+/* It may have lain unread while this daemon stood still, and its retry may be running by now. */
+static bool has_outlived_lease(struct json_span launch)
+{
+    int64_t lease_s = json_find_count(json_find(launch, "attempt"), "lease_s");
+    return lease_s && (clock_steady_ms() - spool_heard_ms()) / 1000 >= lease_s;
+}
+
 int attempts_on_launch(void *context, const struct link_message *message, struct error *err)
 {
     struct agent *agent = context;
@@ -227,6 +234,8 @@ int attempts_on_launch(void *context, const struct link_message *message, struct
                    json_span_is(json_find(json_find(text, "program"), "attach"), "true");
     if (agent->refusal)
         finish_without_supervisor(held, OUTCOME_NODE_FAULT, agent->refusal);
+    else if (has_outlived_lease(text))
+        finish_without_supervisor(held, OUTCOME_LOST, "its lease ran out before its node read it");
     else if (spool_create(name.text, text.text, text.length, err) < 0)
         finish_without_supervisor(held, OUTCOME_NODE_FAULT, err->message);
     else

@@ -26,7 +26,7 @@ def read_ledger(text, problems, attempts_of):
             both = [attempts_of(each) for each in (job, *detail[1:])]
             problems.append(f"a GPU was held by two jobs: {line} {both}")
         else:
-            problems.append(f"an attempt ran twice, or a task ran beside itself: {line}")
+            problems.append(f"a task ran twice, or beside itself: {line} {attempts_of(job)}")
     return runs
 
 

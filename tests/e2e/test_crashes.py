@@ -11,6 +11,7 @@ import shutil
 import signal
 import socket
 import sqlite3
+import struct
 import subprocess
 import threading
 from pathlib import Path
@@ -22,6 +23,11 @@ from postgres_rig import Database
 pytestmark = pytest.mark.usefixtures("either_store")
 
 VICTIMS = [("berthd",), ("n1",), ("berthd", "n1")]
+
+
+def launcher_of(cluster, node):
+    pids = children(cluster.pid(node))
+    return next(int(p) for p in pids if Path(f"/proc/{p}/exe").resolve().name == "berth-supervisor")
 
 
 def tamper(cluster, sql):
@@ -178,11 +184,7 @@ signal.pause()"""
 
 def test_launches_that_wait_for_a_launcher_that_is_killed_start_all_the_same(lab):
     lab.ended(lab.submit("true", "--nodes", 3))
-    [launcher] = [
-        int(pid)
-        for pid in children(lab.pid("n2"))
-        if Path(f"/proc/{pid}/exe").resolve().name == "berth-supervisor"
-    ]
+    launcher = launcher_of(lab, "n2")
     os.kill(launcher, signal.SIGSTOP)
     job = lab.submit(f"{GATE}; berth step --processes 3 -- printenv BERTH_NODE >ran", "--nodes", 3)
     eventually((lab.state / f"nodes/n2/spool/{job}.1.ctl").exists)
@@ -190,6 +192,25 @@ def test_launches_that_wait_for_a_launcher_that_is_killed_start_all_the_same(lab
     lab.open_gate()
     assert (lab.ended(job)["state"], lab.job(job)["attempts"]) == ("completed", 1)
     assert sorted(lab.read("ran").split()) == ["n1", "n2", "n3"]
+
+
+@pytest.mark.parametrize("late", ["node", "launcher"])
+def test_a_launch_that_is_read_after_its_lease_never_starts(small, late):
+    small.ended(small.submit("true"))
+    pid = small.pid("n1") if late == "node" else launcher_of(small, "n1")
+    spool = small.state / "nodes/n1/spool"
+    os.kill(pid, signal.SIGSTOP)
+    job = small.started(small.submit("echo $BERTH_ATTEMPT >>ran", "--retries", 1))["id"]
+    if late == "launcher":
+        eventually((spool / f"{job}.1.ctl").exists)
+    # As if it had stood still for a day.
+    (spool / "heard").write_bytes(struct.pack("q", -86_400_000))
+    os.kill(pid, signal.SIGCONT)
+    small.ended(job)
+    first = small.api("GET", f"/api/v1/jobs/{job}/attempts")[1]["attempts"][0]
+    assert (first["outcome"], first["exit_code"]) == ("lost", None)
+    assert ("before its node read it" in first["message"]) == (late == "node")
+    assert "1" not in small.read("ran")
 
 
 def test_a_job_on_a_silent_node_is_lost_and_its_late_result_counts(small):

@@ -273,6 +273,9 @@ int watch_run(struct supervisor *self, struct process_plan *plan, struct error *
 {
     buf_truncate(&self->complaint, 0);
     self->is_alone = false;
+    /* Nothing starts on a lease that has already run out. */
+    if (!self->finishing && self->lease_ms <= clock_steady_ms())
+        keep_time(self);
     pid_t pid = self->result.outcome && !self->finishing ? fail(err, -ECANCELED, "it was stopped")
                                                          : process_start(plan, &self->report, err);
     for (int stream = 0; stream < 3; stream++)
