@@ -3,16 +3,17 @@
 import argparse
 import contextlib
 import json
+import multiprocessing
 import os
 import signal
 import sqlite3
 import statistics
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.queues import Queue
+from multiprocessing.synchronize import Event
 from pathlib import Path
 
 from scale_rig import SCRIPT, USERS, Rig, job, memory_bytes, request, submissions
@@ -121,6 +122,25 @@ def array(rig: Rig) -> None:
     report("the whole sbatch command, while nodes are free", spread(times))
 
 
+def timed(rig: Rig, *words: str, input: bytes = b"") -> tuple[float, bytes]:
+    began = time.perf_counter()
+    output = rig.run(*words, input=input)
+    return 1000 * (time.perf_counter() - began), output
+
+
+def keep_listing(rig: Rig, uid: int, stop: Event, results: "Queue[list[float]]") -> None:
+    """Gives no times if a listing failed."""
+    times = []
+    try:
+        os.setuid(uid)
+        while not stop.is_set():
+            time_ms, output = timed(rig, "squeue", "--me")
+            assert output.count(b"\n") > 1000
+            times.append(time_ms)
+    finally:
+        results.put(times if stop.is_set() else [])
+
+
 def listing(rig: Rig) -> None:
     """100,000 queued jobs, and 50 users who each run `squeue --me` without a pause"""
     rig.start_controller()
@@ -128,30 +148,22 @@ def listing(rig: Rig) -> None:
     rig.start_nodes(100)
     rig.stop_nodes()
     rig.flood(submissions(100_000))
-    stop = threading.Event()
-
-    def timed(*words: str, input: bytes = b"") -> tuple[float, bytes]:
-        began = time.perf_counter()
-        output = rig.run(*words, input=input)
-        return 1000 * (time.perf_counter() - began), output
-
-    def keep_listing(uid: int) -> list[float]:
-        times = []
-        while not stop.is_set():
-            time_ms, output = timed("setpriv", f"--reuid={uid}", "squeue", "--me")
-            assert output.count(b"\n") > 1000
-            times.append(time_ms)
-        return times
-
-    with ThreadPoolExecutor(len(USERS)) as pool:
-        listers = [pool.submit(keep_listing, uid) for uid in USERS]
-        try:
-            time.sleep(1)
-            times = [timed("sbatch", input=SCRIPT.encode())[0] for _ in range(1000)]
-        finally:
-            stop.set()
-    report("the whole sbatch command", spread(times))
-    report("the whole squeue command", spread([ms for each in listers for ms in each.result()]))
+    # Threads would have the submitter wait for Python's lock.
+    stop = multiprocessing.Event()
+    results: Queue[list[float]] = multiprocessing.Queue()
+    for uid in USERS:
+        multiprocessing.Process(target=keep_listing, args=(rig, uid, stop, results)).start()
+    try:
+        time.sleep(1)
+        commands = [timed(rig, "sbatch", input=SCRIPT.encode())[0] for _ in range(1000)]
+        calls = time_submissions(rig, 1000)
+    finally:
+        stop.set()
+    listings = [results.get() for _ in USERS]
+    assert all(listings)
+    report("the whole sbatch command", spread(commands))
+    report("one submission, on an open connection", spread(calls))
+    report("the whole squeue command", spread([ms for each in listings for ms in each]))
 
 
 def history(rig: Rig) -> None:

@@ -42,7 +42,7 @@ int api_list_job_texts(struct api *api, const char *query, size_t most, struct j
     do {
         AUTO(buf) struct buf path = { 0 }, page = { 0 };
         buf_puts(&path, query);
-        api_put_query(&path, "limit", format_label("%zu", MIN(most, 2500)).text);
+        api_put_query(&path, "limit", format_label("%zu", MIN(most, 1000)).text);
         api_put_query(&path, "before", before ? format_label("%" PRId64, before).text : NULL);
         TRY(api_call(api, &(struct api_call){ "GET", path.data, .text = &page }, NULL, err));
         TRY(add_page(jobs, buf_take(&page), &before, err));

@@ -1,6 +1,10 @@
 #include "controller/turns.h"
 
+#include <event2/event.h>
 #include <utlist.h>
+
+/* Long enough for a submission to be read, synced and answered. */
+static const int64_t rest_ms = 1;
 
 struct turn {
     struct call *call;
@@ -30,8 +34,10 @@ static void on_due(void *context)
     int rc = turn.serve(turn.call, &err);
     if (rc < 0)
         call_fail(turn.call, rc, &err);
+    /* Or the rest would count from before the turn. */
+    event_base_update_cache_time(ctl->loop);
     if (ctl->turns->waiting)
-        trigger_next_turn(ctl->turns->due);
+        trigger_after(ctl->turns->due, rest_ms);
 }
 
 int turn_await(struct call *call, int (*serve)(struct call *call, struct error *err))

@@ -1,5 +1,5 @@
-/* Calls that cost milliseconds, such as a page of a listing, are served one for each turn of the
- * loop. However many wait, a submission or a node's result waits for only one. */
+/* Calls that cost milliseconds, such as a page of a listing, are served in turn, with a rest after
+ * each. However many wait, a submission or a node's result waits for only one. */
 #pragma once
 
 #include "controller/call.h"

@@ -405,10 +405,11 @@ static void on_accepted(void *context, int fd)
     } else if (unix_peer(fd, &peer.uid, &(struct error){ 0 }) == 0) {
         stream = bufferevent_socket_new(server->loop, fd, BEV_OPT_CLOSE_ON_FREE);
     }
-    if (stream)
-        serve(server, stream, peer);
-    else
-        close(fd);
+    if (!stream)
+        return (void)close(fd);
+    /* At libevent's 16 KiB, a page of a listing would wake its reader on thirty turns. */
+    bufferevent_set_max_single_write(stream, 256 * KIB);
+    serve(server, stream, peer);
 }
 
 void http_server_adopt(struct http_server *server, struct bufferevent *stream, const char *node,
