@@ -7,17 +7,19 @@ from dataclasses import dataclass, field
 
 from harness import PATIENCE_S
 
-# A lock is held for as long as any process of the job lives, however it ends.
+# A lock is held for as long as any process of the job lives, however it ends. A fault may kill flock
+# itself, so only its own status for a conflict counts as one.
 SCRIPT = """#!/bin/sh
 note() { echo "$1 $BERTH_JOB_ID $BERTH_ATTEMPT $BERTH_NODE $2" >>ledger; }
+is_held() { flock -n -E 75 "$1"; [ $? = 75 ]; }
 note began "$BERTH_JOB_NAME"
 exec 9>"locks/task-$BERTH_JOB_ID"
-[ -z "$AGAIN" ] || flock -n 9 || note twice
+if [ -n "$AGAIN" ] && is_held 9; then note twice; fi
 slot=3
 for gpu in $(IFS=,; echo $CUDA_VISIBLE_DEVICES); do
     lock=locks/$BERTH_NODE-$gpu
     eval "exec $slot>>$lock"
-    flock -n $slot || note clash "$gpu $(tail -n 1 "$lock")"
+    if is_held $slot; then note clash "$gpu $(tail -n 1 "$lock")"; fi
     echo "$BERTH_JOB_ID" >>"$lock"
     slot=$((slot + 1))
 done
