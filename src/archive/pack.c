@@ -103,9 +103,7 @@ static int add_path(struct packing *packing, const char *path, struct error *err
 static int add_folder(struct packing *packing, const char *folder, struct error *err)
 {
     AUTO(strv) struct strv names = { 0 };
-    if (access(folder, R_OK | X_OK) < 0)
-        return fail_errno(err, "cannot read %.200s", folder);
-    folder_list(folder, &names);
+    TRY(folder_read_all(folder, &names, err));
     VEC_EACH(name, &names) {
         AUTO(free) char *path = str_equal(folder, ".") ? xstrdup(*name) : path_join(folder, *name);
         int rc = add_path(packing, path, err);

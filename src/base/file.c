@@ -115,18 +115,29 @@ int folder_make(const char *path, mode_t mode, struct error *err)
     return 0;
 }
 
-int folder_read(const char *path, struct strv *names, struct error *err)
+static int read_names(const char *path, bool hidden_too, struct strv *names, struct error *err)
 {
     DIR *folder = opendir(path);
     if (!folder)
         return fail_errno(err, "cannot read %s", path);
     for (struct dirent *entry; errno = 0, (entry = readdir(folder));)
-        if (entry->d_name[0] != '.')
+        if (hidden_too ? !str_equal(entry->d_name, ".") && !str_equal(entry->d_name, "..")
+                       : entry->d_name[0] != '.')
             strv_add(names, entry->d_name);
     int rc = errno ? fail_errno(err, "cannot read %s", path) : 0;
     closedir(folder);
     strv_sort_natural(names);
     return rc;
+}
+
+int folder_read_all(const char *path, struct strv *names, struct error *err)
+{
+    return read_names(path, true, names, err);
+}
+
+int folder_read(const char *path, struct strv *names, struct error *err)
+{
+    return read_names(path, false, names, err);
 }
 
 void folder_list(const char *path, struct strv *names)

@@ -30,6 +30,8 @@ int folder_make(const char *path, mode_t mode, struct error *err);
 /* With all that is in it, however deep. It follows no link, and enters no other file system. */
 int folder_remove(const char *path, struct error *err);
 /* Adds the names in a folder, in natural order. */
+int folder_read_all(const char *path, struct strv *names, struct error *err);
+/* Likewise, less those that start with a dot. */
 int folder_read(const char *path, struct strv *names, struct error *err);
 /* Likewise, but a folder that is missing or cannot be read is empty. */
 void folder_list(const char *path, struct strv *names);

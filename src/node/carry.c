@@ -74,8 +74,8 @@ static void send_entry(struct carrier *carrier, const char *path, const char *na
         send_frame(carrier, FRAME_STDOUT, data, got);
     }
     AUTO(strv) struct strv names = { 0 };
-    if (is_folder)
-        folder_list(path, &names);
+    if (is_folder && folder_read_all(path, &names, &(struct error){ 0 }) < 0)
+        return note_errno(carrier, "read", path);
     for (size_t i = 0; i < names.count && !is_broken(carrier) && carrier->room_bytes >= 0; i++) {
         AUTO(free) char *inner = path_join(path, names.items[i]),
                         *called = xasprintf("%s%s%s", name, *name ? "/" : "", names.items[i]);

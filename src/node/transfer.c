@@ -43,7 +43,7 @@ void transfer_use_copies(struct launch *launch)
 void transfer_list_versions(const char *folder, struct strv *versions)
 {
     AUTO(strv) struct strv names = { 0 };
-    folder_list(folder, &names);
+    folder_read_all(folder, &names, &(struct error){ 0 });
     VEC_EACH(name, &names) {
         AUTO(free) char *path = path_join(folder, *name);
         struct stat info;

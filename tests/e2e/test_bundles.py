@@ -69,6 +69,15 @@ def test_a_folder_is_uploaded_once_and_each_task_has_its_own_results(small):
     assert "no files" in small.refusal("berth", "fetch", array)
 
 
+def test_hidden_files_go_and_come_back(small):
+    (small.work / "project/.settings").mkdir(parents=True)
+    small.write("project/.settings/.colour", "red\n")
+    job = int(small.berth("submit", "--bundle", "project", "--", "cp", "-r", ".settings", ".copy"))
+    assert small.ended(job)["state"] == "completed"
+    small.berth("fetch", job)
+    assert small.read(f"berth-{job}/.copy/.colour") == "red\n"
+
+
 def test_a_large_upload_shows_its_progress_on_a_terminal(small):
     make_zip(small, files={"data": random.Random(2).randbytes(9 << 20)})
     terminal, its_end = pty.openpty()
