@@ -13,6 +13,7 @@ set(own ${PROJECT_SOURCE_DIR}/src/base/windows)
 foreach(header IN ITEMS arpa/inet.h netdb.h netinet/in.h netinet/tcp.h poll.h sys/socket.h)
     file(CONFIGURE OUTPUT ${shims}/${header} CONTENT "#include \"${own}/sockets.h\"\n")
 endforeach()
+file(CONFIGURE OUTPUT ${shims}/dirent.h CONTENT "#include \"${own}/dirent.h\"\n")
 file(CONFIGURE OUTPUT ${shims}/sys/resource.h CONTENT "#include \"${own}/resource.h\"\n")
 # These are the same for every system, so the build machine's own serve.
 foreach(header IN ITEMS uthash.h utlist.h)

@@ -193,11 +193,39 @@ def test_a_submit_file_transfers_its_files_both_ways(pool):
 
 def test_a_prolog_and_a_health_check_run_there(pool, wine):
     wine.install("probe.exe", "probe.exe")
-    (wine.drive / "prolog.bat").write_text("@echo export FROM=the prolog\r\n")
-    pool.configure("[cluster]\nprolog = C:/prolog.bat\n")
-    assert output(pool, submit(pool, "--", "probe", "$FROM")) == "[the prolog]\n"
+    (wine.drive / "Program Files/prolog.bat").write_text("@echo export FROM=the prolog\r\n")
+    for more in ("", "prolog_user = root"):
+        pool.configure(f"[cluster]\nprolog = 'C:/Program Files/prolog.bat'\n{more}\n")
+        assert output(pool, submit(pool, "--", "probe", "$FROM")) == "[the prolog]\n"
     pool.configure("[cluster]\nhealth_check = C:/probe.exe exit 9\n")
     eventually(lambda: "status 9" in (pool.node("pc")["reason"] or ""))
+
+
+@pytest.mark.parametrize(
+    "setting",
+    ["prolog = C:/open/probe.exe", "health_check = C:/open/probe.exe", "scratch = C:/open/jobs"],
+)
+def test_the_service_relies_on_nothing_that_any_user_can_replace(pool, wine, setting):
+    wine.install("probe.exe", "open/probe.exe")
+    (wine.drive / "open").chmod(0o777)
+    pool.configure(f"[cluster]\nprolog_user = root\n{setting}\n")
+    job = submit(pool, "--", "probe")
+    complaint = "others than administrators can change C:/open"
+    eventually(lambda: complaint in f"{pool.node('pc')['reason']} {pool.berth('show', job)}")
+
+
+def test_jobs_can_have_their_folders_elsewhere(pool, wine):
+    pool.configure("[node pc]\nscratch = C:/jobs\n")
+    assert output(pool, submit(pool, "--", "probe", "$TEMP")).startswith("[C:\\jobs\\berth-")
+    assert not list((wine.drive / "jobs").iterdir())
+
+
+def test_results_come_back_from_paths_that_are_long_or_hidden(pool):
+    deep = "/".join([".hidden", *["d" * 60] * 5, "é" * 60])
+    job = submit(pool, "--", "probe", "copy", "in", deep, files={"in": "new", deep: "old"})
+    assert output(pool, job) == ""
+    pool.berth("fetch", job)
+    assert pool.read(f"berth-{job}/{deep}") == "new"
 
 
 def test_a_key_press_takes_the_machine_back_and_the_job_keeps_its_files(pool, wine):
@@ -218,13 +246,12 @@ def test_a_key_press_takes_the_machine_back_and_the_job_keeps_its_files(pool, wi
 
 def test_gpus_are_found_and_given_out(pool, wine):
     cards = [f"card GPU-{n} {n} {n + 1} 8192 0 40 0 NVIDIA GeForce RTX 3070\n" for n in (0, 1)]
-    (wine.folder / "nvml").write_text("".join(cards))
+    (wine.state / "nvml").write_text("".join(cards))
     wine.install("nvml.dll", "windows/system32/nvml.dll")
     restart(pool, wine)
     eventually(lambda: len(pool.node("pc")["devices"]) == 2)
     words = ("--", "probe", "$CUDA_VISIBLE_DEVICES", "$BERTH_GPU_UUIDS")
     assert output(pool, submit(pool, "--gpus", "2", *words)) == "[0,1]\n[GPU-0,GPU-1]\n"
-    (wine.folder / "nvml").write_text("")
 
 
 @pytest.fixture

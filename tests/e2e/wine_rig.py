@@ -12,6 +12,9 @@ from portal_rig import about
 NODE = BUILDS["release"] / "berth-node.exe"
 STAND_INS = BUILDS["release"] / "windows/stand-ins"
 
+# A heap that Linux has placed at random now and then lies where wine must map Windows' own data.
+FIXED_ADDRESSES = ("setarch", "--addr-no-randomize")
+
 # Docker Desktop takes Windows' paths, and lets any user of a container write what it mounts.
 DOCKER_RELAY = r"""#!/usr/bin/python3
 import os, re, sys
@@ -38,7 +41,6 @@ class Wine:
             "WINEPREFIX": str(folder / "prefix"),
             "WINEDEBUG": "-all",
             "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",
-            "BERTH_GPU_ROOT": str(folder),
         }
         (folder / "prefix").mkdir()
         # The boot that makes a prefix leaves two service managers running.
@@ -62,7 +64,7 @@ class Wine:
         """Through a file, as wine's own daemons would hold a pipe open."""
         with open(self.folder / "said", "w+", encoding="utf-8") as said:
             done = subprocess.run(
-                ["wine", *map(str, words)],
+                [*FIXED_ADDRESSES, "wine", *map(str, words)],
                 env=self.env,
                 stdin=subprocess.DEVNULL,
                 stdout=said,

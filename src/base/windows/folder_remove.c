@@ -1,74 +1,105 @@
-/* folder_remove() of file.h. What it removes may have been made by anyone, and under names that
- * only the long form of a path can reach. */
+/* folder_remove() of file.h. What it removes may have been made by anyone, who may still be putting
+ * links in the place of folders. So each entry is opened from its folder's handle, not by a path.
+ */
 #include "base/file.h"
 #include "base/system.h"
 #include "base/windows/native.h"
 
-/* The longest path, in UTF-16 units. */
-enum { MOST_UNITS = 32767 };
+#include <winternl.h>
+
 /* A process that has just ended, or a virus scanner, holds on to a file for a moment. */
 static const int most_tries = 50, pause_ms = 100;
+static const DWORD rights =
+    DELETE | FILE_LIST_DIRECTORY | FILE_READ_ATTRIBUTES | FILE_WRITE_ATTRIBUTES | SYNCHRONIZE;
 
-/* Adds the name of some entry of a folder to its path. False if it has none. */
-static bool descend(wchar_t *path)
+/* Of a link, it opens the link. */
+static HANDLE open_entry(HANDLE folder, wchar_t *name, size_t name_bytes, DWORD sharing)
 {
-    size_t length = wcslen(path);
-    WIN32_FIND_DATAW entry;
-    wcscpy(path + length, L"\\*");
-    HANDLE listing = FindFirstFileW(path, &entry);
-    bool found = listing != INVALID_HANDLE_VALUE;
-    while (found && (!wcscmp(entry.cFileName, L".") || !wcscmp(entry.cFileName, L"..")))
-        found = FindNextFileW(listing, &entry);
-    if (listing != INVALID_HANDLE_VALUE)
-        FindClose(listing);
-    wcscpy(path + length + found, found ? entry.cFileName : L"");
-    return found;
+    HANDLE entry = NULL;
+    OBJECT_ATTRIBUTES place = { sizeof place, .RootDirectory = folder,
+                                .ObjectName = &(UNICODE_STRING){ name_bytes, name_bytes, name } };
+    SetLastError(
+        RtlNtStatusToDosError(NtOpenFile(&entry, rights, &place, &(IO_STATUS_BLOCK){ 0 }, sharing,
+                                         FILE_OPEN_REPARSE_POINT | FILE_SYNCHRONOUS_IO_NONALERT)));
+    return entry;
 }
 
-/* A file that someone has open, such as a log that is being followed, may keep its name until it is
- * closed. So that it does not keep its folder too, it is moved to beside the `top` one. */
-static bool remove_file(const wchar_t *path, const char *top)
+static bool move_into(HANDLE entry, HANDLE folder)
 {
-    AUTO(handle) HANDLE alone =
-        CreateFileW(path, DELETE, 0, NULL, OPEN_EXISTING,
-                    FILE_FLAG_DELETE_ON_CLOSE | FILE_FLAG_OPEN_REPARSE_POINT, NULL);
-    if (alone != INVALID_HANDLE_VALUE || GetLastError() != ERROR_SHARING_VIOLATION)
-        return alone != INVALID_HANDLE_VALUE;
-    AUTO(free) char *name = xasprintf("%s.%.8s.old", top, system_random_id().text);
-    AUTO(free) wchar_t *aside = text_widen(name);
-    return MoveFileW(path, aside) && DeleteFileW(aside);
+    AUTO(free) wchar_t *name = text_widen(format_label("berth-%s", system_random_id().text).text);
+    size_t name_bytes = wcslen(name) * sizeof *name, size = sizeof(FILE_RENAME_INFO) + name_bytes;
+    AUTO(free) FILE_RENAME_INFO *move = xcalloc(size, 1);
+    move->RootDirectory = folder;
+    move->FileNameLength = name_bytes;
+    memcpy(move->FileName, name, name_bytes);
+    return NT_SUCCESS(
+        NtSetInformationFile(entry, &(IO_STATUS_BLOCK){ 0 }, move, size, FileRenameInformation));
 }
 
-/* Of a link, it removes the link. */
-static bool remove_entry(const wchar_t *path, DWORD attributes, const char *top)
+/* An entry that someone has open, such as a log that is being followed, may keep its name until it
+ * is closed. So that it does not keep its folder too, it is moved `aside`. */
+static HANDLE take_entry(HANDLE folder, FILE_ID_BOTH_DIR_INFO *listed, HANDLE aside)
 {
-    if (attributes & FILE_ATTRIBUTE_READONLY && !(attributes & FILE_ATTRIBUTE_REPARSE_POINT))
-        SetFileAttributesW(path, FILE_ATTRIBUTE_NORMAL);
-    return attributes & FILE_ATTRIBUTE_DIRECTORY ? RemoveDirectoryW(path) : remove_file(path, top);
+    AUTO(handle) HANDLE entry = open_entry(folder, listed->FileName, listed->FileNameLength, 0);
+    if (entry || GetLastError() != ERROR_SHARING_VIOLATION)
+        return TAKE(entry);
+    entry = open_entry(folder, listed->FileName, listed->FileNameLength, FILE_SHARE_ALL);
+    return entry && move_into(entry, aside) ? TAKE(entry) : NULL;
+}
+
+static bool is_dots(const FILE_ID_BOTH_DIR_INFO *listed)
+{
+    size_t length = listed->FileNameLength / sizeof(wchar_t);
+    return length <= 2 && wcsncmp(listed->FileName, L"..", length) == 0;
+}
+
+/* Some entry, until the next call. NULL for a file, a link or an empty folder. */
+static FILE_ID_BOTH_DIR_INFO *list_one(HANDLE folder)
+{
+    static FILE_ID_BOTH_DIR_INFO room[16];
+    FILE_ID_BOTH_DIR_INFO *listed = room;
+    struct stat info;
+    if (fstat(descriptor_of(folder), &info) < 0 || !S_ISDIR(info.st_mode) ||
+        !GetFileInformationByHandleEx(folder, FileIdBothDirectoryRestartInfo, room, sizeof room))
+        return NULL;
+    while (is_dots(listed) && listed->NextEntryOffset)
+        listed = (void *)((char *)listed + listed->NextEntryOffset);
+    return is_dots(listed) ? NULL : listed;
+}
+
+/* It goes as it is closed. */
+static bool condemn(HANDLE entry)
+{
+    FILE_BASIC_INFO writable = { .FileAttributes = FILE_ATTRIBUTE_NORMAL };
+    SetFileInformationByHandle(entry, FileBasicInfo, &writable, sizeof writable);
+    return SetFileInformationByHandle(entry, FileDispositionInfo, &(FILE_DISPOSITION_INFO){ TRUE },
+                                      sizeof(FILE_DISPOSITION_INFO));
 }
 
 int folder_remove(const char *path, struct error *err)
 {
-    AUTO(free) wchar_t *given = text_widen(path);
-    AUTO(free) wchar_t *at = xcalloc(MOST_UNITS + 2 * MAX_PATH, sizeof *at);
-    wcscpy(at, L"\\\\?\\");
-    GetFullPathNameW(given, MOST_UNITS, at + wcslen(at), NULL);
-    if (!file_exists(path))
-        return 0;
-    for (size_t top = wcslen(at), tries = 0; wcslen(at) >= top;) {
-        DWORD attributes = GetFileAttributesW(at);
-        bool is_plain_folder =
-            (attributes & (FILE_ATTRIBUTE_DIRECTORY | FILE_ATTRIBUTE_REPARSE_POINT)) ==
-            FILE_ATTRIBUTE_DIRECTORY;
-        if (is_plain_folder && wcslen(at) < MOST_UNITS && descend(at))
-            continue;
-        bool removed = remove_entry(at, attributes, path);
-        if (!removed && ++tries == (size_t)most_tries)
-            return fail_windows(err, "cannot remove %s", path);
-        if (!removed)
-            Sleep(pause_ms);
-        if (removed || wcslen(at) > top)
-            *wcsrchr(at, L'\\') = L'\0';
+    AUTO(free) char *parent = path_parent(path);
+    AUTO(handle) HANDLE aside = handle_open(parent, FILE_TRAVERSE, OPEN_EXISTING, true);
+    HANDLE top = handle_open(path, rights, OPEN_EXISTING, false);
+    if (top == INVALID_HANDLE_VALUE) {
+        int rc = fail_windows(err, "cannot remove %s", path);
+        return rc == -ENOENT ? 0 : rc;
     }
-    return 0;
+    AUTO(vec) VEC(HANDLE) way = { 0 };
+    VEC_PUSH(&way, top);
+    int rc = 0;
+    for (int tries = 0; way.count;) {
+        HANDLE last = way.items[way.count - 1];
+        FILE_ID_BOTH_DIR_INFO *listed = rc ? NULL : list_one(last);
+        HANDLE inner = listed ? take_entry(last, listed, aside) : NULL;
+        if (inner)
+            VEC_PUSH(&way, inner);
+        else if (rc || (!listed && condemn(last)))
+            CloseHandle(way.items[--way.count]);
+        else if (++tries == most_tries)
+            rc = fail_windows(err, "cannot remove %s", path);
+        else
+            Sleep(pause_ms);
+    }
+    return rc;
 }

@@ -1,7 +1,5 @@
 #include "base/windows/native.h"
 
-#include <aclapi.h>
-#include <sddl.h>
 #include <shlobj.h>
 
 #include "base/file.h"
@@ -55,6 +53,30 @@ char *path_native(const char *path)
     return replace_all(xstrdup(path), '/', '\\');
 }
 
+wchar_t *path_long(const char *path)
+{
+    static const wchar_t prefix[] = L"\\\\?\\";
+    AUTO(free) wchar_t *given = text_widen(path);
+    size_t start = wcslen(prefix), count = GetFullPathNameW(given, 0, NULL, NULL);
+    wchar_t *whole = wcscpy(xcalloc(start + count + 1, sizeof *whole), prefix);
+    GetFullPathNameW(given, count, whole + start, NULL);
+    /* A device or a share has a prefix of its own. */
+    if (whole[start] == L'\\')
+        wmemmove(whole, whole + start, count);
+    return whole;
+}
+
+HANDLE handle_open(const char *path, DWORD access, DWORD disposition, bool follow)
+{
+    DWORD flags = FILE_FLAG_BACKUP_SEMANTICS | (follow ? 0 : FILE_FLAG_OPEN_REPARSE_POINT);
+    wchar_t *wide = path_long(path);
+    HANDLE handle = CreateFileW(wide, access, FILE_SHARE_ALL, NULL, disposition, flags, NULL);
+    DWORD problem = GetLastError();
+    free(wide);
+    SetLastError(problem);
+    return handle;
+}
+
 char *path_in_known_folder(int folder, const char *relative)
 {
     char path[MAX_PATH];
@@ -103,30 +125,4 @@ int error_set_windows(struct error *err, const char *format, ...)
     va_end(args);
     error_set(err, "%s: %s (Windows error %lu)", what.data, str_trim(cause), code);
     return number;
-}
-
-int folder_make_guarded(const char *path, const char *more, struct error *err)
-{
-    AUTO(free) char *rules = xasprintf("O:BAD:P(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)%s", more);
-    SECURITY_ATTRIBUTES guard = { sizeof guard };
-    bool made = ConvertStringSecurityDescriptorToSecurityDescriptorA(
-                    rules, SDDL_REVISION_1, &guard.lpSecurityDescriptor, NULL) &&
-                CreateDirectoryA(path, &guard);
-    int rc = made ? 0 : fail_windows(err, "cannot make the folder %s", path);
-    LocalFree(guard.lpSecurityDescriptor);
-    return rc;
-}
-
-bool handle_is_owned_by_system(HANDLE handle)
-{
-    PSID owner = NULL;
-    PSECURITY_DESCRIPTOR rules = NULL;
-    bool is = handle != INVALID_HANDLE_VALUE &&
-              GetSecurityInfo(handle, SE_KERNEL_OBJECT, OWNER_SECURITY_INFORMATION, &owner, NULL,
-                              NULL, NULL, &rules) == ERROR_SUCCESS &&
-              owner &&
-              (IsWellKnownSid(owner, WinLocalSystemSid) ||
-               IsWellKnownSid(owner, WinBuiltinAdministratorsSid));
-    LocalFree(rules);
-    return is;
 }

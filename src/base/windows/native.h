@@ -10,6 +10,9 @@ bool system_is_wine(void);
 
 /* Leaves NULL. */
 void handle_cleanup(HANDLE *handle);
+#define FILE_SHARE_ALL (FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)
+/* A file or a folder, which others can still change or remove. */
+HANDLE handle_open(const char *path, DWORD access, DWORD disposition, bool follow);
 HANDLE handle_of(int fd);
 /* -1, with errno set, for INVALID_HANDLE_VALUE. */
 int descriptor_of(HANDLE handle);
@@ -18,6 +21,8 @@ wchar_t *text_widen(const char *text);
 char *text_narrow(const wchar_t *text);
 /* With backslashes, as programs expect. */
 char *path_native(const char *path);
+/* In the form that may pass 260 characters. */
+wchar_t *path_long(const char *path);
 /* Under the folder with this CSIDL, which no variable can move. */
 char *path_in_known_folder(int folder, const char *relative);
 
@@ -30,9 +35,13 @@ PRINTF(2, 3) int error_set_windows(struct error *err, const char *format, ...);
 /* Makes a new folder that is for the system, for administrators, and for whomever `more` adds in
  * the language of security descriptors. -EEXIST if there is something of that name. */
 int folder_make_guarded(const char *path, const char *more, struct error *err);
-
+/* Fails unless only they, and this process's user, can change it or put another in its place. */
+int path_check_guarded(const char *path, struct error *err);
 /* Or by administrators. */
 bool handle_is_owned_by_system(HANDLE handle);
+/* Both give a SID as text, or NULL. */
+char *sid_text(PSID sid);
+char *token_user(HANDLE token);
 
 /* Of one that polls as readable: false if that is because it has ended. */
 bool socket_has_input(int fd);

@@ -5,15 +5,8 @@
 #include "base/system.h"
 #include "base/windows/native.h"
 
-static const DWORD share_all = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
 /* A reader, or a virus scanner, keeps a file from being replaced for a moment. */
 static const int rename_tries = 50, rename_pause_ms = 20;
-
-static int open_for(const char *path, DWORD access, DWORD disposition, bool follow)
-{
-    DWORD flags = FILE_FLAG_BACKUP_SEMANTICS | (follow ? 0 : FILE_FLAG_OPEN_REPARSE_POINT);
-    return descriptor_of(CreateFileA(path, access, share_all, NULL, disposition, flags, NULL));
-}
 
 int open(const char *path, int flags, ...)
 {
@@ -25,8 +18,8 @@ int open(const char *path, int flags, ...)
                         : flags & O_EXCL   ? CREATE_NEW
                         : flags & O_TRUNC  ? CREATE_ALWAYS
                                            : OPEN_ALWAYS;
-    return open_for(str_equal(path, "/dev/null") ? "NUL" : path, access, disposition,
-                    !(flags & O_NOFOLLOW));
+    return descriptor_of(handle_open(str_equal(path, "/dev/null") ? "NUL" : path, access,
+                                     disposition, !(flags & O_NOFOLLOW)));
 }
 
 static bool is_socket(int fd)
@@ -95,14 +88,14 @@ int fsync(int fd)
     struct stat info;
     if (FlushFileBuffers(handle_of(fd)) || (fstat(fd, &info) == 0 && S_ISDIR(info.st_mode)))
         return 0;
-    AUTO(handle) HANDLE writable = ReOpenFile(handle_of(fd), GENERIC_WRITE, share_all, 0);
+    AUTO(handle) HANDLE writable = ReOpenFile(handle_of(fd), GENERIC_WRITE, FILE_SHARE_ALL, 0);
     return FlushFileBuffers(writable) ? 0 : errno_from_windows();
 }
 
 /* Windows counts tenths of a microsecond from 1601. */
-static struct timespec since_1970(LARGE_INTEGER time)
+static struct timespec since_1970(int64_t time)
 {
-    int64_t ticks = time.QuadPart - INT64_C(116444736000000000);
+    int64_t ticks = time - INT64_C(116444736000000000);
     return (struct timespec){ ticks / 10000000, (long)(ticks % 10000000 * 100) };
 }
 
@@ -126,15 +119,16 @@ int fstat(int fd, struct stat *info)
     info->st_mode = (is_link ? S_IFLNK : is_folder ? S_IFDIR : S_IFREG) | 0755;
     info->st_ino = (uint64_t)facts.nFileIndexHigh << 32 | facts.nFileIndexLow;
     info->st_size = (int64_t)facts.nFileSizeHigh << 32 | facts.nFileSizeLow;
-    info->st_mtim = since_1970(times.LastWriteTime);
-    info->st_ctim = since_1970(times.ChangeTime);
+    info->st_mtim = since_1970(times.LastWriteTime.QuadPart);
+    /* A copy takes its original's time of change. */
+    info->st_ctim = since_1970(MAX(times.ChangeTime.QuadPart, times.CreationTime.QuadPart));
     info->st_mtime = info->st_mtim.tv_sec;
     return 0;
 }
 
 static int examine(const char *path, bool follow, struct stat *info)
 {
-    AUTO(fd) int fd = open_for(path, FILE_READ_ATTRIBUTES, OPEN_EXISTING, follow);
+    AUTO(fd) int fd = descriptor_of(handle_open(path, FILE_READ_ATTRIBUTES, OPEN_EXISTING, follow));
     return fd < 0 ? -1 : fstat(fd, info);
 }
 

@@ -7,7 +7,6 @@
 #pragma once
 
 #include <direct.h>
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>

@@ -148,6 +148,15 @@ static bool create(const struct spawn *spawn, const char *program, const char *l
     return created;
 }
 
+int process_check_guarded(const char *program, struct error *err)
+{
+    int rc = path_check_guarded(program, err);
+    return rc < 0
+               ? fail_wrap(err, rc, "%s would run as the system, so it belongs in C:/Program Files",
+                           program)
+               : 0;
+}
+
 int process_spawn(const struct spawn *spawn, HANDLE *ret, struct error *err)
 {
     AUTO(buf) struct buf line = { 0 };

@@ -17,6 +17,8 @@ struct spawn {
 
 /* It inherits its three streams, and nothing else. */
 int process_spawn(const struct spawn *spawn, HANDLE *ret, struct error *err);
+/* For a program that the configuration names, and that is to have our own rights. */
+int process_check_guarded(const char *program, struct error *err);
 /* A Job Object whose processes are killed when it is closed, as it is if this process dies. */
 HANDLE process_new_family(void);
 #define PROCESS_FAMILY_FLAGS                                                                       \

@@ -54,7 +54,8 @@ struct child *child_start(struct event_base *loop, const struct child_task *task
     struct spawn spawn = { task->command->items,
                            { -1, child->output, child->output },
                            .family = child->family };
-    if (child->output < 0 || process_spawn(&spawn, &child->process, err) < 0) {
+    if (child->output < 0 || process_check_guarded(*spawn.words, err) < 0 ||
+        process_spawn(&spawn, &child->process, err) < 0) {
         child_cancel(child);
         return NULL;
     }

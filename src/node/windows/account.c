@@ -1,5 +1,5 @@
 /* The account belongs to no group, and its password is forgotten once it has logged on. Wine has
- * one account only, so there a job gets the node's token without its privileges and groups. */
+ * one account only, so there a job gets the node's token without the administrators' group. */
 #include "base/file.h"
 #include "base/log.h"
 #include "base/system.h"
@@ -7,7 +7,7 @@
 
 #include <lm.h>
 #include <ntsecapi.h>
-#include <sddl.h>
+#include <wtsapi32.h>
 
 union sid {
     SID sid;
@@ -27,6 +27,12 @@ static bool find_sid(const char *name, union sid *sid)
            LookupAccountNameA(NULL, format_label("%s\\%s", machine, name).text, sid,
                               &(DWORD){ sizeof *sid }, domain, &(DWORD){ sizeof domain },
                               &(SID_NAME_USE){ 0 });
+}
+
+char *account_find_sid(const char *name)
+{
+    union sid sid;
+    return *name && !system_is_wine() && find_sid(name, &sid) ? sid_text(&sid) : NULL;
 }
 
 static bool succeeded(DWORD code)
@@ -77,21 +83,6 @@ static bool restrict_token(HANDLE token, HANDLE *ret)
                                  0, NULL, 0, NULL, ret);
 }
 
-static bool note_sid(struct account *account)
-{
-    struct {
-        TOKEN_USER head;
-        union sid room;
-    } user;
-    char *text = NULL;
-    if (!GetTokenInformation(account->token, TokenUser, &user, sizeof user, &(DWORD){ 0 }) ||
-        !ConvertSidToStringSidA(user.head.User.Sid, &text))
-        return false;
-    account->sid = xstrdup(text);
-    LocalFree(text);
-    return true;
-}
-
 int account_make(struct account *account, struct error *err)
 {
     AUTO(handle) HANDLE whole = NULL;
@@ -99,9 +90,36 @@ int account_make(struct account *account, struct error *err)
         OpenProcessToken(GetCurrentProcess(), TOKEN_ALL_ACCESS, &whole);
     else
         TRY(log_on(account->name.text, &whole, err));
-    return restrict_token(whole, &account->token) && note_sid(account)
+    return restrict_token(whole, &account->token) && (account->sid = token_user(account->token))
                ? 0
                : fail_windows(err, "cannot make a token for a job");
+}
+
+/* Whether it was running as that user. */
+static bool end_if_of(DWORD pid, const char *sid)
+{
+    AUTO(handle) HANDLE token = NULL,
+                        process = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION | PROCESS_TERMINATE,
+                                              FALSE, pid);
+    AUTO(free) char *user =
+        process && OpenProcessToken(process, TOKEN_QUERY, &token) ? token_user(token) : NULL;
+    return str_equal(user, sid) && TerminateProcess(process, EXIT_FAILURE);
+}
+
+void account_end_strays(const struct account *account)
+{
+    static const int most_rounds = 100;
+    AUTO(free) char *sid = account_find_sid(account->name.text);
+    bool found = sid;
+    for (int round = 0; found && round < most_rounds; round++) {
+        WTS_PROCESS_INFOW *processes = NULL;
+        DWORD count = 0;
+        WTSEnumerateProcessesW(WTS_CURRENT_SERVER_HANDLE, 0, 1, &processes, &count);
+        found = false;
+        for (DWORD i = 0; i < count; i++)
+            found = end_if_of(processes[i].ProcessId, sid) || found;
+        WTSFreeMemory(processes);
+    }
 }
 
 void account_remove(struct account *account)

@@ -55,7 +55,7 @@ static int add_script(const struct supervisor *self, const char *text, bool powe
     static const char mark[] = "\xef\xbb\xbf";
     const char *name = powershell ? "job.ps1" : "job.bat";
     AUTO(buf) struct buf file = { 0 };
-    buf_puts(&file, powershell ? mark : "@chcp 65001 >nul\r\n");
+    buf_puts(&file, powershell ? mark : "@chcp 65001 <nul >nul\r\n");
     for (const char *at = str_after(text, mark) ?: text; *at; at++) {
         if (*at == '\n' && (at == text || at[-1] != '\r'))
             buf_putc(&file, '\r');

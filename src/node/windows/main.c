@@ -16,6 +16,9 @@ static int count(char **words)
 
 static int be_node(char **words)
 {
+    /* Where Linux has /proc and /sys, any user of Windows can make a folder. */
+    AUTO(free) char *state = state_folder();
+    _putenv_s("BERTH_GPU_ROOT", state);
     return main(count(words), words);
 }
 
@@ -55,13 +58,9 @@ int wmain(int argc, wchar_t **wide)
     for (size_t i = 0; i < COUNT_OF(roles); i++)
         if (argc >= 2 + roles[i].least_words && str_equal(words.items[1], roles[i].name))
             return roles[i].run(words.items + 2);
-    /* Where Linux has /proc and /sys, any user of Windows can make a folder. */
-    AUTO(free) char *state = state_folder();
-    if (!getenv("BERTH_GPU_ROOT"))
-        _putenv_s("BERTH_GPU_ROOT", state);
     UINT code_page = GetConsoleOutputCP();
     SetConsoleOutputCP(CP_UTF8);
-    int status = main(argc, words.items);
+    int status = be_node(words.items);
     fflush(NULL);
     SetConsoleOutputCP(code_page);
     return status;

@@ -95,12 +95,15 @@ static struct sentry *sentry_of(struct presence *presence, DWORD session)
 
 int64_t presence_latest_s(struct presence *presence)
 {
-    WTS_SESSION_INFOA *sessions = NULL;
+    WTS_SESSION_INFOW *sessions = NULL;
     DWORD count = 0;
-    bool sure = WTSEnumerateSessionsA(WTS_CURRENT_SERVER_HANDLE, 0, 1, &sessions, &count);
+    bool sure = WTSEnumerateSessionsW(WTS_CURRENT_SERVER_HANDLE, 0, 1, &sessions, &count);
     for (DWORD i = 0; i < count; i++)
         if (sessions[i].State == WTSActive)
             sure = hear(presence, sentry_of(presence, sessions[i].SessionId)) && sure;
     WTSFreeMemory(sessions);
+    /* Wine 8 lists no session, though it has one. */
+    if (!count && system_is_wine())
+        sure = hear(presence, sentry_of(presence, WTSGetActiveConsoleSessionId()));
     return sure ? presence->latest_s : clock_wall_ms() / 1000;
 }

@@ -23,6 +23,8 @@ static int run_bookend(struct supervisor *self, bool epilog, struct error *err)
     AUTO(strv) struct strv command = { 0 }, env = { 0 };
     AUTO(buf) struct buf output = { 0 };
     TRY(text_split_words(epilog ? bookends->epilog : bookends->prolog, &command, err));
+    if (user && command.count)
+        TRY(process_check_guarded(command.items[0], err));
     environment_for_tool(&env, self, !user);
     if (self->result.outcome)
         env_set(&env, "BERTH_EXIT_CODE", "%" PRId64,
@@ -250,6 +252,7 @@ int be_supervisor(char **words)
         run_all(&self);
     self.finishing = true;
     spool_note(self.name, "token", "null", &err);
+    account_end_strays(&self.account);
     scratch_remove(&self);
     account_remove(&self.account);
     result_note(self.name, &self.result);

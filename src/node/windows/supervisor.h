@@ -17,6 +17,10 @@ struct account {
 
 void account_choose_name(struct account *account);
 int account_make(struct account *account, struct error *err);
+/* Of a local account or group, or NULL. */
+char *account_find_sid(const char *name);
+/* Those processes that it had a service start for it, and so are in no Job Object of ours. */
+void account_end_strays(const struct account *account);
 /* As far as it was made. It needs only the name. */
 void account_remove(struct account *account);
 /* Notes where the token is, for the next. */
