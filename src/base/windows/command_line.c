@@ -1,3 +1,4 @@
+#include <assert.h>
 #include <ctype.h>
 
 #include "base/windows/process.h"
@@ -78,6 +79,7 @@ int command_line_make(char *const *words, struct buf *line, char **ret_program, 
 {
     static char *const options[] = { "-NoProfile", "-NonInteractive", "-ExecutionPolicy",
                                      "Bypass",     "-File",           NULL };
+    assert(*words);
     const char *ending = strrchr(*words, '.');
     if (str_equal_nocase(ending, ".bat") || str_equal_nocase(ending, ".cmd")) {
         TRY(put_batch(line, words, err));

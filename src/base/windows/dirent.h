@@ -1,9 +1,9 @@
 /* Stands in for <dirent.h>. */
 #pragma once
 
-#define opendir posix_opendir
-#define readdir posix_readdir
-#define closedir posix_closedir
+#define opendir windows_opendir
+#define readdir windows_readdir
+#define closedir windows_closedir
 
 typedef struct listing DIR;
 

@@ -186,7 +186,7 @@ char *setlocale(int category, const char *locale)
 }
 
 #undef strerror
-const char *posix_strerror(int number)
+const char *windows_strerror(int number)
 {
     return number == ECONNREFUSED   ? "Connection refused"
            : number == ECONNRESET   ? "Connection reset by peer"

@@ -32,15 +32,15 @@ typedef unsigned uid_t;
 #undef stat
 #undef fstat
 #undef lseek
-#define stat posix_stat
-#define fstat posix_fstat
-#define lseek posix_lseek
-#define open posix_open
-#define close posix_close
-#define dup posix_dup
-#define read posix_read
-#define write posix_write
-#define strerror posix_strerror
+#define stat windows_stat
+#define fstat windows_fstat
+#define lseek windows_lseek
+#define open windows_open
+#define close windows_close
+#define dup windows_dup
+#define read windows_read
+#define write windows_write
+#define strerror windows_strerror
 #define mkdir(path, mode) _mkdir(path)
 #define fchmod(fd, mode) 0
 
@@ -69,7 +69,7 @@ int fsync(int fd);
 int fstat(int fd, struct stat *info);
 int stat(const char *path, struct stat *info);
 int lstat(const char *path, struct stat *info);
-int rename(const char *from, const char *to) __asm__("posix_rename");
+int rename(const char *from, const char *to) __asm__("windows_rename");
 int mkostemp(char *pattern, int flags);
 /* These two fail with ENOSYS. */
 int symlink(const char *target, const char *path);

@@ -31,6 +31,7 @@ static void report(DWORD state)
                               own.status,
                               .dwWaitHint = start_patience_ms };
     if (own.reports)
+        /* NOLINTNEXTLINE(bugprone-signal-handler): the only signal is from our own raise() */
         SetServiceStatus(own.reports, &status);
 }
 
@@ -56,7 +57,7 @@ static void WINAPI on_control(DWORD control)
 
 static void WINAPI serve(DWORD count, char **words)
 {
-    signal(SIGTERM, stop_at_once); /* NOLINT(bugprone-signal-handler): only raise() calls it */
+    signal(SIGTERM, stop_at_once);
     own.reports = RegisterServiceCtrlHandlerA(own.program, on_control);
     report(SERVICE_START_PENDING);
     own.status = own.run(own.argv);

@@ -24,7 +24,7 @@ int fcntl(int fd, int command, int flags)
     return checked(ioctlsocket(socket_of(fd), FIONBIO, &(u_long){ flags & O_NONBLOCK }));
 }
 
-int posix_socket(int family, int type, int protocol)
+int windows_socket(int family, int type, int protocol)
 {
     int fd = checked((int)socket(family, type & ~SOCK_NONBLOCK, protocol));
     if (fd >= 0 && type & SOCK_NONBLOCK)
@@ -32,7 +32,7 @@ int posix_socket(int family, int type, int protocol)
     return fd;
 }
 
-int posix_connect(int fd, const struct sockaddr *address, size_t length)
+int windows_connect(int fd, const struct sockaddr *address, size_t length)
 {
     int rc = checked(connect(fd, address, (int)length));
     if (rc < 0 && errno == EAGAIN)
@@ -40,7 +40,7 @@ int posix_connect(int fd, const struct sockaddr *address, size_t length)
     return rc;
 }
 
-int posix_setsockopt(int fd, int level, int option, const void *value, size_t size)
+int windows_setsockopt(int fd, int level, int option, const void *value, size_t size)
 {
     if (level != SOL_SOCKET || (option != SO_SNDTIMEO && option != SO_RCVTIMEO))
         return checked(setsockopt(fd, level, option, value, (int)size));
@@ -56,14 +56,14 @@ static bool would_block(int fd, short event, int flags)
     return would;
 }
 
-ssize_t posix_send(int fd, const void *data, size_t length, int flags)
+ssize_t windows_send(int fd, const void *data, size_t length, int flags)
 {
     return would_block(fd, POLLOUT, flags)
                ? -1
                : checked(send(socket_of(fd), data, (int)MIN(length, INT32_MAX), 0));
 }
 
-ssize_t posix_recv(int fd, void *data, size_t size, int flags)
+ssize_t windows_recv(int fd, void *data, size_t size, int flags)
 {
     return would_block(fd, POLLIN, flags)
                ? -1
@@ -77,7 +77,7 @@ int socketpair(int family, int type, int protocol, int ends[2])
         return errno_from_windows();
     for (size_t i = 0; i < COUNT_OF(pair); i++) {
         ends[i] = (int)pair[i];
-        posix_setsockopt(ends[i], IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+        windows_setsockopt(ends[i], IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
     }
     return 0;
 }

@@ -15,11 +15,11 @@ enum { TCP_KEEPIDLE = 3, TCP_KEEPINTVL = 17 };
 enum { AI_NUMERICSERV = 8 };
 #endif
 
-int posix_socket(int family, int type, int protocol);
-int posix_connect(int fd, const struct sockaddr *address, size_t length);
-int posix_setsockopt(int fd, int level, int option, const void *value, size_t size);
-ssize_t posix_send(int fd, const void *data, size_t length, int flags);
-ssize_t posix_recv(int fd, void *data, size_t size, int flags);
+int windows_socket(int family, int type, int protocol);
+int windows_connect(int fd, const struct sockaddr *address, size_t length);
+int windows_setsockopt(int fd, int level, int option, const void *value, size_t size);
+ssize_t windows_send(int fd, const void *data, size_t length, int flags);
+ssize_t windows_recv(int fd, void *data, size_t size, int flags);
 /* Each is a stream. */
 int socketpair(int family, int type, int protocol, int ends[2]);
 /* Only for what unix_listen() returns. */
@@ -28,9 +28,9 @@ int accept4(int fd, void *address, void *length, int flags);
 int poll(struct pollfd *fds, size_t count, int timeout_ms);
 
 #ifndef SOCKETS_UNWRAPPED
-#define socket(...) posix_socket(__VA_ARGS__)
-#define connect posix_connect
-#define setsockopt posix_setsockopt
-#define send posix_send
-#define recv posix_recv
+#define socket(...) windows_socket(__VA_ARGS__)
+#define connect windows_connect
+#define setsockopt windows_setsockopt
+#define send windows_send
+#define recv windows_recv
 #endif
