@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from harness import PATIENCE_S
 
-# A lock is held for as long as any process of the job lives, however it ends. A fault may kill flock
-# itself, so only its own status for a conflict counts as one.
+# A lock is held for as long as any process of the job lives, however it ends. A fault may kill
+# flock itself, so only its own status for a conflict counts as one.
 SCRIPT = """#!/bin/sh
 note() { echo "$1 $BERTH_JOB_ID $BERTH_ATTEMPT $BERTH_NODE $2" >>ledger; }
 is_held() { flock -n -E 75 "$1"; [ $? = 75 ]; }
