@@ -59,6 +59,7 @@ static void contact_free(struct contact *contact)
 {
     if (!contact)
         return;
+    contact->ctl->link_count -= contact->link != NULL;
     link_free(contact->link);
     trigger_free(contact->silence);
     trigger_free(contact->rested);

@@ -274,6 +274,7 @@ static void on_closed(void *context, const char *why)
 {
     struct contact *contact = context;
     log_line("node %s is disconnected: %s", contact->node->name, why);
+    contact->ctl->link_count -= contact->link != NULL;
     link_free(TAKE(contact->link));
     contact->node->connected = false;
     trigger_after(contact->silence, 0);
@@ -295,5 +296,6 @@ void contact_connect(struct node *node, struct bufferevent *stream)
     if (contact->link)
         on_closed(contact, "it has made a new link");
     contact->link = link_new(stream, routes, on_closed, contact);
+    contact->ctl->link_count++;
     link_set_timeout(contact->link, 3 * slowest_heartbeat_ms);
 }

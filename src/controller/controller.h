@@ -35,6 +35,7 @@ struct controller {
 
     struct trigger *settle, *store_ready, *store_retry, *wake, *session_sweep, *stream_review,
         *election_round;
+    size_t link_count; /* of nodes that are connected */
     bool wants_pass, store_was_failing, closing;
 
     /* Each belongs to the module of its name. */

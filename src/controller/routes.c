@@ -174,4 +174,11 @@ static size_t body_limit(void *ctl, const struct http_request *request)
     return admitted ? route->body_limit : 0;
 }
 
-const struct http_handler route_handler = { handle, body_limit };
+/* After a restart they all return together. Turning one out only makes it start again. */
+static size_t count_absent_nodes(void *context)
+{
+    const struct controller *ctl = context;
+    return HASH_COUNT(ctl->cluster->nodes) - ctl->link_count;
+}
+
+const struct http_handler route_handler = { handle, body_limit, count_absent_nodes };

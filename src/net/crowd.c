@@ -55,14 +55,15 @@ static struct seat *first_to_go(const struct party *party)
     return party->seats;
 }
 
-struct seat *crowd_surplus(const struct crowd *crowd, struct seat *newcomer)
+struct seat *crowd_surplus(const struct crowd *crowd, struct seat *newcomer, size_t extra)
 {
     /* The rest of the files are for the other listener, for links and for streams. */
     size_t files = crowd->open_files ?: SIZE_MAX;
     const struct party *largest = newcomer->party;
-    if (largest->count > MIN(most_per_party, files / 8))
+    extra = MIN(extra, files / 2);
+    if (largest->count > MIN(most_per_party, files / 8) + extra)
         return first_to_go(largest);
-    if (crowd->count <= MIN(most_in_all, files / 4))
+    if (crowd->count <= MIN(most_in_all, files / 4) + extra)
         return NULL;
     HASH_EACH(party, crowd->parties)
         largest = party->count > largest->count ? party : largest;

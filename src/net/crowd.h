@@ -21,7 +21,8 @@ struct crowd {
 
 void crowd_enter(struct crowd *crowd, struct seat *seat, const char *party);
 void crowd_leave(struct crowd *crowd, struct seat *seat);
-/* Who must leave now that `newcomer` has entered, or NULL. That may be the newcomer itself. */
-struct seat *crowd_surplus(const struct crowd *crowd, struct seat *newcomer);
+/* Who must leave now that `newcomer` has entered, or NULL. That may be the newcomer itself.
+ * There are `extra` more seats than usual. */
+struct seat *crowd_surplus(const struct crowd *crowd, struct seat *newcomer, size_t extra);
 /* Sets how much of a request is in memory. False if its party then holds too much. */
 bool seat_hold(struct seat *seat, size_t bytes);

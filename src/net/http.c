@@ -357,7 +357,8 @@ static void on_event(struct bufferevent *stream, short what, void *connection)
 static void make_room(struct connection *connection)
 {
     const struct http_peer *peer = &connection->peer;
-    struct crowd *crowd = &connection->server->crowd;
+    struct http_server *server = connection->server;
+    struct crowd *crowd = &server->crowd;
     AUTO(free) char *party = peer->relay_node
                                  ? xasprintf("%s@%s", peer->relay_user ?: "", peer->relay_node)
                              : peer->local_user ? xstrdup(peer->local_user)
@@ -365,8 +366,11 @@ static void make_room(struct connection *connection)
                                                 : xstrdup(peer->address);
     connection->seat.owner = connection;
     crowd_enter(crowd, &connection->seat, party);
+    size_t awaited =
+        *peer->address && server->handler->awaited ? server->handler->awaited(server->context) : 0;
     const struct seat *surplus;
-    while ((surplus = crowd_surplus(crowd, &connection->seat)) && surplus != &connection->seat)
+    while ((surplus = crowd_surplus(crowd, &connection->seat, awaited)) &&
+           surplus != &connection->seat)
         drop(surplus->owner);
     connection->unwelcome = surplus;
 }

@@ -45,6 +45,8 @@ struct http_handler {
     /* Asked only about a body larger than HTTP_SMALL_BODY, before it is read. If NULL, no body is
      * read: the handler gets at it through http_take(). */
     size_t (*body_limit)(void *context, const struct http_request *request);
+    /* How many connections over TCP may rightly come all at once, past the limits. May be NULL. */
+    size_t (*awaited)(void *context);
 };
 
 struct http_server;

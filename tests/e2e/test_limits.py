@@ -68,6 +68,13 @@ def test_silent_and_slow_connections_make_way_for_those_that_speak(tight, dial):
     assert len(answered(silent + slow)) >= 600 - 64
 
 
+def test_there_is_room_for_all_absent_nodes_to_return_at_once(tight, dial):
+    tight.configure("[node away[1-60]]\ncpus = 1\n")
+    arriving = [dial(tight, source="127.0.0.2") for _ in range(32 + 60 + 1)]
+    assert arriving[0].recv(1) == b""
+    assert not answered(arriving[1:])
+
+
 def test_a_party_whose_connections_all_wait_is_refused_more_and_others_are_not(tight, dial):
     job = tight.submit("true", "--hold")
     env = {"BERTH_URL": about(tight)["url"], "BERTH_TOKEN": tight.json("token", "create")["secret"]}
