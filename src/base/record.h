@@ -70,6 +70,9 @@ void record_put(struct buf *out, const char *key, const struct record_type *type
 #define RECORD_ALL UINT64_MAX
 void record_put_chosen(struct buf *out, const char *key, const struct record_type *type,
                        const void *record, uint64_t chosen);
+/* The same, but it leaves out what record_put() would. */
+void record_put_sparse(struct buf *out, const char *key, const struct record_type *type,
+                       const void *record, uint64_t chosen);
 /* From names separated by commas. */
 int record_choose(const struct record_type *type, const char *names, uint64_t *ret,
                   struct error *err);

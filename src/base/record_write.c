@@ -88,14 +88,26 @@ void record_put(struct buf *out, const char *key, const struct record_type *type
     json_close(out, '}');
 }
 
-void record_put_chosen(struct buf *out, const char *key, const struct record_type *type,
-                       const void *record, uint64_t chosen)
+static void put_chosen(struct buf *out, const char *key, const struct record_type *type,
+                       const void *record, uint64_t chosen, bool all)
 {
     json_open(out, key, '{');
     for (const struct member *member = type->members; member->name; member++, chosen >>= 1)
         if (chosen & 1)
-            put_member(out, member, record, true);
+            put_member(out, member, record, all);
     json_close(out, '}');
+}
+
+void record_put_chosen(struct buf *out, const char *key, const struct record_type *type,
+                       const void *record, uint64_t chosen)
+{
+    put_chosen(out, key, type, record, chosen, true);
+}
+
+void record_put_sparse(struct buf *out, const char *key, const struct record_type *type,
+                       const void *record, uint64_t chosen)
+{
+    put_chosen(out, key, type, record, chosen, false);
 }
 
 int record_choose(const struct record_type *type, const char *names, uint64_t *ret,

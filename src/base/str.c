@@ -34,7 +34,7 @@ void str_set(char **target, const char *text)
 
 bool str_equal(const char *a, const char *b)
 {
-    return a && b ? strcmp(a, b) == 0 : a == b;
+    return a && b ? *a == *b && strcmp(a, b) == 0 : a == b;
 }
 
 bool str_equal_nocase(const char *a, const char *b)
@@ -67,6 +67,8 @@ char *str_lower(char *text)
 
 int str_compare_natural(const char *a, const char *b)
 {
+    if (strcmp(a, b) == 0)
+        return 0;
     while (*a || *b) {
         size_t digits_a = strspn(a, "0123456789"), digits_b = strspn(b, "0123456789");
         if (digits_a && digits_b && digits_a != digits_b)

@@ -54,20 +54,21 @@ void layout_put_needs(struct buf *out, const struct layout *layout)
 static void put_cell(struct buf *out, const struct layout *layout, const struct column *column,
                      const char *text, bool is_heading)
 {
-    AUTO(buf) struct buf cell = { 0 };
-    size_t width = layout->delimiter ? 0 : column->width;
-    text_put_visible(&cell, text);
-    if (column->whole)
-        width = MAX(width, text_width(buf_text(&cell)));
-    if (width && text_width(buf_text(&cell)) > width) {
+    size_t start = out->length, width = layout->delimiter ? 0 : column->width;
+    text_put_visible(out, text);
+    size_t taken = width ? text_width(buf_text(out) + start) : 0;
+    if (taken > width && !column->whole) {
         bool marked = layout->ruled && !is_heading;
-        buf_truncate(&cell, text_fit(buf_text(&cell), width - marked));
-        buf_puts(&cell, marked ? "+" : "");
+        buf_truncate(out, start + text_fit(out->data + start, width - marked));
+        buf_puts(out, marked ? "+" : "");
+        taken = text_width(out->data + start);
     }
-    size_t blanks = width ? width - text_width(buf_text(&cell)) : 0;
-    buf_pad(out, column->right ? blanks : 0);
-    buf_put(out, cell.data, cell.length);
-    buf_pad(out, column->right ? 0 : blanks);
+    size_t length = out->length - start, blanks = width - MIN(taken, width);
+    buf_pad(out, blanks);
+    if (column->right && blanks) {
+        memmove(out->data + start + blanks, out->data + start, length);
+        memset(out->data + start, ' ', blanks);
+    }
     bool last = column == &layout->columns.items[layout->columns.count - 1];
     if (layout->ruled)
         buf_puts(out, !layout->delimiter                   ? " "

@@ -16,6 +16,7 @@ struct list_query {
     char *ids, *nodes, *search, *where, *fields;
     struct strv states, users, queues, accounts, names;
     int64_t ended_since_ms, before, limit;
+    bool sparse;
 };
 
 #define RECORD struct list_query
@@ -33,6 +34,7 @@ static const struct member members[] = {
     { MEMBER("where", TEXT, where), "Only those that meet this expression" },
     { MEMBER("ended_since_ms", INT, ended_since_ms), "Leave out those that ended before this" },
     { MEMBER("fields", TEXT, fields), "The members to give of each; all if absent" },
+    { MEMBER("sparse", FLAG, sparse), "Leave out members that are unset, which is quicker" },
     { MEMBER("before", INT, before), "The `next` of the previous page, which is null on the last" },
     { MEMBER("limit", INT, limit), "The most on a page; 1000 if absent", .min = 1, .max = 10000 },
     { 0 },
@@ -229,7 +231,8 @@ static int reply_with_page(struct call *call, struct error *err)
         struct expr_scope scope = { .my = &ad, .steps = &steps };
         scope.now_s = listing->where ? controller_now_ms(call->ctl) / 1000 : 0;
         if (!listing->where || expr_matches(listing->where, &scope)) {
-            record_put_chosen(&call->reply, NULL, &job_view_type, &view, listing->fields);
+            (listing->query->sparse ? record_put_sparse : record_put_chosen)(
+                &call->reply, NULL, &job_view_type, &view, listing->fields);
             given++;
         }
         if (at < listing->entries.count && (given == listing->limit || steps > most_steps))

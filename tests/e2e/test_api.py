@@ -138,6 +138,14 @@ def test_pipelined_and_chunked_requests_are_answered_in_order(small):
     assert replies.index(b"201 Created") < replies.index(b'"held":true')
 
 
+def test_a_sparse_listing_leaves_out_only_what_has_no_value(small):
+    job = small.submit("true", "--hold")
+    query = "/api/v1/jobs?fields=id,held,paused,started_ms"
+    whole = {"id": job, "held": True, "paused": False, "started_ms": None}
+    assert small.api("GET", query)[1]["jobs"] == [whole]
+    assert small.api("GET", f"{query}&sparse=true")[1]["jobs"] == [{"id": job, "held": True}]
+
+
 def test_pages_of_a_listing_hold_each_job_once(small):
     small.ended(small.submit("true", "--array", "1-7", "-o", "/dev/null"))
     for _ in range(3):

@@ -8,9 +8,11 @@
 
 bool slurm_list_has(const char *list, const char *text)
 {
+    if (!list)
+        return true;
     AUTO(strv) struct strv items = { 0 };
-    strv_split(&items, list ?: "", ",");
-    return !list || strv_contains_nocase(&items, text ?: "");
+    strv_split(&items, list, ",");
+    return strv_contains_nocase(&items, text ?: "");
 }
 
 int slurm_connect(struct api *api, const char *clusters, char **name, struct error *err)

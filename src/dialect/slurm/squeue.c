@@ -36,6 +36,7 @@ struct query {
     struct api api;
     struct listing listing;
     char *states, *qos, *reservation;
+    bool steps, start, each_task;
     size_t forecasts;
 };
 
@@ -102,14 +103,14 @@ static void add_row(void *context, const struct job_row *row)
     struct query *query = context;
     struct job_row shown = *row;
     bool is_part = row->step || row->script;
-    if (is_part != cli_flag(query->args, "steps") || (row->step && row->step->ended_ms != NONE) ||
+    if (is_part != query->steps || (row->step && row->step->ended_ms != NONE) ||
         !job_row_is_in(row, query->states) ||
         !slurm_list_has(query->qos, job_row_kept(row, "qos", "normal")) ||
         !slurm_list_has(query->reservation, row->request.reservation))
         return;
-    if (cli_flag(query->args, "start") && row->job.reason && !row->job.held)
+    if (query->start && row->job.reason && !row->job.held)
         forecast(query, &shown);
-    if (!cli_flag(query->args, "array") || row->job.tasks <= 1)
+    if (!query->each_task || row->job.tasks <= 1)
         return listing_add(&query->listing, &shown);
     shown.job.tasks = 1;
     VEC_EACH(run, &row->job.indices) {
@@ -132,13 +133,13 @@ static int fetch(struct query *query, struct job_texts *jobs, struct error *err)
     if (any <= 0)
         return any;
     buf_printf(&needs, "id%s%s%s%s%s", query->states ? "," NEEDS_STATE : "",
-               cli_flag(args, "array") ? ",tasks,indices" : "",
-               cli_flag(args, "steps") ? "," NEEDS_STEPS : "",
-               cli_flag(args, "start") ? ",ref,reason,held" : "",
+               query->each_task ? ",tasks,indices" : "", query->steps ? "," NEEDS_STEPS : "",
+               query->start ? ",ref,reason,held" : "",
                query->qos || query->reservation ? ",request,dialect_data" : "");
     layout_put_needs(&needs, &query->listing.layout);
     layout_put_needs(&needs, &query->listing.order);
     api_put_query(&path, "id", ids);
+    api_put_query(&path, "sparse", "true");
     api_put_query(&path, "fields", needs.data);
     TRY(api_list_job_texts(&query->api, path.data, 0, jobs, err));
     /* Tools tell a job that never was from one that has ended by these words. */
@@ -151,12 +152,18 @@ static int fetch(struct query *query, struct job_texts *jobs, struct error *err)
 
 static int list(const struct cli_args *args, struct error *err)
 {
-    AUTO(query) struct query query = { args, API_CLOSED, .states = cli_list(args, "states"),
-                                       cli_list(args, "qos"), cli_list(args, "reservation") };
+    AUTO(query) struct query query = { args,
+                                       API_CLOSED,
+                                       .states = cli_list(args, "states"),
+                                       cli_list(args, "qos"),
+                                       cli_list(args, "reservation"),
+                                       cli_flag(args, "steps"),
+                                       cli_flag(args, "start"),
+                                       cli_flag(args, "array") };
     AUTO(job_texts) struct job_texts jobs = { 0 };
     AUTO(json) json_t *priorities = NULL;
     AUTO(free) char *cluster = NULL;
-    if (!query.states && cli_flag(args, "start"))
+    if (!query.states && query.start)
         query.states = xstrdup("PENDING");
     TRY(read_layout(&query.listing, args, err));
     TRY(slurm_connect(&query.api,
@@ -170,7 +177,7 @@ static int list(const struct cli_args *args, struct error *err)
     AUTO(job_row) struct job_row row = { .cluster = cluster,
                                          priorities,
                                          cli_flag(args, "noconvert") ? 'M' : 0 };
-    TRY(slurm_each_row(&query.api, &jobs, cli_flag(args, "steps"), &row, add_row, &query, err));
+    TRY(slurm_each_row(&query.api, &jobs, query.steps, &row, add_row, &query, err));
     bool heading = !cli_flag(args, "noheader");
     if (heading && (cli_flag(args, "long") || cli_text(args, "iterate")))
         puts(format_time(clock_wall_ms(), "%a %b %d %T %Y").text);
