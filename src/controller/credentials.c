@@ -1,5 +1,6 @@
 #include "controller/credentials.h"
 
+#include "base/log.h"
 #include "base/system.h"
 #include "controller/events.h"
 #include "net/tls.h"
@@ -158,7 +159,7 @@ static int load_identity(void *ret, const char *name, const char *json, struct e
     return 0;
 }
 
-static int make_identity(struct controller *ctl, char **ret, struct error *err)
+static int make_identity(char **ret, struct error *err)
 {
     AUTO(free) char *pem = NULL;
     TRY(tls_make_identity(&pem, err));
@@ -166,19 +167,32 @@ static int make_identity(struct controller *ctl, char **ret, struct error *err)
     json_open(&json, NULL, '{');
     json_put_text(&json, "pem", pem);
     json_close(&json, '}');
-    store_put_object(ctl->store, "identity", "controller", json.data);
     *ret = json.data;
     return 0;
 }
 
+/* A key that cannot be read is not replaced in the store, since every node has pinned it. */
+static int take_identity(struct controller *ctl, struct error *err)
+{
+    AUTO(free) char *identity = NULL, *makeshift = NULL;
+    char **machine_key = ctl->leadership ? &ctl->machine_key : NULL;
+    TRY(read_objects(store_reader(ctl->store), "identity", load_identity, &identity, err));
+    if (!identity) {
+        TRY(make_identity(&identity, err));
+        store_put_object(ctl->store, "identity", "controller", identity);
+    }
+    if (identity_open(identity, &ctl->tls, &ctl->pin, machine_key, err) == 0)
+        return 0;
+    log_line("the record of the controller's key is damaged, so other machines will refuse it "
+             "until you restore a backup: %s",
+             err->message);
+    TRY(make_identity(&makeshift, err));
+    return identity_open(makeshift, &ctl->tls, &ctl->pin, machine_key, err);
+}
+
 int credentials_load(struct controller *ctl, struct error *err)
 {
-    AUTO(free) char *identity = NULL;
-    TRY(read_objects(store_reader(ctl->store), "identity", load_identity, &identity, err));
-    if (!identity)
-        TRY(make_identity(ctl, &identity, err));
-    TRY(identity_open(identity, &ctl->tls, &ctl->pin, ctl->leadership ? &ctl->machine_key : NULL,
-                      err));
+    TRY(take_identity(ctl, err));
     ctl->stream_review = trigger_new(ctl->loop, review_streams, ctl);
     trigger_after(ctl->stream_review, review_every_ms);
     return read_objects(store_reader(ctl->store), "credential", load_credential, ctl, err);

@@ -57,6 +57,14 @@ static int decode_submission(const struct db_row *row, struct submission **ret, 
     return 0;
 }
 
+static bool is_placed(const struct attempt *attempt)
+{
+    VEC_EACH(share, &attempt->shares)
+        if (!share->node)
+            return false;
+    return attempt->shares.count && attempt->queue;
+}
+
 static int fill_job(struct job *job, const char *state, const char *text, struct error *err)
 {
     struct parts parts = { 0 };
@@ -68,8 +76,7 @@ static int fill_job(struct job *job, const char *state, const char *text, struct
     if (parts.attempt.text)
         TRY(record_scan(&attempt_type, job->attempt = attempt_new(), parts.attempt, err));
     job->state = job_state_named(state);
-    bool whole = job->attempt ? job->attempt->shares.count && job->attempt->queue
-                              : !job_state_holds_resources(job->state);
+    bool whole = job->attempt ? is_placed(job->attempt) : !job_state_holds_resources(job->state);
     return job->state != JOB_INVALID && whole ? 0 : fail(err, -EBADMSG, "its state makes no sense");
 }
 
