@@ -78,6 +78,7 @@ static int open_log(struct call *call, const struct finding *finding, struct err
     link_begin(&message, "log");
     json_put_text(&message, "user", job->submission->user);
     json_put_text(&message, "path", path);
+    json_put_bool(&message, "in_scratch", was_in_scratch(call->ctl, job, path));
     json_put_int(&message, "offset", query->offset);
     json_put_int(&message, "tail", query->tail);
     json_put_bool(&message, "follow", query->follow);

@@ -15,6 +15,9 @@ int log_open(const json_t *request, struct error *err)
         TRY(scratch_recall(&job, progress.notes, err));
     else
         TRY(account_find(user ?: "", &job.owner, err));
+    /* A file of that name in its owner's home is another job's. */
+    if (!job.folder && json_is_true(json_object_get(request, "in_scratch")))
+        return fail(err, -ENOENT, "cannot read %s: the job has no folder on its node now", path);
     TRY(account_become(&job.owner, NULL, err));
     AUTO(free) char *whole = path_join(job.folder ?: job.owner.home ?: "/", scratch_path(&job, path ?: ""));
     AUTO(fd) int fd = open(whole, O_RDONLY | O_NONBLOCK | O_NOCTTY);
