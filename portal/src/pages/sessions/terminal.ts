@@ -94,6 +94,7 @@ export function openTerminal(
     resizing.disconnect();
     socket.onclose = socket.onmessage = null;
     socket.close();
-    terminal.dispose();
+    // xterm throws if it is disposed of before a timer or a frame that it has asked for.
+    requestAnimationFrame(() => setTimeout(() => terminal.dispose()));
   };
 }
