@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -16,6 +17,11 @@ def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="keep every cluster's store there")
     parser.addoption("--faults", type=int, default=30, help="how many the campaign deals")
     parser.addoption("--seed", type=int, default=1, help="of the campaign")
+
+
+def pytest_configure():
+    # A shell starts a background command with SIGINT ignored, which all it runs would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_runtest_setup(item):

@@ -7,6 +7,7 @@ await scenario(async (open) => {
   await link(page, "Jobs").click();
   await link(page, "Submit a job").first().click();
   await field(page, "Command").fill("echo this is $(uname -m)");
+  await field(page, "Folder").fill(facts.work);
   await page.getByText("It starts now, on n1.").waitFor();
   const kind = field(page, "Kind of machine");
   assert.deepEqual(await kind.getByRole("option").allInnerTexts(), [
