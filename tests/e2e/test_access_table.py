@@ -42,7 +42,12 @@ FOR_ANYONE = {
 PUBLIC = {f"GET /jobs/{{job}}{rest}" for rest in ("", "/why", "/attempts", "/use")}
 # What an admin may not do either.
 OWNER_ALONE = re.compile(r"/sessions/|/attach$|/shell$|/steps$")
-QUERIES = {"GET /steps/{step}/attach": "?node=n1", "DELETE /nodes/{nodes}": "?force=yes"}
+QUERIES = {
+    "GET /steps/{step}/attach": "?node=n1",
+    "DELETE /nodes/{nodes}": "?force=yes",
+    # With no path, the admin would fetch the whole of root's real home.
+    "GET /home/zip": "?path=nothing",
+}
 BODIES = {
     "POST /jobs/{jobs}/signal": {"signal": 18},
     "POST /steps/{step}/signal": {"signal": 18},

@@ -63,5 +63,5 @@ def test_jobs_of_every_dialect_share_listings_cancelling_and_one_gpu_limit(mixed
 
 def test_the_scheduler_and_the_store_name_no_dialect():
     names = re.compile(r"slurm|sbatch|condor|grid ?engine|qsub|\bs?ge_", re.IGNORECASE)
-    files = [path for layer in ("sched", "store") for path in (ROOT / "src" / layer).iterdir()]
+    files = [path for layer in ("sched", "store") for path in (ROOT / "src" / layer).rglob("*.*")]
     assert files and [path.name for path in files if names.search(path.read_text())] == []
