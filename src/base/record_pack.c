@@ -40,7 +40,7 @@ static struct list move_list(struct space *space, void *value, size_t item_size)
     memcpy(&list, value, sizeof list);
     size_t size = list.count * item_size;
     if (space->start) {
-        list.items = size ? memcpy(space->start + space->next_list, list.items, size) : NULL;
+        list.items = list.count ? memcpy(space->start + space->next_list, list.items, size) : NULL;
         memcpy(value, &list, sizeof list);
     }
     space->next_list += (size + WORD - 1) / WORD * WORD;

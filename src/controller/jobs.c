@@ -204,7 +204,9 @@ struct submission *jobs_oldest_above(const struct controller *ctl, int64_t id)
     struct submission *oldest = ctl->jobs->submissions;
     if (!oldest || oldest->id > id)
         return oldest;
-    return (jobs_submission(ctl, id) ?: jobs_newest_below(ctl, id))->hh.next;
+    const struct submission *previous = jobs_submission(ctl, id) ?: jobs_newest_below(ctl, id);
+    assert(previous);
+    return previous->hh.next;
 }
 
 struct submission *jobs_newest_of(const struct controller *ctl, const char *user, int64_t id)

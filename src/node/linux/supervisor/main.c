@@ -12,8 +12,8 @@
 
 #include "base/file.h"
 #include "base/system.h"
-#include "node/linux/parcel.h"
 #include "model/provider.h"
+#include "node/linux/parcel.h"
 #include "node/linux/supervisor/errand.h"
 #include "node/linux/supervisor/spare.h"
 #include "node/linux/supervisor/step.h"
