@@ -21,7 +21,7 @@ const struct record_type gpu_type = { sizeof(RECORD), gpu_members };
 
 #define RECORD struct hardware
 static const struct member hardware_members[] = {
-    { MEMBER("cpus", INT, cpus), .max = 100000 },
+    { MEMBER("cpus", INT, cpus), .max = MAX_CPUS },
     { MEMBER("memory_bytes", SIZE, memory_bytes), .max = 1024 * TIB },
     { MEMBER("arch", NAME, arch) },
     { MEMBER("system", NAME, system) },

@@ -118,7 +118,8 @@ static const struct record_type cluster_type = { sizeof(RECORD), cluster_members
 
 #define RECORD struct node_config
 static const struct member node_members[] = {
-    { MEMBER("cpus", INT, cpus), "In place of the CPUs that it reports", .min = 1, .max = 100000 },
+    { MEMBER("cpus", INT, cpus), "In place of the CPUs that it reports", .min = 1,
+      .max = MAX_CPUS },
     { MEMBER("memory", SIZE, memory_bytes), "In place of the memory that it reports", .min = MIB,
       .max = 1024 * TIB },
     { MEMBER("reserved_memory", SIZE, reserved_memory_bytes), "Memory that jobs do not get",

@@ -66,7 +66,7 @@ static const struct member gpu_share_members[] = {
     { MEMBER("uuid", TEXT, uuid), "The card" },
     { MEMBER("type", TEXT, type), "Its type" },
     { MEMBER("index", INT, index), "Its number on the node" },
-    { MEMBER("share", MILLI, milli), "How much of it, up to 1" },
+    { MEMBER("share", MILLI, milli), "How much of it, up to 1", .max = WHOLE_GPU },
     { 0 },
 };
 static const struct record_type gpu_share_type = { sizeof(RECORD), gpu_share_members };
@@ -76,8 +76,8 @@ static const struct record_type gpu_share_type = { sizeof(RECORD), gpu_share_mem
 static const struct member share_members[] = {
     { MEMBER("node", NAME, node), "The node" },
     { MEMBER("processes", INT, processes), "Processes to run there" },
-    { MEMBER("cpus", INT, cpus), "CPUs held there" },
-    { MEMBER("memory_bytes", SIZE, memory_bytes), "Memory held there" },
+    { MEMBER("cpus", INT, cpus), "CPUs held there", .max = MAX_CPUS },
+    { MEMBER("memory_bytes", SIZE, memory_bytes), "Memory held there", .max = 1024 * TIB },
     { MEMBER("gpus", RECORDS, gpus), "GPUs held there", .of = &gpu_share_type },
     { 0 },
 };

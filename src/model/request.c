@@ -8,7 +8,7 @@
 #include "base/text.h"
 
 /* Far above any machine, and low enough that products of them fit in 64 bits. */
-enum { MAX_CPUS = 100000, MAX_NODES = 100000, MAX_PROCESSES = 10000000, MAX_GPUS = 1000000 };
+enum { MAX_NODES = 100000, MAX_PROCESSES = 10000000, MAX_GPUS = 1000000 };
 
 #define RECORD struct ulimit
 static const struct member ulimit_members[] = {

@@ -4,6 +4,8 @@
 #include "base/record.h"
 #include "base/units.h"
 
+enum { MAX_CPUS = 100000 }; /* of one node */
+
 /* GPUs are counted in thousandths, so that jobs can share one. */
 #define WHOLE_GPU INT64_C(1000)
 

@@ -14,7 +14,7 @@ static const struct member request_members[] = {
       "Processes on each node; with `processes`, the most on one", .min = 1,
       .max = MAX_STEP_PROCESSES_PER_NODE },
     { MEMBER("cpus_per_process", INT, cpus_per_process), "CPUs for each process", .min = 1,
-      .max = 100000 },
+      .max = MAX_CPUS },
     { MEMBER("gpus", INT, gpus), "GPUs on each node; with no count of GPUs, all that the job has",
       .max = 1000, .nullable = true },
     { MEMBER("total_gpus", INT, total_gpus), "GPUs in all", .max = 1000000 },

@@ -63,8 +63,9 @@ class Borrower:
             self.cluster.berth("config", "apply", "-", input="[cluster]\nkill_grace = 1s\n")
         self.peer.run("berth", "cancel", *(job["id"] for job in self.queue()), status=None)
         eventually(lambda: not self.queue())
-        logs = self.cluster.folder.glob("*/.berth-pilots/**/*log")
-        text = "".join(log.read_text(errors="replace") for log in logs)
+        # A pilot's folder may go at any moment, which `find` and `cat` take in their stride.
+        logs = ("find", self.cluster.folder, "-path", "*/.berth-pilots/*log")
+        text = self.cluster.run(*logs, "-exec", "cat", "-v", "{}", "+", status=None).stdout
         print(text)
         self.peer.close()
         assert not SANITIZER_REPORT.search(text)
