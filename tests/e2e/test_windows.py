@@ -179,6 +179,22 @@ def test_a_job_dies_with_its_supervisor_and_is_tried_again(pool, wine):
     assert output(pool, job).endswith("[done]\n") and pool.job(job)["attempts"] == 2
 
 
+def test_a_job_that_may_be_retried_stops_when_its_lease_runs_out(pool, wine):
+    pool.configure("[cluster]\nlease = 5s\n")
+    job = submit(pool, "--retries", "5", *gate(pool))
+    awaits(pool, job)
+    (first,) = wine.pids("await")
+    os.kill(pool.pid("berthd"), signal.SIGSTOP)
+    try:
+        eventually(lambda: first not in wine.pids("await"))
+    finally:
+        os.kill(pool.pid("berthd"), signal.SIGCONT)
+    pool.open_gate()
+    assert output(pool, job).endswith("[done]\n")
+    lost = pool.api("GET", f"/api/v1/jobs/{job}/attempts")[1]["attempts"][0]
+    assert lost["outcome"] == "lost" and "lease" in lost["message"]
+
+
 def test_a_submit_file_transfers_its_files_both_ways(pool):
     pool.write("probe.exe", (STAND_INS / "probe.exe").read_bytes())
     pool.write("entrée", "x" * 200000)

@@ -91,8 +91,7 @@ static int start_job(struct supervisor *self, HANDLE *ret, struct error *err)
     }
     while (self->attachment.give_up_ms != UNLIMITED && !self->result.outcome)
         watch_step(self);
-    if (self->result.outcome)
-        return fail(err, -ECANCELED, "it was stopped");
+    TRY(watch_permit_start(self, err));
     TRY(open_streams(self, fds, err));
     TRY(cage_make(self, err));
     struct spawn spawn = { command.items,

@@ -104,6 +104,8 @@ int watch_init(struct supervisor *self, struct error *err);
 void watch_set_outcome(struct supervisor *self, const char *outcome, const char *why);
 /* Waits for something to happen, but only briefly. */
 void watch_step(struct supervisor *self);
+/* -ECANCELED if the job has been stopped or its lease has run out, unless it is `finishing`. */
+int watch_permit_start(struct supervisor *self, struct error *err);
 /* Adopts the process. Returns its exit code. */
 DWORD watch_wait(struct supervisor *self, HANDLE process);
 

@@ -166,6 +166,14 @@ void watch_step(struct supervisor *self)
     keep_time(self);
 }
 
+int watch_permit_start(struct supervisor *self, struct error *err)
+{
+    if (self->finishing)
+        return 0;
+    keep_time(self);
+    return self->result.outcome ? fail(err, -ECANCELED, "it was stopped") : 0;
+}
+
 DWORD watch_wait(struct supervisor *self, HANDLE process)
 {
     DWORD exit_code;
@@ -188,8 +196,7 @@ static int start_tool(struct supervisor *self, const struct tool *tool, HANDLE f
                            tool->folder,
                            tool->folder ? self->account.token : NULL,
                            family };
-    if (self->result.outcome && !self->finishing)
-        return fail(err, -ECANCELED, "it was stopped");
+    TRY(watch_permit_start(self, err));
     return tool->letter ? role_start(spawn, tool->in, tool->letter, ret, err)
                         : process_spawn(&spawn, ret, err);
 }
