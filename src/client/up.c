@@ -46,6 +46,18 @@ static bool has_joined_elsewhere(const char *folder)
     return file_exists(key);
 }
 
+static int check_unjoined(const struct machine *machine, const char *name, struct error *err)
+{
+    AUTO(free) char *folder = path_join(machine->nodes, name);
+    if (!has_joined_elsewhere(folder))
+        return 0;
+    error_set(err, "this machine has joined a cluster as node '%s'", name);
+    return fail_hint(err, -EBUSY,
+                     "`berth-node start` starts it. For a controller here, set BERTH_STATE to a "
+                     "new folder, or remove that node and %s",
+                     folder);
+}
+
 static char *read_state(const struct machine *machine, const char *name)
 {
     AUTO(free) char *path = path_join(machine->state, name);
@@ -178,12 +190,7 @@ static pid_t start_node(struct machine *machine, const char *name, struct error 
     AUTO(free) char *folder = path_join(machine->nodes, name);
     if (!str_is_name(name))
         return fail(err, -EINVAL, "the host name '%s' cannot name a node", name);
-    if (has_joined_elsewhere(folder)) {
-        error_set(err, "this machine has joined another cluster as node '%s'", name);
-        return fail_hint(err, -EBUSY,
-                         "`berth-node start` starts that node; for a cluster of its own, set "
-                         "BERTH_STATE to a new folder");
-    }
+    TRY(check_unjoined(machine, name, err));
     if (daemon_find(folder, "berth-node"))
         return 0;
     TRY(state_folder_make(machine->nodes, err));
@@ -327,6 +334,9 @@ static int run_up(const struct cli_args *args, struct error *err)
     machine_init(&machine);
     if (cli_text(args, "config"))
         TRY(config_file_read(&file, cli_text(args, "config"), err));
+    AUTO(free) char *host = system_host_name(), *rehearsing = path_join(machine.state, "rehearse");
+    if (!cli_flag(args, "rehearse") && !file_exists(rehearsing))
+        TRY(check_unjoined(&machine, host, err));
     TRY(state_folder_make(machine.state, err));
     setenv("BERTH_STATE", machine.state, true);
     bool was_up = daemon_find(machine.state, "berthd");

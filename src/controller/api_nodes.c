@@ -226,6 +226,7 @@ static int get_link(struct call *call, struct error *err)
     if (call->request->peer->relay_node)
         return fail(err, -EPERM, "a link cannot be relayed");
     struct node *node = contact_join(call->ctl, call->caller.node);
+    TRY(contact_check_unclaimed(node, err));
     /* One without a key runs on this machine, as the cluster's owner. */
     node->access = node->access || !node->key_hash;
     struct bufferevent *stream = http_upgrade(call->request);

@@ -67,6 +67,7 @@ static void contact_free(struct contact *contact)
     free(contact->fault);
     strv_cleanup(&contact->strays);
     free(contact->incarnation);
+    free(contact->former_incarnation);
     free(contact);
 }
 

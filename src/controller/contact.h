@@ -13,6 +13,8 @@ struct node *contact_join(struct controller *ctl, const char *name);
 void contact_save(struct controller *ctl, const struct node *node);
 /* Forgets a node. The jobs that it runs are lost. */
 void contact_remove(struct controller *ctl, struct node *node);
+/* Refuses a new link for a node whose name two machines have been taking from each other. */
+int contact_check_unclaimed(const struct node *node, struct error *err);
 /* Adopts an upgraded stream as the node's link, in place of any other. */
 void contact_connect(struct node *node, struct bufferevent *stream);
 /* Tells every node of the configuration's settings for it. */

@@ -224,6 +224,20 @@ static bool take_result(struct contact *contact, const char *name, const struct 
     return !crew;
 }
 
+/* No machine goes back to an incarnation that it has left, so one that returns is another's. */
+static void take_incarnation(struct contact *contact, const char *incarnation)
+{
+    if (str_equal(incarnation, contact->incarnation))
+        return;
+    contact->has_twin = str_equal(incarnation, contact->former_incarnation);
+    if (contact->has_twin)
+        log_line("two machines connect as node %s; the other is refused while this one stays",
+                 contact->node->name);
+    free(contact->former_incarnation);
+    contact->former_incarnation = contact->incarnation;
+    contact->incarnation = xstrdup(incarnation);
+}
+
 static int on_hello(void *context, const struct link_message *message, struct error *err)
 {
     static uint64_t links_so_far;
@@ -237,7 +251,7 @@ static int on_hello(void *context, const struct link_message *message, struct er
     TRY(take_hardware(contact, json, err));
     cluster_refresh(contact->ctl->cluster);
     log_line("node %s is connected", contact->node->name);
-    str_set(&contact->incarnation, json_get_string(json, "incarnation"));
+    take_incarnation(contact, json_get_string(json, "incarnation"));
     contact->serial = ++links_so_far;
     contact->node->connected = true;
     trigger_cancel(contact->silence);
@@ -276,9 +290,18 @@ static void on_closed(void *context, const char *why)
     log_line("node %s is disconnected: %s", contact->node->name, why);
     contact->ctl->link_count -= contact->link != NULL;
     link_free(TAKE(contact->link));
-    contact->node->connected = false;
+    contact->node->connected = contact->has_twin = false;
     trigger_after(contact->silence, 0);
     contact_note_change(contact);
+}
+
+int contact_check_unclaimed(const struct node *node, struct error *err)
+{
+    if (!node->contact->has_twin)
+        return 0;
+    return fail(err, -EBUSY, "another machine is connected as node '%s'; %s", node->name,
+                node->key_hash ? "if this is a copy of it, join it afresh with another --name"
+                               : "each controller's machine needs a host name of its own");
 }
 
 void contact_connect(struct node *node, struct bufferevent *stream)

@@ -9,7 +9,9 @@ struct contact {
     struct node *node;
     struct link *link;
     uint64_t serial; /* of the link, once the node has said hello */
-    char *incarnation;
+    char *incarnation, *former_incarnation;
+    bool
+        has_twin; /* another machine claims its name, so the link is kept for as long as it lasts */
     struct job *jobs;
     struct strv strays; /* attempts that it still has, and that we have given up on */
     int64_t heard_ms;   /* on the steady clock */

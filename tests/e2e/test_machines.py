@@ -97,6 +97,38 @@ def test_a_removed_node_cannot_come_back(cluster, machines):
     assert "far1" not in cluster.berth("nodes")
 
 
+def test_up_starts_no_controller_on_a_machine_that_has_joined(cluster, machines):
+    machines[0].join()
+    (machines[0].state / "nodes" / os.uname().nodename.partition(".")[0]).symlink_to("far1")
+    assert "has joined a cluster" in machines[0].run("berth", "up", "--detach", status=1).stderr
+    assert not (machines[0].state / "private").exists()
+
+
+def test_a_copy_of_a_node_is_refused_while_the_first_is_connected(cluster, machines):
+    first, copy = machines
+    first.join()
+    first.run("berth-node", "stop")
+    subprocess.run(["cp", "-a", first.state, copy.state], check=True)
+    # Another machine would differ by its boot id.
+    (copy.state / "nodes/far1/spool/id").unlink()
+    first.run("berth-node", "start")
+    # It waits for a link, which it may not get.
+    copy.run("sh", "-c", "berth-node start >/dev/null 2>&1 &")
+
+    def refused():
+        logs = {m: (m.state / "nodes/far1/berth-node.log").read_text() for m in machines}
+        return [m for m in machines if "another machine is connected as node 'far1'" in logs[m]]
+
+    def network_of_a_job():
+        return cluster.berth("run", "--folder", "/", "--", "readlink", "/proc/self/ns/net").strip()
+
+    (loser,) = eventually(refused)
+    (winner,) = set(machines) - {loser}
+    assert network_of_a_job() == os.readlink(f"/proc/{winner.holder.pid}/ns/net")
+    winner.run("berth-node", "stop")
+    assert network_of_a_job() == os.readlink(f"/proc/{loser.holder.pid}/ns/net")
+
+
 def test_a_plain_node_speaks_only_for_running_jobs_and_never_as_an_admin(cluster, machines):
     machines[0].join()
     assert "job running on it" in machines[0].run("berth", "jobs", user="first", status=1).stderr
