@@ -14,7 +14,9 @@ int address_parse(const char *text, int default_port, struct address *ret, struc
         end++;
     const char *rest = bracketed ? str_after(end, "]") : end;
     int64_t port = default_port;
-    if (end == host || end - host >= (ptrdiff_t)sizeof ret->host || !rest ||
+    /* The resolver would take a port alone for a host's number. */
+    bool is_port = *text != '0' && !text[strspn(text, "0123456789")];
+    if (is_port || end == host || end - host >= (ptrdiff_t)sizeof ret->host || !rest ||
         (*rest && (*rest != ':' || parse_int(rest + 1, 0, UINT16_MAX, &port, err) < 0))) {
         error_set(err, "'%.80s' is not an address", text);
         return fail_hint(err, -EINVAL, "write HOST:PORT, as in 0.0.0.0:%d", DEFAULT_PORT);

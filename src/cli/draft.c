@@ -41,6 +41,7 @@ void draft_cleanup(struct draft *draft)
     json_decref(draft->tasks);
     json_decref(draft->first);
     strv_cleanup(&draft->touched);
+    strv_cleanup(&draft->given);
 }
 
 int draft_set(struct draft *draft, const char *name, const char *text, struct error *err)

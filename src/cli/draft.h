@@ -17,6 +17,7 @@ struct draft {
     json_t *tasks;       /* from draft_add_task() */
     json_t *first;       /* what those are patches on */
     struct strv touched; /* the members of the request that draft_set() has set or unset */
+    struct strv given;   /* berth's own options so far, in the script or on the command line */
 };
 
 /* One that starts here: in this folder, with this environment, group and umask. */

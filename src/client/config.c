@@ -86,11 +86,21 @@ static void check_users(const struct config_file *file, const struct strv *names
         check_user(file, *name);
 }
 
+static void check_bookends(const struct config_file *file, const struct bookends *bookends)
+{
+    const char *prolog = bookends_user(bookends, false), *epilog = bookends_user(bookends, true);
+    if (prolog)
+        check_user(file, prolog);
+    if (epilog && !str_equal(epilog, prolog))
+        check_user(file, epilog);
+}
+
 /* Only warnings: she may have an account of berth's own, or get a Unix one later. */
 static void check_people(const struct config_file *file)
 {
     struct section *const *sections = file->config->sections;
     check_users(file, &file->config->cluster.admins);
+    check_bookends(file, &file->config->cluster.bookends);
     HASH_EACH(user, sections[SECTION_USER])
         check_user(file, user->name);
     HASH_EACH(account, sections[SECTION_ACCOUNT])
@@ -98,6 +108,7 @@ static void check_people(const struct config_file *file)
     HASH_EACH(section, sections[SECTION_QUEUE]) {
         const struct queue_config *queue = (struct queue_config *)section;
         check_users(file, &queue->users);
+        check_bookends(file, &queue->bookends);
         VEC_EACH(group, &queue->groups)
             if (!getgrnam(*group))
                 cli_warn("%s names the group '%s', which this machine does not have", file->source,

@@ -7,6 +7,7 @@
 #include "cli/jobs.h"
 #include "cli/uploads.h"
 #include "client/commands.h"
+#include "model/launch.h"
 
 enum { EXIT_TIMED_OUT = 124 }; /* as timeout(1) has it */
 
@@ -69,14 +70,17 @@ static int run_logs(const struct cli_args *args, struct error *err)
         if ((rc < 0 && rc != -EBUSY) || (rc == 0 && !follow) ||
             job_fetch(&api, args->words.items[0], NULL, &job, NULL, &problem) < 0)
             return rc;
-        if (rc < 0 && job.output && job.results_bytes != NONE && job.ended_ms != NONE)
+        if (rc < 0 && job.output && job.results_bytes != NONE && job.ended_ms != NONE &&
+            !outcome_is_unlaunched(job.outcome))
             return print_from_results(&api, &job, cli_flag(args, "stderr"), offset, err);
         /* A job that is tried again adds to the same file. A bundle's leaves the node as it ends.
          */
         bool may_move =
             strstr(job.request ?: "", "\"portable\"") && job.ended_ms == NONE && job.output;
-        if (!follow || (rc < 0 && !may_move) ||
-            (job.ended_ms != NONE && job.attempts == MAX(attempts, 1)))
+        /* The next call is told why it could not be launched. */
+        bool is_read = job.ended_ms != NONE && job.attempts == MAX(attempts, 1) &&
+                       !outcome_is_unlaunched(job.outcome);
+        if (!follow || (rc < 0 && !may_move) || is_read)
             return rc;
         attempts = job.attempts;
     }

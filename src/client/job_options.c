@@ -8,8 +8,23 @@
     static int name(const struct cli_option *option, void *draft, const char *value,               \
                     struct error *err)
 
+static bool is_repeated(const struct cli_option *option, struct draft *draft)
+{
+    if (strv_contains(&draft->given, option->name))
+        return true;
+    strv_add(&draft->given, option->name);
+    return false;
+}
+
+/* For lists and conditions, which a user may well expect to add up. */
 SETTER(set_or_clear)
 {
+    /* A description's options are applied to each of its jobs. */
+    static struct strv warned;
+    if (is_repeated(option, draft) && !strv_contains(&warned, option->name)) {
+        strv_add(&warned, option->name);
+        cli_warn("--%s is given more than once, and only the last counts", option->name);
+    }
     return draft_set(draft, option->data, *value ? value : NULL, err);
 }
 
@@ -104,7 +119,14 @@ SETTER(set_transfer)
 {
     struct program *program = &((struct draft *)draft)->program;
     program->transfer.when = program->transfer.when ?: xstrdup(TRANSFER_ALWAYS);
-    return draft_set(draft, option->data, value, err);
+    struct transfer *transfer = &program->transfer;
+    AUTO(buf) struct buf all = { 0 };
+    if (is_repeated(option, draft))
+        strv_join(&all, str_equal(option->name, "send") ? &transfer->inputs : &transfer->outputs,
+                  ",");
+    buf_separate(&all, ",");
+    buf_puts(&all, value);
+    return draft_set(draft, option->data, buf_text(&all), err);
 }
 
 const struct cli_option size_options[] = {
@@ -180,11 +202,11 @@ const struct cli_option launch_options[] = {
     { "event-log", 0, "FILE", "Add a line of JSON to this file for all that happens to it",
       draft_option, "event_log" },
     { "hold-if", 0, "EXPR", "Stop it and hold it once this is true, as in 'ran_s > 3600'",
-      draft_option, "hold_if" },
-    { "release-if", 0, "EXPR", "Release it once this is true", draft_option, "release_if" },
-    { "cancel-if", 0, "EXPR", "Cancel it once this is true", draft_option, "cancel_if" },
+      set_or_clear, "hold_if" },
+    { "release-if", 0, "EXPR", "Release it once this is true", set_or_clear, "release_if" },
+    { "cancel-if", 0, "EXPR", "Cancel it once this is true", set_or_clear, "cancel_if" },
     { "rerun-if", 0, "EXPR", "Run it again if this is true as it exits, as in 'exit_code == 75'",
-      draft_option, "rerun_if" },
+      set_or_clear, "rerun_if" },
     { "hold-on-fault", 0, NULL, "Hold it, instead of failing, if it cannot be launched",
       draft_option, "hold_on_fault" },
     { "runtime", 0, "NAME", "With podman, docker or apptainer; whichever the node has if not given",

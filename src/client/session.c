@@ -168,7 +168,11 @@ static int run_offers(const struct cli_args *args, struct error *err)
             table_add_text(&table, size_at ? NULL : list.data, PLAIN);
         }
     }
-    table_print(&table);
+    if (json_array_size(json_object_get(offers, "environments")))
+        table_print(&table);
+    else
+        cli_note("nothing is on offer: no environment has both a node that you may use and an app "
+                 "that exists");
     return 0;
 }
 

@@ -50,6 +50,8 @@ static int check_ending(const char *path, const struct cli_args *args, struct er
     if (for_windows && (cli_text(args, "platform") || cli_text(args, "require")))
         return 0;
     error_set(err, "%s does not start with #!, so only a shell would read it", path);
+    if (str_after(ending, ".sub"))
+        return fail_hint(err, -EINVAL, "for HTCondor, it needs an `executable` and a `queue` line");
     return for_windows
                ? fail_hint(err, -EINVAL, "to run it on Windows, add --platform windows")
                : fail_hint(
@@ -97,6 +99,8 @@ static int run_submit(const struct cli_args *args, struct error *err)
         strv_add_all(&draft->program.command, args->words.items, args->words.count);
     else
         TRY(read_file(&job, args, &is_slurm, err));
+    /* The command line overrides the script, and does not repeat it. */
+    strv_cleanup(&draft->given);
     TRY(cli_apply(args, draft, err));
     if (!args->words.count && !draft->bundle_path && !draft->program.image)
         return fail(err, -EINVAL, "it needs a script, or -- and a command");

@@ -88,6 +88,8 @@ void print_why(const json_t *why, const char *job)
                 nodes);
     else if (!str_equal(json_get_string(why, "reason"), "held"))
         puts("Expected start: not known.");
+    else if (job)
+        cli_say("`berth show %s` has any cause, and `berth release %s` releases it.", job, job);
     const json_t *remedies = json_object_get(why, "remedies");
     JSON_EACH(remedy, remedies)
         cli_say("With %s it %s now on %s.", json_get_string(remedy, "options"),

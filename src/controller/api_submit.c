@@ -286,8 +286,9 @@ static void add_warnings(struct controller *ctl, const struct request *request,
                          struct strv *messages)
 {
     if (request->notify.count && !notices_are_possible(ctl))
-        strv_add(messages,
-                 "no notice will be sent: the controller has no mail program and no webhook");
+        strv_adopt(messages, xasprintf("no notice will be sent: the controller has no webhook, and "
+                                       "cannot run its mail_program, %.200s",
+                                       controller_config(ctl)->mail_program));
     AUTO(strv) struct strv excluded = { 0 };
     if (request->excluded_nodes)
         hostlist_expand(request->excluded_nodes, &excluded, &(struct error){ 0 });

@@ -142,6 +142,9 @@ static int on_answer(void *context, const struct link_message *message, struct e
     error_set_hint(&refusal, "%s", json_get_string(message->json, "hint") ?: "");
     if (rc == -EFAULT)
         log_line("the submit hook failed: %s", refusal.message);
+    if (rc == -EFAULT && !*refusal.hint)
+        error_set_hint(&refusal,
+                       "the fault is in the cluster's submit hook; an admin must mend it");
     finish_first(hooks, rc, message->json, &refusal);
     return 0;
 }

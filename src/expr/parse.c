@@ -49,6 +49,9 @@ static const char *likely_mistake(const struct parser *parser)
         return "compare with ==";
     if (at(parser, "'"))
         return "strings take double quotes";
+    AUTO(free) char *word = xstrndup(token->start, token->length);
+    if (str_equal_nocase(word, "and") || str_equal_nocase(word, "or"))
+        return "write && for and, and || for or";
     if (token->kind == TOKEN_NAME && token->start > parser->text &&
         strchr("0123456789", token->start[-1]))
         return "numbers take no unit, and text needs double quotes";

@@ -390,8 +390,10 @@ static int check_transfer(const struct program *program, struct error *err)
     if (!str_equal(transfer->when, TRANSFER_ALWAYS) &&
         !str_equal(transfer->when, TRANSFER_IF_NEEDED))
         return fail(err, -EINVAL, "transfer: '%s' is neither always nor if_needed", transfer->when);
-    if (program->bundle || program->idle || program->app || !program->folder)
-        return fail(err, -EINVAL, "a transfer needs a folder, and no bundle, app or idle job");
+    if (program->bundle)
+        return fail(err, -EINVAL, "a job with a bundle cannot also send or bring single files");
+    if (program->idle || program->app || !program->folder)
+        return fail(err, -EINVAL, "a transfer needs a folder, and no app or idle job");
     if (transfer->program && !program->command.count)
         return fail(err, -EINVAL, "there is no program to transfer");
     VEC_EACH(rename, &transfer->renames)

@@ -340,6 +340,8 @@ static int explain_unknown_consumable(const struct sched *sched, const char *tex
     VEC_EACH(name, &known)
         suggest(&meant, *name);
     error_set(err, "there is no consumable '%s'", asked.name);
+    if (!meant.best && strcasestr(asked.name, "gpu"))
+        return fail_hint(err, -ERANGE, "ask for a GPU with --gpus 1, or with --gres=gpu:1");
     return fail_suggest(err, -ERANGE, "", &meant);
 }
 

@@ -201,6 +201,16 @@ static bool is_evicting(const struct job *job)
     return job == job->shape->ready && job->shape->evicting;
 }
 
+static const char *describe_hold(const struct job *job)
+{
+    if (str_equal(job->held_for, HELD_BY_RULE))
+        return "A rule of its own has held it.";
+    return job->held_for && !str_equal(job->held_for, HELD_AT_SUBMISSION) &&
+                   !str_equal(job->held_for, HELD_ON_REQUEST)
+               ? "It is held because its last attempt met a fault."
+               : "It is held until someone releases it.";
+}
+
 static char *describe(const struct sched *sched, const struct job *job, enum reason reason)
 {
     const struct request *request = job_request(job);
@@ -211,7 +221,7 @@ static char *describe(const struct sched *sched, const struct job *job, enum rea
         return xstrdup("Preemptible jobs are giving way to it.");
     switch (reason) {
     case REASON_HELD:
-        return xstrdup("It is held until someone releases it.");
+        return xstrdup(describe_hold(job));
     case REASON_DEPENDENCY:
         if (str_equal(after.data, "namesakes"))
             return xstrdup("It waits for its owner's earlier jobs of the same name.");

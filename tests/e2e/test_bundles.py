@@ -95,6 +95,14 @@ def test_the_log_of_a_bundle_job_can_be_followed(small):
     assert (follower.stdout.read(), follower.wait()) == ("two\n", 0)
 
 
+def test_the_log_of_a_bundle_job_that_could_not_start_says_why(small):
+    (small.work / "project").mkdir()
+    small.write("project/run.sh", "true\n", 0o644)
+    job = int(small.berth("submit", "--bundle", "project", "--", "./run.sh"))
+    assert "Permission denied" in small.refusal("berth", "logs", "-f", job)
+    assert "Permission denied" in small.refusal("berth", "logs", job)
+
+
 def test_results_wait_on_the_node_for_a_controller_that_is_away(small):
     line = f"(cd {small.work}; touch began; {GATE}; touch done); echo late >result"
     job = small.submit(line, "--bundle", make_zip(small))

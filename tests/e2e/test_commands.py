@@ -45,11 +45,21 @@ def test_every_command_has_help_with_examples_that_fits_a_screen(cluster):
         (["submit", "--time"], "--time needs a value"),
         (["submit", "hostname"], "put -- before it"),
         (["node", "drain", "n9"], "there is no node 'n9'"),
+        (["up", "--listen", "7420"], "write HOST:PORT"),
+        (["submit", "--require", "Cpus > 1 and Gpus > 1", "--", "true"], "write && for and"),
+        (["submit", "--consume", "gpus:1", "--", "true"], "with --gpus 1"),
     ],
 )
 def test_a_mistake_gets_its_cause_and_no_usage_dump(small, words, said):
     text = small.refusal("berth", *words)
     assert said in text and len(text.splitlines()) <= 2
+
+
+def test_a_condition_that_replaces_another_draws_a_warning_unless_it_overrides_the_script(small):
+    small.write("a.sh", "#!/bin/sh\n#BERTH --require Cpus>100\n")
+    assert not small.run("berth", "submit", "--require", "Cpus > 1", "a.sh").stderr
+    twice = small.run("berth", "submit", "--require", "false", "--require", "true", "a.sh")
+    assert "--require is given more than once" in twice.stderr
 
 
 def test_a_faulty_directive_is_refused_with_its_line(small):
@@ -142,10 +152,10 @@ def test_top_follows_the_cluster_and_gives_the_terminal_back(lab):
 def test_a_check_warns_of_users_and_groups_that_the_machine_lacks(cluster):
     text = (
         "[cluster]\nadmins = root, rot\n[user ruut]\n[account a]\nusers = toor\n"
-        "[queue q]\nusers = roo\ngroups = root, whell\n"
+        "[queue q]\nusers = roo\ngroups = root, whell\nprolog_user = rooot\n"
     )
     said = cluster.run("berth", "config", "check", cluster.write("a.conf", text)).stderr
-    assert re.findall("'(.*)'", said) == ["rot", "ruut", "toor", "roo", "whell"]
+    assert re.findall("'(.*)'", said) == ["rot", "ruut", "toor", "roo", "rooot", "whell"]
 
 
 def test_a_configuration_keeps_its_comments_and_history(small):

@@ -100,6 +100,8 @@ def test_the_exit_status_is_kept(small, line, state, code, signalled):
         (["--folder", "/no/such", "--", "true"], "cannot enter the folder /no/such: No such file"),
         (["--output", "/no/such/out", "--", "true"], "cannot open the output file /no/such/out"),
         (["--", "no-such-program"], "cannot run no-such-program: No such file"),
+        (["--", "plain"], "put ./ before the name"),
+        (["--", "echo a | wc"], "put sh -c before it"),
         (["--", "./plain"], "cannot run ./plain: Permission denied"),
         (["plain"], "cannot run /no/interpreter: No such file"),
     ],
@@ -107,6 +109,7 @@ def test_the_exit_status_is_kept(small, line, state, code, signalled):
 def test_a_launch_that_fails_says_why_and_frees_its_resources(small, words, cause):
     small.write("plain", "#!/no/interpreter\n", 0o644)
     job = int(small.berth("submit", "--cpus", 4, *words))
+    assert cause in small.refusal("berth", "logs", "-f", job)
     assert small.ended(job)["state"] == "failed"
     assert cause in small.berth("show", job)
     assert small.node("n1")["cpus_used"] == 0

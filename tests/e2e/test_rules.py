@@ -34,11 +34,19 @@ def test_rules_run_a_job_again_hold_it_release_it_and_cancel_it(small):
     )
 
 
+def test_a_job_that_a_rule_has_stopped_is_listed_as_held(small):
+    job = small.submit(GATE, "--hold-if", 'state == "running"')
+    small.becomes(job, held=True, state="pending")
+    assert small.berth("jobs").split()[-1] == "held"
+    assert "A rule of its own" in small.berth("why", job)
+
+
 def test_a_job_that_cannot_start_is_held_with_the_cause_until_that_is_mended(small):
     job = small.submit("cat", "--input", "late", "--hold-on-fault")
     held = small.becomes(job, held=True, state="pending")
     assert (held["held_for"], held["hold_code"]) == ("input", 2)
     assert "late: No such file" in held["message"]
+    assert "met a fault" in small.berth("why", job)
     small.write("late", "here now")
     small.berth("release", job)
     assert (small.ended(job)["held_for"], small.read(f"berth-{job}.out")) == (None, "here now")
@@ -70,6 +78,14 @@ def test_files_are_sent_to_a_private_folder_and_brought_back(small):
     assert "unmade: No such file" in failed["message"]
     small.configure("[cluster]\nmax_unpacked = 1M\n")
     assert "max_unpacked" in small.ended(small.submit("true", "--send", "data"))["message"]
+
+
+def test_files_to_send_and_bring_add_up_over_repeated_options(small):
+    small.write("a", "1")
+    small.write("b", "2")
+    small.write("job.sh", "#!/bin/sh\n#BERTH --send a\n#BERTH --send b\ncp a c; cp b d; cp a e\n")
+    small.berth("wait", int(small.berth("submit", "--bring", "c", "--bring", "d", "job.sh")))
+    assert (small.read("c"), small.read("d"), (small.work / "e").exists()) == ("1", "2", False)
 
 
 def test_tasks_differ_keep_a_booked_id_and_survive_a_restart(small):

@@ -103,6 +103,8 @@ SETTER(set_gres)
         TRY(draft_set(draft, "gpu_type", NULL, err));
     VEC_EACH(entry, &entries) {
         const char *name = str_after(*entry, "gres:") ?: str_after(*entry, "gres/") ?: *entry;
+        if (str_after(name, "gpu="))
+            return fail(err, -EINVAL, "the count follows a colon, as in gpu:%.20s", name + 4);
         if (!str_equal(name, "gpu") && !str_after(name, "gpu:"))
             strv_add(&draft->request.consumables, name);
         else if (draft->request.gpus_milli)

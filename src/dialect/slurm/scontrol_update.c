@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "cli/jobs.h"
 #include "dialect/slurm/commands.h"
 #include "dialect/slurm/request.h"
@@ -85,7 +86,12 @@ static int apply(struct scontrol *self, struct slurm_request *request, const cha
         draft->request.wait_if_dependency_fails = draft->request.after.count;
         return 0;
     }
-    return fail(err, -ENOTSUP, "berth cannot change that");
+    AUTO(free) char *key = xstrndup(word, strcspn(word, "="));
+    struct suggestion meant = { .word = key };
+    for (size_t i = 0; i < COUNT_OF(job_keys); i++)
+        suggest(&meant, job_keys[i].key);
+    error_set(err, "berth cannot change that");
+    return fail_suggest(err, -ENOTSUP, "", &meant);
 }
 
 static int update_jobs(struct scontrol *self, const char *list, const char *naming,

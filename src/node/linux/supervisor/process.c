@@ -75,6 +75,17 @@ static void apply_ulimits(const struct launch *launch)
     }
 }
 
+static int fail_to_run(const char *program, struct error *err)
+{
+    int number = errno;
+    const char *advice = "";
+    if (number == ENOENT && !strchr(program, '/') && access(program, F_OK) == 0)
+        advice = "; for the one in its folder, put ./ before the name";
+    else if (number == ENOENT && *program != '/' && strchr(program, ' '))
+        advice = "; for a line that a shell is to read, put sh -c before it";
+    return fail(err, -number, "cannot run %.300s: %s%s", program, strerror(number), advice);
+}
+
 /* In the child. Unless it runs the program, it returns the exit status. */
 static int become(const struct process_plan *plan, pid_t supervisor, struct error *err)
 {
@@ -113,10 +124,8 @@ static int become(const struct process_plan *plan, pid_t supervisor, struct erro
         apply_ulimits(plan->limited);
     environ = plan->environment->items;
     execvp(plan->command->items[0], plan->command->items);
-    return blame(plan, FAULT_PROGRAM, fail_errno(err, "cannot run %s", plan->command->items[0])) ==
-                   -ENOENT
-               ? EXIT_NOT_FOUND
-               : EXIT_CANNOT_RUN;
+    int rc = blame(plan, FAULT_PROGRAM, fail_to_run(plan->command->items[0], err));
+    return rc == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
 pid_t process_start(const struct process_plan *plan, int *report, struct error *err)
