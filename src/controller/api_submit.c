@@ -12,6 +12,7 @@
 #include "controller/jobs.h"
 #include "controller/notices.h"
 #include "controller/platform.h"
+#include "controller/rests.h"
 #include "controller/rules.h"
 #include "controller/sessions.h"
 #include "net/tls.h"
@@ -327,11 +328,16 @@ static int accept_job(struct call *call, const json_t *body, const json_t *messa
     return call_reply_after_commit(call);
 }
 
-static void on_hooked(void *call, int rc, const json_t *body, const json_t *messages,
+static void on_hooked(void *context, int rc, const json_t *body, const json_t *messages,
                       const struct error *refusal)
 {
+    struct call *call = context;
+    struct controller *ctl = call->ctl;
+    AUTO(free) char *user = xstrdup(call->caller.user);
     struct error err = *refusal;
+    int64_t meter_ms = rest_meter_ms();
     rc = rc ?: accept_job(call, body, messages, &err);
+    rest_charge(ctl, user, meter_ms);
     if (rc < 0)
         call_fail(call, rc, &err);
 }

@@ -26,6 +26,7 @@
 #include "controller/portal.h"
 #include "controller/proxy.h"
 #include "controller/purge.h"
+#include "controller/rests.h"
 #include "controller/revision.h"
 #include "controller/rules.h"
 #include "controller/sessions.h"
@@ -182,6 +183,7 @@ void controller_close(struct controller *ctl)
     ctl->closing = true;
     http_server_free(ctl->http);
     turns_close(ctl);
+    rests_close(ctl);
     leadership_close(ctl);
     backups_close(ctl);
     proxy_close(ctl);

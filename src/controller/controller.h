@@ -52,6 +52,7 @@ struct controller {
     struct pilots *pilots;
     struct purge *purge;
     struct turns *turns;
+    struct rest *rests;
     struct event_logs *event_logs;
     struct retry_key *retry_keys;
     struct known_user *known_users;

@@ -4,6 +4,7 @@
 #include "controller/audit.h"
 #include "controller/leadership.h"
 #include "controller/portal.h"
+#include "controller/rests.h"
 
 static int get_openapi(struct call *call, struct error *err)
 {
@@ -125,11 +126,15 @@ static int read_body(struct call *call, struct error *err)
     return record_read(route->body[0], call->body, call->json, err);
 }
 
+static int admit(struct call *call, struct error *err)
+{
+    TRY(find_route(call->request, &call->route, &call->argument, err));
+    return access_admit(call->ctl, call->request, call->route->audience, &call->caller, err);
+}
+
 static int dispatch(struct call *call, struct error *err)
 {
     struct controller *ctl = call->ctl;
-    TRY(find_route(call->request, &call->route, &call->argument, err));
-    TRY(access_admit(ctl, call->request, call->route->audience, &call->caller, err));
     call->takes_admin = call->route->audience == FOR_ADMINS;
     if (call->caller.credential && ctl->peers.count) {
         AUTO(buf) struct buf peers = { 0 };
@@ -156,9 +161,15 @@ static void handle(void *context, struct http_request *request)
         return;
     struct call *call = NEW(struct call);
     *call = (struct call){ ctl, .request = request };
+    rc = rc ?: admit(call, &err);
+    if (rc == 0 && rest_defers(call, handle))
+        return;
+    AUTO(free) char *user = xstrdup(call->caller.user);
+    int64_t meter_ms = rest_meter_ms();
     rc = rc ?: dispatch(call, &err);
     if (rc < 0)
         call_fail(call, rc, &err);
+    rest_charge(ctl, user, meter_ms);
 }
 
 /* A stranger is not allowed to make the controller hold a large body. */

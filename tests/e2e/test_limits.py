@@ -1,12 +1,17 @@
 """Slow, flooding and greedy clients, and jobs that print without end, cost others nothing."""
 
 import contextlib
+import fcntl
+import http.client
 import json
 import os
+import pwd
 import re
 import select
+import signal
 import socket
 import subprocess
+import termios
 from pathlib import Path
 
 import pytest
@@ -136,6 +141,35 @@ def test_macros_too_slow_for_all_of_a_submissions_jobs_are_refused_within_its_fi
 
 
 @pytest.mark.isolated
+@pytest.mark.isolated
+def test_another_user_waits_for_only_one_of_a_users_costly_calls(small, dial):
+    def begin(user, **more):
+        """All of a submission but its last byte."""
+        body = json.dumps({"command": ["true"], "folder": "/", "hold": True} | more)
+        head = f"POST /api/v1/jobs HTTP/1.1\r\nContent-Length: {len(body)}\r\n\r\n"
+        os.seteuid(pwd.getpwnam(user).pw_uid)
+        try:
+            client = dial(small, (head + body[:-1]).encode())
+        finally:
+            os.seteuid(0)
+        eventually(lambda: fcntl.ioctl(client, termios.TIOCOUTQ, bytes(4)) == bytes(4))
+        return client
+
+    def job_id(client):
+        reply = http.client.HTTPResponse(client)
+        reply.begin()
+        return json.load(reply)["id"]
+
+    tasks = [{"command": ["echo", str(index)]} for index in range(8000)]
+    clients = [begin("first", array="1-8000", tasks=tasks) for _ in range(3)] + [begin("second")]
+    os.kill(small.pid("berthd"), signal.SIGSTOP)
+    for client in clients:
+        client.sendall(b"}")
+    os.kill(small.pid("berthd"), signal.SIGCONT)
+    ids = [job_id(client) for client in clients]
+    assert sorted(ids).index(ids[-1]) <= 1
+
+
 def test_a_flood_of_submissions_leaves_the_last_of_the_disk_to_others(cluster):
     if cluster.database:
         pytest.skip("the controller cannot see a database server's disk")
