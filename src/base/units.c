@@ -144,7 +144,13 @@ struct label format_label(const char *format, ...)
 
 struct label format_milli(int64_t milli)
 {
-    return format_label("%.15g", (double)milli / 1000);
+    struct label label = format_label("%s%" PRId64 ".%03d", milli < 0 ? "-" : "",
+                                      (int64_t)llabs(milli / 1000), abs((int)(milli % 1000)));
+    char *end = strchr(label.text, '.') + 3;
+    while (*end == '0')
+        end--;
+    end[*end != '.'] = '\0';
+    return label;
 }
 
 struct label format_size(int64_t bytes)
