@@ -161,6 +161,17 @@ static int choose_nodes(struct machine *machine, struct error *err)
     return fail_hint(err, -EINVAL, "give one with --config, or use --rehearse=no");
 }
 
+/* Its daemon has stopped, which the controller may not have noticed yet. */
+static int remove_node(struct machine *machine, const char *name, struct error *err)
+{
+    AUTO(free) char *path = api_path("nodes", name, NULL);
+    for (int64_t began_ms = clock_steady_ms();; clock_sleep_ms(2)) {
+        int rc = api_call(&machine->api, &(struct api_call){ "DELETE", path }, NULL, err);
+        if (rc != -EBUSY || clock_steady_ms() - began_ms > patience_ms)
+            return rc;
+    }
+}
+
 /* A node of an earlier host name or rehearsal is retired, once it has no jobs to report on. */
 static int retire_others(struct machine *machine, struct error *err)
 {
@@ -168,8 +179,7 @@ static int retire_others(struct machine *machine, struct error *err)
     TRY(api_get(&machine->api, "/nodes", &reply, err));
     JSON_EACH(node, json_object_get(reply, "nodes")) {
         const char *name = json_get_string(node, "name") ?: "";
-        AUTO(free) char *folder = path_join(machine->nodes, name),
-                        *path = api_path("nodes", name, NULL);
+        AUTO(free) char *folder = path_join(machine->nodes, name);
         if (!file_exists(folder) || has_joined_elsewhere(folder) ||
             str_equal(json_get_string(node, "state"), "absent"))
             continue;
@@ -179,7 +189,7 @@ static int retire_others(struct machine *machine, struct error *err)
         if (!wanted && json_get_int(node, "jobs"))
             strv_add(&machine->wanted, name);
         else if (!wanted)
-            TRY(api_call(&machine->api, &(struct api_call){ "DELETE", path }, NULL, err));
+            TRY(remove_node(machine, name, err));
     }
     return 0;
 }
