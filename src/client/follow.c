@@ -70,17 +70,17 @@ static int run_logs(const struct cli_args *args, struct error *err)
         if ((rc < 0 && rc != -EBUSY) || (rc == 0 && !follow) ||
             job_fetch(&api, args->words.items[0], NULL, &job, NULL, &problem) < 0)
             return rc;
-        if (rc < 0 && job.output && job.results_bytes != NONE && job.ended_ms != NONE &&
-            !outcome_is_unlaunched(job.outcome))
+        if (job.ended_ms != NONE && outcome_is_unlaunched(job.outcome))
+            return fail(err, -EBUSY, "job %s could not be launched: %s", job.ref,
+                        job.message ?: "");
+        if (rc < 0 && job.output && job.results_bytes != NONE && job.ended_ms != NONE)
             return print_from_results(&api, &job, cli_flag(args, "stderr"), offset, err);
         /* A job that is tried again adds to the same file. A bundle's leaves the node as it ends.
          */
         bool may_move =
             strstr(job.request ?: "", "\"portable\"") && job.ended_ms == NONE && job.output;
-        /* The next call is told why it could not be launched. */
-        bool is_read = job.ended_ms != NONE && job.attempts == MAX(attempts, 1) &&
-                       !outcome_is_unlaunched(job.outcome);
-        if (!follow || (rc < 0 && !may_move) || is_read)
+        if (!follow || (rc < 0 && !may_move) ||
+            (job.ended_ms != NONE && job.attempts == MAX(attempts, 1)))
             return rc;
         attempts = job.attempts;
     }

@@ -29,6 +29,17 @@ static bool has_opened_its_files(const char *name)
     return progress.pid;
 }
 
+/* The controller may not have heard of this yet. */
+static int check_launched(const char *name, struct error *err)
+{
+    AUTO(progress) struct progress progress = spool_progress(name);
+    const json_t *result = json_object_get(progress.notes, "result");
+    if (!outcome_is_unlaunched(json_get_string(result, "outcome")))
+        return 0;
+    AUTO(free) char *why = json_dup_text(result, "message");
+    return fail(err, -EBUSY, "the job could not be launched: %s", why ?: "");
+}
+
 int use_send(const struct errand *errand, struct error *err)
 {
     AUTO(buf) struct buf json = { 0 };
@@ -53,6 +64,7 @@ int log_send(const struct errand *errand, struct error *err)
         while (reader.control >= 0 && !has_opened_its_files(name))
             pause_for(&reader, look_every_ms / 10);
     }
+    TRY(check_launched(name, err));
     AUTO(fd) int fd = log_open(request, err);
     if (fd < 0)
         return -EBUSY;
