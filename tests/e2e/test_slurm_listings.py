@@ -80,7 +80,8 @@ def test_a_job_that_requeues_itself_hears_that_it_worked_and_runs_again(small):
 
 
 def test_suspend_stops_a_job_and_its_steps_until_resume(small):
-    job = sbatch(small, "--wrap", f"srun sh -c 'echo $$ >pid; {GATE}'")
+    # The shell itself does not show as stopped if it is caught in a vfork.
+    job = sbatch(small, "--wrap", f"srun sh -c 'sleep 600 & echo $! >pid; {GATE}; kill $!'")
     pid = int(eventually(lambda: small.read("pid")))
     small.run("scontrol", "suspend", job)
     eventually(lambda: "(stopped)" in small.read(f"/proc/{pid}/status"))
