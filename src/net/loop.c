@@ -40,29 +40,38 @@ void loop_free(struct event_base *loop)
     event_base_free(loop);
 }
 
-struct running {
-    struct event_base *loop;
-    bool signalled;
-};
+static volatile sig_atomic_t signalled;
+static void (*volatile wake_loop)(int number);
 
-static void on_stop(evutil_socket_t number, short what, void *context)
+/* libevent forgets a signal if the loop is broken out of before the signal's turn has come. */
+static void note_signal(int number)
 {
-    struct running *running = context;
-    running->signalled = true;
-    event_base_loopbreak(running->loop);
+    signalled = true;
+    if (wake_loop)
+        wake_loop(number);
+}
+
+static void on_stop(evutil_socket_t number, short what, void *loop)
+{
+    signalled = true;
+    event_base_loopbreak(loop);
 }
 
 bool loop_run(struct event_base *loop)
 {
-    struct running running = { loop };
-    struct event *stops[] = { evsignal_new(loop, SIGTERM, on_stop, &running),
-                              evsignal_new(loop, SIGINT, on_stop, &running) };
-    for (size_t i = 0; i < COUNT_OF(stops); i++)
+    static const int numbers[] = { SIGTERM, SIGINT };
+    struct event *stops[COUNT_OF(numbers)];
+    signalled = false;
+    for (size_t i = 0; i < COUNT_OF(stops); i++) {
+        stops[i] = evsignal_new(loop, numbers[i], on_stop, loop);
         event_add(stops[i], NULL);
-    event_base_dispatch(loop);
+        wake_loop = signal(numbers[i], note_signal);
+    }
+    if (!signalled)
+        event_base_dispatch(loop);
     for (size_t i = 0; i < COUNT_OF(stops); i++)
         event_free(stops[i]);
-    return running.signalled;
+    return signalled;
 }
 
 static void on_trigger(evutil_socket_t fd, short what, void *context)
