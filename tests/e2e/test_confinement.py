@@ -119,10 +119,11 @@ def test_a_job_is_killed_at_its_memory_limit_and_says_so(cluster):
 
 
 def test_a_job_that_only_fills_the_file_cache_is_not_blamed(cluster):
-    line = "dd if=/dev/zero of=big bs=1M count=96 oflag=dsync"
-    job = confined(cluster).ended(cluster.submit(line, "--memory", "64M"))
+    line = "dd if=/dev/zero of=big bs=1M count=192 oflag=dsync"
+    job = confined(cluster).ended(cluster.submit(line, "--memory", "128M"))
     assert job["state"] == "completed"
-    assert job["peak_memory_bytes"] < 32 << 20
+    # With the cache it would be the limit. Under ASan, it is over 30M even without.
+    assert job["peak_memory_bytes"] < 64 << 20
 
 
 def test_a_fork_flood_is_held(cluster):
