@@ -118,12 +118,13 @@ def test_a_job_is_killed_at_its_memory_limit_and_says_so(cluster):
     assert cluster.job(bystander)["state"] == "running"
 
 
-def test_a_job_that_only_fills_the_file_cache_is_not_blamed(cluster):
+def test_a_job_that_only_fills_the_file_cache_is_not_blamed(cluster, request):
     line = "dd if=/dev/zero of=big bs=1M count=192 oflag=dsync"
     job = confined(cluster).ended(cluster.submit(line, "--memory", "128M"))
     assert job["state"] == "completed"
-    # With the cache it would be the limit. Under ASan, it is over 30M even without.
-    assert job["peak_memory_bytes"] < 64 << 20
+    # With the cache it would be the limit. The sanitize build has reported 35M.
+    most_mib = 64 if "sanitize" in request.node.name else 32
+    assert job["peak_memory_bytes"] < most_mib << 20
 
 
 def test_a_fork_flood_is_held(cluster):
