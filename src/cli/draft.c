@@ -95,9 +95,14 @@ int draft_read_script(struct draft *draft, const char *path, struct error *err)
 {
     AUTO(buf) struct buf text = { 0 };
     TRY(file_read_text(path, MAX_SCRIPT_BYTES, &text, err));
-    if (!buf_text(&text)[strspn(buf_text(&text), " \t\n")])
-        return fail(err, -EINVAL, "the script %s is empty",
-                    str_equal(path, "-") ? "on standard input" : path);
+    if (!buf_text(&text)[strspn(buf_text(&text), " \t\n")]) {
+        if (!str_equal(path, "-"))
+            return fail(err, -EINVAL, "the script %s is empty", path);
+        error_set(err, "the script on standard input is empty");
+        return fail_hint(err, -EINVAL,
+                         "name its file after the options; if you did, the last option lacks a "
+                         "value, and took that name for it");
+    }
     draft->payload.script = buf_take(&text);
     if (!str_equal(path, "-"))
         draft->program.script_path =

@@ -114,6 +114,7 @@ def test_a_bad_request_is_refused_with_its_line_and_an_idle_option_is_named(lab)
     lab.write("a.sh", "true\n")
     assert "4000000 indices" in lab.refusal("qsub", "-t", "1-2000000000", "a.sh")
     assert "the most on one is 2" in lab.refusal("qsub", "-w", "e", "-l", "gpu=3", "a.sh")
+    assert "lacks a value" in lab.refusal("qsub", "-pe", "smp", "a.sh", input="")
     assert lab.run("qsub", "-w", "v", "a.sh").stdout.startswith("verification: found")
     assert "unassigned" in lab.run("qsub", "-verify", "a.sh").stdout
     assert rows(lab) == []
