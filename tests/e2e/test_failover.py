@@ -292,6 +292,7 @@ def test_the_causes_of_a_failed_connection_are_named_and_no_process_shows_the_ur
     socket = f"?host={database.server.folder}"
     for url, cause in {
         f"postgresql://berth:{PASSWORD}x@/berth{socket}": "password authentication failed",
+        f"postgresql://berth@/berth{socket}&passfile=none": "a passfile that berthd's account owns",
         f"postgresql://berth:{PASSWORD}@/other{socket}": '"other" does not exist',
         f"postgresql://berth:{PASSWORD}@/postgres{socket}": "must own the database",
         f"postgresql://berth:{PASSWORD}@/berth?host={cluster.work}": "No such file",

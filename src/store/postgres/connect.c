@@ -75,6 +75,10 @@ int postgres_connect(const char *url, PGconn **ret, struct error *err)
         return 0;
     }
     int rc = postgres_fail(handle, result, err);
+    /* libpq passes over a file that it cannot open without a word. */
+    if (PQconnectionNeedsPassword(handle))
+        error_set_hint(err, "put the password in the URL, or in a passfile that berthd's account "
+                            "owns, of mode 600, with a line that matches this database");
     PQfinish(handle);
     return rc;
 }
