@@ -36,6 +36,7 @@ static const struct member launch_members[] = {
     { MEMBER("sample_interval_s", DURATION, sample_interval_s) },
     { MEMBER("idle_warning_s", DURATION, idle.warning_s) },
     { MEMBER("idle_limit_s", DURATION, idle.limit_s) },
+    { MEMBER("reports_quiet", FLAG, reports_quiet) },
     { 0 },
 };
 const struct record_type launch_type = { sizeof(RECORD), launch_members };
@@ -72,6 +73,9 @@ static const struct member order_members[] = {
     { MEMBER("only_steps", FLAG, only_steps) },
     { MEMBER("pause", FLAG, pause) },
     { MEMBER("resume", FLAG, resume) },
+    { MEMBER("sleep_number", INT, sleep.number) },
+    { MEMBER("asleep", FLAG, sleep.asleep) },
+    { MEMBER("stops_clock", FLAG, sleep.stops_clock) },
     { MEMBER("warn", FLAG, warn) },
     { MEMBER("signalled", FLAG, signalled) },
     { MEMBER("fault", TEXT, fault), .max = KIB },

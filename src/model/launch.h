@@ -4,6 +4,7 @@
 
 #include "model/config.h"
 #include "model/job.h"
+#include "model/sleep.h"
 
 /* Raised when a message changes in a way that an older peer would misread. A controller goes on
  * speaking the older ones, so that a cluster upgrades one machine at a time. */
@@ -29,6 +30,7 @@ struct launch {
     struct ranges throwaway_ids;
     int64_t max_processes, max_unpacked_bytes, sample_interval_s;
     struct idle_rule idle;
+    bool reports_quiet; /* see struct sleep_report */
 
     struct attempt attempt;
     struct request request;
@@ -111,6 +113,7 @@ struct order {
     int64_t signal;
     bool only_script, only_steps; /* for `signal` */
     bool pause, resume;
+    struct sleep_wish sleep;
     char *fault;      /* with `stop`: the job is lost, for this reason */
     char *disk_fault; /* kill it for the scratch space that it uses, and give this reason */
     bool warn;        /* with `stop`: a job that has a warning signal gets that first */
