@@ -46,6 +46,8 @@ static const char defaults[] = "[cluster]\n"
                                "apps = /etc/berth/apps\n"
                                "max_session_time = 7d\n"
                                "session_retention = 7d\n"
+                               "wake_within = 1h\n"
+                               "sessions_per_gpu = 3\n"
                                "mail_program = /usr/sbin/sendmail\n";
 
 /* Each key is set once for every name in its heading; this keeps the work of a file quick. */
@@ -505,6 +507,12 @@ const char *prolog_epilog_user(const struct prolog_epilog *scripts, bool epilog)
 {
     const char *user = epilog && scripts->epilog_user ? scripts->epilog_user : scripts->user;
     return str_equal(user, PROLOG_AS_OWNER) ? NULL : user;
+}
+
+int64_t config_sleep_after_s(const struct config *config, const struct queue_config *queue)
+{
+    int64_t after_s = (queue ? queue->sleep_after_s : 0) ?: config->cluster.sleep_after_s;
+    return after_s == UNLIMITED ? 0 : after_s;
 }
 
 struct job_defaults config_job_defaults(const struct config *config,

@@ -99,6 +99,7 @@ struct cluster_config {
     char *url, *app_listen, *app_url, *apps;
     struct strv shared_folders;
     int64_t max_session_time_s, session_retention_s;
+    int64_t sleep_after_s, wake_within_s, sessions_per_gpu;
 };
 
 /* Each kind of named section starts with this. */
@@ -135,6 +136,7 @@ struct queue_config {
     struct precedence precedence;
     struct prolog_epilog prolog_epilog;
     struct idle_rule idle;
+    int64_t sleep_after_s;
 };
 
 /* A user, an account, a service level or a [limit]. Each has the members that its keys set. */
@@ -271,6 +273,8 @@ const char *config_default_account(const struct config *config, const char *user
 /* Those in force in `queue`, which may be NULL. */
 struct job_defaults config_job_defaults(const struct config *config,
                                         const struct queue_config *queue);
+/* How long a session in `queue`, which may be NULL, is idle before it sleeps; 0 for never. */
+int64_t config_sleep_after_s(const struct config *config, const struct queue_config *queue);
 /* Adds the nodes of a host list, which may be NULL, and of groups. A name may come twice. */
 void config_list_nodes(const struct config *config, const char *nodes, const struct strv *groups,
                        struct strv *names);

@@ -14,6 +14,7 @@
 #include "base/tree.h"
 #include "model/log_parts.h"
 #include "model/request.h"
+#include "model/sleep_state.h"
 
 enum job_state {
     JOB_INVALID,
@@ -108,6 +109,7 @@ struct attempt {
     int64_t ready_ms;  /* when its app first answered, or 0 */
     char *progress;    /* what its first node is doing for its image, meanwhile */
     int64_t steps, paused_since_ms, paused_ms;
+    struct sleep_state sleep;
 
     /* How it ended. */
     char *outcome, *message;

@@ -99,6 +99,7 @@ struct request {
     bool after_any, preemptible, wait_if_impossible, wait_if_dependency_fails;
 
     /* What happens along the way. */
+    bool takes_turns, pause_on_preempt;
     int64_t retries, warn_signal, warn_before_s;
     bool warn_steps, warn_all, rerun_if_lost;
     int64_t stop_signal;

@@ -512,4 +512,6 @@ void plan_cleanup(struct plan *plan)
         attempt_free(start->attempt);
     free(plan->starts.items);
     free(plan->evictions.items);
+    free(plan->sleeps.items);
+    free(plan->wakes.items);
 }

@@ -61,6 +61,34 @@ struct start {
     bool is_backfill; /* it passes a job of the same user that waits for room */
 };
 
+/* What sched_note_sleep() is told; see lending.h. */
+enum sleep_event {
+    /* The job has been told to sleep. After these two it sleeps until WAKE_WANTED. */
+    SLEEP_BEGUN,                /* by its owner, or because of `sleep_after` */
+    SLEEP_BEGUN_FOR_SUSPENSION, /* the same, but its time limit stops running */
+    /* A pass asks for these two. The job then wants to wake by itself, unless it gives up its turn
+     * because it is idle. */
+    SLEEP_BEGUN_FOR_TURN,
+    SLEEP_BEGUN_FOR_PREEMPTION, /* its time limit stops running */
+
+    SLEEP_REACHED,
+    SLEEP_REFUSED,  /* it is awake, and no pass puts it to sleep until SLEEP_POSSIBLE */
+    SLEEP_POSSIBLE, /* it is worth another try */
+    WAKE_WANTED,
+    WAKE_UNWANTED, /* it is to sleep on after all */
+    WAKE_BEGUN,    /* only for a job in a plan's `wakes` */
+    WAKE_REACHED,
+    /* Of an awake job that takes turns. Once idle, it sleeps as soon as another wants to wake. It
+     * counts as busy when it starts, and whenever it has woken. */
+    FOUND_IDLE,
+    FOUND_BUSY,
+};
+
+struct sleep_order {
+    struct job *job;
+    enum sleep_event event; /* to note as it is carried out */
+};
+
 /* The `effort` of a pass that takes a few milliseconds. */
 enum { SCHED_SLICE_EFFORT = 1024 };
 
@@ -71,6 +99,8 @@ struct plan {
 
     VEC(struct start) starts;
     VEC(struct job *) evictions;
+    VEC(struct sleep_order) sleeps;
+    VEC(struct job *) wakes; /* their GPUs and CPUs are free, and theirs from WAKE_BEGUN on */
     /* When another pass is called for even if nothing happens, or NONE. It is the present if this
      * one reached a limit, and left work undone. */
     int64_t wake_ms;

@@ -69,6 +69,10 @@
       "Warn a job whose GPUs have been idle this long", .min = 1, .max = MAX_TIME_LIMIT_S },       \
     { MEMBER("gpu_idle_limit", DURATION, idle.limit_s),                                            \
       "End it after this long", .min = 1, .max = MAX_TIME_LIMIT_S }
+#define SLEEP_AFTER_MEMBER                                                                         \
+    { MEMBER("sleep_after", DURATION, sleep_after_s),                                              \
+      "Put a session to sleep once it has been idle this long", .min = 1,                          \
+      .max = MAX_TIME_LIMIT_S, .unlimited = true }
 /* clang-format on */
 
 #define RECORD struct cluster_config
@@ -143,6 +147,12 @@ static const struct member cluster_members[] = {
     { MEMBER("sample_interval", DURATION, sample_interval_s),
       "How often nodes measure jobs and look at GPUs", .min = 1, .max = HOUR_S },
     IDLE_MEMBERS,
+    SLEEP_AFTER_MEMBER,
+    { MEMBER("wake_within", DURATION, wake_within_s),
+      "The longest time limit of a job that borrows from a sleeping one", .min = 1,
+      .max = 30 * DAY_S },
+    { MEMBER("sessions_per_gpu", INT, sessions_per_gpu),
+      "How many sessions may take turns on one GPU", .min = 1, .max = 16 },
     { MEMBER("history_retention", DURATION, history_retention_s),
       "How long the record of a job is kept after its end", .min = 1, .max = MAX_TIME_LIMIT_S },
     { MEMBER("file_quota", SIZE, file_quota_bytes),
@@ -244,6 +254,7 @@ static const struct member queue_members[] = {
     LIMIT_MEMBERS("_per_account", per_account, "by each account in this queue"),
     AMOUNT_MEMBERS("_per_job", per_job, "by one job"),
     IDLE_MEMBERS,
+    SLEEP_AFTER_MEMBER,
     PROLOG_EPILOG_MEMBERS,
     { 0 },
 };
