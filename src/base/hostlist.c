@@ -44,14 +44,27 @@ static int multiply(struct strv *stems, const char **text, const char *whole, st
     return 0;
 }
 
-static int expand_entry(const char **text, const char *whole, struct strv *names, struct error *err)
+int site_name_check(const char *text, struct error *err)
+{
+    return str_is_site_name(text) ? 0 : fail_as(err, invalid_site_name, .value = text);
+}
+
+int section_name_check(const char *text, struct error *err)
+{
+    return strpbrk(text, "[]") ? fail_as(err, name_has_brackets, .value = text)
+                               : site_name_check(text, err);
+}
+
+static int expand_entry(const char **text, const char *whole, bool of_hosts, struct strv *names,
+                        struct error *err)
 {
     AUTO(strv) struct strv stems = { 0 };
     strv_add(&stems, "");
     while (**text && !strchr(", \t", **text)) {
         int length = (int)strcspn(*text, "[, \t");
         if (length > 64)
-            return malformed(whole, err);
+            return of_hosts ? malformed(whole, err)
+                            : fail_as(err, invalid_site_name, .value = whole);
         VEC_EACH(stem, &stems) {
             AUTO(free) char *shorter = *stem;
             *stem = xasprintf("%s%.*s", shorter, length, *text);
@@ -60,7 +73,9 @@ static int expand_entry(const char **text, const char *whole, struct strv *names
         if (**text == '[')
             TRY(multiply(&stems, text, whole, err));
         assert(stems.items && stems.count > 0);
-        if (!str_is_name(stems.items[stems.count - 1]))
+        if (!of_hosts)
+            TRY(section_name_check(stems.items[stems.count - 1], err));
+        else if (!str_is_name(stems.items[stems.count - 1]))
             return malformed(whole, err);
     }
     if (names->count + stems.count > HOSTLIST_MAX_COUNT)
@@ -72,7 +87,14 @@ static int expand_entry(const char **text, const char *whole, struct strv *names
 int hostlist_expand(const char *text, struct strv *names, struct error *err)
 {
     for (const char *rest = text; *(rest += strspn(rest, ", \t"));)
-        TRY(expand_entry(&rest, text, names, err));
+        TRY(expand_entry(&rest, text, true, names, err));
+    return 0;
+}
+
+int site_names_expand(const char *text, struct strv *names, struct error *err)
+{
+    for (const char *rest = text; *(rest += strspn(rest, ", \t"));)
+        TRY(expand_entry(&rest, text, false, names, err));
     return 0;
 }
 

@@ -47,7 +47,7 @@ static char *heading_for(const char *kind, const char *name)
 /* The names of users need not be a host list. */
 static void expand(const char *list, struct strv *names)
 {
-    if (hostlist_expand(list, names, &(struct error){ 0 }) < 0) {
+    if (site_names_expand(list, names, &(struct error){ 0 }) < 0) {
         strv_cleanup(names);
         strv_split(names, list, ", \t\"");
     }

@@ -24,9 +24,11 @@ static const struct {
     [MEMBER_MILLI] = { AS_NUMBER, sizeof(int64_t), &wording_expected_number },
     [MEMBER_TEXT] = { AS_STRING, sizeof(char *), &wording_expected_text },
     [MEMBER_NAME] = { AS_STRING, sizeof(char *), &wording_expected_text },
+    [MEMBER_SITE_NAME] = { AS_STRING, sizeof(char *), &wording_expected_text },
     [MEMBER_HOSTS] = { AS_STRING, sizeof(char *), &wording_expected_text },
     [MEMBER_OBJECT] = { AS_STRING, sizeof(char *), &wording_expected_object },
     [MEMBER_TEXTS] = { AS_LIST, sizeof(struct strv), &wording_expected_text_list },
+    [MEMBER_SITE_NAMES] = { AS_LIST, sizeof(struct strv), &wording_expected_text_list },
     [MEMBER_NAMES] = { AS_LIST, sizeof(struct strv), &wording_expected_text_list },
     [MEMBER_RANGES] = { AS_RANGES, sizeof(struct ranges), &wording_expected_text },
     [MEMBER_RECORDS] = { AS_RECORDS, sizeof(VEC(char)), &wording_expected_object_list },
@@ -108,6 +110,8 @@ static int check_text(const struct member *member, const char *text, struct erro
     }
     if ((member->type == MEMBER_NAME || member->type == MEMBER_NAMES) && !str_is_name(text))
         return fail_as(err, invalid_name, .value = text);
+    if (member->type == MEMBER_SITE_NAME || member->type == MEMBER_SITE_NAMES)
+        return site_name_check(text, err);
     return 0;
 }
 
@@ -167,8 +171,7 @@ static int from_text(const struct member *member, const char *text, union slot *
         return parse_milli(text, &slot->number, err);
     case MEMBER_RANGES:
         return ranges_parse(text, &slot->ranges, err);
-    case MEMBER_TEXTS:
-    case MEMBER_NAMES:
+    case MEMBER_TEXTS ... MEMBER_NAMES:
         strv_split(&slot->list, text, ", \t");
         return 0;
     default:

@@ -9,19 +9,21 @@
 #include "base/json_walk.h"
 
 enum member_type {
-    MEMBER_FLAG,     /* bool */
-    MEMBER_INT,      /* int64_t */
-    MEMBER_SIZE,     /* int64_t bytes */
-    MEMBER_DURATION, /* int64_t seconds */
-    MEMBER_MILLI,    /* int64_t thousandths; in JSON, a number such as 0.5 */
-    MEMBER_TEXT,     /* char *, any bytes but NUL */
-    MEMBER_NAME,     /* char *, as str_is_name() allows */
-    MEMBER_HOSTS,    /* char *, a host list in short form */
-    MEMBER_OBJECT,   /* char *, a JSON object kept as text */
-    MEMBER_TEXTS,    /* struct strv */
-    MEMBER_NAMES,    /* struct strv of names */
-    MEMBER_RANGES,   /* struct ranges; in JSON, text */
-    MEMBER_RECORDS,  /* a VEC of the structs that `of` describes */
+    MEMBER_FLAG,       /* bool */
+    MEMBER_INT,        /* int64_t */
+    MEMBER_SIZE,       /* int64_t bytes */
+    MEMBER_DURATION,   /* int64_t seconds */
+    MEMBER_MILLI,      /* int64_t thousandths; in JSON, a number such as 0.5 */
+    MEMBER_TEXT,       /* char *, any bytes but NUL */
+    MEMBER_NAME,       /* char *, as str_is_name() allows */
+    MEMBER_SITE_NAME,  /* char *, as str_is_site_name() allows */
+    MEMBER_HOSTS,      /* char *, a host list in short form */
+    MEMBER_OBJECT,     /* char *, a JSON object kept as text */
+    MEMBER_TEXTS,      /* struct strv */
+    MEMBER_SITE_NAMES, /* struct strv of site names */
+    MEMBER_NAMES,      /* struct strv of names */
+    MEMBER_RANGES,     /* struct ranges; in JSON, text */
+    MEMBER_RECORDS,    /* a VEC of the structs that `of` describes */
 };
 
 struct member {
@@ -40,6 +42,11 @@ struct member {
     const char *const *values;              /* all that the text can be, from ONE_OF() */
     const struct record_type *const *holds; /* the members of an object; it ends in NULL */
 };
+
+static inline bool member_is_list(const struct member *member)
+{
+    return member->type >= MEMBER_TEXTS && member->type <= MEMBER_NAMES;
+}
 
 struct record_type {
     size_t size;

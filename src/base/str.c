@@ -4,6 +4,8 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "base/text.h"
+
 char *xstrdup(const char *text)
 {
     return text ? xmemdup(text, strlen(text) + 1) : NULL;
@@ -92,6 +94,13 @@ bool str_is_name(const char *text)
         if (!isalnum((unsigned char)*text) && !strchr("._-", *text))
             return false;
     return true;
+}
+
+bool str_is_site_name(const char *text)
+{
+    if (strlen(text) > 64 || *text == '#' || !text[strspn(text, ".")] || strpbrk(text, " ,\\\""))
+        return false;
+    return text_is_visible(text);
 }
 
 void strv_cleanup(struct strv *list)

@@ -21,8 +21,13 @@ char *str_trim(char *text);
 char *str_lower(char *text);
 /* Orders runs of digits by value, so that n2 comes before n10. */
 int str_compare_natural(const char *a, const char *b);
-/* Fit to name a node, queue or feature: up to 64 letters, digits, '.', '_' and '-'. */
+/* Fit to name a node, an app or a file: up to 64 letters, digits, '.', '_' and '-'. */
 bool str_is_name(const char *text);
+/* Fit to name what a site defines for its jobs to ask for: an account, queue, level, reservation,
+ * feature, consumable or type of GPU. Other schedulers take nearly any word for these, so this
+ * refuses only what a list, a configuration file, an expression or a URL could not hold. Such a
+ * name is no part of a path or of a shell's command. */
+bool str_is_site_name(const char *text);
 
 static inline const char *plural(int64_t count)
 {

@@ -102,6 +102,17 @@ static bool is_control(uint32_t point)
     return point < 0x20 || (point >= 0x7f && point < 0xa0) || reorders;
 }
 
+bool text_is_visible(const char *text)
+{
+    for (size_t length; *text; text += length) {
+        uint32_t point;
+        length = utf8_decode(text, 4, &point);
+        if (!length || is_control(point))
+            return false;
+    }
+    return true;
+}
+
 void text_put_visible(struct buf *out, const char *text)
 {
     const char *plain = text;

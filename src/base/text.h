@@ -22,6 +22,8 @@ int text_split_words(const char *line, struct strv *words, struct error *err);
 
 /* Appends `text` with control characters and stray bytes as escapes, so a terminal obeys none. */
 void text_put_visible(struct buf *out, const char *text);
+/* Whether that would leave it as it is. */
+bool text_is_visible(const char *text);
 /* Appends `word` so that a shell reads it back as one word. */
 void text_put_quoted(struct buf *out, const char *word);
 

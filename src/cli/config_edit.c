@@ -166,7 +166,8 @@ static int write_section(const struct config_edit *edit, struct buf *text,
                          struct config_place place, json_t *keys, struct error *err)
 {
     const char *kind = config_section_name(place.kind);
-    if (!ini_can_hold(place.name) || strpbrk(place.name, "\"#"))
+    if (!ini_can_hold(place.name) || strchr(place.name, '"') || *place.name == '#' ||
+        strstr(place.name, " #"))
         return fail(err, -EINVAL, "'%.80s' cannot name a section", place.name);
     if (json_is_null(keys)) {
         ini_remove(text, kind, place.name);

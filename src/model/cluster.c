@@ -54,7 +54,7 @@ const struct record_type node_type = { sizeof(RECORD), node_members };
 
 #define RECORD struct reservation
 static const struct member reservation_members[] = {
-    { MEMBER("name", NAME, name), "What it is called", .always = true },
+    { MEMBER("name", SITE_NAME, name), "What it is called", .always = true },
     { MEMBER("nodes", HOSTS, nodes), "The nodes; all if absent", .max = 16 * KIB },
     { MEMBER("users", TEXTS, users), "Whose jobs may run; nobody's if empty", .max = 4 * KIB },
     { MEMBER("reason", TEXT, reason), "What it is for", .max = KIB },

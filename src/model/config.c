@@ -128,8 +128,11 @@ static int on_section(void *context, const char *kind, const char *name, int lin
     AUTO(strv) struct strv names = { 0 };
     if (parser->kind == SECTION_USER)
         strv_split(&names, name, ", \t");
-    else
+    else if (parser->kind == SECTION_NODE || parser->kind == SECTION_PROVIDER ||
+             parser->kind == SECTION_ENVIRONMENT)
         TRY(hostlist_expand(name, &names, err));
+    else
+        TRY(site_names_expand(name, &names, err));
     if (!names.count)
         return fail_as(err, section_unnamed, .section = kind);
     VEC_EACH(each, &names) {
@@ -336,8 +339,7 @@ static int on_entry(void *context, const char *key, const char *value, int line,
         return fail_as(err, key_outside_section, .key = key);
     const struct member *member;
     TRY(config_find_key(parser->kind, key, &member, err));
-    if (!*value && member->type != MEMBER_NAMES && member->type != MEMBER_TEXTS &&
-        member->type != MEMBER_HOSTS)
+    if (!*value && !member_is_list(member) && member->type != MEMBER_HOSTS)
         return fail_as(err, key_without_value, .key = key);
     parser->settings += parser->targets.count * (1 + strlen(value) / 64);
     if (parser->settings > max_settings)

@@ -107,7 +107,7 @@ static void put_extra_items(struct buf *out, const char *list, const char *other
 static void put_change(struct buf *out, const struct member *key, const char *old, const char *new)
 {
     AUTO(buf) struct buf items = { 0 };
-    if (old && new && (key->type == MEMBER_TEXTS || key->type == MEMBER_NAMES)) {
+    if (old && new &&member_is_list(key)) {
         put_extra_items(&items, new, old, '+');
         put_extra_items(&items, old, new, '-');
     }

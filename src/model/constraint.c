@@ -23,7 +23,7 @@ static bool translate_operand(const char **text, struct buf *out)
     AUTO(free) char *name = xstrndup(*text, length);
     *text += length;
     buf_printf(out, "member(\"%s\", TARGET.Features)", name);
-    return str_is_name(name);
+    return str_is_site_name(name);
 }
 
 /* It reads from left to right, so "a|b&c" is "(a|b)&c". */

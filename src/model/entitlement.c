@@ -188,9 +188,21 @@ static int fail_with_choices(int rc, const struct strv *usable, enum section_kin
     return fail_suggest(err, rc, "", &meant);
 }
 
+/* Slurm reads the names of accounts and levels without regard to case. */
+static void match_case(const struct config *config, enum section_kind kind, char **name)
+{
+    if (!*name || config_find(config, kind, *name))
+        return;
+    HASH_EACH(section, config->sections[kind])
+        if (str_equal_nocase(section->name, *name))
+            return str_set(name, section->name);
+}
+
 static int admit_account(const struct config *config, struct applicant who, struct request *request,
                          struct error *err)
 {
+    match_case(config, SECTION_ACCOUNT, &request->account);
+    match_case(config, SECTION_QOS, &request->qos);
     if (!request->account)
         request->account = xstrdup(default_account(config, who));
     /* If no account is configured, a job's account is only a label. */

@@ -8,7 +8,7 @@
 #define RECORD struct gpu
 static const struct member gpu_members[] = {
     { MEMBER("uuid", TEXT, uuid), "What identifies the card", .max = 128 },
-    { MEMBER("type", NAME, type), "The type that jobs ask for" },
+    { MEMBER("type", SITE_NAME, type), "The type that jobs ask for" },
     { MEMBER("name", TEXT, name), "Its maker's name for it", .max = 256 },
     { MEMBER("memory_bytes", SIZE, memory_bytes), "Its memory" },
     { MEMBER("problem", TEXT, problem), "Why it is withdrawn, and its jobs stopped", .max = 256 },

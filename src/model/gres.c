@@ -56,7 +56,7 @@ static bool read_type_and_count(const char *text, struct gres *gres)
     if (is_digits(last) && !gres->counted)
         return false;
     size_t types = words.count - gres->counted;
-    if (types > 1 || (types == 1 && !str_is_name(words.items[0])))
+    if (types > 1 || (types == 1 && !str_is_site_name(words.items[0])))
         return false;
     if (types == 1)
         strcpy(gres->type, words.items[0]);
@@ -68,7 +68,7 @@ int gres_parse(const char *text, struct gres *ret, struct error *err)
     const char *entry = gres_skip_prefix(text);
     AUTO(free) char *name = xstrndup(entry, strcspn(entry, separators));
     struct gres gres = { .count = 1 };
-    if (str_is_name(name)) {
+    if (str_is_site_name(name)) {
         strcpy(gres.name, name);
         if (read_type_and_count(entry + strlen(name), &gres)) {
             *ret = gres;

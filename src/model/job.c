@@ -105,7 +105,7 @@ const struct record_type sample_type = { sizeof(RECORD), sample_members };
 #define RECORD struct attempt
 static const struct member attempt_members[] = {
     { MEMBER("number", INT, number), "1 for the first launch" },
-    { MEMBER("queue", NAME, queue), "The queue that it ran in" },
+    { MEMBER("queue", SITE_NAME, queue), "The queue that it ran in" },
     { MEMBER("allocation", RECORDS, shares), "What it held on each node", .of = &share_type },
     { MEMBER("time_limit_s", DURATION, time_limit_s), "Its time limit", .nullable = true },
     { MEMBER("lease_s", DURATION, lease_s), "How long it may run out of the controller's reach" },

@@ -31,16 +31,16 @@ static const struct member request_members[] = {
       .flags = NOT_IN_SHAPE | CAN_CHANGE_AFTER_START },
     { MEMBER("comment", TEXT, comment), "Free text", .max = 4 * KIB,
       .flags = NOT_IN_SHAPE | CAN_CHANGE_AFTER_START | ANY_NODE_CAN_CHANGE },
-    { MEMBER("account", NAME, account), "The account that its use counts against" },
+    { MEMBER("account", SITE_NAME, account), "The account that its use counts against" },
     { MEMBER("qos", TEXT, qos), "Its service level; only a label if the cluster defines none",
       .max = KIB },
-    { MEMBER("queues", NAMES, queues), "Queues to try, in order", .max = KIB },
+    { MEMBER("queues", SITE_NAMES, queues), "Queues to try, in order", .max = KIB },
     { MEMBER("cpus", INT, cpus), "CPUs on each node", .min = 1, .max = MAX_CPUS },
     { MEMBER("memory_bytes", SIZE, memory_bytes), "Memory on each node", .min = MIB,
       .max = 1024 * TIB },
     { MEMBER("gpus", MILLI, gpus_milli), "GPUs on each node; a fraction shares one",
       .max = MAX_GPUS * WHOLE_GPU },
-    { MEMBER("gpu_type", NAME, gpu_type), "The type of those GPUs; any if absent" },
+    { MEMBER("gpu_type", SITE_NAME, gpu_type), "The type of those GPUs; any if absent" },
     { MEMBER("gpu_memory_bytes", SIZE, gpu_memory_bytes),
       "The least memory that each of those GPUs has, by the size that it is sold under", .min = MIB,
       .max = TIB },
@@ -70,7 +70,7 @@ static const struct member request_members[] = {
       .max = KIB },
     { MEMBER("consumables_per_process", TEXTS, consumables_per_process),
       "The same, taken once for each process", .max = KIB },
-    { MEMBER("features", NAMES, features), "Features that each node must have", .max = KIB },
+    { MEMBER("features", SITE_NAMES, features), "Features that each node must have", .max = KIB },
     { MEMBER("required_nodes", HOSTS, required_nodes), "Nodes that it must get", .max = 16 * KIB },
     { MEMBER("excluded_nodes", HOSTS, excluded_nodes), "Nodes to avoid", .max = 16 * KIB },
     { MEMBER("require", TEXT, require), "An expression that each node must meet", .max = 8 * KIB },
@@ -82,7 +82,7 @@ static const struct member request_members[] = {
       "Its nodes' system, processor or both, as in linux/aarch64; or any. The submitter's if "
       "absent",
       .max = 128 },
-    { MEMBER("reservation", NAME, reservation),
+    { MEMBER("reservation", SITE_NAME, reservation),
       "Run only on this reservation's nodes, once it begins" },
     { MEMBER("portable", FLAG, portable),
       "Set by the controller if it brings its files along, and so needs no account on its node",
@@ -332,7 +332,7 @@ int amount_parse(const char *text, struct amount *ret, struct error *err)
     size_t length = strcspn(text, ":");
     struct amount amount = { .count = 1 };
     snprintf(amount.name, sizeof amount.name, "%.*s", (int)length, text);
-    if (length >= sizeof amount.name || !str_is_name(amount.name) ||
+    if (length >= sizeof amount.name || !str_is_site_name(amount.name) ||
         (text[length] && parse_int(text + length + 1, 0, INT32_MAX, &amount.count, err) < 0))
         return fail_as(err, not_name_and_count, .value = text);
     *ret = amount;
@@ -411,13 +411,34 @@ static int check_amounts(const struct request *request, struct error *err)
     return 0;
 }
 
-/* This is strict because the address goes into a mail header and onto sendmail's command line. */
+/* The address goes into a mail header and onto sendmail's command line, where some first characters
+ * make it an option, a program or a file. */
 int mail_address_check(const char *address, struct error *err)
 {
-    bool plain = *address && !strchr("-@", *address);
-    for (const char *at = address; *at; at++)
-        plain = plain && (str_is_name((char[]){ 'a', *at, '\0' }) || strchr("@+=%", *at));
+    bool plain = *address && !strchr("-@/~$", *address) && text_is_visible(address) &&
+                 !strpbrk(address, " \"(),:;<>[\\]`|");
     return plain ? 0 : fail_as(err, not_a_mail_address, .value = address);
+}
+
+char *mail_addresses_pick(const char *text, struct strv *others)
+{
+    AUTO(strv) struct strv words = { 0 };
+    AUTO(buf) struct buf picked = { 0 };
+    bool has_domain = strchr(text, '@');
+    strv_split(&words, text, has_domain ? ",;<> \t" : ",;");
+    VEC_EACH(word, &words) {
+        const char *address = str_trim(*word);
+        /* In "Ana Lee <ana@lab>", the words of her name are not the names of users. */
+        if (strchr(text, '<') && has_domain && !strchr(address, '@'))
+            continue;
+        if (mail_address_check(address, &(struct error){ 0 }) < 0) {
+            strv_add(others, address);
+            continue;
+        }
+        buf_separate(&picked, ",");
+        buf_puts(&picked, address);
+    }
+    return picked.length ? buf_take(&picked) : NULL;
 }
 
 static int check_notices(const struct request *request, struct error *err)

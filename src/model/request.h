@@ -118,6 +118,9 @@ void request_cleanup(struct request *request);
 /* Refuses members that contradict each other. */
 int request_check(const struct request *request, struct error *err);
 int mail_address_check(const char *address, struct error *err);
+/* Other schedulers take any text for an address. Returns those in it that mail can be sent to, as
+ * `notify_to` holds them, or NULL. The rest are added to `others`. */
+char *mail_addresses_pick(const char *text, struct strv *others);
 /* Writes the request's shape: text that is equal for any two requests that the scheduler treats
  * alike. */
 void request_put_shape(struct buf *out, const struct request *request);

@@ -19,7 +19,7 @@ static const struct member request_members[] = {
       .max = 1000, .nullable = true },
     { MEMBER("total_gpus", INT, total_gpus), "GPUs in all", .max = 1000000 },
     { MEMBER("gpus_per_process", INT, gpus_per_process), "GPUs for each process", .max = 1000 },
-    { MEMBER("gpu_type", NAME, gpu_type), "The type of those GPUs; any if absent" },
+    { MEMBER("gpu_type", SITE_NAME, gpu_type), "The type of those GPUs; any if absent" },
     { MEMBER("memory_bytes", SIZE, memory_bytes), "Memory to set aside on each node",
       .max = 1024 * TIB },
     { MEMBER("memory_per_cpu_bytes", SIZE, memory_per_cpu_bytes), "The same, for each CPU",

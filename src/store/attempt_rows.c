@@ -24,11 +24,16 @@ static void add_type(struct types_held *types, const char *type, int64_t milli)
     types->items[at].milli += milli;
 }
 
+static bool is_listable(const char *type)
+{
+    return type && str_is_site_name(type) && !strchr(type, ':');
+}
+
 static void add_types_of(struct types_held *types, const struct attempt *attempt)
 {
     VEC_EACH(share, &attempt->shares)
         VEC_EACH(gpu, &share->gpus)
-            add_type(types, gpu->type && str_is_name(gpu->type) ? gpu->type : "gpu", gpu->milli);
+            add_type(types, is_listable(gpu->type) ? gpu->type : "gpu", gpu->milli);
 }
 
 char *attempt_gpu_types(const struct attempt *attempt)

@@ -50,6 +50,10 @@ ERROR_CODE(too_many_indices, 422, ERANGE, "'{value}' has more than the {most} in
            text(value), count(most));
 ERROR_WITH_HINT(invalid_name, 400, EINVAL, "'{value}' is not a valid name",
                 "use up to 64 letters, digits, '.', '_' and '-'", text(value));
+ERROR_WITH_HINT(invalid_site_name, 400, EINVAL, "'{value}' is not a valid name",
+                "use up to 64 bytes, with no blank, comma, backslash or double quote", text(value));
+ERROR_CODE(name_has_brackets, 400, EINVAL,
+           "'{value}' cannot name a section, where brackets stand for a range", text(value));
 ERROR_CODE(text_too_long, 413, E2BIG, "{length} bytes is too long; the most is {most_bytes}",
            count(length), bytes(most_bytes));
 ERROR_CODE(malformed_json, 400, EBADMSG, "malformed JSON");

@@ -60,7 +60,8 @@ struct account_query {
 
 #define RECORD struct account_query
 static const struct member account_members[] = {
-    { MEMBER("account", NAME, account), "The account to list levels for; her default if absent" },
+    { MEMBER("account", SITE_NAME, account),
+      "The account to list levels for; her default if absent" },
     { 0 },
 };
 static const struct record_type account_query_type = { sizeof(RECORD), account_members };

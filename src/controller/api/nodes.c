@@ -35,7 +35,7 @@ struct draining {
 #define RECORD struct draining
 static const struct member draining_members[] = {
     { MEMBER("reason", TEXT, reason), "Shown to everyone who waits for the nodes", .max = 200 },
-    { MEMBER("queue", NAME, queue), "Only for the jobs of this queue" },
+    { MEMBER("queue", SITE_NAME, queue), "Only for the jobs of this queue" },
     { 0 },
 };
 static const struct record_type draining_type = { sizeof(RECORD), draining_members };

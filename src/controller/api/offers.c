@@ -68,8 +68,9 @@ struct offer_query {
 
 #define RECORD struct offer_query
 static const struct member query_members[] = {
-    { MEMBER("account", NAME, account), "For a session in this account; her default if absent" },
-    { MEMBER("qos", NAME, qos), "And at this service level" },
+    { MEMBER("account", SITE_NAME, account),
+      "For a session in this account; her default if absent" },
+    { MEMBER("qos", SITE_NAME, qos), "And at this service level" },
     { 0 },
 };
 static const struct record_type query_type = { sizeof(RECORD), query_members };

@@ -56,7 +56,7 @@ static void put_member(struct buf *out, const struct member *member, enum schema
         put_object_properties(out, member);
     else if (member->type == MEMBER_TEXTS)
         json_put_raw(out, "items", TEXT_SCHEMA);
-    else if (member->type == MEMBER_NAMES)
+    else if (member->type == MEMBER_NAMES || member->type == MEMBER_SITE_NAMES)
         json_put_raw(out, "items", "{\"type\":\"string\"}");
     else if (member->type == MEMBER_RECORDS)
         schema_put(out, "items", (const struct record_type *[]){ member->of, NULL }, use);

@@ -8,7 +8,7 @@
 static const struct member members[] = {
     { MEMBER("name", TEXT, name), .max = 511 },
     { MEMBER("account", TEXT, account), .max = 256 },
-    { MEMBER("project", NAME, project) },
+    { MEMBER("project", SITE_NAME, project) },
     { MEMBER("script", TEXT, script), .max = 4 * KIB },
     { MEMBER("cwd", TEXT, cwd), .max = 4 * KIB },
     { MEMBER("input", TEXT, input), .max = 4 * KIB },

@@ -27,7 +27,7 @@
     { MEMBER("budget_period", NAME, budget_period),                                                \
       "When budgets renew: each `day`, `week`, `month`, `quarter` or `year`, or `never`" }
 #define DEFAULT_QOS_MEMBER                                                                         \
-    { MEMBER("default_qos", NAME, default_qos), "The service level of jobs that name none" }
+    { MEMBER("default_qos", SITE_NAME, default_qos), "The service level of jobs that name none" }
 #define PARTY_MEMBERS(whose)                                                                       \
     BUDGET_MEMBERS("", limits, whose),                                                             \
     PERIOD_MEMBER,                                                                                 \
@@ -38,7 +38,7 @@
 #define PRECEDENCE_MEMBERS(others)                                                                 \
     { MEMBER("priority", INT, precedence.priority), "Jobs with more go first",                     \
       .min = -MAX_PRIORITY, .max = MAX_PRIORITY },                                                 \
-    { MEMBER("preempt", NAMES, precedence.preempts),                                               \
+    { MEMBER("preempt", SITE_NAMES, precedence.preempts),                                               \
       "The " others " whose jobs are requeued to make room for its own", .max = 16 * KIB }
 #define PROLOG_EPILOG_MEMBERS                                                                      \
     { MEMBER("prolog", TEXT, prolog_epilog.prolog),                                                \
@@ -100,7 +100,8 @@ static const struct member cluster_members[] = {
     PERIOD_MEMBER,
     { MEMBER("gpu_prices", TEXTS, gpu_prices),
       "What an hour of each type takes from a budget, as `h100:3, t4:0.5`; 1 for other types" },
-    { MEMBER("default_account", NAME, default_account), "The account of users who are in none" },
+    { MEMBER("default_account", SITE_NAME, default_account),
+      "The account of users who are in none" },
     DEFAULT_QOS_MEMBER,
     { MEMBER("order", NAME, order), "`fair` or `arrival`" },
     { MEMBER("backfill", FLAG, backfill), "Let a job pass those ahead if it does not delay them" },
@@ -198,7 +199,7 @@ static const struct member node_members[] = {
       .max = 1024 * TIB },
     { MEMBER("gpus", TEXTS, gpus),
       "In place of the GPUs that it reports: `4`, `a100:4`, `a100:4:80G` or `0`" },
-    { MEMBER("features", NAMES, features), "Labels that jobs can ask for" },
+    { MEMBER("features", SITE_NAMES, features), "Labels that jobs can ask for" },
     { MEMBER("consumables", TEXTS, consumables), "What this node has of each, as `scratch:2`" },
     VALUES_MEMBER,
     { MEMBER("weight", INT, weight), "Nodes of lower weight are used first; 1 if not set",
@@ -222,15 +223,16 @@ static const struct record_type node_type = { sizeof(RECORD), node_members };
 #define RECORD struct queue_config
 static const struct member queue_members[] = {
     { MEMBER("nodes", HOSTS, nodes), "Its nodes; all if neither this nor `node_groups` is set" },
-    { MEMBER("node_groups", NAMES, node_groups), "And those of these groups" },
+    { MEMBER("node_groups", SITE_NAMES, node_groups), "And those of these groups" },
     { MEMBER("sequence", INT, sequence), "Its place in line for a job that any queue may take",
       .max = INT32_MAX },
     { MEMBER("default", FLAG, is_default), "Takes jobs that name no queue; else the first does" },
     { MEMBER("groups", TEXTS, groups), "Only members of these Unix groups may use it" },
     { MEMBER("users", TEXTS, users), "And these users" },
-    { MEMBER("accounts", NAMES, accounts),
+    { MEMBER("accounts", SITE_NAMES, accounts),
       "It takes only jobs of these accounts, and of those within them", .max = 64 * KIB },
-    { MEMBER("qos", NAMES, levels), "It takes only jobs of these service levels", .max = 16 * KIB },
+    { MEMBER("qos", SITE_NAMES, levels), "It takes only jobs of these service levels",
+      .max = 16 * KIB },
     PRECEDENCE_MEMBERS("queues"),
     { MEMBER("default_time", DURATION, default_time_s),
       "For jobs that name no time; `max_time` if not set", .min = 1, .max = MAX_TIME_LIMIT_S },
@@ -244,7 +246,8 @@ static const struct member queue_members[] = {
       "Processes that its jobs run at once on one node; a plain job is one", LIMIT },
     { MEMBER("node_slots", TEXTS, node_slots), "Nodes that have another number, as `big:64`",
       .max = 64 * KIB },
-    { MEMBER("parallel", NAMES, parallel), "The [parallel] layouts that it takes; all if not set" },
+    { MEMBER("parallel", SITE_NAMES, parallel),
+      "The [parallel] layouts that it takes; all if not set" },
     { MEMBER("shell", TEXT, shell), "For jobs that ask for a shell and name none", .max = KIB },
     { MEMBER("ignore_shebang", FLAG, ignore_shebang),
       "That shell reads even scripts that have #!" },
@@ -263,7 +266,7 @@ static const struct record_type queue_type = { sizeof(RECORD), queue_members };
 
 #define RECORD struct party_config
 static const struct member user_members[] = {
-    { MEMBER("account", NAME, account), "The account of jobs that name none" },
+    { MEMBER("account", SITE_NAME, account), "The account of jobs that name none" },
     { MEMBER("shares", INT, shares), "The user's part of the account or cluster; 1 if not set",
       .min = 1, .max = INT32_MAX },
     DEFAULT_QOS_MEMBER,
@@ -273,7 +276,7 @@ static const struct member user_members[] = {
 static const struct record_type user_type = { sizeof(RECORD), user_members };
 
 static const struct member account_members[] = {
-    { MEMBER("parent", NAME, parent_name), "The account that it is a part of" },
+    { MEMBER("parent", SITE_NAME, parent_name), "The account that it is a part of" },
     { MEMBER("users", TEXTS, users),
       "Its members, for whom it is the default, as `ana, @vision` with @ for a Unix group" },
     { MEMBER("shares", INT, shares), "Its part of its parent or the cluster; 1 if not set",
@@ -289,10 +292,10 @@ static const struct member qos_members[] = {
     PRECEDENCE_MEMBERS("levels"),
     { MEMBER("users", TEXTS, users),
       "Who may use it, as `ana, @staff`; anyone if neither this nor `accounts` is set" },
-    { MEMBER("accounts", NAMES, accounts), "And jobs of these accounts, and of those within them",
-      .max = 64 * KIB },
+    { MEMBER("accounts", SITE_NAMES, accounts),
+      "And jobs of these accounts, and of those within them", .max = 64 * KIB },
     { MEMBER("except_users", TEXTS, except_users), "But not these users" },
-    { MEMBER("except_accounts", NAMES, except_accounts),
+    { MEMBER("except_accounts", SITE_NAMES, except_accounts),
       "And not jobs of these accounts, unless an inner account or the user is listed",
       .max = 64 * KIB },
     { MEMBER("price", MILLI, price_milli),
@@ -308,9 +311,9 @@ static const struct record_type qos_type = { sizeof(RECORD), qos_members };
 static const struct member limit_members[] = {
     { MEMBER("users", TEXTS, users), "It counts only these users' jobs; everyone's if not set" },
     { MEMBER("except_users", TEXTS, except_users), "And not these users'" },
-    { MEMBER("accounts", NAMES, accounts), "And only jobs of these accounts, or within them",
+    { MEMBER("accounts", SITE_NAMES, accounts), "And only jobs of these accounts, or within them",
       .max = 64 * KIB },
-    { MEMBER("queues", NAMES, queues), "And only jobs in these queues", .max = 16 * KIB },
+    { MEMBER("queues", SITE_NAMES, queues), "And only jobs in these queues", .max = 16 * KIB },
     LIMIT_MEMBERS("", limits, "by those jobs together"),
     LIMIT_MEMBERS("_per_user", per_user, "by those of each user"),
     LIMIT_MEMBERS("_per_account", per_account, "by those of each account"),
@@ -328,7 +331,8 @@ static const struct member environment_members[] = {
     { MEMBER("setup", TEXT, setup), "A line of shell to run first, as `module load jupyter`",
       .max = 4 * KIB },
     { MEMBER("apps", NAMES, apps), "The apps that it is offered for; all if not set" },
-    { MEMBER("queues", NAMES, queues), "The queues that its sessions may use; all if not set" },
+    { MEMBER("queues", SITE_NAMES, queues),
+      "The queues that its sessions may use; all if not set" },
     { 0 },
 };
 static const struct record_type environment_type = { sizeof(RECORD), environment_members };
@@ -337,7 +341,7 @@ static const struct record_type environment_type = { sizeof(RECORD), environment
 #define RECORD struct node_group_config
 static const struct member node_group_members[] = {
     { MEMBER("nodes", HOSTS, nodes), "Its nodes" },
-    { MEMBER("node_groups", NAMES, node_groups), "And those of these groups" },
+    { MEMBER("node_groups", SITE_NAMES, node_groups), "And those of these groups" },
     { 0 },
 };
 static const struct record_type node_group_type = { sizeof(RECORD), node_group_members };
@@ -345,7 +349,7 @@ static const struct record_type node_group_type = { sizeof(RECORD), node_group_m
 
 #define RECORD struct resource_config
 static const struct member resource_members[] = {
-    { MEMBER("alias", NAME, alias), "A shorter name" },
+    { MEMBER("alias", SITE_NAME, alias), "A shorter name" },
     { MEMBER("type", NAME, type),
       "`count` (if not set), `number`, `size`, `time`, `flag`, `text`, `caseless` or `host`" },
     { MEMBER("compare", TEXT, compare),

@@ -30,7 +30,7 @@ int typed_amount_parse(const char *text, struct typed_amount *ret, struct error 
     int64_t milli = UNLIMITED;
     bool is_number = str_equal_nocase(number, "unlimited") ||
                      (parse_milli(number, &milli, err) == 0 && milli <= INT32_MAX);
-    if (!is_number || !str_is_name(type))
+    if (!is_number || !str_is_site_name(type))
         return fail_as(err, not_a_gpu_type_and_amount, .value = text);
     ret->milli = milli;
     snprintf(ret->type, sizeof ret->type, "%s", str_lower(type));

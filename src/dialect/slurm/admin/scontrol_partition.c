@@ -98,7 +98,9 @@ static int edit_partition(struct config_edit *edit, void *context, struct error 
     AUTO(site) struct site site = site_of(edit, false);
     struct config_place queue = { SECTION_QUEUE, change->settings->items[0].value };
     bool exists = config_edit_has(edit, queue);
-    if (change->deed == DEED_CREATE && (exists || !str_is_name(queue.name)))
+    if (change->deed == DEED_CREATE)
+        TRY(section_name_check(queue.name, err));
+    if (change->deed == DEED_CREATE && exists)
         return fail(err, -EEXIST, "'%.80s' cannot name a new partition", queue.name);
     if (change->deed != DEED_CREATE && !exists)
         return fail(err, -ENOENT, "Partition %.80s not found", queue.name);

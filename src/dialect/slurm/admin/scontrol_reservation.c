@@ -81,8 +81,9 @@ static int choose_name(struct scontrol *self, struct reservation *reservation, s
         strv_add(&taken, json_get_string(each, "name") ?: "");
     const char *first = reservation->users.count ? reservation->users.items[0] : "";
     for (int number = 1; !reservation->name || strv_contains(&taken, reservation->name); number++)
-        str_set(&reservation->name,
-                format_label("%.32s_%d", str_is_name(first) ? first : "reservation", number).text);
+        str_set(
+            &reservation->name,
+            format_label("%.32s_%d", str_is_site_name(first) ? first : "reservation", number).text);
     return 0;
 }
 

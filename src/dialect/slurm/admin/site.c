@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/hostlist.h"
+
 static void index_member(struct site *site, const char *user, const char *account)
 {
     json_t *accounts = json_object_get(site->accounts_of, user);
@@ -91,14 +93,6 @@ void site_list_accounts_of(const struct site *site, const char *user, struct str
         strv_add(accounts, json_object_iter_key(at));
 }
 
-static int check_name(const char *name, const char *noun, struct error *err)
-{
-    if (str_is_name(name))
-        return 0;
-    error_set(err, "'%.80s' cannot name %s", name, noun);
-    return fail_hint(err, -EINVAL, "use up to 64 letters, digits, '.', '_' and '-'");
-}
-
 /* An account that lists nobody is closed while it has accounts within it, and else open to all. */
 static void make_parent(struct site *site, const char *name)
 {
@@ -137,7 +131,7 @@ int site_set_parent(struct site *site, const char *name, const char *parent, str
 
 int site_add_account(struct site *site, const char *name, const char *parent, struct error *err)
 {
-    TRY(check_name(name, "an account", err));
+    TRY(section_name_check(name, err));
     if (str_equal(name, ROOT_ACCOUNT) || config_edit_has(site->edit, account_place(name)))
         return false;
     TRY(site_check_account(site, parent, err));
@@ -178,7 +172,7 @@ int site_add_member(struct site *site, const char *user, const char *account, st
 
 int site_add_level(struct site *site, const char *name, struct error *err)
 {
-    TRY(check_name(name, "a QOS", err));
+    TRY(section_name_check(name, err));
     if (config_edit_has(site->edit, level_place(name)))
         return false;
     /* Every Slurm cluster has the usual level, and nobody has a new one until she is given it. */

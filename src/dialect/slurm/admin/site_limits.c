@@ -98,7 +98,7 @@ static struct config_place place_for(struct site *site, struct holder holder, co
         return holder.place;
     struct config_place place = { SECTION_LIMIT, *limit_name = limit_name_of(holder) };
     bool exists = config_edit_has(site->edit, place);
-    if (!record_member(config_section_type(SECTION_LIMIT), key) || !str_is_name(place.name) ||
+    if (!record_member(config_section_type(SECTION_LIMIT), key) || !str_is_site_name(place.name) ||
         (!exists && site->limit_count >= MAX_DEFINITIONS)) {
         site_note(site, setting, "it holds for the user in all her accounts and partitions");
         return holder.place;

@@ -112,7 +112,7 @@ static int choose_tres(struct strv *tres, const char *list, struct error *err)
     VEC_EACH(name, tres) {
         str_lower(*name);
         if (str_equal(*name, "cpu") || str_equal(*name, "gres/gpu") ||
-            str_is_name(str_after(*name, "gres/gpu:") ?: ""))
+            str_is_site_name(str_after(*name, "gres/gpu:") ?: ""))
             continue;
         error_set(err, "berth does not count the TRES '%.80s'", *name);
         return fail_hint(err, -EINVAL, "it counts cpu, gres/gpu and gres/gpu:TYPE");
