@@ -46,6 +46,17 @@ static void put_gpu_notes(struct buf *note, const struct node_view *node)
     }
 }
 
+static void put_sleep_note(struct buf *note, const struct node_view *node)
+{
+    if (!node->sleepers)
+        return;
+    buf_separate(note, "; ");
+    buf_printf(note, "%" PRId64 " job%s asleep", node->sleepers, plural(node->sleepers));
+    if (node->gpus_claimed_milli)
+        buf_printf(note, ", with %s of %s GPUs lent", format_milli(node->gpus_lent_milli).text,
+                   format_milli(node->gpus_claimed_milli).text);
+}
+
 static void add_readings(struct table *table, const struct node_readings *readings)
 {
     struct label load = format_label("%.2f", (double)readings->load_milli / 1000),
@@ -88,6 +99,7 @@ static void add_node(struct table *table, const struct node_view *node)
         buf_separate(&note, "; ");
         buf_printf(&note, "reserved for '%s'", node->reservation);
     }
+    put_sleep_note(&note, node);
     put_gpu_notes(&note, node);
     if (node->rehearsed) {
         buf_separate(&note, "; ");
@@ -119,15 +131,24 @@ static void add_amount(struct table *table, const json_t *object, const char *ke
     table_add_text(table, json_has(object, key) ? text.text : NULL, PLAIN);
 }
 
+static void add_amount_if_any(struct table *table, const json_t *object, const char *key)
+{
+    add_amount(table, json_number_value(json_object_get(object, key)) > 0 ? object : NULL, key);
+}
+
 static void print_resources(const json_t *resources)
 {
-    AUTO(table) struct table table = { "RESOURCE|>FREE|>IN FRACTIONS|>HELD|>UNAVAILABLE|>TOTAL" };
+    AUTO(table) struct table table = {
+        "RESOURCE|>FREE|>IN FRACTIONS|>HELD|>UNAVAILABLE|>TOTAL|>TO BORROW?|>LENT?"
+    };
     JSON_EACH(each, resources) {
         static const char *const keys[] = { "free", "free_fractions", "held", "unavailable",
                                             "total" };
         table_add_text(&table, json_get_string(each, "gpu_type") ?: "CPUs", PLAIN);
         for (size_t i = 0; i < COUNT_OF(keys); i++)
             add_amount(&table, each, keys[i]);
+        add_amount_if_any(&table, each, "lendable");
+        add_amount_if_any(&table, each, "lent");
     }
     table_print(&table);
 }

@@ -18,6 +18,8 @@ extern const struct command items_command, rerun_command, script_command;
 
 extern const struct command forward_command, ssh_command;
 
+extern const struct command sleep_command, wake_command;
+
 extern const struct command backup_command, budgets_command, controllers_command, restore_command;
 
 /* job_options.c: for a draft. The first two tables are what `berth update` can change. */
@@ -32,6 +34,8 @@ struct label format_gpus(int64_t milli, const char *type);
 /* Cut to that many columns. */
 void table_add_brief(struct table *table, const char *text, size_t columns);
 void table_add_limit(struct table *table, int64_t limit_s);
+/* "falling asleep", "asleep" and so on for a job's or session's `sleep`; NULL if it is awake. */
+const char *sleep_state_for_people(const char *sleep);
 const char *reason_phrase(const struct job_view *job);
 /* Prints a `why` object. `job` is NULL for one that has not been submitted. */
 void print_why(const json_t *why, const char *job);
@@ -52,7 +56,7 @@ void warn_of_changed_list(struct api *api, const char *job, const char *path);
 #define JOB_TABLE_HEADINGS "ID|NAME|USER|QUEUE|STATE|>TIME|>LIMIT?|>CPUS|GPUS?|NODES?|NOTE?"
 #define JOB_TABLE_FIELDS                                                                           \
     "ref,name,user,queue,state,reason,held,exit_code,started_ms,elapsed_s,time_limit_s,cpus,gpus," \
-    "gpu_type,nodes,tasks,cancelled_by,stages,stages_done,stages_failed"
+    "gpu_type,nodes,tasks,cancelled_by,stages,stages_done,stages_failed,sleep,paused"
 void job_table_add(struct table *table, const struct job_view *job);
 
 /* calls.c */

@@ -5,6 +5,7 @@
 #include "cli/jobs.h"
 #include "client/commands.h"
 #include "client/workflow/workflow.h"
+#include "model/sleep/view.h"
 
 void job_table_add(struct table *table, const struct job_view *job)
 {
@@ -23,10 +24,13 @@ void job_table_add(struct table *table, const struct job_view *job)
     AUTO(buf) struct buf stages = { 0 };
     if (job->stages)
         workflow_put_progress(&stages, job);
+    AUTO(sleep_view) struct sleep_view sleep = sleep_view_read(job->sleep);
     if (stages.length)
         table_add_text(table, stages.data, PLAIN);
     else if (job->cancelled_by)
         table_add(table, "by %s", job->cancelled_by);
+    else if (sleep.why)
+        table_add_brief(table, sleep.why, 70);
     else if (job->progress)
         table_add_brief(table, job->progress, 60);
     else if (job->exit_code > 0 && !reason_phrase(job))

@@ -10,6 +10,7 @@
 #include "cli/jobs.h"
 #include "client/commands.h"
 #include "model/session.h"
+#include "model/sleep/view.h"
 
 static const int64_t longest_pause_ms = 250;
 
@@ -126,7 +127,11 @@ static int run_list(const struct cli_args *args, struct error *err)
         table_add(&table, "%" PRId64, session.id);
         table_add_text(&table, session.app, PLAIN);
         table_add_text(&table, session.environment, PLAIN);
-        table_add_text(&table, session.state, state_colour(session.state));
+        AUTO(sleep_view) struct sleep_view sleep = sleep_view_read(session.sleep);
+        const char *state = session.state;
+        if (sleep.state && str_equal(state, SESSION_READY))
+            state = sleep_state_for_people(session.sleep);
+        table_add_text(&table, state, state_colour(state));
         table_add_text(
             &table, session.ends_ms == NONE ? NULL : format_duration_roughly(left_s).text, PLAIN);
         table_add(&table, "%" PRId64, session.cpus);
@@ -137,8 +142,8 @@ static int run_list(const struct cli_args *args, struct error *err)
                            : format_label("%" PRId64 "%%", session.gpu_percent).text,
                        PLAIN);
         table_add_text(&table, session.node, PLAIN);
-        if (session.warning)
-            table_add_text(&table, session.warning, YELLOW);
+        if (session.warning || sleep.why)
+            table_add_text(&table, session.warning ?: sleep.why, YELLOW);
         else
             table_add_text(&table, session.message ?: session.progress ?: session.url, PLAIN);
     }

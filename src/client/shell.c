@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cli/sleep.h"
 #include "cli/terminal.h"
 #include "client/commands.h"
 
@@ -31,6 +32,7 @@ static int run(const struct cli_args *args, struct error *err)
     if (terminal.pty)
         api_put_query(&path, "terminal", getenv("TERM") ?: "dumb");
     TRY(api_discover(&api, err));
+    TRY(job_wake_own(&api, args->words.items[0], err));
     TRY(api_call(&api, &(struct api_call){ "GET", path.data, .once = true, .upgrade = true }, NULL,
                  err));
     signal(SIGTERM, on_signal);

@@ -7,6 +7,7 @@
 #include "cli/jobs.h"
 #include "client/commands.h"
 #include "client/workflow/workflow.h"
+#include "model/sleep/view.h"
 
 static void put_outcome(struct buf *out, const struct job_view *job)
 {
@@ -41,7 +42,8 @@ static void put_outcome(struct buf *out, const struct job_view *job)
         if (job->progress)
             return buf_printf(out, "is starting on %s: %s", job->nodes ?: "its node",
                               job->progress);
-        return buf_printf(out, "is %s%s%s", job->state, job->nodes ? " on " : "", job->nodes ?: "");
+        return buf_printf(out, "is %s%s%s", job_state_for_people(job), job->nodes ? " on " : "",
+                          job->nodes ?: "");
     }
 }
 
@@ -132,6 +134,33 @@ static void add_conditions(struct table *table, const struct job_view *job)
     add_built(table, "Resumes", &text);
 }
 
+static const char *describe_sleep_cause(const char *cause)
+{
+    if (str_equal(cause, SLEEP_WHEN_IDLE))
+        return "because it was idle";
+    if (str_equal(cause, SLEEP_FOR_TURN))
+        return "to let another session have its turn";
+    if (str_equal(cause, SLEEP_FOR_PREEMPTION))
+        return "because it was preempted";
+    return str_equal(cause, SLEEP_FOR_SUSPENSION) ? "by an admin" : "on request";
+}
+
+static void add_sleep(struct table *table, const struct job_view *job)
+{
+    AUTO(sleep_view) struct sleep_view sleep = sleep_view_read(job->sleep);
+    struct buf text = { 0 };
+    if (sleep.state)
+        buf_puts(&text, describe_sleep_cause(sleep.cause));
+    if (str_equal(sleep.state, SLEEP_ASLEEP))
+        buf_printf(&text, ", at %s", format_moment(sleep.since_ms).text);
+    if (sleep.state && sleep.saved_bytes)
+        buf_printf(&text, ", with %s saved from its GPUs", format_size(sleep.saved_bytes).text);
+    add_built(table, "Put to sleep", &text);
+    add_row(table, sleep.state ? "Waits because" : "Sleep", sleep.why);
+    add_row(table, "Wakes by", format_moment(sleep.wake_by_ms).text);
+    add_row(table, "Slept for", job->slept_s ? format_duration_roughly(job->slept_s).text : NULL);
+}
+
 static void add_program(struct table *table, const struct job_view *job)
 {
     struct buf text = { 0 };
@@ -218,6 +247,7 @@ static int print_job(struct api *api, const struct job_view *job, struct error *
     put_outcome(&outcome, job);
     add_row(&table, job->ended_ms == NONE && !job->outcome && job->nodes ? "Warning" : "Cause",
             cause_of(job));
+    add_sleep(&table, job);
     add_counts(&table, job);
     add_row(&table, "User", job->user);
     add_row(&table, "Workflow",

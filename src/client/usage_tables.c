@@ -5,7 +5,7 @@
 #include "base/units.h"
 #include "cli/table.h"
 
-enum cell { TEXT, COUNT, HOURS, PERCENT, WAIT, START, RESOURCE, WAIT_BAND };
+enum cell { TEXT, COUNT, HOURS, ANY_HOURS, PERCENT, WAIT, START, RESOURCE, WAIT_BAND };
 
 /* A list of them ends in an empty row. */
 struct report_column {
@@ -53,6 +53,10 @@ static void add_cell(struct table *table, const json_t *row, const struct report
         return table_add_text(table, text, PLAIN);
     case COUNT:
         return table_add(table, "%" PRId64, number);
+    case ANY_HOURS:
+        if (json_number_value(json_object_get(row, column->key)) <= 0)
+            return table_add_text(table, NULL, PLAIN);
+        return add_hours(table, json_object_get(row, column->key), as_csv);
     case HOURS:
         return add_hours(table, json_object_get(row, column->key), as_csv);
     case PERCENT:
@@ -97,6 +101,7 @@ void usage_print_rows(const json_t *rows, bool as_csv)
         { "jobs",             COUNT,   ">JOBS" },
         { "cpu_hours",        HOURS,   ">CPU HOURS" },
         { "gpu_hours",        HOURS,   ">GPU HOURS" },
+        { "gpu_hours_slept",  ANY_HOURS, ">GPU HOURS WON?" },
         { "cpu_used_percent", PERCENT, ">CPU USE?" },
         { "gpu_used_percent", PERCENT, ">GPU USE?" },
         { "mean_wait_s",      WAIT,    ">MEAN WAIT?" },
@@ -109,6 +114,7 @@ void usage_print_rows(const json_t *rows, bool as_csv)
         { "gpu_hours_measured", HOURS }, { "gpu_hours_used", HOURS },
         { "gpu_type", TEXT }, { "from_ms", START, "from" },
         { "jobs_started", COUNT }, { "mean_wait_s", COUNT }, { "longest_wait_s", COUNT },
+        { "cpu_hours_slept", HOURS }, { "gpu_hours_slept", HOURS },
         { 0 },
     };
     print_list(rows, as_csv ? csv : table, as_csv);

@@ -5,6 +5,7 @@
 #include "base/wording/waiting.h"
 #include "cli/blocker.h"
 #include "client/commands.h"
+#include "model/sleep/view.h"
 
 enum colour state_colour(const char *state)
 {
@@ -51,6 +52,18 @@ void table_add_brief(struct table *table, const char *text, size_t columns)
 void table_add_limit(struct table *table, int64_t limit_s)
 {
     table_add_text(table, limit_s == NONE ? NULL : format_duration(limit_s).text, PLAIN);
+}
+
+const char *sleep_state_for_people(const char *sleep)
+{
+    AUTO(sleep_view) struct sleep_view view = sleep_view_read(sleep);
+    if (str_equal(view.state, SLEEP_FALLING))
+        return "falling asleep";
+    if (str_equal(view.state, SLEEP_ASLEEP))
+        return str_equal(view.cause, SLEEP_FOR_SUSPENSION) ? "suspended" : "asleep";
+    if (str_equal(view.state, SLEEP_WAITING))
+        return "waiting to wake";
+    return view.state ? "waking" : NULL;
 }
 
 const char *reason_phrase(const struct job_view *job)

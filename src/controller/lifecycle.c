@@ -21,11 +21,13 @@
 #include "controller/features/capacity.h"
 #include "controller/features/event_logs.h"
 #include "controller/features/fleet.h"
+#include "controller/features/idleness.h"
 #include "controller/features/notices.h"
 #include "controller/features/pilots.h"
 #include "controller/features/proxy.h"
 #include "controller/features/reservations.h"
 #include "controller/features/sessions.h"
+#include "controller/features/wake_waits.h"
 #include "controller/features/workflows.h"
 #include "controller/http/account_checks.h"
 #include "controller/http/audit.h"
@@ -45,6 +47,7 @@
 #include "controller/jobs/purge.h"
 #include "controller/jobs/restores.h"
 #include "controller/jobs/rule_rounds.h"
+#include "controller/jobs/sleep.h"
 #include "controller/jobs/steps.h"
 #include "controller/jobs/use_counters.h"
 #include "controller/nodes/dial_back.h"
@@ -70,6 +73,13 @@ static void on_job_changed(struct controller *ctl, const struct job *job)
 {
     event_logs_note(ctl, job);
     workflows_note(ctl, job);
+    wake_waits_review(ctl, job);
+}
+
+static void on_sleep_reported(struct controller *ctl, struct job *job, bool is_quiet)
+{
+    idleness_note_quiet(ctl, job, is_quiet);
+    wake_waits_review(ctl, job);
 }
 
 static const struct observers observers = {
@@ -79,6 +89,7 @@ static const struct observers observers = {
     .workflow_changed = workflows_note,
     .job_started = notices_started,
     .job_ending = notices_ended,
+    .sleep_reported = on_sleep_reported,
     .session_job_written = sessions_note,
 };
 
@@ -97,10 +108,11 @@ static void run_pass(struct controller *ctl)
     }
     VEC_EACH(job, &plan.evictions)
         attempt_evict(ctl, *job);
+    sleep_follow_plan(ctl, &plan);
     fleets_review_soon(ctl);
     capacity_note(ctl);
     budgets_review_soon(ctl);
-    ctl->wants_pass = held_back || plan.wake_ms == now_ms;
+    ctl->wants_pass = held_back || plan.sleeps.count || plan.wake_ms == now_ms;
     /* The wall clock may be set forward, which a timer would not notice. */
     if (plan.wake_ms != NONE)
         trigger_after(ctl->wake, MIN(MAX(plan.wake_ms - now_ms, 1), 60000));
@@ -193,6 +205,8 @@ int controller_open(struct controller *ctl, struct error *err)
     TRY(notices_load(ctl, err));
     TRY(steps_load(ctl, err));
     TRY(restores_load(ctl, err));
+    if (ctl->was_restored)
+        sleep_doubt_all(ctl);
     TRY(past_use_load(ctl, err));
     TRY(people_load(ctl, err));
     account_checks_open(ctl);
@@ -253,6 +267,7 @@ void controller_close(struct controller *ctl)
     login_throttle_close(ctl);
     disk_reserve_close(ctl);
     sessions_close(ctl);
+    idleness_close(ctl);
     revision_close(ctl);
     cluster_free(ctl->cluster);
     controller_forget_callbacks(ctl);

@@ -15,7 +15,7 @@ static int add_jobs_of(struct active_jobs *active, const struct strv *submission
     buf_puts(&query, "/jobs?id=");
     strv_join(&query, submissions, ",");
     AUTO(job_pages) struct job_pages pages = { api, query.data,
-                                               "id,ref,array_id,indices,state,held" };
+                                               "id,ref,array_id,indices,state,held,sleep" };
     int rc;
     while ((rc = job_pages_next(&pages, err)) > 0) {
         VEC_EACH(job, &pages.jobs) {

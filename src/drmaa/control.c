@@ -2,12 +2,26 @@
 #include <signal.h>
 
 #include "base/clock.h"
+#include "cli/sleep.h"
 #include "drmaa/active.h"
 #include "drmaa/ending.h"
+#include "model/sleep/view.h"
 
 static bool is_pending(const struct job_view *job)
 {
     return job_state_named(job->state) == JOB_PENDING;
+}
+
+static bool sleeps_on_request(const struct job_view *job)
+{
+    AUTO(sleep_view) struct sleep_view sleep = sleep_view_read(job->sleep);
+    return str_equal(sleep.cause, SLEEP_ON_REQUEST) &&
+           (str_equal(sleep.state, SLEEP_ASLEEP) || str_equal(sleep.state, SLEEP_FALLING));
+}
+
+static bool is_suspended(const struct job_view *job)
+{
+    return !is_pending(job) && (sleeps_on_request(job) || session_is_suspended(job->ref));
 }
 
 static int state_of(const struct job_view *job)
@@ -15,8 +29,9 @@ static int state_of(const struct job_view *job)
     if (job_has_ended(job))
         return ending_status(job) & ENDED_BY_EXIT ? DRMAA_PS_DONE : DRMAA_PS_FAILED;
     if (!is_pending(job))
-        return DRMAA_PS_RUNNING | (job->paused ? DRMAA_PS_SYSTEM_SUSPENDED : 0) |
-               (session_is_suspended(job->ref) ? DRMAA_PS_USER_SUSPENDED : 0);
+        return DRMAA_PS_RUNNING |
+               (job->paused && !sleeps_on_request(job) ? DRMAA_PS_SYSTEM_SUSPENDED : 0) |
+               (is_suspended(job) ? DRMAA_PS_USER_SUSPENDED : 0);
     AUTO(request) struct request request = { 0 };
     AUTO(json) json_t *asked = json_loads(job->request ?: "{}", 0, NULL);
     /* If this fails, the job only seems to have no start time. */
@@ -51,12 +66,7 @@ int drmaa_job_ps(const char *id, int *state, DIAGNOSIS)
 
 static bool can_be_suspended(const struct job_view *job)
 {
-    return !is_pending(job) && !session_is_suspended(job->ref);
-}
-
-static bool is_suspended(const struct job_view *job)
-{
-    return !is_pending(job) && session_is_suspended(job->ref);
+    return !is_pending(job) && !is_suspended(job);
 }
 
 static bool is_held(const struct job_view *job)
@@ -67,15 +77,15 @@ static bool is_held(const struct job_view *job)
 static const struct action {
     const char *verb;                            /* the API's */
     bool (*applies)(const struct job_view *job); /* NULL for always */
-    int signal;
+    int signal; /* in place of the verb, for a job that cannot sleep */
     /* What a caller is told of one job to which it does not apply. With none, it succeeds. */
     int refusal;
     const char *cause;
 } actions[] = {
-    /* Only an admin can pause a job. A signal leaves its clock running, as in Grid Engine. */
-    [DRMAA_CONTROL_SUSPEND] = { "signal", can_be_suspended, SIGSTOP,
+    /* Only an admin can stop a job's clock. Here it goes on running, as in Grid Engine. */
+    [DRMAA_CONTROL_SUSPEND] = { "sleep", can_be_suspended, SIGSTOP,
                                 STANDARD_ERROR(SUSPEND_INCONSISTENT_STATE), "is not running" },
-    [DRMAA_CONTROL_RESUME] = { "signal", is_suspended, SIGCONT,
+    [DRMAA_CONTROL_RESUME] = { "wake", is_suspended, SIGCONT,
                                STANDARD_ERROR(RESUME_INCONSISTENT_STATE), "is not suspended" },
     [DRMAA_CONTROL_HOLD] = { "hold", is_pending, 0, STANDARD_ERROR(HOLD_INCONSISTENT_STATE),
                              "has started" },
@@ -113,6 +123,34 @@ static int choose_one(struct api *api, const struct action *action, const char *
     return 0;
 }
 
+static int suspend_or_resume(struct api *api, const struct action *action, char *ref,
+                             struct error *err)
+{
+    const struct strv one = { &ref, 1 };
+    bool stops = action->signal == SIGSTOP;
+    if (!session_is_suspended(ref)) {
+        int rc = (int)MIN(jobs_act(api, &one, action->verb, NULL, err), 0);
+        if (rc == 0 && stops)
+            rc = job_await_sleep(api, ref, err);
+        if (rc != -EBUSY || !stops)
+            return rc == -ESRCH ? -EBUSY : rc;
+    }
+    struct label body = format_label("{\"signal\":%d}", action->signal);
+    TRY((int)jobs_act(api, &one, "signal", body.text, err));
+    session_set_suspended(ref, stops);
+    return 0;
+}
+
+static int act(struct api *api, const struct action *action, const struct strv *refs,
+               struct error *err)
+{
+    if (!action->signal)
+        return (int)MIN(jobs_act(api, refs, action->verb, NULL, err), 0);
+    VEC_EACH(ref, refs)
+        TRY(suspend_or_resume(api, action, *ref, err));
+    return 0;
+}
+
 static int control(const char *name, int number, struct error *err)
 {
     AUTO(api) struct api api = API_CLOSED;
@@ -125,17 +163,11 @@ static int control(const char *name, int number, struct error *err)
         TRY(choose_all(&api, action, &refs, err));
     else
         TRY(choose_one(&api, action, name, &refs, err));
-    struct label body = format_label("{\"signal\":%d}", action->signal);
-    int64_t rc = jobs_act(&api, &refs, action->verb, action->signal ? body.text : NULL, err);
+    int rc = act(&api, action, &refs, err);
     /* The job has moved on since it was looked at. */
     if (rc == -EBUSY)
         return action->refusal ?: STANDARD_ERROR(INVALID_JOB);
-    TRY((int)rc);
-    if (action->signal) {
-        VEC_EACH(ref, &refs)
-            session_set_suspended(*ref, action->signal == SIGSTOP);
-    }
-    return 0;
+    return rc;
 }
 
 int drmaa_control(const char *id, int action, DIAGNOSIS)

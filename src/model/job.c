@@ -120,6 +120,7 @@ static const struct member attempt_members[] = {
     { MEMBER("paused_since_ms", INT, paused_since_ms), "While it is paused, since when; else 0" },
     { MEMBER("paused_ms", INT, paused_ms), "How long its earlier pauses lasted" },
     SLEEP_MEMBERS,
+    SLEEP_LOG_MEMBERS,
     { MEMBER("outcome", TEXT, outcome),
       "exited, stopped, timeout, out_of_memory, out_of_disk, idle, no_results, not_launched, "
       "prolog_failed, prolog_deferred, prolog_refused, queue_fault, gpu_fault, node_fault or "

@@ -14,6 +14,7 @@
 #include "base/tree.h"
 #include "model/log_parts.h"
 #include "model/request.h"
+#include "model/sleep/log.h"
 #include "model/sleep_state.h"
 
 enum job_state {
@@ -110,6 +111,7 @@ struct attempt {
     char *progress;    /* what its first node is doing for its image, meanwhile */
     int64_t steps, paused_since_ms, paused_ms;
     struct sleep_state sleep;
+    struct sleep_log sleep_log;
 
     /* How it ended. */
     char *outcome, *message;

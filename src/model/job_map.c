@@ -149,7 +149,8 @@ void job_map_put(struct job_map *map, struct job *job)
         .state = job->state,
         .held = job->held,
         .is_workflow = job->workflow,
-        .paused = job_state_holds_resources(job->state) && job->attempt->paused_since_ms,
+        .paused = job_state_holds_resources(job->state) &&
+                  (job->attempt->paused_since_ms || attempt_sleeps(job->attempt)),
     };
     count_entry(&map->counts, entry, +1);
     map->leaves.items[leaf_for(map, job->id)]->states |= 1U << job->state;

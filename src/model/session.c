@@ -4,6 +4,7 @@
 
 #include "base/system.h"
 #include "model/launch.h"
+#include "model/sleep/view.h"
 
 #define RECORD struct choices
 static const struct member choices_members[] = {
@@ -40,6 +41,8 @@ static const struct member members[] = {
     { MEMBER("state", TEXT, state), "Its state", .always = true,
       .values = ONE_OF(SESSION_QUEUED, SESSION_STARTING, SESSION_READY, SESSION_LOST, "stopping",
                        "ended", SESSION_FAILED) },
+    { MEMBER("sleep", OBJECT, sleep), "As in its job. A session that sleeps is still `ready`",
+      .holds = (const struct record_type *[]){ &sleep_view_type, NULL } },
     { MEMBER("message", TEXT, message), "How it ended" },
     { MEMBER("warning", TEXT, warning), "Why it may be ended before its time" },
     { MEMBER("progress", TEXT, progress), "While its image is pulled, how far that is" },
@@ -151,7 +154,9 @@ static void follow_attempt(struct session *session, const struct job *job)
     session->started_ms = attempt->started_ms;
     session->ready_ms = attempt->ready_ms ?: NONE;
     if (!job_state_is_final(job->state) && attempt->time_limit_s != NONE)
-        session->ends_ms = attempt->started_ms + attempt->time_limit_s * 1000;
+        session->ends_ms =
+            attempt->started_ms + attempt->time_limit_s * 1000 + attempt_uncounted_ms(attempt, 0);
+    session->sleep = sleep_view_of(job, true);
     session->log = job_output_path(job);
 }
 

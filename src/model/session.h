@@ -25,7 +25,7 @@ struct session {
     int64_t cpus, memory_bytes, gpus_milli, time_limit_s;
     int64_t created_ms, started_ms, ready_ms, ends_ms, ended_ms;
     int64_t gpu_percent;
-    char *url, *environment_title;
+    char *url, *environment_title, *sleep;
     UT_hash_handle hh;
 };
 

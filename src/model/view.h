@@ -35,7 +35,8 @@ struct job_view {
     int64_t id;
     char *ref, *name, *user, *account, *qos, *queue, *state, *reason, *spent_budget;
     bool held, held_by_admin, paused, idle, preemptible;
-    char *held_for;
+    char *held_for, *sleep;
+    int64_t slept_s;
     int64_t hold_code, holds, changed_ms, ran_s, reruns, resumes;
     int64_t exit_code, signal;
     int64_t array_id, index, tasks, array_limit;
@@ -106,6 +107,7 @@ struct gpu_view {
     int64_t memory_bytes, rated_bytes, used_milli, busy_percent;
     char *problem;
     int64_t free_milli;
+    int64_t claimed_milli, lent_milli;
 };
 
 struct node_view {
@@ -113,6 +115,7 @@ struct node_view {
     bool rehearsed, access;
     int64_t cpus, cpus_used, memory_bytes, memory_used_bytes, gpus, gpus_used_milli, jobs, weight;
     int64_t disk_bytes, disk_used_bytes;
+    int64_t sleepers, cpus_claimed, gpus_claimed_milli, gpus_lent_milli;
     int64_t sockets, cores_per_socket, threads_per_core;
     struct node_readings readings;
     char *gpu_types, *gpu_trouble;
@@ -132,6 +135,8 @@ void node_view_cleanup(struct node_view *view);
 /* Fills a zeroed view as if the node were idle; node_view_add() then counts what is held. */
 void node_view_fill(struct node_view *view, const struct cluster *cluster, const struct node *node);
 void node_view_add(struct node_view *view, const struct share *share);
+/* The same for a job that is asleep, which holds only its memory. */
+void node_view_add_sleeper(struct node_view *view, const struct share *share, bool has_claim);
 
 /* The resources that no job holds. None is negative, although jobs can hold more than a node has if
  * it has shrunk. */

@@ -4,6 +4,7 @@
 #include "model/launch.h"
 #include "model/ref.h"
 #include "model/scope.h"
+#include "model/sleep/view.h"
 #include "model/workflow.h"
 
 /* It ends in a NULL, as a list of a member's values must. */
@@ -66,7 +67,11 @@ static const struct member members[] = {
     { MEMBER("hold_code", INT, hold_code), "The errno of that failure, or its rule's code",
       .min = INT64_MIN },
     { MEMBER("holds", INT, holds), "How often it has been held since it was submitted" },
-    { MEMBER("paused", FLAG, paused), "Whether an admin has stopped its processes and its clock" },
+    { MEMBER("paused", FLAG, paused),
+      "Whether its processes are stopped: it sleeps, or is suspended" },
+    { MEMBER("sleep", OBJECT, sleep), "How it sleeps; null while it is awake, unless it could not",
+      .holds = (const struct record_type *[]){ &sleep_view_type, NULL } },
+    { MEMBER("slept_s", DURATION, slept_s), "How long its latest attempt has slept" },
     { MEMBER("idle", FLAG, idle), "Whether it runs nothing but steps" },
     { MEMBER("steps", INT, steps), "How many steps it has started" },
     { MEMBER("preemptible", FLAG, preemptible), "Whether it gives way to other jobs" },
@@ -205,9 +210,11 @@ static void fill_attempt(struct job_view *view, const struct attempt *attempt,
     view->time_limit_s = attempt->time_limit_s;
     view->started_ms = attempt->started_ms;
     int64_t until_ms = attempt->ended_ms == NONE ? context->now_ms : attempt->ended_ms;
-    until_ms = attempt->paused_since_ms ?: until_ms;
-    view->elapsed_s = MAX(until_ms - attempt->started_ms - attempt->paused_ms, 0) / 1000;
-    view->paused = attempt->paused_since_ms && attempt->ended_ms == NONE;
+    view->elapsed_s =
+        MAX(until_ms - attempt->started_ms - attempt_uncounted_ms(attempt, until_ms), 0) / 1000;
+    view->paused =
+        (attempt->paused_since_ms || attempt_sleeps(attempt)) && attempt->ended_ms == NONE;
+    view->slept_s = sleep_total_ms(&attempt->sleep, until_ms) / 1000;
     view->steps = attempt->steps;
     view->exit_code = attempt->exit_code;
     view->signal = attempt->signal;
@@ -362,6 +369,7 @@ void job_view_fill(struct job_view *view, const struct job *job, const struct jo
         view->cause = xstrdup(failure_cause(job).text);
     view->ran_s =
         job->ran_ms / 1000 + (job_state_holds_resources(job->state) ? view->elapsed_s : 0);
+    view->sleep = sleep_view_of(job, context->privileged);
     fill_program(view, job, context);
     view->workflow = submission_request(submission).workflow ?: NONE;
     if (job->workflow)
@@ -446,6 +454,7 @@ void job_view_summarise(struct job_view *view, const struct submission *submissi
     allocation_cleanup(&view->shares);
     str_set(&view->nodes, NULL);
     str_set(&view->item, NULL);
+    str_set(&view->sleep, NULL);
     str_set(&view->cause, NULL);
     str_set(&view->output, NULL);
     str_set(&view->error, NULL);

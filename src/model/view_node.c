@@ -14,6 +14,8 @@ static const struct member gpu_members[] = {
       .nullable = true },
     { MEMBER("used", MILLI, used_milli), "How much of it jobs hold, up to 1" },
     { MEMBER("free", MILLI, free_milli), "How much of it a job could take now" },
+    { MEMBER("claimed", MILLI, claimed_milli), "How much of it sleeping jobs will want back" },
+    { MEMBER("lent", MILLI, lent_milli), "The part of that which other jobs hold meanwhile" },
     { MEMBER("busy_percent", INT, busy_percent), "How busy it last was", .nullable = true },
     { MEMBER("problem", TEXT, problem), "Why it is withdrawn" },
     { 0 },
@@ -62,6 +64,10 @@ static const struct member node_members[] = {
     { MEMBER("gpus", INT, gpus), "Its GPUs" },
     { MEMBER("gpus_used", MILLI, gpus_used_milli), "GPUs that jobs hold" },
     { MEMBER("gpus_free", INT, gpus_free), "Whole GPUs that a job could take now" },
+    { MEMBER("gpus_claimed", MILLI, gpus_claimed_milli), "GPUs that sleeping jobs will want back" },
+    { MEMBER("gpus_lent", MILLI, gpus_lent_milli), "Those of them that other jobs hold meanwhile" },
+    { MEMBER("cpus_claimed", INT, cpus_claimed), "CPUs that sleeping jobs will want back" },
+    { MEMBER("sleepers", INT, sleepers), "How many of its `jobs` are asleep" },
     { MEMBER("gpus_withdrawn", INT, gpus_withdrawn), "GPUs that have a `problem`" },
     { MEMBER("gpu_types", TEXT, gpu_types), "Its GPUs by type, as a100:4" },
     { MEMBER("gpu_trouble", TEXT, gpu_trouble), "Why a driver shows none of its GPUs" },
@@ -236,6 +242,19 @@ void node_view_add(struct node_view *view, const struct share *share)
         str_set(&view->state, "busy");
     else if (str_equal(view->state, "drained"))
         str_set(&view->state, "draining");
+}
+
+void node_view_add_sleeper(struct node_view *view, const struct share *share, bool has_claim)
+{
+    node_view_add(view, &(struct share){ .memory_bytes = share->memory_bytes });
+    view->sleepers++;
+    if (!has_claim)
+        return;
+    view->cpus_claimed = MIN(view->cpus_claimed + share->cpus, view->cpus);
+    VEC_EACH(held, &share->gpus)
+        VEC_EACH(device, &view->devices)
+            if (str_equal(device->uuid, held->uuid))
+                device->claimed_milli = MIN(device->claimed_milli + held->milli, WHOLE_GPU);
 }
 
 void queue_view_cleanup(struct queue_view *view)

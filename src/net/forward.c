@@ -15,6 +15,7 @@ static struct forward {
     bool (*review)(const char *context, struct buf *header);
     const char *(*suffix_for)(const struct http_head *reply, struct buf *headers);
     char *context, *pass;
+    struct stream_tap *tap;
     int64_t unsent; /* of the request's body */
     bool last, may_upgrade;
 
@@ -35,6 +36,7 @@ static void forward_free(struct forward *forward)
     http_reader_cleanup(&forward->reply);
     free(forward->context);
     free(forward->pass);
+    free(forward->tap);
     free(forward);
 }
 
@@ -119,6 +121,7 @@ static void complete(struct forward *forward)
         http_put_chunk(forward->client, "", 0);
     if (forward->reply.parser.head.upgrade) {
         stream_set_pass(forward->client, forward->pass);
+        stream_adopt_tap(forward->client, TAKE(forward->tap));
         stream_splice(TAKE(forward->client), TAKE(forward->upstream));
     } else if (!forward->last && !forward->unsent) {
         again = TAKE(forward->client);
@@ -200,6 +203,7 @@ void forward_start(struct http_request *request, struct bufferevent *upstream,
         .suffix_for = plan->suffix_for,
         .context = xstrdup(plan->context),
         .pass = xstrdup(plan->pass),
+        .tap = plan->tap,
         .unsent = request->unread,
         .last = request->last,
         .may_upgrade = str_equal_nocase(http_header(request, "upgrade"), "websocket"),

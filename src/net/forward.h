@@ -15,6 +15,7 @@ struct forward_plan {
     /* May be NULL. Returns static text to put after the body of a reply that has one, or NULL. It
      * may add whole lines to `headers`. */
     const char *(*suffix_for)(const struct http_head *reply, struct buf *headers);
+    struct stream_tap *tap; /* may be NULL; adopted, and sees the client's side of a WebSocket */
 };
 
 /* Ends the request, whose body must be unread and not in chunks. Adopts `upstream`. */

@@ -68,6 +68,13 @@ enum { STREAM_HIGH_WATER = 256 * 1024 };
 
 /* Adopts both, and copies each to the other until either ends. */
 void stream_splice(struct bufferevent *a, struct bufferevent *b);
+/* Sees what arrives on one end of a splice. */
+struct stream_tap {
+    void (*saw)(struct stream_tap *tap, const void *data, size_t length);
+};
+
+/* Call it before stream_splice(). `tap` may be NULL, and is released with free(). */
+void stream_adopt_tap(struct bufferevent *stream, struct stream_tap *tap);
 /* Has a spliced stream end at the first streams_review() that finds its pass no longer good. A
  * `pass` of NULL is good for ever. */
 void stream_set_pass(struct bufferevent *stream, const char *pass);

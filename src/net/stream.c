@@ -19,6 +19,7 @@ static struct orphan {
     struct bufferevent *stream;
     struct trigger *deadline;
     char *pass;
+    struct stream_tap *tap;
     struct orphan *prev, *next; /* if it has been dismissed */
     UT_hash_handle hh;
 } * orphans, *dismissed;
@@ -45,6 +46,7 @@ static void orphan_free(void *context)
         dismissed_count--;
     }
     free(orphan->pass);
+    free(orphan->tap);
     trigger_free(orphan->deadline);
     bufferevent_free(orphan->stream);
 }
@@ -142,7 +144,11 @@ void stream_dismiss(struct bufferevent *stream)
 
 static void splice_forward(struct bufferevent *from, void *to)
 {
-    bufferevent_write_buffer(to, bufferevent_get_input(from));
+    struct evbuffer *input = bufferevent_get_input(from);
+    struct stream_tap *tap = orphan_of(from)->tap;
+    if (tap)
+        tap->saw(tap, evbuffer_pullup(input, -1), evbuffer_get_length(input));
+    bufferevent_write_buffer(to, input);
     if (stream_queued(to) > STREAM_HIGH_WATER)
         bufferevent_disable(from, EV_READ);
 }
@@ -187,6 +193,11 @@ void stream_splice(struct bufferevent *a, struct bufferevent *b)
         bufferevent_enable(ends[i], EV_READ | EV_WRITE);
         splice_forward(ends[i], ends[1 - i]);
     }
+}
+
+void stream_adopt_tap(struct bufferevent *stream, struct stream_tap *tap)
+{
+    orphan_of(stream)->tap = tap;
 }
 
 void stream_set_pass(struct bufferevent *stream, const char *pass)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "store/nap_rows.h"
 #include "store/read.h"
 
 /* PostgreSQL refuses an entry of an index beyond 2,700 bytes, and a type's name can have 64. */
@@ -63,6 +64,7 @@ void past_attempt_of_job(const struct job *job, int64_t ended_ms, past_attempt_e
     const struct attempt *attempt = job->attempt;
     struct types_held types = { .count = 0 };
     add_types_of(&types, attempt);
+    AUTO(vec) nap_list naps = attempt_list_naps(attempt, ended_ms);
     struct past_attempt past = {
         .job = job->id,
         .number = attempt->number,
@@ -77,6 +79,7 @@ void past_attempt_of_job(const struct job *job, int64_t ended_ms, past_attempt_e
         .cpu_ms = attempt->cpu_ms,
         .gpu_percent = attempt->gpu_percent,
         .types = { types.items, types.count },
+        .naps = naps,
     };
     each(context, &past);
 }
@@ -84,6 +87,7 @@ void past_attempt_of_job(const struct job *job, int64_t ended_ms, past_attempt_e
 struct attempt_reader {
     past_attempt_each *each;
     void *context;
+    const past_sleeper_list *sleepers;
     struct buf names;
     struct types_held types;
 };
@@ -115,6 +119,9 @@ static int on_attempt(void *context, const struct db_row *row, struct error *err
         past.types.items = reader->types.items;
         past.types.count = reader->types.count;
     }
+    const struct past_sleeper *sleeper = past_sleeper_find(reader->sleepers, past.job, past.number);
+    if (sleeper)
+        past.naps = sleeper->naps;
     reader->each(reader->context, &past);
     return 0;
 }
@@ -122,7 +129,9 @@ static int on_attempt(void *context, const struct db_row *row, struct error *err
 int read_past_attempts(struct db *db, int64_t from_ms, int64_t to_ms, past_attempt_each *each,
                        void *context, struct error *err)
 {
-    struct attempt_reader reader = { each, context };
+    AUTO(past_sleeper_list) past_sleeper_list sleepers = { 0 };
+    TRY(read_past_sleepers(db, from_ms, &sleepers, err));
+    struct attempt_reader reader = { each, context, &sleepers };
     int rc = db_run(db,
                     SQL("SELECT job, number, owner, account, queue, started_ms, ended_ms, cpus, "
                         "       gpus_milli, waited_ms, cpu_ms, gpu_percent, gpu_types "

@@ -129,6 +129,7 @@ struct past_attempt {
         const struct type_held *items;
         size_t count;
     } types; /* of its GPUs */
+    nap_list naps;
 };
 
 /* The attempt lasts until this returns. */

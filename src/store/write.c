@@ -4,6 +4,7 @@
 #include "store/attempt_rows.h"
 #include "store/batch.h"
 #include "store/item_rows.h"
+#include "store/nap_rows.h"
 #include "store/workflows.h"
 
 void store_put_object(struct store *store, const char *kind, const char *name, const char *json)
@@ -99,6 +100,7 @@ void store_put_attempt(struct store *store, const struct job *job)
                     DB_INT(allocation_gpus_milli(&attempt->shares)), DB_TEXT(detail.data),
                     DB_TEXT(gpu_types), db_int_or_null(attempt->cpu_ms),
                     db_int_or_null(attempt->gpu_percent), db_int_or_null(attempt->waited_ms)));
+    store_put_naps(store, job);
 }
 
 void store_put_step(struct store *store, const struct step *step, const char *progress)
@@ -131,6 +133,7 @@ void store_delete_merged_tasks(struct store *store, const struct job *block)
 void store_delete_jobs(struct store *store, int64_t first_id, int64_t last_id)
 {
     struct db_value first = DB_INT(first_id), last = DB_INT(last_id);
+    store_delete_naps(store, first_id, last_id);
     store_write(store, SQL("DELETE FROM steps WHERE job BETWEEN $1 AND $2", first, last));
     store_write(store, SQL("DELETE FROM attempts WHERE job BETWEEN $1 AND $2", first, last));
     store_write(store, SQL("DELETE FROM jobs WHERE id BETWEEN $1 AND $2", first, last));

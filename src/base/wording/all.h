@@ -13,6 +13,7 @@
 #include "base/wording/policy.h"
 #include "base/wording/requests.h"
 #include "base/wording/sessions.h"
+#include "base/wording/sleep.h"
 #include "base/wording/values.h"
 #include "base/wording/waiting.h"
 #include "base/wording/workflows.h"

@@ -9,10 +9,15 @@
 #include "client/ssh/ssh.h"
 
 /* Each connection has a new host key. What vouches for the job is the controller, whose own key
- * `berth ssh --proxy` checks. */
+ * `berth ssh --proxy` checks. A job that sleeps answers no keepalive, and must not lose its shells
+ * for that. */
 static char *const fixed_settings[] = {
-    "StrictHostKeyChecking no", "UserKnownHostsFile /dev/null",       "LogLevel ERROR",
-    "ServerAliveInterval 30",   "PreferredAuthentications publickey",
+    "StrictHostKeyChecking no",
+    "UserKnownHostsFile /dev/null",
+    "LogLevel ERROR",
+    "ServerAliveInterval 30",
+    "ServerAliveCountMax 100000",
+    "PreferredAuthentications publickey",
 };
 
 static int fail_to_run(const char *program, struct error *err)

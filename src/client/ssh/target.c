@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "cli/blocker.h"
 #include "cli/jobs.h"
+#include "cli/sleep.h"
 #include "client/ssh/ssh.h"
 
 /* Long enough to restart an editor or to change networks. Any longer, and GPUs stand idle. */
@@ -156,6 +157,7 @@ int ssh_target_await(struct api *api, const char *word, struct draft *start, cha
     AUTO(free) char *job = NULL;
     TRY(find_job(api, word, start, &job, err));
     TRY(await_start(api, job, err));
+    TRY(job_wake_own(api, job, err));
     *ret = TAKE(job);
     return 0;
 }

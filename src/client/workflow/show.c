@@ -12,6 +12,8 @@ enum { USUAL_STAGES = 30 };
 
 const char *job_state_for_people(const struct job_view *job)
 {
+    if (job->paused && job_state_named(job->state) == JOB_RUNNING && !job->counts)
+        return sleep_state_for_people(job->sleep) ?: "suspended";
     if (!job->stages || job_state_named(job->state) != JOB_PENDING)
         return job->state;
     if (job->cancelled_by)

@@ -52,6 +52,11 @@ static void put_nodes(struct buf *out, const struct node_view *views, size_t cou
         { "node_gpus", "GPUs.", offsetof(struct node_view, gpus), 1000 },
         { "node_gpus_used", "GPUs that jobs hold.", offsetof(struct node_view, gpus_used_milli),
           1 },
+        { "node_gpus_claimed", "GPUs that sleeping jobs will want back.",
+          offsetof(struct node_view, gpus_claimed_milli), 1 },
+        { "node_gpus_lent", "Those of them that other jobs hold meanwhile.",
+          offsetof(struct node_view, gpus_lent_milli), 1 },
+        { "node_jobs_asleep", "Jobs that sleep.", offsetof(struct node_view, sleepers), 1000 },
         { "node_load1", "The machine's load average over a minute.",
           offsetof(struct node_view, readings.load_milli), 1 },
         { "node_system_memory_free_bytes", "Memory that programs could still get.",
@@ -162,6 +167,8 @@ static void put_counters(struct buf *out, const struct controller *ctl)
           offsetof(struct usage_sum, gpus.measured), 1 },
         { "account_gpu_busy_seconds_total", "The part of those that was really used.",
           offsetof(struct usage_sum, gpus.used), 1 },
+        { "account_gpu_slept_seconds_total", "GPUs times seconds that those jobs gave up asleep.",
+          offsetof(struct usage_sum, gpus.slept), 1 },
     };
     for (size_t i = 0; i < COUNT_OF(counters); i++) {
         put_heading(out, counters[i].name, counters[i].help);

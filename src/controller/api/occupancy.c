@@ -6,6 +6,7 @@ struct stock {
     const char *resource;
     char *gpu_type;
     int64_t total, held_milli, free, free_fractions_milli, unavailable_milli;
+    int64_t lendable_milli, lent_milli;
 };
 
 #define RECORD struct stock
@@ -18,6 +19,9 @@ static const struct member stock_members[] = {
     { MEMBER("free", INT, free), "How many whole ones a job could take now" },
     { MEMBER("free_fractions", MILLI, free_fractions_milli),
       "What a job could take of the GPUs that are partly held" },
+    { MEMBER("lendable", MILLI, lendable_milli),
+      "What sleeping jobs have left, which only a job that can give it back may take" },
+    { MEMBER("lent", MILLI, lent_milli), "The part of `held` that sleeping jobs will want back" },
     { MEMBER("unavailable", MILLI, unavailable_milli), "The rest, which no job holds or can have" },
     { 0 },
 };
@@ -88,14 +92,23 @@ static void add_node(struct occupancy *occupancy, const struct node_view *node)
     cpus->total += node->cpus;
     cpus->held_milli += node->cpus_used * 1000;
     cpus->free += node->cpus_free;
-    cpus->unavailable_milli += (node_view_room(node).cpus - node->cpus_free) * 1000;
+    int64_t unheld = node_view_room(node).cpus, unlent = MIN(node->cpus_claimed, unheld);
+    int64_t lendable = node->unavailable ? 0 : unlent;
+    cpus->lendable_milli += lendable * 1000;
+    cpus->lent_milli += (node->cpus_claimed - unlent) * 1000;
+    cpus->unavailable_milli += (unheld - node->cpus_free - lendable) * 1000;
     VEC_EACH(device, &node->devices) {
         struct stock *gpus = stock_of(occupancy, device->type);
         gpus->total++;
         gpus->held_milli += device->used_milli;
         gpus->free += device->free_milli / WHOLE_GPU;
         gpus->free_fractions_milli += device->free_milli % WHOLE_GPU;
-        gpus->unavailable_milli += MAX(WHOLE_GPU - device->used_milli - device->free_milli, 0);
+        int64_t lendable_milli =
+            node->unavailable || device->problem ? 0 : device->claimed_milli - device->lent_milli;
+        gpus->lendable_milli += lendable_milli;
+        gpus->lent_milli += device->lent_milli;
+        gpus->unavailable_milli +=
+            MAX(WHOLE_GPU - device->used_milli - device->free_milli - lendable_milli, 0);
     }
 }
 

@@ -5,6 +5,7 @@
 #include "base/wording/sessions.h"
 #include "controller/api/api.h"
 #include "controller/auth/credentials.h"
+#include "controller/features/input_taps.h"
 #include "controller/features/sessions.h"
 #include "controller/http/errand.h"
 #include "net/websocket.h"
@@ -14,6 +15,7 @@ struct terminal {
     char *credential;
     struct websocket *browser;
     struct bufferevent *node;
+    struct stream_tap *tap;
     struct terminal *prev, *next;
 };
 
@@ -24,6 +26,7 @@ static void terminal_free(void *context)
     websocket_free(terminal->browser);
     bufferevent_free(terminal->node);
     free(terminal->credential);
+    free(terminal->tap);
 }
 
 void terminals_close(struct controller *ctl)
@@ -42,6 +45,7 @@ static void on_typed(void *context, const char *data, size_t length)
     struct terminal *terminal = context;
     if (is_logged_out(terminal))
         return bufferevent_trigger_event(terminal->node, BEV_EVENT_EOF, BEV_TRIG_DEFER_CALLBACKS);
+    terminal->tap->saw(terminal->tap, data, length);
     bufferevent_write(terminal->node, data, length);
     websocket_set_reading(terminal->browser, stream_queued(terminal->node) <= STREAM_HIGH_WATER);
 }
@@ -80,7 +84,9 @@ static int join(struct call *call, struct bufferevent *stream, struct error *err
     static const struct websocket_handler handler = { on_typed, on_browser_drained, terminal_free };
     struct terminal *terminal = NEW(struct terminal);
     *terminal = (struct terminal){ call->ctl, TAKE(call->caller.credential),
-                                   websocket_accept(call->request, &handler, terminal), stream };
+                                   websocket_accept(call->request, &handler, terminal), stream,
+                                   input_tap_new(call->ctl, *(int64_t *)call->state,
+                                                 INPUT_IN_CHANNEL, false) };
     DL_APPEND(call->ctl->terminals, terminal);
     call_free(call);
     bufferevent_setcb(stream, on_output, on_node_drained, on_node_ended, terminal);
@@ -101,6 +107,7 @@ static int get_terminal(struct call *call, struct error *err)
         return fail_as(err, session_not_a_terminal, .session = call->argument);
     TRY(websocket_check(call->request, err));
     TRY(session_address_app(call->ctl, session, &message, &node, err));
+    *(int64_t *)call_keep(call, sizeof session->id, NULL) = session->id;
     return errand_start(call, &(struct errand){ node, &message, .take = join }, err);
 }
 

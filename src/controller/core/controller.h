@@ -40,6 +40,7 @@ struct controller {
     struct turn_times turn_times;
     size_t link_count; /* how many nodes are connected */
     bool is_writing;   /* a commit is due, once the rest of the changed jobs are in its batch */
+    bool was_restored; /* its store has come from a backup since it last ran */
     bool is_importing; /* a call is adding past jobs */
     bool wants_pass, store_was_failing, closing;
 
@@ -80,6 +81,8 @@ struct controller {
     struct account_checks *account_checks;
     struct login_failures *login_failures;
     struct session *sessions;
+    struct idleness *idleness;
+    struct wake_waiter *wake_waiters;
     struct subscriber *subscribers;
     struct terminal *terminals;
     struct apps *apps;

@@ -21,6 +21,8 @@ struct observers {
     void (*job_started)(struct controller *ctl, const struct job *job);
     /* A job is about to enter a final state. */
     void (*job_ending)(struct controller *ctl, const struct job *job);
+    /* A node has said how a job sleeps, and whether its GPUs and CPUs are quiet. */
+    void (*sleep_reported)(struct controller *ctl, struct job *job, bool is_quiet);
     /* A job that has an app has been put into the store's open batch. */
     void (*session_job_written)(struct controller *ctl, const struct job *job);
 };

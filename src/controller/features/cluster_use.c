@@ -87,7 +87,10 @@ static void add_to_nodes(struct cluster_use *use, const struct cluster *cluster,
         if (!node)
             continue;
         struct node_view *view = &use->nodes.items[node->position];
-        node_view_add(view, share);
+        if (job->attempt->sleep.phase == PHASE_ASLEEP)
+            node_view_add_sleeper(view, share, !job->attempt->sleep.is_preempted);
+        else
+            node_view_add(view, share);
         view->disk_used_bytes += job_request(job).disk_bytes;
         if (!strv_contains(&view->users, job->submission->user))
             strv_add(&view->users, job->submission->user);
@@ -140,6 +143,10 @@ static void add_job(struct adding *adding, const struct cluster *cluster, const 
 {
     if (adding->use.nodes.count)
         add_to_nodes(&adding->use, cluster, job);
+    VEC_EACH(queue, &adding->use.queues)
+        queue->running += str_equal(job->attempt->queue, queue->name);
+    if (job->attempt->sleep.phase == PHASE_ASLEEP)
+        return;
     if (adding->parts & USE_OF_USERS)
         add_to_holder(&adding->use.users, job->submission->user, job);
     if (adding->parts & USE_OF_ACCOUNTS)
@@ -148,8 +155,15 @@ static void add_job(struct adding *adding, const struct cluster *cluster, const 
         VEC_EACH(share, &job->attempt->shares)
             VEC_EACH(gpu, &share->gpus)
                 add_holding(&adding->use, job, share->node, gpu);
-    VEC_EACH(queue, &adding->use.queues)
-        queue->running += str_equal(job->attempt->queue, queue->name);
+}
+
+static void settle_loans(struct node_view *view)
+{
+    VEC_EACH(gpu, &view->devices) {
+        gpu->lent_milli = MAX(MIN(gpu->used_milli, WHOLE_GPU) + gpu->claimed_milli - WHOLE_GPU, 0);
+        view->gpus_claimed_milli += gpu->claimed_milli;
+        view->gpus_lent_milli += gpu->lent_milli;
+    }
 }
 
 /* Each running job is listed on the first of its nodes. */
@@ -167,6 +181,8 @@ static int take_step(struct call *call, void *context, struct error *err)
             jobs++;
         }
     }
+    VEC_EACH(view, &adding->use.nodes)
+        settle_loans(view);
     return adding->then(call, &adding->use, err);
 }
 

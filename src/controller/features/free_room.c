@@ -45,13 +45,14 @@ static void settle_node(struct node_view *view, const struct node *node, const c
     view->is_drained = node->drain_reason;
     view->is_rested = node_link_is_rested(node);
     view->unavailable = xstrdup(why_unavailable(view, node, user));
-    view->cpus_free = view->unavailable ? 0 : node_view_room(view).cpus;
+    view->cpus_free =
+        view->unavailable ? 0 : MAX(node_view_room(view).cpus - view->cpus_claimed, 0);
     strv_sort_natural(&view->users);
     VEC_EACH(device, &view->devices) {
         view->gpus_withdrawn += device->problem != NULL;
         /* Every job needs a CPU beside its GPU. */
         if (view->cpus_free && !device->problem)
-            device->free_milli = MAX(WHOLE_GPU - device->used_milli, 0);
+            device->free_milli = MAX(WHOLE_GPU - device->used_milli - device->claimed_milli, 0);
         view->gpus_free += device->free_milli == WHOLE_GPU;
     }
 }

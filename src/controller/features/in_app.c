@@ -1,7 +1,9 @@
 #include "controller/features/in_app.h"
 
 #include "controller/auth/browser.h"
+#include "controller/features/idleness.h"
 #include "controller/features/sessions.h"
+#include "controller/jobs/jobs.h"
 
 bool in_app_wants_page(const struct http_request *request)
 {
@@ -33,9 +35,18 @@ const char *in_app_suffix_for(const struct http_head *reply, struct buf *headers
     return "<script async src=\"" IN_APP_SCRIPT "\"></script>\n";
 }
 
-void in_app_reply_status(struct controller *ctl, struct http_request *request,
-                         struct session *session)
+static bool asks(const struct http_request *request, const char *action)
 {
+    return str_equal(request->method, "POST") && env_get(&request->query, action);
+}
+
+void in_app_answer(struct controller *ctl, struct http_request *request, struct session *session)
+{
+    struct job *job = jobs_find_running(ctl, session->id);
+    if (job)
+        idleness_note_page(ctl, job, asks(request, "used"));
+    if (job && asks(request, "wake"))
+        idleness_note_input(ctl, job);
     AUTO(free) char *portal = browser_portal_origin(ctl, request);
     AUTO(buf) struct buf json = { 0 };
     session_refresh(ctl, session);

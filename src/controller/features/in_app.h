@@ -1,6 +1,7 @@
 /* Warnings inside a session's app. The proxy adds a script to each of the app's pages, which asks
- * for the session's status and shows a banner. It can only read: to extend the session, the banner
- * opens the portal. The script is portal/src/in-app/main.ts. */
+ * for the session's status and shows a banner. It can also say that the page is in use, and wake
+ * the session, neither of which gives an app anything that it could not get by keeping busy. To
+ * extend the session, the banner opens the portal. The script is portal/src/in-app/main.ts. */
 #pragma once
 
 #include "controller/core/controller.h"
@@ -9,10 +10,12 @@
 /* Paths on the apps' origin. The second is followed by a session's id. */
 #define IN_APP_SCRIPT "/berth/in-app.js"
 #define IN_APP_STATUS "/berth/sessions/"
+/* Has a page that stands in for a sleeping app show the wait, and load the app once it is awake. */
+#define IN_APP_WAITING_TAG "<script async data-waiting src=\"" IN_APP_SCRIPT "\"></script>\n"
 
 /* Whether a browser asks for this to show it as the page of a tab. */
 bool in_app_wants_page(const struct http_request *request);
 /* The `suffix_for` of such a request; see net/forward.h. */
 const char *in_app_suffix_for(const struct http_head *reply, struct buf *headers);
-void in_app_reply_status(struct controller *ctl, struct http_request *request,
-                         struct session *session);
+/* Replies with the session's status. A POST first does what its query says: `used` or `wake`. */
+void in_app_answer(struct controller *ctl, struct http_request *request, struct session *session);

@@ -6,18 +6,25 @@
 #include "base/encoding.h"
 #include "base/error_json.h"
 #include "base/wording/sessions.h"
+#include "base/wording/sleep.h"
 #include "controller/auth/access.h"
 #include "controller/auth/browser.h"
 #include "controller/auth/credentials.h"
 #include "controller/auth/people.h"
+#include "controller/features/idleness.h"
 #include "controller/features/in_app.h"
+#include "controller/features/input_taps.h"
 #include "controller/features/portal.h"
 #include "controller/features/proxy.h"
 #include "controller/features/sessions.h"
+#include "controller/features/wake_waits.h"
 #include "controller/jobs/jobs.h"
 #include "controller/nodes/dial_back.h"
 #include "net/forward.h"
 #include "net/tls.h"
+
+/* A request that wakes a session is answered by its app if the wake takes no longer than this. */
+static const int64_t wake_patience_ms = 2000;
 
 struct proxied {
     struct controller *ctl;
@@ -26,6 +33,7 @@ struct proxied {
     bool strips_prefix;
     struct label credential;
     struct dial_back *back;
+    int64_t session;
 };
 
 static void put_html(struct buf *out, const char *text)
@@ -48,6 +56,8 @@ static void refuse(const struct controller *ctl, struct http_request *request, i
     buf_puts(&page, "</h1><p><a href=\"");
     put_html(&page, portal);
     buf_puts(&page, "/sessions\">Go to your sessions</a></main>\n");
+    if (error_is(err, session_asleep))
+        buf_puts(&page, IN_APP_WAITING_TAG);
     http_reply(request, error_status(err, rc), "text/html; charset=utf-8", page.data, page.length);
 }
 
@@ -174,6 +184,8 @@ static void on_dialled(void *context, struct bufferevent *stream)
         .context = proxied->prefix.text,
         .pass = proxied->credential.text,
         .suffix_for = in_app_wants_page(request) ? in_app_suffix_for : NULL,
+        .tap = input_tap_new(proxied->ctl, proxied->session, INPUT_IN_WEBSOCKET,
+                             !access_secret(request)),
     };
     forward_start(request, stream, &plan);
 }
@@ -195,6 +207,12 @@ static int identify(struct controller *ctl, struct http_request *request,
     return people_check_open(ctl, (*ret)->user, err);
 }
 
+static bool is_visit(const struct http_request *request)
+{
+    return str_equal(request->method, "GET") &&
+           strstr(http_header(request, "accept") ?: "", "text/html");
+}
+
 static int tell_status(struct controller *ctl, struct http_request *request, const char *id,
                        struct error *err)
 {
@@ -202,11 +220,57 @@ static int tell_status(struct controller *ctl, struct http_request *request, con
     struct session *session;
     TRY(identify(ctl, request, &shown, err));
     TRY(session_find(ctl, id, shown->user, &session, err));
-    in_app_reply_status(ctl, request, session);
+    in_app_answer(ctl, request, session);
     return 0;
 }
 
-static int pass(struct controller *ctl, struct http_request *request, struct error *err)
+/* A page that is opened and a file that is saved are input. A poll is not, and some apps poll with
+ * POST. */
+static bool is_input(const struct controller *ctl, const struct http_request *request,
+                     const struct job *job)
+{
+    if (str_equal(request->method, "GET") || str_equal(request->method, "OPTIONS"))
+        return is_visit(request);
+    return !str_equal(request->method, "POST") || access_secret(request) ||
+           !idleness_page_is_unused(ctl, job);
+}
+
+struct held_request {
+    struct controller *ctl;
+    struct http_request *request;
+    struct wake_waiter *waiter;
+};
+
+static void serve(struct controller *ctl, struct http_request *request, bool may_wait);
+
+static void release_held(void *context)
+{
+    AUTO(free) struct held_request *held = context;
+    held->request->abandoned = NULL;
+    serve(held->ctl, held->request, false);
+}
+
+static void on_held_abandoned(void *context)
+{
+    AUTO(free) struct held_request *held = context;
+    wake_wait_cancel(held->waiter);
+    http_reply(held->request, 503, "text/plain", "", 0);
+}
+
+static int hold_until_awake(struct controller *ctl, struct http_request *request,
+                            const struct job *job)
+{
+    struct held_request *held = NEW(struct held_request);
+    *held =
+        (struct held_request){ ctl, request,
+                               wake_wait_start(ctl, job, wake_patience_ms, release_held, held) };
+    request->abandoned = on_held_abandoned;
+    request->context = held;
+    return 0;
+}
+
+static int pass(struct controller *ctl, struct http_request *request, bool may_wait,
+                struct error *err)
 {
     const char *rest = str_after(request->path, "/s/");
     const struct credential *shown;
@@ -221,10 +285,8 @@ static int pass(struct controller *ctl, struct http_request *request, struct err
         return fail_as(err, no_app_here);
     AUTO(free) char *id = xstrndup(rest, strcspn(rest, "/"));
     int rc = identify(ctl, request, &shown, err);
-    bool is_visit = str_equal(request->method, "GET") && !access_secret(request) &&
-                    strstr(http_header(request, "accept") ?: "", "text/html");
     if (rc < 0)
-        return is_visit ? send_to_portal(ctl, request) : rc;
+        return is_visit(request) && !access_secret(request) ? send_to_portal(ctl, request) : rc;
 
     struct session *session;
     const struct node *node;
@@ -237,6 +299,15 @@ static int pass(struct controller *ctl, struct http_request *request, struct err
     if (request->unread == NONE)
         return fail_as(err, app_request_without_length);
     TRY(session_address_app(ctl, session, &message, &node, err));
+    struct job *job = jobs_find_running(ctl, session->id);
+    if (may_wait && is_input(ctl, request, job)) {
+        idleness_note_input(ctl, job);
+        if (attempt_sleeps(job->attempt))
+            return hold_until_awake(ctl, request, job);
+    }
+    /* With any status but 503, Jupyter would take its kernel for dead. */
+    if (attempt_sleeps(job->attempt))
+        return fail_as(err, session_asleep, .session = session->id);
     struct proxied *proxied = NEW(struct proxied);
     *proxied =
         (struct proxied){ ctl,
@@ -244,20 +315,26 @@ static int pass(struct controller *ctl, struct http_request *request, struct err
                           format_label("/s/%s", id),
                           submission_program(jobs_submission(ctl, session->id)).app_strips_prefix,
                           format_label("%s", shown->hash),
-                          dial_back_ask(ctl, node, &message, on_dialled, proxied) };
+                          dial_back_ask(ctl, node, &message, on_dialled, proxied),
+                          session->id };
     request->abandoned = on_abandoned;
     request->context = proxied;
     return 0;
 }
 
-static void handle(void *ctl, struct http_request *request)
+static void serve(struct controller *ctl, struct http_request *request, bool may_wait)
 {
     struct error err;
     int rc = access_check_address(ctl, request->peer, &err);
     if (rc == 0)
-        rc = pass(ctl, request, &err);
+        rc = pass(ctl, request, may_wait, &err);
     if (rc < 0)
         refuse(ctl, request, rc, &err);
+}
+
+static void handle(void *ctl, struct http_request *request)
+{
+    serve(ctl, request, true);
 }
 
 const struct http_handler proxy_handler = { handle };

@@ -10,7 +10,7 @@ static const int64_t wait_bounds_s[] = { MINUTE_S, 10 * MINUTE_S, HOUR_S, 6 * HO
 enum { WAIT_BOUND_COUNT = COUNT_OF(wait_bounds_s) };
 
 struct hours {
-    int64_t held_s, held_milli, measured_milli, used_milli, used_percent;
+    int64_t held_s, held_milli, measured_milli, used_milli, used_percent, slept_milli;
 };
 
 struct figures {
@@ -36,6 +36,9 @@ struct figures {
     { MEMBER("gpu_hours_measured", MILLI, figures.gpus.measured_milli), "The same for GPUs" },     \
     { MEMBER("gpu_hours_used", MILLI, figures.gpus.used_milli), "Likewise" },                      \
     { MEMBER("gpu_used_percent", INT, figures.gpus.used_percent), "Likewise", .nullable = true },  \
+    { MEMBER("cpu_hours_slept", MILLI, figures.cpus.slept_milli),                                  \
+      "The hours that jobs gave up by sleeping, which are no part of `cpu_hours`" },               \
+    { MEMBER("gpu_hours_slept", MILLI, figures.gpus.slept_milli), "The same for GPUs" },           \
     { MEMBER("jobs_started", INT, figures.waits),                                                  \
       "Launches that began in the period, and whose wait is known" },                              \
     { MEMBER("mean_wait_s", DURATION, figures.mean_wait_s), "How long those waited on average",    \
@@ -259,9 +262,9 @@ static int64_t percent(int64_t part, int64_t whole)
 
 static struct hours hours_of(struct amount_ms amount)
 {
-    return (struct hours){ divide_rounding(amount.held, 1000), hours_milli(amount.held),
-                           hours_milli(amount.measured), hours_milli(amount.used),
-                           percent(amount.used, amount.measured) };
+    return (struct hours){ divide_rounding(amount.held, 1000),    hours_milli(amount.held),
+                           hours_milli(amount.measured),          hours_milli(amount.used),
+                           percent(amount.used, amount.measured), hours_milli(amount.slept) };
 }
 
 static struct figures figures_of(const struct usage_sum *sum)

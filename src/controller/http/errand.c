@@ -239,16 +239,23 @@ void errand_start_alone(struct controller *ctl, const struct errand *errand, err
     run->context = context;
 }
 
-int errand_splice(struct call *call, struct bufferevent *stream, struct error *err)
+void errand_splice_tapped(struct call *call, struct bufferevent *stream, struct stream_tap *tap)
 {
     struct bufferevent *client = http_upgrade(call->request);
     if (client) {
         stream_set_pass(client, call->caller.pass);
+        stream_adopt_tap(client, tap);
         stream_splice(client, stream);
     } else {
         bufferevent_free(stream);
+        free(tap);
     }
     call_free(call);
+}
+
+int errand_splice(struct call *call, struct bufferevent *stream, struct error *err)
+{
+    errand_splice_tapped(call, stream, NULL);
     return 0;
 }
 

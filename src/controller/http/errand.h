@@ -27,6 +27,8 @@ void errand_start_alone(struct controller *ctl, const struct errand *errand, err
                         void *context);
 /* A `take` that upgrades the client's connection, and joins it to the node's. */
 int errand_splice(struct call *call, struct bufferevent *stream, struct error *err);
+/* The same, and `tap` sees what the client sends. It adopts `tap`, which may be NULL. */
+void errand_splice_tapped(struct call *call, struct bufferevent *stream, struct stream_tap *tap);
 /* Ends the errands whose callers' credentials or nodes are no longer valid. */
 void errands_review(struct controller *ctl);
 void errands_close(struct controller *ctl);

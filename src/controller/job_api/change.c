@@ -1,10 +1,12 @@
-/* Cancel, hold, release, signal, requeue and pause. A call is checked whole before any of it is
- * done, and is one change in the sense of slices.h. Jobs that have ended are passed over, unless a
- * requeue asks for them. */
+/* Cancel, hold, release, signal, requeue, pause, sleep and wake. A call is checked whole before any
+ * of it is done, and is one change in the sense of slices.h. Jobs that have ended are passed over,
+ * unless a requeue asks for them. */
 #include "base/wording/jobs.h"
+#include "base/wording/sleep.h"
 #include "controller/admission/admission.h"
 #include "controller/admission/memberships.h"
 #include "controller/admission/node_trust.h"
+#include "controller/features/idleness.h"
 #include "controller/http/reload_ended.h"
 #include "controller/http/sliced_call.h"
 #include "controller/job_api/job_api.h"
@@ -13,6 +15,7 @@
 #include "controller/jobs/job_transitions.h"
 #include "controller/jobs/jobs.h"
 #include "controller/jobs/queue_memory.h"
+#include "controller/jobs/sleep.h"
 
 struct outcome {
     int64_t changed;
@@ -222,6 +225,11 @@ static int act_on_all(struct call *call, action *act, objection *object, struct 
     return call_in_slices(call, WORK_CHANGE, take_step, change, release_bulk_change);
 }
 
+static bool is_suspended(const struct job *job)
+{
+    return job->state == JOB_RUNNING && attempt_is_suspended(job->attempt);
+}
+
 static int64_t cancel(struct call *call, struct job *job, const struct ref *ref)
 {
     job = job_isolate(call->ctl, job, ref);
@@ -240,8 +248,7 @@ static int64_t hold(struct call *call, struct job *job, const struct ref *ref)
     const struct holding *asked = call->body;
     job = job_isolate(call->ctl, job, ref);
     hold_for_caller(call, job, asked->note, asked->code);
-    bool stays_paused =
-        job->state == JOB_RUNNING && job->attempt->paused_since_ms && !call->caller.admin;
+    bool stays_paused = is_suspended(job) && !call->caller.admin;
     if (asked->stop && !submission_program(job->submission).attach && !stays_paused)
         attempt_preempt(call->ctl, job);
     return job_task_count(job);
@@ -284,22 +291,38 @@ static int64_t requeue(struct call *call, struct job *job, const struct ref *ref
     return job_task_count(job);
 }
 
-static int64_t set_paused(struct call *call, struct job *job, bool paused)
+static int64_t pause_job(struct call *call, struct job *job, const struct ref *ref)
 {
     if (job->state != JOB_RUNNING)
         return 0;
-    attempt_pause(call->ctl, job, paused);
+    sleep_suspend(call->ctl, job);
     return 1;
-}
-
-static int64_t pause_job(struct call *call, struct job *job, const struct ref *ref)
-{
-    return set_paused(call, job, true);
 }
 
 static int64_t resume_job(struct call *call, struct job *job, const struct ref *ref)
 {
-    return set_paused(call, job, false);
+    if (job->state != JOB_RUNNING)
+        return 0;
+    sleep_resume(call->ctl, job);
+    return 1;
+}
+
+static int64_t put_to_sleep(struct call *call, struct job *job, const struct ref *ref)
+{
+    if (sleep_check(call->ctl, job, &(struct error){ 0 }) < 0)
+        return 0;
+    sleep_begin(call->ctl, job, SLEEP_ON_REQUEST);
+    return 1;
+}
+
+static int64_t wake(struct call *call, struct job *job, const struct ref *ref)
+{
+    if (job->state != JOB_RUNNING && job->state != JOB_LOST)
+        return 0;
+    if (call->caller.admin)
+        sleep_resume(call->ctl, job);
+    idleness_note_input(call->ctl, job);
+    return 1;
 }
 
 /* Tasks that are taken out of a block become a record of their own. */
@@ -351,7 +374,7 @@ static int object_to_revival(struct call *call, const struct job *job, struct er
 
 static int object_to_requeue(struct call *call, const struct job *job, struct error *err)
 {
-    if (job->state == JOB_RUNNING && job->attempt->paused_since_ms && !call_use_admin(call))
+    if (is_suspended(job) && !call_use_admin(call))
         return fail_as(err, suspended_by_admin);
     if (submission_program(job->submission).attach)
         return fail_as(err, cannot_requeue_attached_job);
@@ -363,9 +386,21 @@ static int object_to_requeue(struct call *call, const struct job *job, struct er
 /* With SIGCONT, its owner could otherwise let a paused job run on while its clock is stopped. */
 static int object_to_signal(struct call *call, const struct job *job, struct error *err)
 {
-    if (job->state == JOB_RUNNING && job->attempt->paused_since_ms)
+    if (is_suspended(job))
         return fail_as(err, job_paused);
+    if (job->state == JOB_RUNNING && attempt_sleeps(job->attempt))
+        return fail_as(err, job_asleep);
     return 0;
+}
+
+static int object_to_sleep(struct call *call, const struct job *job, struct error *err)
+{
+    return job->state == JOB_RUNNING ? sleep_check(call->ctl, job, err) : 0;
+}
+
+static int object_to_wake(struct call *call, const struct job *job, struct error *err)
+{
+    return is_suspended(job) && !call_use_admin(call) ? fail_as(err, suspended_by_admin) : 0;
 }
 
 static int post_cancel(struct call *call, struct error *err)
@@ -422,6 +457,16 @@ static int post_resume(struct call *call, struct error *err)
     return act_on_all(call, resume_job, NULL, err);
 }
 
+static int post_sleep(struct call *call, struct error *err)
+{
+    return act_on_all(call, put_to_sleep, object_to_sleep, err);
+}
+
+static int post_wake(struct call *call, struct error *err)
+{
+    return act_on_all(call, wake, object_to_wake, err);
+}
+
 const struct route change_routes[] = {
     { "POST", "/api/v1/jobs/{jobs}/cancel", FOR_USERS, post_cancel,
       "Cancel jobs, named in a list with commas", .reply = &outcome_type },
@@ -436,9 +481,15 @@ const struct route change_routes[] = {
       "Stop running jobs, and have them wait to run again", .body = { &requeueing_type },
       .reply = &outcome_type, .reaches_files = true },
     { "POST", "/api/v1/jobs/{jobs}/pause", FOR_ADMINS, post_pause,
-      "Stop the processes and the clocks of running jobs, which keep what they hold",
+      "Stop the processes and the clocks of running jobs. Those that can sleep do so",
       .reply = &outcome_type },
     { "POST", "/api/v1/jobs/{jobs}/resume", FOR_ADMINS, post_resume, "End a pause",
+      .reply = &outcome_type },
+    { "POST", "/api/v1/jobs/{jobs}/sleep", FOR_USERS, post_sleep,
+      "Ask running jobs to sleep. Each one's `sleep` then says how that went",
+      .reply = &outcome_type },
+    { "POST", "/api/v1/jobs/{jobs}/wake", FOR_USERS, post_wake,
+      "Ask jobs to wake. Each one's `sleep` says what it waits for, and is null once it is awake",
       .reply = &outcome_type },
     { 0 },
 };

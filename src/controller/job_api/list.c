@@ -384,7 +384,7 @@ struct count {
 static const struct member count_members[] = {
     { MEMBER("state", TEXT, state), "pending, running, stopping, yielding or lost" },
     { MEMBER("held", FLAG, held), "Whether they are kept from starting" },
-    { MEMBER("paused", FLAG, paused), "Whether an admin has stopped their processes" },
+    { MEMBER("paused", FLAG, paused), "Whether they sleep, or are suspended" },
     { MEMBER("tasks", INT, tasks), "How many there are" },
     { MEMBER("workflows", INT, workflows), "How many of those are workflows' own jobs" },
     { 0 },

@@ -135,8 +135,10 @@ static void on_attempts_read(void *context, int rc, const struct error *err)
         AUTO(attempt) struct attempt *attempt = attempt_new();
         /* If a record is damaged, the members that could be read are shown. */
         record_parse(&attempt_type, attempt, *json, &(struct error){ 0 });
-        if (!state->privileged)
+        if (!state->privileged) {
             str_set(&attempt->message, NULL);
+            str_set(&attempt->sleep_log.trouble, NULL);
+        }
         record_put_chosen(&call->reply, NULL, &attempt_type, attempt, RECORD_ALL);
     }
     call_close_list(call);

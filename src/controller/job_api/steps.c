@@ -5,6 +5,8 @@
 #include "base/file.h"
 #include "base/wording/jobs.h"
 #include "controller/admission/node_trust.h"
+#include "controller/features/input_taps.h"
+#include "controller/features/wake_waits.h"
 #include "controller/http/errand.h"
 #include "controller/job_api/job_api.h"
 #include "controller/jobs/jobs.h"
@@ -72,8 +74,11 @@ static int start_in(struct call *call, const struct finding *finding, struct err
     struct job *job = jobs_find_running(call->ctl, finding->job->id);
     if (!job)
         return fail_as(err, job_not_running, .job = call->argument);
+    int rc = call_wake_first(call, job, err);
+    if (rc)
+        return MIN(rc, 0);
     struct attempt_parts *parts = attempt_parts_of(call->ctl, job);
-    int rc = try_start(starting, parts, err);
+    rc = try_start(starting, parts, err);
     if (rc != -EAGAIN)
         return rc;
     starting->parts = parts;
@@ -209,7 +214,8 @@ static int get_attach(struct call *call, struct error *err)
     AUTO(buf) struct buf message = { 0 };
     link_begin(&message, "attach");
     json_put_text(&message, "name", name.text);
-    return errand_start(call, &(struct errand){ linked, &message, .take = errand_splice }, err);
+    input_tap_prepare(call, job, INPUT_IN_CHANNEL);
+    return errand_start(call, &(struct errand){ linked, &message, .take = input_tap_splice }, err);
 }
 
 static int send_order(struct call *call, const struct order *order, struct error *err)

@@ -1,6 +1,8 @@
 /* What comes from a job's node: its log, its streams, a shell in it, and what it has used. */
 #include "base/file.h"
 #include "base/wording/jobs.h"
+#include "controller/features/input_taps.h"
+#include "controller/features/wake_waits.h"
 #include "controller/http/errand.h"
 #include "controller/job_api/job_api.h"
 #include "controller/jobs/job_files.h"
@@ -152,6 +154,14 @@ static int get_logs(struct call *call, struct error *err)
     return call_await_job(call, follow ? UNTIL_STARTED : UNTIL_NOW, open_whole_log, err);
 }
 
+static int connect_to_job(struct call *call, const struct job *job, struct buf *message,
+                          enum input_framing framing, struct error *err)
+{
+    input_tap_prepare(call, job, framing);
+    return ask_node(call, job, (struct errand){ .message = message, .take = input_tap_splice },
+                    err);
+}
+
 static int open_attachment(struct call *call, const struct finding *finding, struct error *err)
 {
     const struct job *job = finding->job;
@@ -162,7 +172,7 @@ static int open_attachment(struct call *call, const struct finding *finding, str
         return fail_as(err, job_not_attachable, .job = call->argument);
     AUTO(buf) struct buf message = { 0 };
     link_begin(&message, "attach");
-    return ask_node(call, job, (struct errand){ .message = &message, .take = errand_splice }, err);
+    return connect_to_job(call, job, &message, INPUT_IN_CHANNEL, err);
 }
 
 static int get_attach(struct call *call, struct error *err)
@@ -184,11 +194,13 @@ static int check_may_enter(struct call *call, const struct finding *finding, str
 static int open_shell(struct call *call, const struct finding *finding, struct error *err)
 {
     TRY(check_may_enter(call, finding, err));
+    int rc = call_wake_first(call, finding->job, err);
+    if (rc)
+        return MIN(rc, 0);
     AUTO(buf) struct buf message = { 0 };
     link_begin(&message, "shell");
     record_put_members(&message, &shell_type, call->query);
-    return ask_node(call, finding->job,
-                    (struct errand){ .message = &message, .take = errand_splice }, err);
+    return connect_to_job(call, finding->job, &message, INPUT_IN_CHANNEL, err);
 }
 
 static int get_shell(struct call *call, struct error *err)
@@ -199,10 +211,12 @@ static int get_shell(struct call *call, struct error *err)
 static int open_ssh(struct call *call, const struct finding *finding, struct error *err)
 {
     TRY(check_may_enter(call, finding, err));
+    int rc = call_wake_first(call, finding->job, err);
+    if (rc)
+        return MIN(rc, 0);
     AUTO(buf) struct buf message = { 0 };
     link_begin(&message, "ssh");
-    return ask_node(call, finding->job,
-                    (struct errand){ .message = &message, .take = errand_splice }, err);
+    return connect_to_job(call, finding->job, &message, INPUT_ENCRYPTED, err);
 }
 
 static int get_ssh(struct call *call, struct error *err)

@@ -11,6 +11,7 @@
 #include "controller/admission/node_trust.h"
 #include "controller/admission/platform.h"
 #include "controller/core/revision.h"
+#include "controller/features/idleness.h"
 #include "controller/features/notices.h"
 #include "controller/features/sessions.h"
 #include "controller/features/workflows.h"
@@ -153,6 +154,7 @@ static int read_submission(const struct call *call, struct submitting *submittin
     TRY(check_booking(call, submitting, err));
     TRY(session_check_time(call->ctl, &program, &request, err));
     platform_settle(call->ctl, submission->user, &program, &request);
+    idleness_settle_request(call->ctl, &program, &request);
     TRY(request_admit(call->ctl, submission->user, &request, err));
     if (request.guest && (program.event_log || program.transfer.when))
         return fail_as(err, guest_cannot_transfer, .user = submission->user);

@@ -5,10 +5,12 @@
 
 #include "base/file.h"
 #include "base/wording/general.h"
+#include "base/wording/sleep.h"
 #include "base/wording/waiting.h"
 #include "controller/admission/memberships.h"
 #include "controller/job_api/job_api.h"
 #include "controller/jobs/jobs.h"
+#include "model/sleep/view.h"
 #include "net/child.h"
 #include "sched/why.h"
 
@@ -135,6 +137,22 @@ int why_reply(struct call *call, struct job *job, const struct ranges *indices, 
     return state->child ? 0 : -EAGAIN;
 }
 
+static void explain_sleep(struct why *why, const struct job *job, bool privileged)
+{
+    const struct sleep_state *sleep = &job->attempt->sleep;
+    struct phrase cause = sleep_explain(job, privileged);
+    if (*cause.text)
+        why_say(why, cause);
+    else if (attempt_is_suspended(job->attempt))
+        why_say(why, phrase_of(sleeps_until_resumed));
+    else if (sleep->wanted_ms || sleep->phase == PHASE_WAKING)
+        why_say(why, phrase_of(wake_under_way));
+    else
+        why_say(why, phrase_of(sleeps_until_woken));
+    if (sleep->wait.until_ms)
+        why_say(why, phrase_of(wake_by, .until_ms = sleep->wait.until_ms));
+}
+
 static int reply_with_why(struct call *call, const struct finding *finding, struct error *err)
 {
     const struct submission *submission = jobs_submission(call->ctl, finding->ref->id);
@@ -148,7 +166,13 @@ static int reply_with_why(struct call *call, const struct finding *finding, stru
     enum job_state state = summary_state(&finding->summary);
     AUTO(why) struct why why = { 0 };
     why_cleanup(&why);
-    why_say(&why, phrase_of(why_not_waiting, .state = job_state_name(state)));
+    const struct job *job = finding->job;
+    bool is_one_running =
+        job_state_holds_resources(job->state) && !ref_is_plural(finding->ref, job->submission);
+    if (!is_one_running || !attempt_sleeps(job->attempt))
+        why_say(&why, phrase_of(why_not_waiting, .state = job_state_name(state)));
+    if (is_one_running && (attempt_sleeps(job->attempt) || job->attempt->sleep_log.trouble))
+        explain_sleep(&why, job, caller_may_manage(&call->caller, job->submission));
     record_put_chosen(&call->reply, NULL, &why_type, &why, RECORD_ALL);
     return call_reply(call);
 }

@@ -46,6 +46,13 @@ void attempt_order(struct controller *ctl, const struct job *job, const struct o
     }
 }
 
+static struct sleep_wish wish_of(const struct attempt *attempt)
+{
+    bool asleep = attempt_sleeps(attempt) && attempt->sleep.phase != PHASE_WAKING;
+    return (struct sleep_wish){ attempt->sleep_log.wish_number, asleep,
+                                asleep && attempt->sleep.stops_clock };
+}
+
 void attempt_send_orders(struct controller *ctl, const struct job *job)
 {
     const struct cluster_config *config = controller_config(ctl);
@@ -59,8 +66,9 @@ void attempt_send_orders(struct controller *ctl, const struct job *job)
         .time_limit_s = job->updated ? MAX(attempt->time_limit_s, 0) : 0,
         .pause = attempt->paused_since_ms,
         .resume = attempt->paused_ms && !attempt->paused_since_ms,
+        .sleep = wish_of(attempt),
     };
-    if (order.stop || order.time_limit_s || order.pause || order.resume)
+    if (order.stop || order.time_limit_s || order.pause || order.resume || order.sleep.number)
         attempt_order(ctl, job, &order);
 }
 
@@ -292,6 +300,7 @@ void attempt_resume(struct controller *ctl, struct job *job, bool known, const c
     job->attempt->started_ms = controller_now_ms(ctl);
     job_end_change(ctl, job);
     launch_message_send(ctl, job, 0);
+    attempt_send_orders(ctl, job);
 }
 
 struct job *attempt_find_on_node(const struct controller *ctl, const char *node,

@@ -30,7 +30,9 @@ void job_happen(struct controller *ctl, struct job *job, enum job_event event)
         sched_spend_for_job(ctl->sched, job);
         job->requeue_asked = job->is_evicted = false;
         job->ended_ms = job->attempt->ended_ms;
-        job->ran_ms += MAX(job->ended_ms - job->attempt->started_ms - job->attempt->paused_ms, 0);
+        job->ran_ms += MAX(job->ended_ms - job->attempt->started_ms -
+                               attempt_uncounted_ms(job->attempt, job->ended_ms),
+                           0);
     } else if (job_state_is_final(next)) {
         job->ended_ms = controller_now_ms(ctl);
     }

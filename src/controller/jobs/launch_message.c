@@ -101,6 +101,8 @@ void launch_message_put(struct buf *out, struct controller *ctl, const struct jo
         .max_unpacked_bytes = config->max_unpacked_bytes,
         .sample_interval_s = config->sample_interval_s,
         .idle = position ? (struct idle_rule){ 0 } : idle_rule_of(ctl, job),
+        .reports_quiet =
+            !position && (program_is_interactive(&program) || job_request(job).takes_turns),
     };
     struct attempt attempt = *job->attempt;
     if (position)

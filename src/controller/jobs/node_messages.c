@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "controller/core/leadership.h"
 #include "controller/jobs/attempts.h"
+#include "controller/jobs/sleep.h"
 #include "controller/jobs/steps.h"
 #include "controller/nodes/node_link_state.h"
 
@@ -201,6 +202,21 @@ static int on_ended(void *context, const struct link_message *message, struct er
     return 0;
 }
 
+static int on_sleep(void *context, const struct link_message *message, struct error *err)
+{
+    struct node_link *node_link = context;
+    const char *name = json_get_string(message->json, "name");
+    AUTO(sleep_report) struct sleep_report report = { 0 };
+    if (!name || !node_link->node->connected)
+        return fail(err, -EPROTO, "it spoke of a job's sleep out of turn");
+    struct job *job = attempt_find_on_node(node_link->ctl, node_link->node->name, name);
+    if (!job)
+        return 0;
+    TRY(record_read(&sleep_report_type, &report, json_object_get(message->json, "report"), err));
+    sleep_take_report(node_link->ctl, job, &report);
+    return 0;
+}
+
 void node_messages_connect(struct node *node, struct bufferevent *stream)
 {
     /* All that a node may send. */
@@ -210,6 +226,7 @@ void node_messages_connect(struct node *node, struct bufferevent *stream)
         { "hello", on_hello },
         { "health", on_health },
         { "hardware", on_hardware },
+        { "sleep", on_sleep },
         { 0 },
     };
     node_link_adopt(node->node_link, stream, routes);

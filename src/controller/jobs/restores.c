@@ -126,6 +126,7 @@ static int take_mark(void *context, const char *name, const char *text, struct e
     if (json_has(mark, "age_s"))
         skip_ids(ctl, MIN(json_get_int(mark, "age_s"), INT32_MAX));
     mark_running_as_restored(ctl, json_get_int(mark, "at_ms"));
+    ctl->was_restored = true;
     if (json_get_bool(mark, "hold"))
         hold_waiting(ctl);
     store_put_object(ctl->store, BACKUP_RESTORED, name, NULL);

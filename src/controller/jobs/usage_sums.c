@@ -41,7 +41,7 @@ static int64_t times(int64_t amount, double factor)
     return (int64_t)MAX(MIN(product, most_ms), 0);
 }
 
-/* Its use is spread evenly over its run. An attempt that took no time counts where it is. */
+/* Its use is spread evenly over its time awake. An attempt that took no time counts where it is. */
 static struct usage_sum usage_of_attempt(const struct past_attempt *attempt, int64_t from_ms,
                                          int64_t to_ms)
 {
@@ -54,12 +54,17 @@ static struct usage_sum usage_of_attempt(const struct past_attempt *attempt, int
     }
     if (!span_ms)
         return sum;
-    sum.cpus.held = times(attempt->cpus, (double)span_ms);
-    sum.gpus.held = times(attempt->gpus_milli, (double)span_ms / WHOLE_GPU);
+    int64_t asleep_ms = naps_within_ms(&attempt->naps, from_ms, MIN(attempt->ended_ms, to_ms));
+    double awake_ms = (double)(span_ms - asleep_ms);
+    sum.cpus.held = times(attempt->cpus, awake_ms);
+    sum.gpus.held = times(attempt->gpus_milli, awake_ms / WHOLE_GPU);
+    sum.cpus.slept = times(attempt->cpus, (double)asleep_ms);
+    sum.gpus.slept = times(attempt->gpus_milli, (double)asleep_ms / WHOLE_GPU);
     if (attempt->cpu_ms != NONE) {
-        int64_t ran_ms = attempt->ended_ms - attempt->started_ms;
+        int64_t ran_ms = attempt->ended_ms - attempt->started_ms -
+                         naps_within_ms(&attempt->naps, 0, attempt->ended_ms);
         sum.cpus.measured = sum.cpus.held;
-        sum.cpus.used = times(attempt->cpu_ms, (double)span_ms / (double)ran_ms);
+        sum.cpus.used = times(attempt->cpu_ms, awake_ms / (double)MAX(ran_ms, 1));
     }
     if (attempt->gpu_percent != NONE) {
         sum.gpus.measured = sum.gpus.held;
@@ -78,6 +83,7 @@ static void add_amount(struct amount_ms *amount, struct amount_ms more)
     add_to(&amount->held, more.held);
     add_to(&amount->measured, more.measured);
     add_to(&amount->used, more.used);
+    add_to(&amount->slept, more.slept);
 }
 
 void usage_sum_add(struct usage_sum *sum, const struct usage_sum *more)
@@ -139,7 +145,7 @@ static struct usage_group *find_group(struct usage_sums *sums, const struct past
 static struct amount_ms share_of(struct amount_ms amount, double share)
 {
     return (struct amount_ms){ times(amount.held, share), times(amount.measured, share),
-                               times(amount.used, share) };
+                               times(amount.used, share), times(amount.slept, share) };
 }
 
 static void add_share(struct usage_sum *sum, const struct usage_sum *more, double share)

@@ -21,9 +21,10 @@ size_t usage_count_parts(const struct usage_question *question);
 /* The part after the last starts at the period's end. */
 int64_t usage_start_of_part(const struct usage_question *question, size_t part);
 
-/* Resources times milliseconds. `measured` is the part of `held` for which `used` is known. */
+/* Resources times milliseconds. `measured` is the part of `held` for which `used` is known.
+ * `slept` is what jobs gave up while they were asleep, and is no part of `held`. */
 struct amount_ms {
-    int64_t held, measured, used;
+    int64_t held, measured, used, slept;
 };
 
 struct usage_sum {
