@@ -1,8 +1,8 @@
 /* What the controller and a node say to each other about a job that sleeps.
  *
  * The controller sends wishes, in orders, and the node answers with reports. Each side says how
- * things stand and not what has changed, so either may repeat itself at any time. Both do so after
- * a `hello`. */
+ * things stand and not what has changed, so either may repeat itself at any time. The controller
+ * does so after a `hello`. */
 #pragma once
 
 #include "base/record.h"
@@ -20,11 +20,15 @@ struct sleep_wish {
  *   wish    `asleep`  meaning
  *   asleep  true      it sleeps, and its GPUs are empty
  *   asleep  false     it is refused because of `why`, and the job runs on unharmed
- *   awake   false     it is awake
+ *   awake   false     it is awake; a `why` says that a process of this session lost its GPU state
  *   awake   true      `why` keeps it asleep for now; the node keeps trying, and will report again
  *
  * A job that is told to stop, or reaches its time limit, while it sleeps is killed without being
- * woken, since its cards may be lent. If the driver cannot restore a job, the attempt ends as lost.
+ * woken, since its cards may be lent. If the driver cannot restore a batch job, it ends as lost.
+ *
+ * A report is sent again for a wish that is repeated, and with each sample of a launch that has
+ * `reports_quiet`. One with an old number, from a supervisor that has replaced another, means that
+ * the latest wish has to be repeated.
  */
 struct sleep_report {
     int64_t number; /* of the wish that this answers, or 0 before the first */

@@ -91,6 +91,8 @@ void attempts_recover(struct agent *agent);
 void attempts_close(struct agent *agent);
 void attempts_put_names(struct buf *out, const struct agent *agent);
 void attempts_report(struct agent *agent);
+/* `report` is a struct sleep_report, as JSON. */
+void attempts_report_sleep(struct agent *agent, const char *name, const char *report);
 /* Running attempts end as lost, and later launches are sent back to the queue. `why` must be a
  * constant. */
 void attempts_end_all(struct agent *agent, const char *why, int64_t grace_s);

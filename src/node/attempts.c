@@ -11,7 +11,7 @@
 /* A result is synced to the spool after this long, unless the controller has committed it by then,
  * as it usually has. */
 static const int64_t sync_after_ms = 1000;
-enum { MOST_STARTS = 3 };
+enum { MOST_STARTS = 3, MOST_TAKEOVERS = 100 };
 
 /* An attempt or a step that is in the spool. */
 struct spooled {
@@ -21,8 +21,8 @@ struct spooled {
     struct trigger *gone;
     char *result;     /* afterwards, as JSON */
     int64_t ended_ms; /* on the steady clock, or 0 if that is not known */
-    bool attach, synced, swept;
-    int starts; /* how many supervisors have been asked to run it */
+    bool attach, synced;
+    int starts, sweeps; /* how many supervisors have been asked to run it, and to follow those */
     UT_hash_handle hh;
 };
 
@@ -95,14 +95,15 @@ static void watch(struct spooled *entry, int control)
 }
 
 /* Another supervisor removes what the job has left, and its resources are held until then. If that
- * one cannot start, or dies too, the attempt is reported as lost all the same. */
+ * one cannot start, or dies too, the attempt is reported as lost all the same. A job that sleeps is
+ * taken over instead, each time. */
 static void sweep(struct spooled *entry)
 {
     struct error err;
     int control = -1;
-    if (!entry->swept)
+    bool sleeps = file_exists(spool_file(entry->name.text, SPOOL_SLEEP).text);
+    if (entry->sweeps++ < (sleeps ? MOST_TAKEOVERS : 1))
         control = launcher_supervise(entry->agent->launcher, entry->name.text, false, &err);
-    entry->swept = true;
     if (control < 0)
         finish_without_supervisor(entry, OUTCOME_LOST, "its supervisor was killed");
     else
@@ -250,11 +251,36 @@ int attempts_on_launch(void *context, const struct link_message *message, struct
     return 0;
 }
 
+void attempts_report_sleep(struct agent *agent, const char *name, const char *report)
+{
+    AUTO(buf) struct buf message = { 0 };
+    link_begin(&message, "sleep");
+    json_put_text(&message, "name", name);
+    json_put_raw(&message, "report", report);
+    uplink_send(agent, &message);
+}
+
+/* A supervisor runs on through an upgrade, and one from before sleep would never answer. */
+static void answer_for_old_supervisor(const struct spooled *entry, int64_t sleep_number)
+{
+    AUTO(progress) struct progress progress = spool_progress(entry->name.text);
+    if (!json_is_true(json_object_get(progress.notes, "started")))
+        return;
+    AUTO(buf) struct buf report = { 0 };
+    record_put(
+        &report, NULL, &sleep_report_type,
+        &(struct sleep_report){ sleep_number, .why = "it started before its node was upgraded" });
+    attempts_report_sleep(entry->agent, entry->name.text, report.data);
+}
+
 int attempts_on_order(void *agent, const struct link_message *message, struct error *err)
 {
     const struct spooled *entry = find(agent, message);
+    const json_t *order = json_object_get(message->json, "order");
     AUTO(buf) struct buf line = { 0 };
-    json_put_value(&line, NULL, json_object_get(message->json, "order"));
+    if (entry && json_get_int(order, "sleep_number"))
+        answer_for_old_supervisor(entry, json_get_int(order, "sleep_number"));
+    json_put_value(&line, NULL, order);
     buf_putc(&line, '\n');
     if (entry && entry->control >= 0)
         fd_write_all(entry->control, line.data, line.length);

@@ -97,28 +97,31 @@ static void set_outcome(struct decision *decision, const char *outcome, const ch
     decision->seen.has_outcome = true;
 }
 
-static void suspend(struct decision *decision)
+/* The time that a job spends suspended does not count against its limit. */
+void deadlines_hold_clock(struct deadlines *deadlines, int64_t now_ms, bool held)
 {
-    struct deadlines *deadlines = decision->deadlines;
-    if (deadlines->suspended)
+    if (held == deadlines->suspended)
         return;
-    act(decision, (struct action){ ACTION_SUSPEND });
-    deadlines->suspended = true;
-    deadlines->suspended_ms = decision->seen.now_ms;
+    deadlines->suspended = held;
+    int64_t *const times[] = { &deadlines->began_ms, &deadlines->limit_ms, &deadlines->warn_ms };
+    for (size_t i = 0; !held && i < COUNT_OF(times); i++)
+        if (*times[i] != UNLIMITED)
+            *times[i] += now_ms - deadlines->suspended_ms;
+    deadlines->suspended_ms = now_ms;
 }
 
-/* The time that a job spends suspended does not count against its limit. */
+static void suspend(struct decision *decision)
+{
+    if (!decision->deadlines->suspended)
+        act(decision, (struct action){ ACTION_SUSPEND });
+    deadlines_hold_clock(decision->deadlines, decision->seen.now_ms, true);
+}
+
 static void resume(struct decision *decision)
 {
-    struct deadlines *deadlines = decision->deadlines;
-    if (!deadlines->suspended)
-        return;
-    act(decision, (struct action){ ACTION_RESUME });
-    deadlines->suspended = false;
-    int64_t *const times[] = { &deadlines->began_ms, &deadlines->limit_ms, &deadlines->warn_ms };
-    for (size_t i = 0; i < COUNT_OF(times); i++)
-        if (*times[i] != UNLIMITED)
-            *times[i] += decision->seen.now_ms - deadlines->suspended_ms;
+    if (decision->deadlines->suspended)
+        act(decision, (struct action){ ACTION_RESUME });
+    deadlines_hold_clock(decision->deadlines, decision->seen.now_ms, false);
 }
 
 static void warn(struct decision *decision)

@@ -88,6 +88,8 @@ int64_t deadlines_next_ms(const struct deadlines *deadlines, struct observation 
 
 struct actions deadlines_obey(struct deadlines *deadlines, struct observation seen,
                               const struct order *order);
+/* Stops the clock of a job that sleeps, or lets it go on. */
+void deadlines_hold_clock(struct deadlines *deadlines, int64_t now_ms, bool held);
 bool deadlines_have_stop_order(const struct deadlines *deadlines);
 /* Stops the job for a reason of the supervisor's own. The first outcome stands. */
 struct actions deadlines_stop(struct deadlines *deadlines, struct observation seen,

@@ -80,13 +80,20 @@ int spool_note(const char *name, const char *key, const char *json, struct error
     return 0;
 }
 
-void spool_replace(const char *name, const char *suffix, const char *text)
+bool spool_replace(const char *name, const char *suffix, const char *text)
 {
     struct label draft = format_label("%s%s.new", name, suffix);
     AUTO(fd) int fd = open(draft.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    if (fd_write_all(fd, text, strlen(text)) < 0 ||
-        rename(draft.text, spool_file(name, suffix).text) < 0)
-        unlink(draft.text);
+    if (fd_write_all(fd, text, strlen(text)) == 0 &&
+        rename(draft.text, spool_file(name, suffix).text) == 0)
+        return true;
+    unlink(draft.text);
+    return false;
+}
+
+bool spool_is_asleep(const char *name)
+{
+    return file_exists(spool_file(name, SPOOL_ASLEEP).text);
 }
 
 void spool_sync(const char *name)

@@ -8,6 +8,8 @@
  *   12.1.use  what it has used so far
  *   12.1.d    a folder that holds its uploaded image
  *
+ * One that is told to sleep has three more: see linux/supervisor/sleep.
+ *
  * A step of it, such as 12.1.0, has the first two of those, and a socket for its client.
  *
  * "started" is noted before anything of the job runs, so an attempt starts at most once. Nothing is
@@ -22,6 +24,13 @@
 #define SPOOL_ATTACH ".io"
 #define SPOOL_USE ".use"
 #define SPOOL_IMAGE ".d"
+#define SPOOL_SLEEP ".sleep"
+#define SPOOL_SAVED ".saved"
+#define SPOOL_ASLEEP ".asleep"
+/* The FIFO in which supervisors leave their reports on sleep. */
+#define SPOOL_SLEEP_REPORTS "sleep.reports"
+/* The value of the note "started", from a supervisor that answers wishes to sleep. */
+#define SPOOL_STARTED "\"can_sleep\""
 /* The note that names a job's cgroup. pam_berth reads it too, so its key cannot change. */
 #define SPOOL_NOTE_CGROUP "cage"
 /* Where supervisors reach the API, as the node. */
@@ -45,8 +54,10 @@ int spool_read_launch(const char *name, struct launch *launch, struct error *err
 /* What is torn or missing reads as not noted. */
 struct progress spool_progress(const char *name);
 int spool_note(const char *name, const char *key, const char *json, struct error *err);
-/* Atomic, but not durable. */
-void spool_replace(const char *name, const char *suffix, const char *text);
+/* Atomic, but not durable. Returns whether it could. */
+bool spool_replace(const char *name, const char *suffix, const char *text);
+/* Whether its cards and cores are free for others. */
+bool spool_is_asleep(const char *name);
 void spool_sync(const char *name);
 void spool_remove(const char *name);
 /* Where orders are written, which polls as an error or a hang-up once the supervisor has gone; or

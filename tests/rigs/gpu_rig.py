@@ -129,6 +129,10 @@ class GpuRig:
         self.driver = state
         self.publish()
 
+    def set_cuda_faults(self, card, *faults):
+        """As tests/stand-ins/cuda.c names them. They replace any earlier ones."""
+        self.write("cuda", "".join(f"{fault} {card.uuid}\n" for fault in faults))
+
     def raise_xid(self, card, *numbers):
         self.xids += [f"xid {card.uuid} {number}" for number in numbers]
         self.publish()

@@ -11,6 +11,14 @@
  *   miscomputes UUID     one bit of a kernel's results is wrong
  *   hangs UUID           a kernel never ends
  *   fails UUID           no context can be made
+ *   predates UUID        the driver is older than its checkpoint calls
+ *   unsaveable UUID      a checkpoint is refused
+ *   stalls UUID          a checkpoint or a restore does not return while this line is there
+ *
+ * The checkpoint calls keep the states and the failures that NVIDIA documents, and what driver 580
+ * was seen to do. Managed memory, and a restore that finds no room, damage the process for good.
+ * One that has opened another's memory is saved, and cannot be restored. A stopped one does not
+ * answer.
  *
  * Each launch adds the card's UUID and the user's id to cuda.calls beside it. */
 #include <errno.h>
@@ -20,8 +28,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include "cuda_process.h"
 #include "ptx.h"
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
@@ -30,14 +40,18 @@
 enum {
     SUCCESS = 0,
     INVALID_VALUE = 1,
+    OUT_OF_MEMORY = 2,
     NOT_INITIALIZED = 3,
     DEVICE_UNAVAILABLE = 46,
     NO_DEVICE = 100,
     INVALID_DEVICE = 101,
     INVALID_CONTEXT = 201,
     INVALID_PTX = 218,
+    OPERATING_SYSTEM = 304,
+    ILLEGAL_STATE = 401,
     NOT_FOUND = 500,
     ILLEGAL_ADDRESS = 700,
+    NOT_SUPPORTED = 801,
     MOST_DEVICES = 128,
 };
 
@@ -56,6 +70,7 @@ static struct device devices[MOST_DEVICES];
 static const struct device *visible[MOST_DEVICES], *current;
 static int device_count, visible_count;
 static struct ptx_memory memory = { device_address };
+static struct cuda_process *own;
 
 static const char *root(void)
 {
@@ -86,10 +101,11 @@ static bool may_use_slice(const struct device *card, unsigned instance)
            may_open("nvidia-caps/nvidia-cap", minor + 1);
 }
 
-static void read_devices(FILE *file)
+static void read_devices(void)
 {
     struct device *card = NULL;
-    for (char line[512]; device_count < MOST_DEVICES && fgets(line, sizeof line, file);) {
+    FILE *file = device_count ? NULL : open_in_root("nvml", "r");
+    for (char line[512]; file && device_count < MOST_DEVICES && fgets(line, sizeof line, file);) {
         struct device *it = &devices[device_count];
         unsigned instance;
         if (sscanf(line, "card %95s %u %u %llu", it->uuid, &it->minor, &it->bus, &it->megabytes) ==
@@ -103,6 +119,8 @@ static void read_devices(FILE *file)
             device_count++;
         }
     }
+    if (file)
+        fclose(file);
 }
 
 /* Whether `a` is counted before `b`. Memory stands for speed. */
@@ -185,11 +203,10 @@ static const struct device *find_fault(const char *fault, const struct device *d
 
 int cuInit(unsigned flags)
 {
-    FILE *file = open_in_root("nvml", "r");
-    if (!file)
-        return NO_DEVICE;
-    read_devices(file);
-    fclose(file);
+    if (own)
+        return visible_count ? SUCCESS : NO_DEVICE;
+    own = cuda_process_begin();
+    read_devices();
     choose_devices();
     const struct device *extra =
         visible_count ? find_fault("adds", visible[0]) : find_fault("leaks", NULL);
@@ -202,7 +219,8 @@ int cuInit(unsigned flags)
 
 int cuDriverGetVersion(int *version)
 {
-    *version = 12040;
+    read_devices();
+    *version = find_fault("predates", NULL) ? 12040 : 12080;
     return SUCCESS;
 }
 
@@ -213,6 +231,10 @@ int cuGetErrorName(int status, const char **name)
         [NO_DEVICE] = "CUDA_ERROR_NO_DEVICE",
         [INVALID_PTX] = "CUDA_ERROR_INVALID_PTX",
         [ILLEGAL_ADDRESS] = "CUDA_ERROR_ILLEGAL_ADDRESS",
+        [INVALID_VALUE] = "CUDA_ERROR_INVALID_VALUE",
+        [OUT_OF_MEMORY] = "CUDA_ERROR_OUT_OF_MEMORY",
+        [ILLEGAL_STATE] = "CUDA_ERROR_ILLEGAL_STATE",
+        [NOT_SUPPORTED] = "CUDA_ERROR_NOT_SUPPORTED",
     };
     *name = (size_t)status < sizeof names / sizeof *names ? names[status] : NULL;
     return *name ? SUCCESS : INVALID_VALUE;
@@ -257,10 +279,39 @@ int cuDeviceGetUuid_v2(unsigned char *bytes, int device)
     return get_uuid(bytes, visible[device]);
 }
 
+/* As the real driver maps /dev/nvidia-uvm. `address` may be NULL. */
+static void *map_unified_page(void *address)
+{
+    int fd = memfd_create("nvidia-uvm", MFD_CLOEXEC);
+    void *page = mmap(address, 2 << 20, PROT_NONE, MAP_SHARED | (address ? MAP_FIXED : 0), fd, 0);
+    close(fd);
+    return page;
+}
+
 int cuDevicePrimaryCtxRetain(const struct device **context, int device)
 {
     *context = visible[device];
-    return find_fault("fails", *context) ? DEVICE_UNAVAILABLE : SUCCESS;
+    if (find_fault("fails", *context))
+        return DEVICE_UNAVAILABLE;
+    map_unified_page((void *)0x204a00000);
+    snprintf(own->uuid, sizeof own->uuid, "%s", (*context)->uuid);
+    own->bytes = CUDA_CONTEXT_BYTES + memory.size;
+    return SUCCESS;
+}
+
+/* Every call that touches the card begins with this. */
+static int await_unlock(void)
+{
+    if (!current)
+        return INVALID_CONTEXT;
+    while (own->state == CUDA_LOCKED || own->state == CUDA_CHECKPOINTED)
+        usleep(1000);
+    return own->state == CUDA_FAILED ? ILLEGAL_STATE : SUCCESS;
+}
+
+static bool has_room(const struct device *device, unsigned long long bytes)
+{
+    return cuda_processes_on(device->uuid, NULL, NULL) + bytes <= device->megabytes << 20;
 }
 
 int cuCtxSetCurrent(const struct device *context)
@@ -271,17 +322,36 @@ int cuCtxSetCurrent(const struct device *context)
 
 int cuMemAlloc_v2(unsigned long long *address, size_t size)
 {
-    if (!current)
-        return INVALID_CONTEXT;
+    int status = await_unlock();
+    if (status != SUCCESS)
+        return status;
+    if (!current->card && !has_room(current, size))
+        return OUT_OF_MEMORY;
+    own->bytes = CUDA_CONTEXT_BYTES + size;
     free(memory.bytes);
     memory = (struct ptx_memory){ device_address, calloc(1, size), size };
     *address = device_address;
     return SUCCESS;
 }
 
+int cuMemAllocManaged(void **address, size_t size, unsigned flags)
+{
+    *address = map_unified_page(NULL);
+    own->has_managed = true;
+    return SUCCESS;
+}
+
+/* It leaves no trace that another process could see. */
+int cuIpcOpenMemHandle_v2(unsigned long long *address)
+{
+    *address = device_address;
+    own->has_imported = true;
+    return SUCCESS;
+}
+
 int cuMemcpyHtoD_v2(unsigned long long to, const void *from, size_t size)
 {
-    void *place = ptx_reach(&memory, to, size);
+    void *place = await_unlock() == SUCCESS ? ptx_reach(&memory, to, size) : NULL;
     if (place)
         memcpy(place, from, size);
     return place ? SUCCESS : INVALID_VALUE;
@@ -289,7 +359,7 @@ int cuMemcpyHtoD_v2(unsigned long long to, const void *from, size_t size)
 
 int cuMemcpyDtoH_v2(void *to, unsigned long long from, size_t size)
 {
-    const void *place = ptx_reach(&memory, from, size);
+    const void *place = await_unlock() == SUCCESS ? ptx_reach(&memory, from, size) : NULL;
     if (place)
         memcpy(to, place, size);
     return place ? SUCCESS : INVALID_VALUE;
@@ -332,4 +402,78 @@ int cuCtxSynchronize(void)
     while (current && find_fault("hangs", current))
         pause();
     return current ? SUCCESS : INVALID_CONTEXT;
+}
+
+/* The checkpoint calls, which are about another process. */
+
+static int reach(int pid, struct cuda_process **process)
+{
+    read_devices();
+    int problem = cuda_process_find(pid, process);
+    while (!problem && cuda_process_is_stopped(pid))
+        usleep(1000);
+    if (problem)
+        return problem == EACCES ? OPERATING_SYSTEM : NOT_INITIALIZED;
+    return SUCCESS;
+}
+
+/* The change is made even if the caller dies while it waits. */
+static int change_state(int pid, enum cuda_state from, enum cuda_state to,
+                        int (*try_it)(struct cuda_process *process, const struct device *card))
+{
+    struct cuda_process *process;
+    int status = reach(pid, &process);
+    if (status != SUCCESS || process->state != from)
+        return status ?: ILLEGAL_STATE;
+    const struct device *card = try_it && *process->uuid ? find_by_uuid(process->uuid) : NULL;
+    status = card ? try_it(process, card) : SUCCESS;
+    if (status == SUCCESS)
+        process->state = to;
+    while (card && find_fault("stalls", card))
+        usleep(1000);
+    return status;
+}
+
+static int try_checkpoint(struct cuda_process *process, const struct device *card)
+{
+    if (process->has_managed)
+        process->state = CUDA_FAILED;
+    return process->has_managed || find_fault("unsaveable", card) ? NOT_SUPPORTED : SUCCESS;
+}
+
+static int try_restore(struct cuda_process *process, const struct device *card)
+{
+    if (has_room(card, process->bytes))
+        return process->has_imported ? INVALID_VALUE : SUCCESS;
+    process->state = CUDA_FAILED;
+    return OUT_OF_MEMORY;
+}
+
+int cuCheckpointProcessGetState(int pid, int *state)
+{
+    struct cuda_process *process;
+    int status = reach(pid, &process);
+    if (status == SUCCESS)
+        *state = process->state;
+    return status;
+}
+
+int cuCheckpointProcessLock(int pid, void *arguments)
+{
+    return change_state(pid, CUDA_RUNNING, CUDA_LOCKED, NULL);
+}
+
+int cuCheckpointProcessCheckpoint(int pid, void *arguments)
+{
+    return change_state(pid, CUDA_LOCKED, CUDA_CHECKPOINTED, try_checkpoint);
+}
+
+int cuCheckpointProcessRestore(int pid, void *arguments)
+{
+    return change_state(pid, CUDA_CHECKPOINTED, CUDA_LOCKED, try_restore);
+}
+
+int cuCheckpointProcessUnlock(int pid, void *arguments)
+{
+    return change_state(pid, CUDA_LOCKED, CUDA_RUNNING, NULL);
 }

@@ -10,7 +10,8 @@ endfunction()
 
 stand_in_library(nvidia-ml nvml.c ${stand_ins})
 stand_in_library(cuda cuda.c ${stand_ins})
-target_sources(cuda PRIVATE stand-ins/ptx.c)
+target_sources(nvidia-ml PRIVATE stand-ins/cuda_process.c)
+target_sources(cuda PRIVATE stand-ins/ptx.c stand-ins/cuda_process.c)
 # In a folder of its own, so that a test can have the real loader beside the other stand-in.
 stand_in_library(OpenCL opencl.c ${stand_ins}/opencl)
 

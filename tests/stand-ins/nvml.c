@@ -9,12 +9,15 @@
  *   xid UUID NUMBER                                       an event; they are only ever added
  *   library STATE                                         as `driver`, but only for a new start
  *
- * and adds a line to nvml.calls beside it, so that a test can tell when that has happened. */
+ * To USED it adds what processes hold through the stand-in for CUDA.
+ * It adds a line to nvml.calls beside it, so that a test can tell when that has happened. */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "cuda_process.h"
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 #pragma GCC visibility push(default)
@@ -163,6 +166,51 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, struct device **card)
     return cards[index].error;
 }
 
+int nvmlDeviceGetHandleByUUID(const char *uuid, struct device **card)
+{
+    for (*card = cards; *card < cards + card_count; ++*card)
+        if (strcmp((*card)->uuid, uuid) == 0)
+            return (*card)->error;
+    return NOT_FOUND;
+}
+
+struct process_list {
+    unsigned room, count;
+    struct process {
+        unsigned pid;
+        unsigned long long bytes;
+        unsigned gpu_instance, compute_instance;
+    } * items;
+};
+
+static void add_process(void *context, int pid, unsigned long long bytes)
+{
+    struct process_list *list = context;
+    if (list->count < list->room)
+        list->items[list->count++] = (struct process){ pid, bytes };
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v3(const struct device *card, unsigned *count,
+                                            struct process *processes)
+{
+    struct process_list list = { *count, 0, processes };
+    cuda_processes_on(card->uuid, add_process, &list);
+    *count = list.count;
+    return SUCCESS;
+}
+
+int nvmlDeviceGetGraphicsRunningProcesses_v3(const struct device *card, unsigned *count,
+                                             struct process *processes)
+{
+    *count = 0;
+    return SUCCESS;
+}
+
+static unsigned long long used_bytes(const struct device *device)
+{
+    return (device->used << 20) + cuda_processes_on(device->uuid, NULL, NULL);
+}
+
 int nvmlDeviceGetUUID(const struct device *device, char *text, unsigned size)
 {
     snprintf(text, size, "%s", device->uuid);
@@ -190,8 +238,8 @@ int nvmlDeviceGetPciInfo_v3(const struct device *card, struct pci *pci)
 int nvmlDeviceGetMemoryInfo(const struct device *device, unsigned long long total_free_used[3])
 {
     total_free_used[0] = device->megabytes << 20;
-    total_free_used[1] = (device->megabytes - device->used - device->reserved) << 20;
-    total_free_used[2] = (device->used + device->reserved) << 20;
+    total_free_used[2] = used_bytes(device) + (device->reserved << 20);
+    total_free_used[1] = total_free_used[0] - total_free_used[2];
     return device->memory_error;
 }
 
@@ -203,7 +251,7 @@ int nvmlDeviceGetMemoryInfo_v2(const struct device *device, struct memory_v2 *me
         return device->memory_error;
     memory->total = device->megabytes << 20;
     memory->reserved = device->reserved << 20;
-    memory->used = device->used << 20;
+    memory->used = used_bytes(device);
     memory->free = memory->total - memory->reserved - memory->used;
     return SUCCESS;
 }

@@ -284,6 +284,11 @@ void job_gpus_files(const struct job_gpus *gpus, struct strv *own, struct strv *
     add_files(others, &unrecorded, own);
 }
 
+const struct card *job_gpus_card(const struct job_gpus *gpus, size_t index)
+{
+    return index < gpus->own.count ? gpus->own.items[index] : NULL;
+}
+
 int64_t job_gpus_numa_node(const struct job_gpus *gpus)
 {
     int64_t best = NONE, most = 0;

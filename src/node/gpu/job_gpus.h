@@ -3,6 +3,7 @@
 
 #include "model/launch.h"
 
+struct card;
 struct job_gpus;
 
 /* Before a job starts: has the node check its cards, and fails if one is now withdrawn. */
@@ -19,6 +20,8 @@ void job_gpus_show_only(struct job_gpus *gpus, const struct share *share);
 void job_gpus_describe(const struct job_gpus *gpus, struct strv *env, bool confined);
 /* Adds the device files that it needs, control files included, and those that it must be denied. */
 void job_gpus_files(const struct job_gpus *gpus, struct strv *own, struct strv *others);
+/* NULL past the last of those that are more than declared. */
+const struct card *job_gpus_card(const struct job_gpus *gpus, size_t index);
 /* NONE if that is not known. */
 int64_t job_gpus_numa_node(const struct job_gpus *gpus);
 /* All that its cards have, whether or not it shares them. */

@@ -9,12 +9,14 @@
 #include "node/linux/scratch/guard.h"
 #include "node/linux/scratch/survey.h"
 #include "node/linux/scratch/watch.h"
+#include "node/linux/sleep_relay.h"
 
 struct host {
     char *tag; /* NULL unless the machine is the node's to arrange */
     struct scratch_watch *scratch;
     struct scratch_survey *survey;
     struct scratch_guard *guard;
+    struct sleep_relay *sleep_relay;
 };
 
 /* Of the CPUs that this process may use. It is not part of hardware_probe(), which programs without
@@ -38,11 +40,15 @@ void host_open(struct agent *agent)
 {
     struct host *host = agent->host = NEW(struct host);
     probe_topology(&agent->hardware);
+    struct error err;
+    host->sleep_relay = sleep_relay_new(agent, &err);
+    agent->hardware.can_sleep = host->sleep_relay;
+    if (!host->sleep_relay)
+        log_line("jobs cannot sleep: %s", err.message);
     if (agent->pilot || agent->hardware.rehearsed)
         return;
     host->tag = confinement_node_tag(agent->name);
     confinement_leave_login();
-    struct error err;
     if (logind_keep_ipc(host->tag, &err) < 0)
         log_line("jobs may lose their shared memory when their owner logs out: %s", err.message);
 }
@@ -78,6 +84,7 @@ void host_close(struct agent *agent)
     if (!host)
         return;
     stop_watching(host);
+    sleep_relay_free(host->sleep_relay);
     if (host->tag && !confinement_has_running_attempt())
         logind_restore(host->tag);
     free(host->tag);

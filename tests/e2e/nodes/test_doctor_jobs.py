@@ -102,7 +102,7 @@ def test_a_sound_machine_passes_with_a_kernel_run_on_each_card(machine, cards):
     assert [check["check"] for check in report.checks] == names
     assert [report.of(name)["gpu"] for name in names[-2:]] == [card.uuid for card in cards]
     assert machine.launches() == sorted((card.uuid, os.geteuid()) for card in cards)
-    assert (report.machine["nvidia"], report.machine["cuda"]) == ("Kernel Module 550.1", "12.4")
+    assert (report.machine["nvidia"], report.machine["cuda"]) == ("Kernel Module 550.1", "12.8")
     assert os.uname().release in report.machine["kernel"]
     if "devices" in report.machine["enforces"]:
         assert "refused" in report.of("gpu 0")["finding"]

@@ -129,7 +129,7 @@ void cgroup_list_children(const char *folder, struct strv *children)
     closedir(listing);
 }
 
-void cgroup_list_pids(const char *folder, bool deep, cgroup_pids *pids)
+void cgroup_list_pids(const char *folder, bool deep, pid_list *pids)
 {
     AUTO(free) char *text = cgroup_read(folder, "cgroup.procs");
     const char *rest = text;

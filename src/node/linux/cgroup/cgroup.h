@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/record.h"
 #include "base/str.h"
+#include "node/linux/descendants.h"
 
 enum control {
     CONTROL_CORES,
@@ -48,12 +49,10 @@ int64_t cgroup_number(const char *folder, const char *file);
 /* The number on the line "KEY NUMBER" of a file's text, or NONE. */
 int64_t cgroup_field(const char *text, const char *key);
 
-typedef VEC(pid_t) cgroup_pids;
-
 /* Adds the paths of those directly beneath it. */
 void cgroup_list_children(const char *folder, struct strv *children);
 /* Adds its processes and, if `deep`, those of all beneath it. */
-void cgroup_list_pids(const char *folder, bool deep, cgroup_pids *pids);
+void cgroup_list_pids(const char *folder, bool deep, pid_list *pids);
 /* With all beneath it. False while it is still in use. */
 bool cgroup_remove(const char *folder);
 

@@ -6,7 +6,7 @@
 
 bool job_cgroup_has_process(const struct job_cgroup *job, pid_t pid)
 {
-    AUTO(vec) cgroup_pids pids = { 0 };
+    AUTO(vec) pid_list pids = { 0 };
     if (job && job->cgroups.folders[CONTROL_MEMORY])
         cgroup_list_pids(job->cgroups.folders[CONTROL_MEMORY], true, &pids);
     VEC_EACH(each, &pids)

@@ -65,7 +65,7 @@ static struct process process_of(pid_t pid)
 }
 
 /* One of berth's programs, or started by one that is among `neighbours`. */
-static bool is_ours(pid_t pid, const cgroup_pids *neighbours)
+static bool is_ours(pid_t pid, const pid_list *neighbours)
 {
     /* As the kernel cuts them short. */
     static const char *const programs[] = { "berth", "berthd", "berth-node", "berth-superviso",
@@ -87,7 +87,7 @@ static int fail_undelegated(struct error *err, int code)
                      "to a cgroup that is delegated to it");
 }
 
-static int list_own_processes(const char *folder, cgroup_pids *pids, struct error *err)
+static int list_own_processes(const char *folder, pid_list *pids, struct error *err)
 {
     cgroup_list_pids(folder, false, pids);
     VEC_EACH(pid, pids) {
@@ -154,7 +154,7 @@ static int check_v2(struct cgroups *home, struct error *err)
         rc = fail(err, -EPERM, "systemd has not delegated the cgroup %s", folder);
     if (rc < 0)
         return fail_undelegated(err, rc);
-    AUTO(vec) cgroup_pids pids = { 0 };
+    AUTO(vec) pid_list pids = { 0 };
     if (!is_root(folder))
         TRY(list_own_processes(folder, &pids, err));
     AUTO(free) char *text = cgroup_read(folder, "cgroup.controllers");
@@ -174,7 +174,7 @@ int cgroup_home_check(struct cgroups *home, struct error *err)
 static int move_own_processes(const char *from, const char *to, struct error *err)
 {
     for (int round = 0; round < MOVE_ROUNDS; round++) {
-        AUTO(vec) cgroup_pids pids = { 0 };
+        AUTO(vec) pid_list pids = { 0 };
         TRY(list_own_processes(from, &pids, err));
         if (!pids.count)
             return 0;
@@ -205,7 +205,7 @@ int cgroup_home_open(const struct cgroups *home, struct error *err)
 
 static bool holds_another_node(const char *leaf)
 {
-    AUTO(vec) cgroup_pids pids = { 0 };
+    AUTO(vec) pid_list pids = { 0 };
     cgroup_list_pids(leaf, false, &pids);
     VEC_EACH(pid, &pids) {
         struct process process = process_of(*pid);

@@ -114,7 +114,7 @@ static const char *main_folder(const struct job_cgroup *job)
 
 static void signal_each(const char *folder, int signal)
 {
-    AUTO(vec) cgroup_pids pids = { 0 };
+    AUTO(vec) pid_list pids = { 0 };
     cgroup_list_pids(folder, true, &pids);
     VEC_EACH(pid, &pids)
         kill(*pid, signal);
@@ -145,11 +145,17 @@ void job_cgroup_signal(const struct job_cgroup *job, int signal)
         signal_each(main_folder(job), signal);
 }
 
+bool job_cgroup_list_pids(const struct job_cgroup *job, pid_list *pids)
+{
+    if (main_folder(job))
+        cgroup_list_pids(main_folder(job), true, pids);
+    return main_folder(job);
+}
+
 bool job_cgroup_is_empty(const struct job_cgroup *job)
 {
-    AUTO(vec) cgroup_pids pids = { 0 };
-    if (main_folder(job))
-        cgroup_list_pids(main_folder(job), true, &pids);
+    AUTO(vec) pid_list pids = { 0 };
+    job_cgroup_list_pids(job, &pids);
     return !pids.count;
 }
 
@@ -169,7 +175,7 @@ const char *job_cgroup_as_parent(const struct job_cgroup *job)
     AUTO(free) char *leaf = path_join(main_folder(job), JOB_CGROUP_LEAF);
     if (mkdir(leaf, 0755) < 0 && errno != EEXIST)
         return NULL;
-    AUTO(vec) cgroup_pids pids = { 0 };
+    AUTO(vec) pid_list pids = { 0 };
     cgroup_list_pids(main_folder(job), false, &pids);
     /* This fails only for a process that has ended meanwhile. */
     VEC_EACH(pid, &pids)

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/str.h"
+#include "node/linux/descendants.h"
 
 struct job_cgroup;
 
@@ -27,6 +28,11 @@ void job_cgroup_remove(struct job_cgroup *job);
 int job_cgroup_enter(const struct job_cgroup *job, struct error *err);
 /* To every process in it, or beneath it, whoever started that. */
 void job_cgroup_signal(const struct job_cgroup *job, int signal);
+/* Adds those processes. False if there is no cgroup to ask. */
+bool job_cgroup_list_pids(const struct job_cgroup *job, pid_list *pids);
+/* For the attempt `name`, as it wakes. It keeps its cores, unless a job that is awake has taken
+ * one of them; then it gets as many others. From then on it no longer counts as asleep. */
+void job_cgroup_reclaim_cores(const struct job_cgroup *job, const char *name, int64_t numa_node);
 bool job_cgroup_is_empty(const struct job_cgroup *job);
 bool job_cgroup_holds_devices(const struct job_cgroup *job);
 /* What Docker's --cgroup-parent must be for a container to lie beneath it, or NULL. Where v1's

@@ -33,7 +33,7 @@ static json_t *read_attempt(const char *path)
     return attempt;
 }
 
-/* NULL unless the supervisor lives, which is when its FIFO has a reader. */
+/* NULL unless the job is awake and its supervisor lives, which is when its FIFO has a reader. */
 static json_t *read_supervised(const char *fifo)
 {
     int control = open(fifo, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
@@ -42,7 +42,10 @@ static json_t *read_supervised(const char *fifo)
     close(control);
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%.*s", (int)(strlen(fifo) - strlen(SPOOL_CONTROL)), fifo);
-    return read_attempt(path);
+    /* The cards of a job that sleeps may be lent. */
+    char asleep[PATH_MAX + sizeof SPOOL_ASLEEP];
+    snprintf(asleep, sizeof asleep, "%s" SPOOL_ASLEEP, path);
+    return access(asleep, F_OK) == 0 ? NULL : read_attempt(path);
 }
 
 /* A job under a throw-away id is not that of any account here, whatever its owner is called. */

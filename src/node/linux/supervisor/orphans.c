@@ -1,4 +1,5 @@
-/* Finds the processes of a supervisor that has died. Only their variables tell them from others. */
+/* Finds those of a job's processes that no cgroup holds, and that do not descend from its
+ * supervisor. Only their variables tell them from others. */
 #include <signal.h>
 
 #include "base/clock.h"
@@ -52,14 +53,34 @@ static bool kill_marked(const struct strv *marks, int64_t until_ms)
     return any;
 }
 
-void process_kill_orphans(const struct place *place, const char *name)
+static void put_marks(struct strv *marks, const struct place *place, const char *name)
 {
     static const char *const variables[] = { "BERTH_JOB_ID", "BERTH_ATTEMPT", "BERTH_STEP" };
-    AUTO(strv) struct strv marks = { 0 }, numbers = { 0 };
-    env_set(&marks, "BERTH_SOCKET", "%s/" STATE_SOCKET, place->folder);
+    AUTO(strv) struct strv numbers = { 0 };
+    env_set(marks, "BERTH_SOCKET", "%s/" STATE_SOCKET, place->folder);
     strv_split(&numbers, name, ".");
     for (size_t i = 0; i < MIN(numbers.count, COUNT_OF(variables)); i++)
-        env_set(&marks, variables[i], "%s", numbers.items[i]);
+        env_set(marks, variables[i], "%s", numbers.items[i]);
+}
+
+void process_list_marked(const struct place *place, const char *name, uid_t owner, pid_list *pids)
+{
+    AUTO(strv) struct strv marks = { 0 }, entries = { 0 };
+    put_marks(&marks, place, name);
+    folder_list("/proc", &entries);
+    VEC_EACH(entry, &entries) {
+        pid_t pid = (pid_t)strtol(*entry, NULL, 10);
+        uid_t uid;
+        if (pid && proc_read_ids(pid, &uid, &(gid_t){ 0 }) && uid == owner &&
+            carries(*entry, &marks))
+            VEC_PUSH(pids, pid);
+    }
+}
+
+void process_kill_orphans(const struct place *place, const char *name)
+{
+    AUTO(strv) struct strv marks = { 0 };
+    put_marks(&marks, place, name);
     int64_t until_ms = clock_steady_ms() + patience_ms;
     /* A round misses the child of one that forks and exits meanwhile, so two must find none. */
     for (int empty_rounds = 0; empty_rounds < 2; clock_sleep_ms(10))

@@ -84,6 +84,8 @@ pid_t process_start(const struct process_plan *plan, int *report, struct error *
 /* For a dead supervisor's descendants, which are known by the job's or step's variables if they
  * have kept them. */
 void process_kill_orphans(const struct place *place, const char *name);
+/* Adds those of `owner`'s processes that have the job's variables. */
+void process_list_marked(const struct place *place, const char *name, uid_t owner, pid_list *pids);
 /* Those that are the child's alone, once it has started. */
 void process_plan_close(struct process_plan *plan);
 /* From a status of wait(): 128 plus N after signal N. */
@@ -172,7 +174,9 @@ struct supervisor {
     int64_t sample_ms; /* when its use is next measured, on the steady clock; or UNLIMITED */
     bool finishing;    /* the job is over, and nothing can change its result */
     struct meter *meter;
-    int64_t unpacked_ns; /* files that have changed since are its results */
+    struct sleeper *sleeper; /* NULL for a job that has nothing to do with sleep */
+    bool has_taken_over;     /* from a supervisor that died, so the job is not our descendant */
+    int64_t unpacked_ns;     /* files that have changed since are its results */
 };
 
 /* watch.c: waiting for processes, while orders and deadlines are attended to. */

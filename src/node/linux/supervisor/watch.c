@@ -14,6 +14,8 @@
 #include "node/linux/supervisor/attempt/meter.h"
 #include "node/linux/supervisor/container/container.h"
 #include "node/linux/supervisor/linger.h"
+#include "node/linux/supervisor/sleep/job_processes.h"
+#include "node/linux/supervisor/sleep/sleep.h"
 #include "node/linux/supervisor/step/step.h"
 
 /* A client that takes its output slowly holds the job's resources no longer than this. */
@@ -58,6 +60,8 @@ void watch_cleanup(struct supervisor *self)
 /* Each process gets it once, and one that has left the job's cgroup is still a descendant. */
 static void signal_job(struct supervisor *self, int signal)
 {
+    if (self->has_taken_over && !self->cgroup)
+        return job_processes_signal(self, signal);
     bool passed_on = container_signal(self->container, signal);
     /* Sent from outside too, it would reach the proxies and the runtime, and each would pass it on
      * again. */
@@ -76,6 +80,9 @@ static void signal_job(struct supervisor *self, int signal)
 
 static void signal_target(struct supervisor *self, enum signal_target target, int signal)
 {
+    /* Only a wake may let it run, since its cards and cores may be lent. */
+    if (signal == SIGCONT && !sleep_is_awake(self))
+        return;
     if (target == TO_STEPS)
         steps_order(self->name, &(struct order){ .signal = signal });
     else if (target == TO_ALL_PROCESSES)
@@ -91,6 +98,7 @@ static void perform(struct supervisor *self, struct actions actions)
         switch (action->kind) {
         case ACTION_SET_OUTCOME:
             result_set_outcome(&self->result, action->outcome, action->why);
+            sleep_end(self);
             break;
         case ACTION_SIGNAL:
         case ACTION_WARN:
@@ -100,7 +108,7 @@ static void perform(struct supervisor *self, struct actions actions)
             signal_job(self, SIGSTOP);
             break;
         case ACTION_RESUME:
-            signal_job(self, SIGCONT);
+            signal_target(self, TO_ALL_PROCESSES, SIGCONT);
             break;
         case ACTION_STOP_STEPS:
             if (self->leads)
@@ -142,6 +150,10 @@ static void obey(void *context, const struct order *order)
     if (order->step_began_ms)
         meter_add_step(self, order);
     perform(self, deadlines_obey(&self->deadlines, observe(self), order));
+    if (order->time_limit_s)
+        sleep_note_deadlines(self);
+    if (order->sleep.number && self->leads)
+        sleep_obey(self, &order->sleep);
 }
 
 static void read_orders(struct supervisor *self)
@@ -185,6 +197,7 @@ static void reap(struct supervisor *self)
         timeradd(&use.ru_utime, &use.ru_stime, &use.ru_utime);
         self->reaped_cpu_us += use.ru_utime.tv_sec * INT64_C(1000000) + use.ru_utime.tv_usec;
         self->reaped_peak_bytes = MAX(self->reaped_peak_bytes, use.ru_maxrss * KIB);
+        sleep_note_exit(self, pid);
         if (pid == self->runtime_pid)
             self->runtime_pid = 0;
         if (pid != self->pid)
@@ -206,7 +219,10 @@ static int64_t keep_time(struct supervisor *self)
         seen.heard_ms = spool_heard_ms();
     perform(self, deadlines_check(&self->deadlines, seen));
     int64_t next_ms = deadlines_next_ms(&self->deadlines, observe(self));
-    return self->result.outcome ? next_ms : MIN(next_ms, self->sample_ms);
+    if (self->result.outcome)
+        return next_ms;
+    int64_t sleep_ms = sleep_keep_time(self);
+    return MIN(MIN(next_ms, sleep_ms), self->sample_ms);
 }
 
 /* Waits for one thing to happen, but not past `until_ms`. */
@@ -356,6 +372,7 @@ static void empty_container(struct supervisor *self)
 
 void watch_end_stragglers(struct supervisor *self)
 {
+    sleep_end(self);
     if (self->is_alone)
         return;
     if (!self->launch.program.idle)

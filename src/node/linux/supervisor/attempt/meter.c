@@ -8,6 +8,8 @@
 #include "base/file.h"
 #include "node/linux/supervisor/container/container.h"
 #include "node/linux/supervisor/proc.h"
+#include "node/linux/supervisor/sleep/job_processes.h"
+#include "node/linux/supervisor/sleep/sleep.h"
 #include "node/linux/supervisor/step/step.h"
 #include "node/sampler.h"
 
@@ -30,12 +32,17 @@ struct job_cgroup *meter_cgroup(const struct supervisor *self)
     return self->container_cgroup ?: self->cgroup;
 }
 
+static int64_t next_sample_ms(const struct supervisor *self)
+{
+    return clock_steady_ms() + MAX(self->launch.sample_interval_s, 1) * 1000;
+}
+
 void meter_start(struct supervisor *self)
 {
     int64_t now_ms = clock_steady_ms();
     self->meter = NEW(struct meter);
     *self->meter = (struct meter){ sampler_begin(now_ms), .idle_since_ms = now_ms };
-    self->sample_ms = now_ms + MAX(self->launch.sample_interval_s, 1) * 1000;
+    self->sample_ms = next_sample_ms(self);
     /* Unpacking its files and readying its image are not its own work. */
     if (self->launch.request.portable)
         self->meter->earlier_cpu_ms = read_job(self, false).cpu_ms;
@@ -70,7 +77,11 @@ static struct usage_reading read_processes(const struct supervisor *self)
     AUTO(vec) pid_list ancestors = { 0 }, pids = { 0 };
     VEC_PUSH(&ancestors, getpid());
     steps_list_watchers(self->name, &ancestors);
-    descendants_list_all(&ancestors, &pids);
+    /* The fuller list takes longer to make. */
+    if (self->sleeper || self->launch.reports_quiet)
+        job_processes_list(self, &pids);
+    else
+        descendants_list_all(&ancestors, &pids);
     VEC_EACH(pid, &pids) {
         AUTO(strv) struct strv fields = { 0 };
         proc_read_stat(format_label("%d", *pid).text, &fields);
@@ -161,15 +172,33 @@ static void apply_idle_rule(struct supervisor *self, int64_t gpu_percent, int64_
     }
 }
 
+int64_t meter_memory_bytes(const struct supervisor *self)
+{
+    return MAX(read_job(self, true).memory_bytes, 0);
+}
+
+void meter_start_afresh(struct supervisor *self)
+{
+    int64_t now_ms = clock_steady_ms();
+    self->sample_ms = next_sample_ms(self);
+    apply_idle_rule(self, NONE, now_ms);
+}
+
 void meter_sample(struct supervisor *self)
 {
+    /* What its cards show meanwhile is their borrower's doing, or the driver's. */
+    if (!sleep_is_awake(self)) {
+        self->sample_ms = next_sample_ms(self);
+        return;
+    }
     struct usage_reading reading = read_job(self, true);
     struct gpu_reading gpus = job_gpus_read(self->gpus);
     sampler_add(&self->meter->sampler, &self->result, reading.cpu_ms - self->meter->earlier_cpu_ms,
                 reading.memory_bytes, gpus);
     sampler_publish(self->name, &self->result);
     int64_t now_ms = clock_steady_ms();
-    self->sample_ms = now_ms + MAX(self->launch.sample_interval_s, 1) * 1000;
+    self->sample_ms = next_sample_ms(self);
+    sleep_note_use(self, reading.cpu_ms, gpus.busy_percent);
     apply_idle_rule(self, gpus.busy_percent, now_ms);
 }
 

@@ -7,6 +7,11 @@
 void meter_start(struct supervisor *self);
 /* When `sample_ms` has come. */
 void meter_sample(struct supervisor *self);
+/* As it falls asleep or wakes: its next sample is a whole interval away, and it has not been idle.
+ */
+void meter_start_afresh(struct supervisor *self);
+/* What it holds now. */
+int64_t meter_memory_bytes(const struct supervisor *self);
 /* When a step's watcher reports what it used. */
 void meter_add_step(struct supervisor *self, const struct order *report);
 /* Ends a job that has reached its memory limit. */

@@ -19,6 +19,7 @@
 #include "node/linux/supervisor/attempt/shared_log.h"
 #include "node/linux/supervisor/container/container.h"
 #include "node/linux/supervisor/session/app.h"
+#include "node/linux/supervisor/sleep/sleep.h"
 
 static int write_script(struct supervisor *self, struct error *err)
 {
@@ -235,8 +236,9 @@ static void sweep(struct supervisor *self, const struct progress *progress)
         scratch_recall(self, progress->notes, &err);
         dialect_fill_launch(&self->launch, &err);
     }
-    result_set_abandoned(&self->result, &self->launch);
     self->cgroup = job_cgroup_find(self->name);
+    sleep_take_over(self, (pid_t)progress->pid);
+    result_set_abandoned(&self->result, &self->launch);
     if (launch_is_from_this_boot(&self->launch))
         process_kill_orphans(self->place, self->name);
     job_cgroup_signal(self->cgroup, SIGKILL);
@@ -283,7 +285,7 @@ bool supervise(const struct place *place, const char *name, int control, int lis
     struct error err;
     AUTO(progress) struct progress progress = spool_progress(name);
     if (watch_init(&self, control, listener, &err) < 0 ||
-        (!progress.started && spool_note(name, "started", "true", &err) < 0))
+        (!progress.started && spool_note(name, "started", SPOOL_STARTED, &err) < 0))
         return false;
     if (progress.started)
         sweep(&self, &progress);
