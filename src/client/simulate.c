@@ -22,6 +22,14 @@ static const struct cli_option options[] = {
     { "config", 0, "FILE",
       "Under this configuration; the one in force, or none for a log, if not given" },
     { "policy", 0, "easy", "With EASY backfilling in arrival order" },
+    { "notebooks", 0, "PEOPLE", "Simulate that many people's sessions, with sleep and without" },
+    { "gpus", 0, "N", "The GPUs that they share; 8 if not given" },
+    { "busy", 0, "PERCENT", "How much of the time each is busy; 10 if not given" },
+    { "burst", 0, "DURATION", "The mean length of a burst of work; 5m if not given" },
+    { "notice", 0, "DURATION", "From its end until the session counts as idle; 30s if not given" },
+    { "save", 0, "DURATION", "The time to fall asleep; 10s if not given" },
+    { "restore", 0, "DURATION", "The time to wake; 10s if not given" },
+    { "weeks", 0, "N", "How many weeks to simulate, each with its own seed; 10 if not given" },
     CLI_JSON,
     { 0 },
 };
@@ -32,7 +40,7 @@ const struct command simulate_command = {
     .details = "With --history it shows what happened, a replay under the configuration in force, "
                "and a replay under yours, side by side. Nothing on the cluster changes.",
     .examples = "berth simulate --history 30d --config stricter.conf\nzcat log.swf.gz | berth "
-                "simulate --swf - --cpus 100",
+                "simulate --swf - --cpus 100\nberth simulate --notebooks 24 --gpus 8",
     .options = { options },
     .run = run,
 };

@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/jobs.h"
 #include "cli/table.h"
+#include "sched/notebooks.h"
 #include "sched/swf.h"
 
 /* The last is the answer to the question that was asked; the others are there to compare. */
@@ -220,7 +221,7 @@ static void add_figure(struct table *table, const struct member *member, int64_t
         table_add(table, "-");
     else if (member->type == MEMBER_DURATION)
         table_add(table, "%s", format_duration_roughly(value).text);
-    else if (strstr(member->name, "utilisation"))
+    else if (strstr(member->name, "utilisation") || strstr(member->name, "_part"))
         table_add(table, "%.1f%%", (double)value / 10);
     else
         table_add(table, "%.*f", member->type == MEMBER_MILLI ? 2 : 0,
@@ -257,14 +258,106 @@ static void print_as_table(const column_list *columns)
     table_print(&table);
 }
 
+/* ---- Notebooks ---- */
+
+static const char *const notebook_options[] = { "gpus", "busy",    "burst", "notice",
+                                                "save", "restore", "weeks" };
+
+static int read_seconds(const struct cli_args *args, const char *name, int64_t least_s,
+                        int64_t *ret_s, struct error *err)
+{
+    TRY(cli_duration(args, name, ret_s, err));
+    if (*ret_s < least_s || *ret_s > DAY_S)
+        return fail(err, -ERANGE, "--%s must be from %" PRId64 "s to 1d", name, least_s);
+    return 0;
+}
+
+static int read_model(const struct cli_args *args, struct notebook_model *model, struct error *err)
+{
+    *model = (struct notebook_model){ .gpus = 8,
+                                      .weeks = 10,
+                                      .busy_percent = 10,
+                                      .burst_s = 5 * MINUTE_S,
+                                      .notice_s = 30,
+                                      .save_s = 10,
+                                      .restore_s = 10 };
+    TRY(cli_int(args, "notebooks", 1, MAX_NOTEBOOK_PEOPLE, &model->people, err));
+    TRY(cli_int(args, "gpus", 1, MAX_GPUS_PER_NODE, &model->gpus, err));
+    TRY(cli_int(args, "busy", 1, 99, &model->busy_percent, err));
+    TRY(cli_int(args, "weeks", 1, MAX_NOTEBOOK_WEEKS, &model->weeks, err));
+    TRY(read_seconds(args, "burst", 30, &model->burst_s, err));
+    TRY(read_seconds(args, "notice", 0, &model->notice_s, err));
+    TRY(read_seconds(args, "save", 0, &model->save_s, err));
+    return read_seconds(args, "restore", 0, &model->restore_s, err);
+}
+
+static void print_notebooks_as_json(const struct notebook_figures figures[2])
+{
+    AUTO(buf) struct buf text = { 0 };
+    buf_puts(&text, "{");
+    record_put_chosen(&text, "without_sleep", &notebook_figures_type, &figures[0], RECORD_ALL);
+    record_put_chosen(&text, "with_sleep", &notebook_figures_type, &figures[1], RECORD_ALL);
+    json_close(&text, '}');
+    AUTO(json) json_t *json = json_loads(text.data, 0, NULL);
+    print_json(json);
+}
+
+static void print_notebooks(const struct notebook_model *model,
+                            const struct notebook_figures figures[2])
+{
+    printf("A simulation of %" PRId64 " week%s: %" PRId64 " %s on %" PRId64 " GPU%s, busy %" PRId64
+           "%% of the time in bursts of %s.\n",
+           model->weeks, plural(model->weeks), model->people,
+           model->people == 1 ? "person" : "people", model->gpus, plural(model->gpus),
+           model->busy_percent, format_duration(model->burst_s).text);
+    printf(
+        "A session counts as idle after %s, sleeps after %s, saves in %s and restores in %s.\n\n",
+        format_duration(model->notice_s).text, format_duration(model->sleep_after_s).text,
+        format_duration(model->save_s).text, format_duration(model->restore_s).text);
+    AUTO(table) struct table table = { "?|>WITHOUT SLEEP|>WITH SLEEP" };
+    for (const struct member *member = notebook_figures_type.members; member->name; member++) {
+        table_add_text(&table, member->help, PLAIN);
+        for (size_t i = 0; i < 2; i++)
+            add_figure(&table, member,
+                       *(const int64_t *)((const char *)&figures[i] + member->offset));
+    }
+    table_print(&table);
+}
+
+static int simulate_notebooks(const struct cli_args *args, struct error *err)
+{
+    struct notebook_model model;
+    struct notebook_figures figures[2];
+    struct config *config;
+    TRY(read_model(args, &model, err));
+    TRY(load_config(args, true, "", &config, err));
+    AUTO(cluster) struct cluster *cluster = notebooks_cluster_new(config, &model);
+    TRY(notebooks_simulate(&model, cluster, &figures[0], err));
+    model.sleep_after_s = config_sleep_after_s(config, config->default_queue) ?: 20 * MINUTE_S;
+    TRY(notebooks_simulate(&model, cluster, &figures[1], err));
+    if (cli_flag(args, "json"))
+        print_notebooks_as_json(figures);
+    else
+        print_notebooks(&model, figures);
+    return 0;
+}
+
 __attribute__((visibility("default"))) int berth_simulate(const struct cli_args *args,
                                                           struct error *err);
 
 int berth_simulate(const struct cli_args *args, struct error *err)
 {
-    if (!cli_text(args, "swf") == !cli_text(args, "history") ||
-        (cli_text(args, "history") && cli_text(args, "cpus")))
-        return fail(err, -EINVAL, "give either --swf FILE with --cpus N, or --history DURATION");
+    int sources =
+        !!cli_text(args, "swf") + !!cli_text(args, "history") + !!cli_text(args, "notebooks");
+    if (sources != 1 || (!cli_text(args, "swf") && cli_text(args, "cpus")))
+        return fail(
+            err, -EINVAL,
+            "give either --swf FILE with --cpus N, or --history DURATION, or --notebooks PEOPLE");
+    if (cli_text(args, "notebooks"))
+        return simulate_notebooks(args, err);
+    for (size_t i = 0; i < COUNT_OF(notebook_options); i++)
+        if (cli_text(args, notebook_options[i]))
+            return fail(err, -EINVAL, "--%s goes only with --notebooks", notebook_options[i]);
     AUTO(vec) column_list columns = { 0 };
     if (cli_text(args, "swf"))
         TRY(replay_log(args, &columns, err));

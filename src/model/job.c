@@ -181,6 +181,15 @@ struct attempt *attempt_new(void)
     return attempt;
 }
 
+int64_t attempt_ends_ms(const struct attempt *attempt, int64_t wakes_ms)
+{
+    const struct sleep_state *sleep = &attempt->sleep;
+    if (attempt->time_limit_s == NONE)
+        return NONE;
+    int64_t present_ms = sleep->stops_clock ? sleep_total_ms(sleep, wakes_ms) - sleep->slept_ms : 0;
+    return attempt->started_ms + attempt->time_limit_s * 1000 + sleep->uncounted_ms + present_ms;
+}
+
 void attempt_free(struct attempt *attempt)
 {
     if (attempt)

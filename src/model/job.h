@@ -127,6 +127,9 @@ extern const struct record_type share_type, attempt_type;
 struct attempt *attempt_new(void);
 void attempt_free(struct attempt *attempt);
 DEFINE_CLEANUP(attempt, struct attempt *, attempt_free)
+/* When it reaches its time limit, or NONE. If its clock has stopped, that is supposing that it
+ * wakes at `wakes_ms`. */
+int64_t attempt_ends_ms(const struct attempt *attempt, int64_t wakes_ms);
 void allocation_cleanup(allocation *shares);
 allocation allocation_copy(const allocation *shares);
 /* NONE if the node has no share. */

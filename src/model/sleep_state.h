@@ -36,6 +36,7 @@ struct sleep_state {
     int64_t phase;     /* an enum sleep_phase */
     int64_t since_ms;  /* when that began; 0 if it has always been awake */
     int64_t wanted_ms; /* when it was asked to wake; 0 if it has not been, or has woken */
+    int64_t busy_ms;   /* when it last ceased to be idle, or 0 */
     bool is_idle;      /* while it is awake */
     bool is_unable;    /* it could not sleep, and is not asked again */
     bool is_preempted; /* it sleeps to make room, and has no claim to its GPUs and CPUs */
@@ -59,6 +60,7 @@ struct sleep_state {
     { MEMBER("sleep_phase_ms", INT, sleep.since_ms), "When that began; 0 if it has never slept" }, \
     { MEMBER("wake_wanted_ms", INT, sleep.wanted_ms), "Since when it has waited to wake, or 0" },  \
     { MEMBER("idle", FLAG, sleep.is_idle), "It is awake and idle, so it would give up its turn" }, \
+    { MEMBER("busy_ms", INT, sleep.busy_ms), "When it last ceased to be idle, or 0" },             \
     { MEMBER("cannot_sleep", FLAG, sleep.is_unable), "Its node has refused to put it to sleep" },  \
     { MEMBER("sleep_preempted", FLAG, sleep.is_preempted), "It sleeps because it was preempted" }, \
     { MEMBER("sleep_stops_clock", FLAG, sleep.stops_clock),                                        \

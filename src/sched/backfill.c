@@ -21,9 +21,11 @@ void claims_cleanup(struct claims *claims)
 static void add_ending(struct heap *events, const struct sched *sched, struct job *job)
 {
     const struct attempt *attempt = job->attempt;
-    int64_t end_ms = attempt->started_ms + attempt->time_limit_s * 1000;
+    int64_t end_ms = attempt_ends_ms(attempt, sched->now_ms);
     if (job->shape->request.preemptible || job->state == JOB_STOPPING)
         end_ms = sched->now_ms;
+    else if (attempt->sleep.stops_clock && attempt->sleep.phase != PHASE_WAKING)
+        end_ms = NONE;
     else if (attempt->time_limit_s == NONE)
         end_ms = estimate_end_ms(sched, job);
     if (end_ms == NONE)
@@ -56,7 +58,9 @@ static void record_claim(struct claims *claims, const struct sched *sched,
         size_t at = node_at[allotment->position], size = node_at[allotment->position + 1] - at;
         memcpy(claims->spare + at, then->rooms + at, size * sizeof(int64_t));
         rooms_add_allotment(sched, claims->spare, shape, choice->queue, allotment, -1);
-        claims->on_node[allotment->position] = (struct claim){ shape, then->at_ms, is_strict };
+        struct claim *claim = &claims->on_node[allotment->position];
+        *claim = (struct claim){ shape, then->at_ms, is_strict };
+        memcpy(claim->gpus, allotment->gpus, sizeof claim->gpus);
     }
 }
 
@@ -116,7 +120,9 @@ static void claim_everything(struct claims *claims, const struct sched *sched,
             size_t at = node_at[candidate->position];
             memset(claims->spare + at, 0,
                    (node_at[candidate->position + 1] - at) * sizeof(int64_t));
-            claims->on_node[candidate->position] = (struct claim){ shape, sched->now_ms, true };
+            struct claim *claim = &claims->on_node[candidate->position];
+            *claim = (struct claim){ shape, sched->now_ms, true };
+            memset(claim->gpus, 0xff, sizeof claim->gpus);
         }
     }
 }

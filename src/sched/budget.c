@@ -122,15 +122,16 @@ void budget_charge(const struct sched *sched, struct budget *budget, double rate
         *running = (struct running_cost){ 0 };
         return;
     }
-    int64_t from_ms = MAX(holding->started_ms, sched->periods[budget->period].start_ms);
+    /* What it used before its latest sleep was spent then. */
+    int64_t awake_ms = MAX(holding->started_ms, holding->woken_ms);
+    int64_t from_ms = MAX(awake_ms, sched->periods[budget->period].start_ms);
+    int64_t end_ms = holding->started_ms + holding->time_limit_s * 1000 + holding->uncounted_ms;
     running->rate += sign * rate;
     running->used += sign * rate * (double)(sched->now_ms - from_ms);
     if (holding->time_limit_s == NONE)
         running->open_ended_rate += sign * rate;
     else
-        running->to_come +=
-            sign * rate *
-            (double)(holding->started_ms + holding->time_limit_s * 1000 - sched->now_ms);
+        running->to_come += sign * rate * (double)(end_ms - sched->now_ms);
 }
 
 double budget_used(const struct sched *sched, struct budget *budget)

@@ -28,6 +28,15 @@ struct room_layout {
     int64_t *capacity;
 };
 
+/* Of what a job holds. A sleeper uses only the rest. */
+enum parts {
+    PART_PROCESSORS = 1, /* GPUs and CPUs, and its queue's allowances of the latter */
+    PART_REST = 2,
+    PART_ALL = PART_PROCESSORS | PART_REST,
+};
+
+typedef VEC(struct job *) job_vec;
+
 /* What a job takes of one node. */
 struct allotment {
     size_t position;
@@ -49,6 +58,7 @@ struct holding {
     const allocation *shares;
     placement allotments;
     int64_t started_ms, time_limit_s;
+    int64_t woken_ms, uncounted_ms; /* as in a sleep_state */
 };
 
 /* ---- Budgets (budget.c, which gives the units) ---- */
@@ -377,6 +387,10 @@ struct sched {
     struct tree deferred; /* the jobs that wait for their begin time, earliest first */
     size_t preemptible_running;
 
+    job_vec sleepers;                 /* those of `running` that are asleep, in no order */
+    int64_t *lent, *lent_by_sessions; /* rooms; see lending.c */
+    int64_t lenders;
+
     struct backlog *backlogs, *active;
     struct tree not_due;
     char *rank_settings;        /* all of the configuration that ranks depend on */
@@ -468,6 +482,32 @@ static inline struct job *next_job(const struct job *job)
     return TREE_ITEM(tree_next(&job->in_order), struct job, in_order);
 }
 
+/* These are for a job that holds resources. */
+static inline bool job_is_asleep(const struct job *job)
+{
+    return job->attempt->sleep.phase == PHASE_ASLEEP;
+}
+
+/* Whether its GPUs and CPUs are only lent while it sleeps, and not free for any job. */
+static inline bool job_keeps_claim(const struct job *job)
+{
+    return !job->shape->request.preemptible && !job->attempt->sleep.is_preempted;
+}
+
+/* What sched->free counts of it. */
+static inline enum parts job_parts(const struct job *job)
+{
+    return job_is_asleep(job) && !job_keeps_claim(job) ? PART_REST : PART_ALL;
+}
+
+/* Whether preemption puts it to sleep. */
+static inline bool job_may_pause(const struct job *job)
+{
+    const struct sleep_state *sleep = &job->attempt->sleep;
+    return job->shape->request.pause_on_preempt && !sleep->is_unable &&
+           (sleep->phase == PHASE_AWAKE || sleep->phase == PHASE_WAKING);
+}
+
 /* What an allotment takes of the layout's Nth consumable. */
 static inline int64_t allotment_consumes(const struct allotment *allotment,
                                          const struct shape *shape, size_t n)
@@ -481,12 +521,16 @@ static inline int64_t allotment_consumes(const struct allotment *allotment,
 /* sched.c */
 /* Brings the rooms and the ledger up to date with the cluster. Waiting shapes follow on demand. */
 void sched_refresh(struct sched *sched);
+/* The quotas that a running job counts against. The list may be `scratch`. */
+const charge_list *job_charges(struct sched *sched, const struct job *job, charge_list *scratch);
 /* Makes ready the deferred jobs whose time has come. */
 void sched_end_deferrals(struct sched *sched, size_t *chores);
 
 /* room.c */
 void room_layout_build(struct room_layout *layout, const struct cluster *cluster);
 void room_layout_cleanup(struct room_layout *layout);
+/* With nothing in them. */
+int64_t *rooms_new(const struct sched *sched);
 int64_t *rooms_copy(const struct sched *sched, const int64_t *rooms);
 const int64_t *rooms_digests(const struct sched *sched, const int64_t *rooms);
 /* Takes a GPU out for good. */
@@ -497,7 +541,16 @@ struct amounts rooms_total(const struct sched *sched, const int64_t *rooms);
  */
 void rooms_add_allotment(const struct sched *sched, int64_t *rooms, const struct shape *shape,
                          const struct queue *queue, const struct allotment *allotment, int sign);
+/* The same for some parts, and the vector of its node alone. */
+void room_add(const struct sched *sched, int64_t *room, const struct shape *shape,
+              const struct queue *queue, const struct allotment *allotment, enum parts parts,
+              int sign);
+void rooms_add_parts(const struct sched *sched, int64_t *rooms, const struct job *job,
+                     enum parts parts, int sign);
+/* Adds its job_parts(). */
 void rooms_add_job(const struct sched *sched, int64_t *rooms, const struct job *job, int sign);
+size_t node_find_gpu(const struct node *node, const struct gpu_share *held);
+struct allotment allotment_of_share(const struct node *node, const struct share *share);
 void placement_to_shares(const struct sched *sched, const placement *allotments,
                          allocation *shares);
 
@@ -541,7 +594,10 @@ void quotas_free(struct sched *sched);
 /* The quotas that a job counts against. `queue` may be NULL. */
 void quotas_list_charges(struct sched *sched, const struct shape *shape, const struct queue *queue,
                          charge_list *ret);
+/* While it is awake. */
 struct holding holding_of_attempt(const struct attempt *attempt);
+/* What is left of one while its job sleeps. */
+struct holding holding_asleep(struct holding holding);
 /* For a job that would start now. */
 struct holding holding_of_placement(const struct sched *sched, const placement *allotments,
                                     int64_t time_limit_s);
@@ -709,7 +765,8 @@ enum filter *shape_filter_nodes(const struct sched *sched, const struct shape *s
 struct claim {
     const struct shape *shape; /* NULL if the node is unclaimed */
     int64_t from_ms;
-    bool is_strict; /* a job needs a time limit to pass before it */
+    bool is_strict;                        /* a job needs a time limit to pass before it */
+    uint64_t gpus[MAX_GPUS_PER_NODE / 64]; /* that it counts on, as in an allotment */
 };
 
 /* What jobs further ahead have been promised of each node. */
@@ -732,6 +789,7 @@ struct scenario {
     enum holders holders; /* of the quotas, unless it is idle */
     bool unclaimed_only;
     enum vacancy vacancy; /* as if pilots had come for the vacancies up to this */
+    bool may_borrow;      /* from sleepers, if nothing else will do */
 };
 
 /* The job's limit on that node, or NONE. A pilot gives one to a job that has none. */
@@ -836,6 +894,7 @@ void claims_take(struct claims *claims, const struct sched *sched, const struct 
 /* A running job that some other may preempt. */
 struct victim {
     struct job *job;
+    enum parts parts; /* that it holds, and is not giving up already */
     bool is_picked;
 };
 
@@ -871,6 +930,76 @@ bool preempt_for(struct preemption *preemption, const struct sched *sched,
 void preemption_take(struct preemption *preemption, const struct sched *sched,
                      const struct shape *shape, const struct choice *choice,
                      const placement *allotments);
+/* The same for a sleeper that wakes. */
+void preemption_take_processors(struct preemption *preemption, const struct sched *sched,
+                                const struct job *job);
+
+/* plan.c */
+bool plan_evicts(const struct plan *plan, const struct job *job);
+const struct sleep_order *plan_puts_to_sleep(const struct plan *plan, const struct job *job);
+void plan_evict(struct plan *plan, struct job *job);
+/* A job that is still waking is left for the pass that follows that. */
+void plan_put_to_sleep(struct plan *plan, struct job *job, enum sleep_event event);
+
+/* lending.c */
+enum borrower {
+    BORROWS_NOTHING,
+    BORROWS_IN_TURN, /* from sessions */
+    BORROWS_BRIEFLY, /* from any sleeper */
+};
+
+void lending_reset(struct sched *sched);
+/* Adds what the job lends, if anything, times `sign`. */
+void lending_charge(struct sched *sched, const struct job *job, int sign);
+enum borrower lending_classify(const struct sched *sched, const struct shape *shape,
+                               const struct choice *choice);
+
+/* lack.c */
+/* Too little of an entry of a node's room, or of a limit's GPUs or CPUs. */
+struct lack {
+    int64_t amount;
+    const struct node *node;
+    size_t entry;
+    struct quota *quota;
+    bool is_of_gpus;
+};
+
+typedef VEC(struct lack) lack_list;
+
+/* These are about a job's own GPUs and CPUs. `lent`, which may be NULL, adds to `rooms`. */
+void lacks_in_rooms(const struct sched *sched, const struct job *job, const int64_t *rooms,
+                    const int64_t *lent, lack_list *ret);
+bool lacks_nothing(const struct sched *sched, const struct job *job, const int64_t *rooms,
+                   const int64_t *lent);
+void lacks_in_limits(struct sched *sched, const struct job *job, lack_list *ret);
+/* How much of that a job holds while it is awake. */
+int64_t lack_held_by(struct sched *sched, const struct lack *lack, const struct job *job);
+
+/* wake.c */
+/* A pass's dealings with the sleepers that want to wake. */
+struct waking {
+    struct sched *sched;
+    struct plan *plan;
+    job_vec charged;
+    VEC(struct quota *) kept;
+    job_vec *on_node;  /* the running jobs by position; NULL until that is needed */
+    int64_t review_ms; /* when a turn ends, or UNLIMITED */
+    job_vec paused;    /* those without a claim, in order */
+    size_t paused_tried;
+};
+
+/* Decides for each sleeper that has a claim. */
+void waking_begin(struct waking *waking, struct sched *sched, struct plan *plan);
+/* Counts a sleeper as awake until waking_end(). */
+void waking_charge(struct waking *waking, struct job *job);
+void waking_end(struct waking *waking);
+
+/* paused.c */
+void paused_sort(struct waking *waking);
+/* The next that is to be tried before a shape or, with NULL, at the end of the pass. */
+struct job *paused_take_next(struct waking *waking, const struct shape *before);
+void paused_try(struct waking *waking, struct job *job, struct claims *claims,
+                struct preemption *preemption);
 
 static inline bool allotment_has_gpu(const struct allotment *allotment, size_t index)
 {

@@ -107,5 +107,8 @@ void sched_mark_wanted(struct sched *sched, bool *wanted)
 bool sched_node_is_used(struct sched *sched, const struct node *node)
 {
     sched_refresh(sched);
+    VEC_EACH(job, &sched->sleepers)
+        if (allocation_position(&(*job)->attempt->shares, node->name) != NONE)
+            return true;
     return sched->free[sched->layout.node_at[node->position] + ROOM_CPUS] < node->cpus;
 }

@@ -1,5 +1,6 @@
-/* One pass: it takes shapes from the backlogs in order of priority, and each starts jobs until one
- * of them has to wait. slice.c chooses among them when there are too many to try at once.
+/* One pass: after the sleepers (wake.c), it takes shapes from the backlogs in order of priority,
+ * and each starts jobs until one of them has to wait. slice.c chooses among them when there are too
+ * many to try at once.
  *
  * The pass charges for its decisions as it goes and takes the charges back at the end, so it leaves
  * the rooms and the ledger as it found them. */
@@ -39,6 +40,7 @@ struct pass {
     VEC(struct quota *) kept;
     struct claims claims, share_claims;
     struct preemption preemption;
+    struct waking waking;
 };
 
 static void charge(struct sched *sched, const struct decision *decision, int sign)
@@ -62,8 +64,10 @@ static void add_start(struct pass *pass, const struct decision *decision)
     attempt->time_limit_s = decision->time_limit_s;
     attempt->started_ms = pass->sched->now_ms;
     placement_to_shares(pass->sched, &decision->allotments, &attempt->shares);
-    pass->free.cpus -= allocation_cpus(&attempt->shares);
-    pass->free.gpus_milli -= allocation_gpus_milli(&attempt->shares);
+    if (!lending_classify(pass->sched, job->shape, decision->choice)) {
+        pass->free.cpus -= allocation_cpus(&attempt->shares);
+        pass->free.gpus_milli -= allocation_gpus_milli(&attempt->shares);
+    }
     VEC_PUSH(&pass->plan->starts,
              (struct start){ decision->job, attempt, job->shape->backlog->is_blocked });
 }
@@ -204,9 +208,11 @@ static enum reason try_choice(struct pass *pass, struct shape *shape, const stru
     AUTO(vec) placement allotments = { 0 };
     struct scenario now = { .rooms = sched->free,
                             .ceiling = pass->preemption.soon,
-                            .at_ms = sched->now_ms };
-    bool fits = shape->no_room_since != sched->openings && choice->least.cpus <= pass->free.cpus &&
-                choice->least.gpus_milli <= pass->free.gpus_milli &&
+                            .at_ms = sched->now_ms,
+                            .may_borrow = lending_classify(sched, shape, choice) };
+    bool may_fit = now.may_borrow || (choice->least.cpus <= pass->free.cpus &&
+                                      choice->least.gpus_milli <= pass->free.gpus_milli);
+    bool fits = shape->no_room_since != sched->openings && may_fit &&
                 place(sched, shape, choice, &now, &allotments, limit);
     bool had_room = fits;
     /* A preemptible job may use claimed room, since it will give way. */
@@ -290,7 +296,8 @@ static bool try_shape(struct pass *pass, struct shape *shape)
         }
     }
     /* Only a failure that owes nothing to this pass's own decisions can be remembered. */
-    if (only_room && !pass->decisions.count && !pass->preemption.soon)
+    if (only_room && !pass->decisions.count && !pass->preemption.soon &&
+        !pass->waking.charged.count)
         shape->no_room_since = pass->sched->openings;
     backlog_set_stopped(shape, true);
     hold_place(pass, shape, stopped_by);
@@ -314,6 +321,10 @@ static bool is_firm(struct pass *pass, const struct shape *shape)
     if (!count || pass->claimants.items[count - 1].shape != shape)
         return false;
     if (shape->standing < priority_top_standing(sched) || may_be_outspent(shape->choice))
+        return false;
+    /* Nothing is promised of what sleepers lend, or of the limits that they leave room in. */
+    if (lending_classify(sched, shape, shape->choice) ||
+        (sched->sleepers.count && shape->choice->charges.count))
         return false;
     /* Only an overdue job has the room that it needs under limits kept for it. */
     if (priority_overdue_since_ms(sched, shape) == NONE &&
@@ -380,11 +391,22 @@ static struct shape *take_next(struct pass *pass)
     return NULL;
 }
 
+/* Tries the paused jobs that go before a shape or, with NULL, all that are left. */
+static void try_paused(struct pass *pass, const struct shape *before)
+{
+    for (struct job *job; (job = paused_take_next(&pass->waking, before));) {
+        if (!job->shape->request.preemptible)
+            make_claims(pass);
+        paused_try(&pass->waking, job, &pass->claims, &pass->preemption);
+    }
+}
+
 /* Returns false if the pass has found what it was asked. */
 static bool take_turn(struct pass *pass, struct shape *shape)
 {
     struct backlog *backlog = shape->backlog;
     bool is_probed = pass->probed && pass->probed->shape == shape;
+    try_paused(pass, shape);
     if (!try_shape(pass, shape)) {
         lead_note_stop(pass->sched, shape, !backlog->stops);
         slice_note_stop(&pass->slice, backlog);
@@ -407,6 +429,7 @@ static void try_in_order(struct pass *pass)
 {
     struct sched *sched = pass->sched;
     const struct plan *plan = pass->plan;
+    waking_begin(&pass->waking, sched, pass->plan);
     LIST_EACH(backlog, sched->active, next) {
         backlog->is_blocked = false;
         set_front(pass, backlog, slice_open_backlog(&pass->slice, backlog));
@@ -423,6 +446,8 @@ static void try_in_order(struct pass *pass)
             drop_skipped(pass);
         phase = slice_phase(&pass->slice);
     }
+    if (!pass->order.count && !pass->probed)
+        try_paused(pass, NULL);
 }
 
 /* Brings the order up to date with the configuration and the time. False if it is not yet fit to
@@ -469,6 +494,7 @@ static void take_back(struct pass *pass)
     claims_cleanup(&pass->claims);
     claims_cleanup(&pass->share_claims);
     preemption_cleanup(&pass->preemption);
+    waking_end(&pass->waking);
 }
 
 void sched_pass(struct sched *sched, struct plan *plan)
@@ -483,6 +509,7 @@ void sched_pass(struct sched *sched, struct plan *plan)
     /* An estimate that proves too short is lengthened, which may let more jobs backfill. */
     sched->review_ms = pass.claims.review_ms;
     int64_t wake_ms = MIN(next_wake_ms(sched), sched->review_ms ?: UNLIMITED);
+    wake_ms = MIN(wake_ms, pass.waking.review_ms);
     take_back(&pass);
     int64_t sweep_ms = slice_end(&pass.slice);
     wake_ms = pass.slice.is_unfinished ? sched->now_ms : MIN(wake_ms, sweep_ms);
@@ -504,14 +531,4 @@ bool pass_probe(struct sched *sched, const struct job *job, struct plan *plan)
     try_in_order(&pass);
     take_back(&pass);
     return pass.probed_is_firm;
-}
-
-void plan_cleanup(struct plan *plan)
-{
-    VEC_EACH(start, &plan->starts)
-        attempt_free(start->attempt);
-    free(plan->starts.items);
-    free(plan->evictions.items);
-    free(plan->sleeps.items);
-    free(plan->wakes.items);
 }

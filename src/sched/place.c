@@ -7,11 +7,18 @@
  * that were for ever, maintenance months away would idle the cluster today. */
 static const int64_t reservation_notice_s = DAY_S;
 
+/* What a job may borrow, on top of what the scenario has. */
+struct loans {
+    const int64_t *lent;      /* rooms; NULL if it does not borrow */
+    int64_t per_gpu, per_cpu; /* the most others that may then have a claim to each */
+};
+
 struct search {
     const struct sched *sched;
     const struct shape *shape;
     const struct choice *choice;
     const struct scenario *scenario;
+    struct loans loans;
     struct quota *limit;
     cards_left cards;
 };
@@ -299,6 +306,43 @@ static const int64_t *lower(const int64_t *room, const int64_t *most, size_t siz
     return scratch;
 }
 
+static bool has_loans(const struct search *search, size_t position)
+{
+    const int64_t *lent = search->loans.lent;
+    return lent && lent[search->sched->layout.node_at[position] + ROOM_CPUS];
+}
+
+static bool claim_has_gpu(const struct claim *claim, size_t index)
+{
+    return claim->gpus[index / 64] >> index % 64 & 1;
+}
+
+/* What a borrower may have of a node, in `scratch`. The spare room of a claim has no lent GPUs, but
+ * the claim is not delayed by what happens on those that it does not count on. */
+static const int64_t *room_with_loans(const struct search *search, size_t position,
+                                      int64_t *scratch)
+{
+    const struct sched *sched = search->sched;
+    const struct scenario *scenario = search->scenario;
+    const struct room_layout *layout = &sched->layout;
+    size_t at = layout->node_at[position], size = layout->node_at[position + 1] - at;
+    lower(scenario->rooms + at, (scenario->ceiling ?: scenario->rooms) + at, size, scratch);
+    for (size_t i = 0; i < size; i++) {
+        int64_t others = i < layout->gpus_at ? search->loans.per_cpu : search->loans.per_gpu;
+        scratch[i] += MIN(search->loans.lent[at + i], times(others, layout->capacity[at + i]));
+    }
+    for (const struct claims *claims = scenario->claims; claims; claims = claims->next) {
+        if (!claims_confine(claims, sched, search->shape, search->choice, position,
+                            scenario->at_ms))
+            continue;
+        for (size_t i = 0; i < size; i++)
+            if (i < layout->gpus_at ||
+                claim_has_gpu(&claims->on_node[position], i - layout->gpus_at))
+                scratch[i] = MIN(scratch[i], claims->spare[at + i]);
+    }
+    return scratch;
+}
+
 /* What the job may have of a node, perhaps in `scratch`; NULL if the node is closed to it. */
 static const int64_t *room_on(const struct search *search, size_t position, int64_t *scratch)
 {
@@ -309,9 +353,12 @@ static const int64_t *room_on(const struct search *search, size_t position, int6
     const int64_t *room = scenario->rooms + at;
     if (scenario->idle)
         return room;
-    if (room[ROOM_CPUS] <= 0 || !is_open(search, node_at(sched, position)) ||
+    bool borrows = has_loans(search, position);
+    if ((room[ROOM_CPUS] <= 0 && !borrows) || !is_open(search, node_at(sched, position)) ||
         place_reserved(sched, search->shape, search->choice, position, scenario->at_ms))
         return NULL;
+    if (borrows)
+        return room_with_loans(search, position, scratch);
     if (scenario->unclaimed_only)
         return scenario->claims->on_node[position].shape ? NULL : room;
     for (const struct claims *claims = scenario->claims; claims; claims = claims->next)
@@ -365,7 +412,8 @@ static bool place_on_one(struct search *search, placement *ret)
     VEC_EACH(candidate, &search->choice->candidates) {
         /* Most nodes of a large cluster are like an earlier one, and so no better. */
         int64_t digest = digests[candidate->position], *slot = &tried[(uint64_t)digest >> 56];
-        if (*slot == digest)
+        /* A job borrows only after it has tried the nodes where nothing is lent. */
+        if (search->loans.lent ? !has_loans(search, candidate->position) : *slot == digest)
             continue;
         if (best && candidate->tier != best->tier)
             break;
@@ -614,12 +662,12 @@ static bool search_nodes(struct search *search, placement *ret)
 
 static bool place_exactly(const struct sched *sched, const struct shape *shape,
                           const struct choice *choice, const struct scenario *scenario,
-                          placement *ret, struct quota **limit)
+                          struct loans loans, placement *ret, struct quota **limit)
 {
     *limit = quotas_check_least(sched, choice, holders_in(scenario));
     if (*limit)
         return false;
-    struct search search = { sched, shape, choice, scenario };
+    struct search search = { sched, shape, choice, scenario, loans };
     if (choice->depends_on_cards)
         quotas_list_cards_left(sched, choice, holders_in(scenario), &search.cards);
     bool is_placed = search_nodes(&search, ret);
@@ -646,7 +694,7 @@ static void grow(const struct sched *sched, const struct shape *shape, const str
     while (fits < most) {
         AUTO(vec) placement allotments = { 0 };
         larger.request.processes = (fits + most + 1) / 2;
-        if (!place_exactly(sched, &larger, choice, scenario, &allotments,
+        if (!place_exactly(sched, &larger, choice, scenario, (struct loans){ 0 }, &allotments,
                            &(struct quota *){ NULL })) {
             most = larger.request.processes - 1;
             continue;
@@ -658,11 +706,33 @@ static void grow(const struct sched *sched, const struct shape *shape, const str
     }
 }
 
+/* A session goes where it has the fewest others to take turns with. */
+static bool borrow(const struct sched *sched, const struct shape *shape,
+                   const struct choice *choice, const struct scenario *scenario, placement *ret,
+                   struct quota **limit)
+{
+    enum borrower borrower = lending_classify(sched, shape, choice);
+    int64_t most = sched_config(sched)->sessions_per_gpu - 1;
+    struct quota *over = NULL;
+    bool is_placed = false;
+    if (borrower == BORROWS_BRIEFLY) {
+        struct loans loans = { sched->lent, UNLIMITED, UNLIMITED };
+        is_placed = place_exactly(sched, shape, choice, scenario, loans, ret, &over);
+    }
+    for (int64_t others = 0; borrower == BORROWS_IN_TURN && others <= most && !is_placed;
+         others++) {
+        struct loans loans = { sched->lent_by_sessions, others, most };
+        is_placed = place_exactly(sched, shape, choice, scenario, loans, ret, &over);
+    }
+    *limit = is_placed ? NULL : *limit ?: over;
+    return is_placed;
+}
+
 bool place(const struct sched *sched, const struct shape *shape, const struct choice *choice,
            const struct scenario *scenario, placement *ret, struct quota **limit)
 {
-    if (!place_exactly(sched, shape, choice, scenario, ret, limit))
-        return false;
+    if (!place_exactly(sched, shape, choice, scenario, (struct loans){ 0 }, ret, limit))
+        return scenario->may_borrow && borrow(sched, shape, choice, scenario, ret, limit);
     /* Nobody is preempted, and no node is claimed, for more than the least. */
     if (shape->request.max_processes && scenario->rooms == sched->free)
         grow(sched, shape, choice, scenario, ret);

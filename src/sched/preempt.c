@@ -2,7 +2,10 @@
  * give up what they hold of a node, and also the cluster's licences and other consumables.
  *
  * If that is not enough, a job may also evict the ordinary jobs that its level or its queue lists.
- * Those give up only what they hold of nodes. */
+ * Those give up only what they hold of nodes.
+ *
+ * A victim that asks for it is put to sleep instead, if its GPUs and CPUs are all that is needed.
+ */
 #include "sched/core.h"
 
 typedef VEC(struct victim *) victim_list;
@@ -22,9 +25,11 @@ void preemption_cleanup(struct preemption *preemption)
 
 /* Counts a job as gone soon or, with a `sign` of -1, as staying after all. */
 static void let_go(struct preemption *preemption, const struct sched *sched, const struct job *job,
-                   int sign)
+                   enum parts parts, int sign)
 {
-    rooms_add_job(sched, preemption->soon, job, sign);
+    rooms_add_parts(sched, preemption->soon, job, parts, sign);
+    if (!(parts & PART_REST))
+        return;
     VEC_EACH(charge, &job->shape->yielded) {
         if (!charge->quota->leaving)
             VEC_PUSH(&preemption->leaving, charge->quota);
@@ -58,7 +63,18 @@ static bool is_preemptible(const struct victim *victim)
     return victim->job->shape->request.preemptible;
 }
 
-static void prepare(struct preemption *preemption, const struct sched *sched)
+/* What it is giving up already, perhaps for a sleeper earlier in this pass. */
+static enum parts parts_leaving(const struct plan *plan, const struct job *job)
+{
+    if (job->state != JOB_RUNNING || plan_evicts(plan, job))
+        return job_parts(job);
+    bool falls_asleep =
+        job->attempt->sleep.phase == PHASE_FALLING_ASLEEP || plan_puts_to_sleep(plan, job);
+    return falls_asleep && !job_keeps_claim(job) ? PART_PROCESSORS : 0;
+}
+
+static void prepare(struct preemption *preemption, const struct sched *sched,
+                    const struct plan *plan)
 {
     preemption->soon = rooms_copy(sched, sched->free);
     preemption->most = rooms_copy(sched, sched->free);
@@ -66,12 +82,14 @@ static void prepare(struct preemption *preemption, const struct sched *sched)
         bool preemptible = job->shape->request.preemptible;
         if (job->state == JOB_LOST || (!preemptible && !is_listed_to_give_way(sched, job)))
             continue;
-        if (preemptible || job->state != JOB_RUNNING)
-            rooms_add_job(sched, preemption->most, job, +1);
-        if (job->state == JOB_RUNNING)
-            VEC_PUSH(&preemption->victims, (struct victim){ job });
-        else
-            let_go(preemption, sched, job, +1);
+        enum parts leaving = parts_leaving(plan, job), staying = job_parts(job) & ~leaving;
+        if (preemptible || leaving)
+            rooms_add_parts(sched, preemption->most, job, preemptible ? job_parts(job) : leaving,
+                            +1);
+        if (leaving)
+            let_go(preemption, sched, job, leaving, +1);
+        if (staying)
+            VEC_PUSH(&preemption->victims, (struct victim){ job, staying });
     }
 }
 
@@ -87,7 +105,7 @@ static const int64_t *widest_rooms(struct preemption *preemption, const struct s
     preemption->widest_for = *preemptor;
     VEC_EACH(victim, &preemption->victims)
         if (!is_preemptible(victim) && !victim->is_picked && may_evict(preemptor, victim->job))
-            rooms_add_job(sched, preemption->widest, victim->job, +1);
+            rooms_add_parts(sched, preemption->widest, victim->job, victim->parts, +1);
     return preemption->widest;
 }
 
@@ -124,7 +142,7 @@ static void pick(struct preemption *preemption, const struct sched *sched, struc
     if (victim->is_picked)
         return;
     victim->is_picked = true;
-    let_go(preemption, sched, victim->job, +1);
+    let_go(preemption, sched, victim->job, victim->parts, +1);
     VEC_PUSH(picked, victim);
 }
 
@@ -159,16 +177,33 @@ static int last_to_go(const void *a, const void *b)
     return COMPARE(*(struct victim *const *)b, *(struct victim *const *)a);
 }
 
+/* One that pauses is still a victim, for a job that needs its memory. */
+static void dismiss(struct preemption *preemption, const struct sched *sched, struct victim *victim,
+                    bool pauses, struct plan *plan)
+{
+    enum parts parts = pauses ? PART_PROCESSORS : victim->parts;
+    let_go(preemption, sched, victim->job, parts, +1);
+    if (!is_preemptible(victim))
+        rooms_add_parts(sched, preemption->most, victim->job, parts, +1);
+    victim->parts &= ~parts;
+    victim->is_picked = !pauses;
+    if (pauses)
+        plan_put_to_sleep(plan, victim->job, SLEEP_BEGUN_FOR_PREEMPTION);
+    else
+        plan_evict(plan, victim->job);
+}
+
 bool preempt_for(struct preemption *preemption, const struct sched *sched,
                  const struct shape *shape, const struct choice *choice,
                  const struct claims *claims, struct plan *plan, placement *ret)
 {
     if (!preemption->soon)
-        prepare(preemption, sched);
+        prepare(preemption, sched, plan);
     struct scenario soon = { .rooms = preemption->soon,
                              .claims = claims,
                              .at_ms = sched->now_ms,
-                             .holders = HOLDERS_STAYING };
+                             .holders = HOLDERS_STAYING,
+                             .may_borrow = true };
     struct scenario most = soon;
     most.rooms = preemption->most;
     most.holders = HOLDERS_ORDINARY;
@@ -180,6 +215,8 @@ bool preempt_for(struct preemption *preemption, const struct sched *sched,
     if (evicts_ordinary && !choice->preempts)
         return false;
     if (evicts_ordinary) {
+        /* What a victim lends would count twice. */
+        soon.may_borrow = most.may_borrow = false;
         most.rooms = widest_rooms(preemption, sched, &preemptor);
         if (!place(sched, shape, choice, &most, ret, &limit))
             return false;
@@ -202,15 +239,19 @@ bool preempt_for(struct preemption *preemption, const struct sched *sched,
     bool helps = place(sched, shape, choice, &soon, ret, &limit);
     VEC_SORT(&picked, last_to_go);
     VEC_EACH(victim, &picked) {
-        let_go(preemption, sched, (*victim)->job, -1);
+        struct job *job = (*victim)->job;
+        let_go(preemption, sched, job, (*victim)->parts, -1);
         if (!helps || place(sched, shape, choice, &soon, ret, &limit)) {
             (*victim)->is_picked = false;
             continue;
         }
-        let_go(preemption, sched, (*victim)->job, +1);
-        if (!is_preemptible(*victim))
-            rooms_add_job(sched, preemption->most, (*victim)->job, +1);
-        VEC_PUSH(&plan->evictions, (*victim)->job);
+        bool pauses = false;
+        if ((*victim)->parts == PART_ALL && job_may_pause(job)) {
+            let_go(preemption, sched, job, PART_PROCESSORS, +1);
+            pauses = place(sched, shape, choice, &soon, ret, &limit);
+            let_go(preemption, sched, job, PART_PROCESSORS, -1);
+        }
+        dismiss(preemption, sched, *victim, pauses, plan);
     }
     return place(sched, shape, choice, &soon, ret, &limit);
 }
@@ -227,4 +268,13 @@ void preemption_take(struct preemption *preemption, const struct sched *sched,
         if (preemption->widest)
             rooms_add_allotment(sched, preemption->widest, shape, choice->queue, allotment, -1);
     }
+}
+
+void preemption_take_processors(struct preemption *preemption, const struct sched *sched,
+                                const struct job *job)
+{
+    int64_t *const rooms[] = { preemption->soon, preemption->most, preemption->widest };
+    for (size_t i = 0; i < COUNT_OF(rooms); i++)
+        if (rooms[i])
+            rooms_add_parts(sched, rooms[i], job, PART_PROCESSORS, -1);
 }

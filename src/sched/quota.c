@@ -163,13 +163,22 @@ struct holding holding_of_attempt(const struct attempt *attempt)
     struct holding holding = { .totals = { .jobs = 1 },
                                .shares = &attempt->shares,
                                .started_ms = attempt->started_ms,
-                               .time_limit_s = attempt->time_limit_s };
+                               .time_limit_s = attempt->time_limit_s,
+                               .woken_ms = attempt->sleep.woken_ms,
+                               .uncounted_ms = attempt->sleep.uncounted_ms };
     VEC_EACH(share, &attempt->shares) {
         holding.totals.cpus += share->cpus;
         holding.totals.memory_bytes += share->memory_bytes;
         VEC_EACH(gpu, &share->gpus)
             holding.totals.gpus_milli += gpu->milli;
     }
+    return holding;
+}
+
+struct holding holding_asleep(struct holding holding)
+{
+    holding.totals.cpus = holding.totals.gpus_milli = 0;
+    holding.shares = NULL;
     return holding;
 }
 

@@ -18,6 +18,12 @@ struct replay {
     bool estimates;
     bool has_estimated; /* such a job has ended */
     struct heap endings;
+
+    int64_t save_ms, restore_ms; /* how long it takes to fall asleep, and to wake */
+    /* May be NULL. Told whenever the phase of a job's sleep has changed. */
+    void (*phase_changed)(void *context, const struct job *job);
+    struct heap phase_ends;
+    struct heap put_off; /* the endings of sleepers whose clocks have stopped */
 };
 
 void replay_cleanup(struct replay *replay);
@@ -32,3 +38,5 @@ int64_t replay_next_ms(const struct replay *replay);
 void replay_advance(struct replay *replay, int64_t until_ms);
 /* Ends a running job now. With ON_REQUEUE it waits again. */
 void replay_end(struct replay *replay, struct job *job, enum job_event event);
+/* Like sched_note_sleep(), and the job then falls asleep or wakes in its time. */
+void replay_note_sleep(struct replay *replay, struct job *job, enum sleep_event event);

@@ -109,6 +109,12 @@ void room_layout_cleanup(struct room_layout *layout)
     *layout = (struct room_layout){ 0 };
 }
 
+int64_t *rooms_new(const struct sched *sched)
+{
+    size_t count = sched->cluster->order.count;
+    return xcalloc(sched->layout.node_at[count] + count, sizeof(int64_t));
+}
+
 int64_t *rooms_copy(const struct sched *sched, const int64_t *rooms)
 {
     size_t count = sched->cluster->order.count;
@@ -141,16 +147,20 @@ struct amounts rooms_total(const struct sched *sched, const int64_t *rooms)
     return total;
 }
 
-void rooms_add_allotment(const struct sched *sched, int64_t *rooms, const struct shape *shape,
-                         const struct queue *queue, const struct allotment *allotment, int sign)
+void room_add(const struct sched *sched, int64_t *room, const struct shape *shape,
+              const struct queue *queue, const struct allotment *allotment, enum parts parts,
+              int sign)
 {
     const struct room_layout *layout = &sched->layout;
-    int64_t *room = rooms + layout->node_at[allotment->position];
+    if (parts & PART_REST) {
+        room[ROOM_MEMORY] += sign * allotment->memory_bytes;
+        room[ROOM_DISK] += sign * shape->request.disk_bytes;
+        for (size_t i = 0; i < layout->consumables.count; i++)
+            room[ROOM_CONSUMABLES + i] += sign * allotment_consumes(allotment, shape, i);
+    }
+    if (!(parts & PART_PROCESSORS))
+        return;
     room[ROOM_CPUS] += sign * allotment->cpus;
-    room[ROOM_MEMORY] += sign * allotment->memory_bytes;
-    room[ROOM_DISK] += sign * shape->request.disk_bytes;
-    for (size_t i = 0; i < layout->consumables.count; i++)
-        room[ROOM_CONSUMABLES + i] += sign * allotment_consumes(allotment, shape, i);
     size_t queue_at = queue ? layout->queue_at[queue - sched->cluster->queues.items] : 0;
     if (queue_at) {
         room[queue_at] += sign * allotment->cpus;
@@ -159,12 +169,19 @@ void rooms_add_allotment(const struct sched *sched, int64_t *rooms, const struct
     for (size_t i = 0; i < sched->cluster->order.items[allotment->position]->gpus.count; i++)
         room[layout->gpus_at + i] +=
             allotment_has_gpu(allotment, i) ? sign * allotment->gpu_milli : 0;
-    update_digest(layout, sched->cluster, rooms, allotment->position);
+}
+
+void rooms_add_allotment(const struct sched *sched, int64_t *rooms, const struct shape *shape,
+                         const struct queue *queue, const struct allotment *allotment, int sign)
+{
+    int64_t *room = rooms + sched->layout.node_at[allotment->position];
+    room_add(sched, room, shape, queue, allotment, PART_ALL, sign);
+    update_digest(&sched->layout, sched->cluster, rooms, allotment->position);
 }
 
 /* A card that the node no longer reports is taken to be the one now at its index. That may hold
  * back a free card until the job ends, but never gives one out twice. */
-static size_t find_gpu(const struct node *node, const struct gpu_share *held)
+size_t node_find_gpu(const struct node *node, const struct gpu_share *held)
 {
     VEC_EACH(gpu, &node->gpus)
         if (str_equal(gpu->uuid, held->uuid))
@@ -172,21 +189,35 @@ static size_t find_gpu(const struct node *node, const struct gpu_share *held)
     return (size_t)held->index % MAX_GPUS_PER_NODE;
 }
 
-void rooms_add_job(const struct sched *sched, int64_t *rooms, const struct job *job, int sign)
+struct allotment allotment_of_share(const struct node *node, const struct share *share)
+{
+    struct allotment allotment = { node->position, share->processes, share->cpus,
+                                   share->memory_bytes };
+    VEC_EACH(held, &share->gpus) {
+        allotment_add_gpu(&allotment, node_find_gpu(node, held));
+        allotment.gpu_milli = held->milli;
+    }
+    return allotment;
+}
+
+void rooms_add_parts(const struct sched *sched, int64_t *rooms, const struct job *job,
+                     enum parts parts, int sign)
 {
     const struct queue *queue = cluster_queue(sched->cluster, job->attempt->queue);
     VEC_EACH(share, &job->attempt->shares) {
         const struct node *node = cluster_node(sched->cluster, share->node);
         if (!node)
             continue;
-        struct allotment allotment = { node->position, share->processes, share->cpus,
-                                       share->memory_bytes };
-        VEC_EACH(held, &share->gpus) {
-            allotment_add_gpu(&allotment, find_gpu(node, held));
-            allotment.gpu_milli = held->milli;
-        }
-        rooms_add_allotment(sched, rooms, job->shape, queue, &allotment, sign);
+        const struct allotment allotment = allotment_of_share(node, share);
+        int64_t *room = rooms + sched->layout.node_at[node->position];
+        room_add(sched, room, job->shape, queue, &allotment, parts, sign);
+        update_digest(&sched->layout, sched->cluster, rooms, node->position);
     }
+}
+
+void rooms_add_job(const struct sched *sched, int64_t *rooms, const struct job *job, int sign)
+{
+    rooms_add_parts(sched, rooms, job, job_parts(job), sign);
 }
 
 static int compare_shares(const void *a, const void *b)

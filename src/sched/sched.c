@@ -37,23 +37,35 @@ void sched_free(struct sched *sched)
     clear_windows(sched);
     free(sched->windows.items);
     free(sched->free);
+    free(sched->lent);
+    free(sched->lent_by_sessions);
+    free(sched->sleepers.items);
     free(sched->rank_settings);
     free(sched);
 }
 
+const charge_list *job_charges(struct sched *sched, const struct job *job, charge_list *scratch)
+{
+    const char *queue = job->attempt->queue;
+    VEC_EACH(choice, &job->shape->choices)
+        if (str_equal(choice->queue->name, queue))
+            return &choice->charges;
+    /* Its queue has been removed, or is no longer the default. The other limits still count it. */
+    quotas_list_charges(sched, job->shape, cluster_queue(sched->cluster, queue), scratch);
+    return scratch;
+}
+
 static void charge_running(struct sched *sched, const struct job *job, int sign)
 {
-    const struct attempt *attempt = job->attempt;
-    const struct holding holding = holding_of_attempt(attempt);
+    struct holding holding = holding_of_attempt(job->attempt);
     shape_bind(sched, job->shape);
     rooms_add_job(sched, sched->free, job, -sign);
-    VEC_EACH(choice, &job->shape->choices)
-        if (str_equal(choice->queue->name, attempt->queue))
-            return ledger_charge(sched, job->shape, &choice->charges, &holding, sign);
-    /* Its queue has been removed, or is no longer the default. The other limits still count it. */
-    AUTO(vec) charge_list charges = { 0 };
-    quotas_list_charges(sched, job->shape, cluster_queue(sched->cluster, attempt->queue), &charges);
-    ledger_charge(sched, job->shape, &charges, &holding, sign);
+    if (job_is_asleep(job)) {
+        holding = holding_asleep(holding);
+        lending_charge(sched, job, sign);
+    }
+    AUTO(vec) charge_list scratch = { 0 };
+    ledger_charge(sched, job->shape, job_charges(sched, job, &scratch), &holding, sign);
 }
 
 static void derive_windows(struct sched *sched)
@@ -107,6 +119,7 @@ void sched_refresh(struct sched *sched)
     free(sched->free);
     sched->free = rooms_copy(sched, sched->layout.capacity);
     withdraw_failed_gpus(sched);
+    lending_reset(sched);
     derive_windows(sched);
     ledger_reset_holdings(sched);
     if (sched->configurations != cluster->configurations)
@@ -155,6 +168,8 @@ static void enlist(struct sched *sched, struct job *job)
     if (job->state != JOB_PENDING) {
         DL_APPEND(sched->running, job);
         charge_running(sched, job, +1);
+        if (job_is_asleep(job))
+            VEC_PUSH(&sched->sleepers, job);
         job->submission->running++;
         sched->preemptible_running += shape->request.preemptible;
     } else if (gate(sched, job) == REASON_BEGIN_TIME) {
@@ -165,12 +180,21 @@ static void enlist(struct sched *sched, struct job *job)
     }
 }
 
+static void remove_sleeper(job_vec *sleepers, const struct job *job)
+{
+    for (size_t i = sleepers->count; i--;)
+        if (sleepers->items[i] == job)
+            sleepers->items[i] = sleepers->items[--sleepers->count];
+}
+
 static void delist(struct sched *sched, struct job *job)
 {
     struct shape *shape = job->shape;
     if (job->state != JOB_PENDING) {
         DL_DELETE(sched->running, job);
         charge_running(sched, job, -1);
+        if (job_is_asleep(job))
+            remove_sleeper(&sched->sleepers, job);
         job->submission->running--;
         sched->preemptible_running -= shape->request.preemptible;
         note_opening(sched);

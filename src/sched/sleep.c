@@ -99,8 +99,11 @@ static void apply(struct sched *sched, struct job *job, enum sleep_event event)
     case WAKE_REACHED:
         return enter(sleep, PHASE_AWAKE, sched->now_ms);
     case FOUND_IDLE:
+        sleep->is_idle = true;
+        return;
     case FOUND_BUSY:
-        sleep->is_idle = event == FOUND_IDLE;
+        sleep->is_idle = false;
+        sleep->busy_ms = sched->now_ms;
         return;
     }
 }

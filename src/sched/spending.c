@@ -97,8 +97,9 @@ static void spend(struct sched *sched, struct payer payer, const struct attempt 
 {
     struct spending spent = { (char *)payer.user, (char *)payer.account, (char *)payer.qos,
                               (char *)type, sched->now_ms };
+    int64_t awake_ms = MAX(attempt->started_ms, attempt->sleep.woken_ms);
     for (enum period period = 0; period < PERIOD_COUNT; period++) {
-        int64_t from_ms = MAX(attempt->started_ms, sched->periods[period].start_ms);
+        int64_t from_ms = MAX(awake_ms, sched->periods[period].start_ms);
         spent.used_ms[period] =
             (int64_t)((double)MAX(attempt->ended_ms - from_ms, 0) * (double)milli / 1000);
     }
@@ -113,6 +114,9 @@ static void spend(struct sched *sched, struct payer payer, const struct attempt 
 void sched_spend(struct sched *sched, struct payer payer, const struct attempt *attempt)
 {
     sched_refresh(sched);
+    /* Its hours were taken as it fell asleep. */
+    if (attempt->sleep.phase == PHASE_ASLEEP)
+        return;
     /* Labels are left out, or a user could fill the memory by making them up. */
     if (!config_find(sched->cluster->config, SECTION_ACCOUNT, payer.account))
         payer.account = NULL;

@@ -175,6 +175,7 @@ static void say_resources(struct why *why, const struct sched *sched, const stru
     const struct choice *choice = shape->choice;
     struct shortage gpus = { .nodes = shape->min_nodes }, cpus = gpus, memory = gpus, disk = gpus;
     int64_t fitting = 0, gpu_milli = 0;
+    bool is_lent = false;
     const struct node *withdrawn_on = NULL;
     VEC_EACH(candidate, &choice->candidates) {
         size_t position = candidate->position;
@@ -193,6 +194,7 @@ static void say_resources(struct why *why, const struct sched *sched, const stru
         note(&memory, allotment.memory_bytes, room[ROOM_MEMORY], node);
         note(&disk, shape->request.disk_bytes, MAX(room[ROOM_DISK], 0), node);
         fitting += place_node_fits(sched, shape, choice, sched->free, position);
+        is_lent = is_lent || sched->lent[sched->layout.node_at[position] + ROOM_CPUS];
     }
     if (gpus.node && !gpus.enough)
         say_gpu_shortage(why, &shape->request, gpu_milli, &gpus, withdrawn_on);
@@ -211,6 +213,8 @@ static void say_resources(struct why *why, const struct sched *sched, const stru
         why_say(why, phrase_of(why_no_nodes_free, .queue = choice->queue->name));
     else
         why_say(why, phrase_of(why_no_node_free, .queue = choice->queue->name));
+    if (is_lent && !lending_classify(sched, shape, choice))
+        why_say(why, phrase_of(why_lent_only, .most_s = sched_config(sched)->wake_within_s));
 }
 
 static struct phrase describe_reservation(const struct reservation *reservation, int64_t now_ms)

@@ -107,11 +107,13 @@ static void count_load(const job_list *holders, const struct node *node, const c
             if (!str_equal(share->node, node->name) ||
                 (queue && !str_equal(queue, (*job)->attempt->queue)))
                 continue;
-            load->cpus += share->cpus;
             load->memory_bytes += share->memory_bytes;
-            load->processes += share->processes;
             const struct strv consumables = job_request(*job).consumables;
             load->scratch += MAX(amount_of(&consumables, "scratch"), 0);
+            if ((*job)->attempt->sleep.phase == PHASE_ASLEEP)
+                continue;
+            load->cpus += share->cpus;
+            load->processes += share->processes;
             VEC_EACH(gpu, &share->gpus)
                 load->gpus_milli[gpu->index] += gpu->milli;
         }
@@ -147,9 +149,11 @@ static bool keep_to(const job_list *holders, struct limits cap, const char *user
             (account && !str_equal(account, job_request(job).account)) ||
             (queue && !str_equal(queue, job->attempt->queue)))
             continue;
+        held.jobs++;
+        if (job->attempt->sleep.phase == PHASE_ASLEEP)
+            continue;
         held.cpus += allocation_cpus(&job->attempt->shares);
         held.gpus_milli += allocation_gpus_milli(&job->attempt->shares);
-        held.jobs++;
     }
     return within(held.cpus, cap.cpus) && within(held.gpus_milli, cap.gpus_milli) &&
            within(held.jobs, cap.jobs);

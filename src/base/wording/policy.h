@@ -61,6 +61,9 @@ ERROR_WITH_HINT(too_many_submitted, 422, ERANGE,
                 count(total));
 ERROR_CODE(extension_beyond_budget, 422, ERANGE,
            "the budget of {holder} has no hours left for that", phrase(holder));
+ERROR_CODE(extension_beyond_loan, 422, ERANGE,
+           "it shares GPUs or CPUs with a sleeping job, so its time limit can be at most {most_s}",
+           duration(most_s));
 
 /* Whose limit or budget it is. placement.h has more. */
 PHRASE(holder_level, "service level '{qos}'", text(qos));

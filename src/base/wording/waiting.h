@@ -50,6 +50,10 @@ PHRASE(why_none_free_on_each, "It needs {needed} on each of {nodes} nodes, and n
        phrase(needed), count(nodes));
 PHRASE(why_gpu_withdrawn, "GPU {index} of {node} is withdrawn: {detail}.", id(index), text(node),
        text(detail));
+PHRASE(why_lent_only,
+       "Sleeping jobs lend what they hold only to sessions, preemptible jobs, and jobs with a time "
+       "limit of up to {most_s}.",
+       duration(most_s));
 PHRASE(why_too_few_nodes,
        "It needs {needed} nodes, and only {fitting} {fitting|has|have} room for it.", count(needed),
        count(fitting));
