@@ -27,6 +27,7 @@ static const struct probe_fault {
                         "into a bug" },
     { FAULT_WRONG_RESULT, "take the card out of service, and see what `nvidia-smi -q -d ECC` and "
                           "`dmesg` say" },
+    { FAULT_LOST_MEMORY, "let no job with a GPU sleep here, and paste this report into a bug" },
     { FAULT_OWN_FILE, "add the cluster's users to the file's group, or give it mode 0666 by a udev "
                       "rule" },
     { FAULT_OTHER_FILE, REMEDY_REPORT },
@@ -113,19 +114,28 @@ int probe_job_submit(struct probe_job *job, struct trial_cluster *trial, struct 
     return draft_submit(&draft, &trial->api, &job->id, err);
 }
 
+int probe_job_read(struct trial_cluster *trial, int64_t id, struct job_view *view,
+                   struct error *err)
+{
+    AUTO(json) json_t *json = NULL;
+    TRY(worker_check(err));
+    TRY(api_get(&trial->api, format_label("/jobs/%" PRId64, id).text, &json, err));
+    job_view_cleanup(view);
+    return record_read(&job_view_type, view, json, err);
+}
+
+static bool is_over(const struct job_view *view)
+{
+    enum reason reason = reason_named(view->reason);
+    return view->ended_ms != NONE || reason == REASON_IMPOSSIBLE || reason == REASON_NODES_DOWN;
+}
+
 static int await_end(const struct probe_job *job, struct trial_cluster *trial, int64_t deadline_ms,
                      struct job_view *view, struct error *err)
 {
-    do {
-        AUTO(json) json_t *json = NULL;
-        TRY(worker_check(err));
-        TRY(api_get(&trial->api, format_label("/jobs/%" PRId64, job->id).text, &json, err));
-        job_view_cleanup(view);
-        TRY(record_read(&job_view_type, view, json, err));
-        enum reason reason = reason_named(view->reason);
-        if (view->ended_ms != NONE || reason == REASON_IMPOSSIBLE || reason == REASON_NODES_DOWN)
-            return 0;
-    } while (worker_pause(deadline_ms));
+    do
+        TRY(probe_job_read(trial, job->id, view, err));
+    while (!is_over(view) && worker_pause(deadline_ms));
     return 0;
 }
 
@@ -146,6 +156,20 @@ static int read_account(const char *path, struct probe_account *account, struct 
             account->complaint = line;
         }
     }
+    return 0;
+}
+
+int probe_job_await_holding(const struct probe_job *job, struct trial_cluster *trial,
+                            int64_t deadline_ms, bool *is_holding, struct error *err)
+{
+    AUTO(job_view) struct job_view view = { 0 };
+    AUTO(free) char *path = file_of(job, trial, "account");
+    do {
+        AUTO(probe_account) struct probe_account account = { 0 };
+        TRY(probe_job_read(trial, job->id, &view, err));
+        TRY(read_account(path, &account, err));
+        *is_holding = str_equal(account.step, STEP_HOLDING);
+    } while (!*is_holding && !is_over(&view) && worker_pause(deadline_ms));
     return 0;
 }
 

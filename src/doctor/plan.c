@@ -7,10 +7,13 @@
 #include "doctor/busy.h"
 #include "doctor/image.h"
 #include "doctor/job.h"
+#include "doctor/sleep.h"
 #include "doctor/worker.h"
 
 /* Room for a runtime and a CUDA context; and for a runtime alone. */
 static const int64_t usual_memory_bytes = GIB, tight_memory_bytes = 256 * MIB;
+/* What the job that sleeps puts on its card; and room for the copy of that and of its context. */
+static const int64_t held_bytes = 256 * MIB, sleeper_memory_bytes = 3 * GIB;
 
 struct test_plan {
     struct trial_cluster *trial;
@@ -151,6 +154,28 @@ static void choose_runtimes(struct test_plan *plan)
         VEC_PUSH(&plan->runtimes, *runtime);
 }
 
+/* The first whole NVIDIA card that has passed stands for them all, in each runtime where it has. */
+static void check_sleep(struct test_plan *plan, int64_t deadline_ms)
+{
+    const struct card *chosen = NULL;
+    VEC_EACH(passed, &plan->jobs) {
+        const struct card *card = passed->card;
+        if (!card || card->kind != GPU_NVIDIA || card->slice ||
+            passed->check->grade != GRADE_PASSED || (chosen && card != chosen))
+            continue;
+        chosen = card;
+        struct probe_job job = { report_add(plan->report, "sleep", passed->check->runtime), card,
+                                 MIN(sleeper_memory_bytes, plan->trial->node.memory_bytes),
+                                 .grade = GRADE_PASSED };
+        ADD_WORDS(&job.tests, "cuda", card->gpu.uuid, "hold",
+                  format_label("%" PRId64, held_bytes / MIB).text);
+        struct error err;
+        if (sleep_check_run(&job, plan->trial, plan->report, deadline_ms, &err) < 0)
+            check_fail(job.check, &err, REMEDY_REPORT);
+        strv_cleanup(&job.tests);
+    }
+}
+
 void plan_run(struct trial_cluster *trial, struct doctor_report *report, int64_t deadline_ms)
 {
     AUTO(test_plan) struct test_plan plan = { trial, report };
@@ -169,4 +194,5 @@ void plan_run(struct trial_cluster *trial, struct doctor_report *report, int64_t
     VEC_EACH(job, &plan.jobs)
         if (job->id && probe_job_judge(job, trial, report, deadline_ms, &err) < 0)
             check_fail(job->check, &err, REMEDY_REPORT);
+    check_sleep(&plan, deadline_ms);
 }

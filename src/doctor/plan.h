@@ -1,5 +1,5 @@
-/* The checks that are jobs: of each GPU, of having none, and of a memory limit; each plainly and
- * through every runtime. */
+/* The checks that are jobs: of each GPU, of having none, of a memory limit, and of sleep; each
+ * plainly and through every runtime. */
 #pragma once
 
 #include "doctor/report.h"

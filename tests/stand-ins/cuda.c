@@ -13,6 +13,7 @@
  *   fails UUID           no context can be made
  *   predates UUID        the driver is older than its checkpoint calls
  *   unsaveable UUID      a checkpoint is refused
+ *   forgets UUID         one bit of a process's memory is wrong after a restore
  *   stalls UUID          a checkpoint or a restore does not return while this line is there
  *
  * The checkpoint calls keep the states and the failures that NVIDIA documents, and what driver 580
@@ -362,6 +363,8 @@ int cuMemcpyDtoH_v2(void *to, unsigned long long from, size_t size)
     const void *place = await_unlock() == SUCCESS ? ptx_reach(&memory, from, size) : NULL;
     if (place)
         memcpy(to, place, size);
+    if (place && own->is_restored && find_fault("forgets", current))
+        *(char *)to ^= 1;
     return place ? SUCCESS : INVALID_VALUE;
 }
 
@@ -443,6 +446,7 @@ static int try_checkpoint(struct cuda_process *process, const struct device *car
 
 static int try_restore(struct cuda_process *process, const struct device *card)
 {
+    process->is_restored = true;
     if (has_room(card, process->bytes))
         return process->has_imported ? INVALID_VALUE : SUCCESS;
     process->state = CUDA_FAILED;

@@ -14,7 +14,7 @@ struct cuda_process {
     int pid; /* as it knows itself; a fork has the file too, and none of the state */
     volatile enum cuda_state state;
     unsigned long long bytes;
-    bool has_managed, has_imported;
+    bool has_managed, has_imported, is_restored;
     char uuid[96];   /* of the card that its context is on */
     char root[1024]; /* its BERTH_GPU_ROOT, which tells one test's cards from another's */
 };

@@ -1,12 +1,14 @@
 /* The CUDA driver, as a program in a job finds it. The declarations follow NVIDIA's cuda.h, where a
  * device is an int, an address on it has 64 bits, and every other handle is a pointer. */
 #include <dlfcn.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "probe.h"
 
@@ -191,6 +193,38 @@ void cuda_expect_card(const char *uuid)
     if (sight.count != 1 || !strstr(uuid, sight.uuids))
         fail_sight(&sight, uuid);
     compute(sight.first);
+}
+
+static volatile sig_atomic_t has_woken;
+
+static void note_wake(int signal)
+{
+    has_woken = true;
+}
+
+void cuda_hold(const char *megabytes)
+{
+    /* The blocks differ in their first word. */
+    static uint32_t block[1 << 20], copy[1 << 20];
+    size_t count = (strtoul(megabytes, NULL, 10) << 20) / sizeof block;
+    unsigned long long address;
+    for (uint32_t i = 0; i < sizeof block / sizeof *block; i++)
+        block[i] = input_at(i);
+    CALL(cuMemAlloc_v2, &address, count * sizeof block);
+    for (block[0] = 0; block[0] < count; block[0]++)
+        CALL(cuMemcpyHtoD_v2, address + block[0] * sizeof block, block, sizeof block);
+
+    /* The driver's threads would take a signal that only this one blocks, so it has a handler. */
+    signal(SIGCONT, note_wake);
+    probe_tell(ACCOUNT_STEP, STEP_HOLDING);
+    while (!has_woken)
+        usleep(10000);
+
+    for (block[0] = 0; block[0] < count; block[0]++) {
+        CALL(cuMemcpyDtoH_v2, copy, address + block[0] * sizeof block, sizeof copy);
+        if (memcmp(block, copy, sizeof block) != 0)
+            probe_fail(FAULT_LOST_MEMORY, "the job's GPU memory changed while it slept");
+    }
 }
 
 void cuda_expect_nothing(void)

@@ -82,7 +82,7 @@ static void run_test(const char *name, const char *argument)
         void (*run)(const char *argument);
     } tests[] = {
         { "told", expect_told }, { "allowed", expect_allowed }, { "refused", expect_refused },
-        { "cuda", expect_cuda }, { "fill", expect_killed },
+        { "cuda", expect_cuda }, { "fill", expect_killed },     { "hold", cuda_hold },
     };
     for (size_t i = 0; i < sizeof tests / sizeof *tests; i++)
         if (strcmp(tests[i].name, name) == 0)

@@ -13,3 +13,5 @@ __attribute__((format(printf, 2, 3))) void probe_tell(const char *word, const ch
 void cuda_expect_nothing(void);
 /* It computes only once it knows that this is the one card in sight. */
 void cuda_expect_card(const char *uuid);
+/* After that: fills so much of the card, waits for the SIGCONT of a wake, and reads it all back. */
+void cuda_hold(const char *megabytes);

@@ -98,10 +98,11 @@ def test_a_sound_machine_passes_with_a_kernel_run_on_each_card(machine, cards):
     machine.write("proc/driver/nvidia/version", "NVRM version: Kernel Module 550.1\nGCC version\n")
     report = machine.report()
     report.assert_all_passed()
-    names = ["cluster", "session", "no gpu", "memory", "gpu 0", "gpu 1"]
+    names = ["cluster", "session", "no gpu", "memory", "gpu 0", "gpu 1", "sleep"]
     assert [check["check"] for check in report.checks] == names
-    assert [report.of(name)["gpu"] for name in names[-2:]] == [card.uuid for card in cards]
-    assert machine.launches() == sorted((card.uuid, os.geteuid()) for card in cards)
+    assert [report.of(name)["gpu"] for name in names[-3:-1]] == [card.uuid for card in cards]
+    assert machine.launches() == sorted((card.uuid, os.geteuid()) for card in (*cards, cards[0]))
+    assert "intact; 272M was saved in " in report.of("sleep")["finding"]
     assert (report.machine["nvidia"], report.machine["cuda"]) == ("Kernel Module 550.1", "12.8")
     assert os.uname().release in report.machine["kernel"]
     if "devices" in report.machine["enforces"]:
@@ -118,7 +119,7 @@ def test_the_text_names_the_card_that_failed_with_the_cause_and_the_fix(machine,
     assert "1 failed, in " in lines[-1]
     assert status == 1 and "hush" not in output
     # The card that it saw by mistake could have been anyone's.
-    assert machine.launches() == [(cards[1].uuid, os.geteuid())]
+    assert set(machine.launches()) == {(cards[1].uuid, os.geteuid())}
 
 
 @pytest.mark.parametrize(
@@ -135,6 +136,22 @@ def test_a_driver_that_misbehaves_fails_only_that_check(machine, cards, fault, c
     report = machine.report()
     assert report.graded("failed") == [(check, None)]
     assert finding in report.of(check)["finding"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "verdict", "finding"),
+    [
+        ("forgets", "failed", "GPU memory changed while it slept"),
+        ("predates", "lacking", "driver 570 or later"),
+    ],
+)
+@pytest.mark.usefixtures("one_build_unless_full")
+def test_a_driver_that_cannot_keep_a_sleepers_memory_is_found_out(
+    machine, cards, fault, verdict, finding
+):
+    machine.misbehave(fault, cards[0])
+    check = machine.report().of("sleep")
+    assert check["verdict"] == verdict and finding in check["finding"]
 
 
 def test_a_driver_without_its_cuda_library_is_told_what_to_install(machine, cards):
