@@ -94,10 +94,9 @@ void sleep_note_deadlines(const struct supervisor *self)
 /* If berth-node is not there to pass it on, the controller repeats its wish once it is back. */
 static void send_report(const char *name, const struct sleep_report *report)
 {
-    AUTO(buf) struct buf line = { 0 };
-    buf_printf(&line, "%s ", name);
-    record_put(&line, NULL, &sleep_report_type, report);
-    buf_putc(&line, '\n');
+    AUTO(buf) struct buf json = { 0 }, line = { 0 };
+    record_put(&json, NULL, &sleep_report_type, report);
+    buf_printf(&line, "%s %s\n", name, json.data);
     AUTO(fd) int reports = open(SPOOL_SLEEP_REPORTS, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
     fd_write_all(reports, line.data, line.length);
 }
