@@ -8,6 +8,7 @@ import { useNow } from "./lib/clock";
 import { moment } from "./lib/format";
 import { useAddress } from "./lib/router";
 import { useStore } from "./lib/store";
+import { rich, t } from "./lib/text";
 import { UploadPanel } from "./pages/files/UploadPanel";
 import { SessionsProvider } from "./pages/sessions/context";
 import { Warnings } from "./pages/sessions/Warnings";
@@ -17,11 +18,11 @@ import { Icon, type IconName, Logo } from "./ui/Icon";
 import { Empty, Notice } from "./ui/states";
 
 const AREAS: { area: Area; title: string; icon: IconName; needsHome?: boolean }[] = [
-  { area: "sessions", title: "Sessions", icon: "sessions", needsHome: true },
-  { area: "jobs", title: "Jobs", icon: "jobs" },
-  { area: "files", title: "Files", icon: "folder", needsHome: true },
-  { area: "cluster", title: "Cluster", icon: "cluster" },
-  { area: "account", title: "Account", icon: "person" },
+  { area: "sessions", title: t("Sessions"), icon: "sessions", needsHome: true },
+  { area: "jobs", title: t("Jobs"), icon: "jobs" },
+  { area: "files", title: t("Files"), icon: "folder", needsHome: true },
+  { area: "cluster", title: t("Cluster"), icon: "cluster" },
+  { area: "account", title: t("Account"), icon: "person" },
 ];
 
 // A restart of the controller takes less time than this, and is not worth a notice.
@@ -33,7 +34,9 @@ function ReconnectingNotice(): VNode | null {
   if (since === null || nowMs - since < QUIET_MS) return null;
   return (
     <Notice tone="wait">
-      <b>Reconnecting.</b> What you see is from {moment(since)}. Jobs and sessions go on running.
+      {rich("<b>Reconnecting.</b> What you see is from {time}. Jobs and sessions go on running.", {
+        time: moment(since),
+      })}
     </Notice>
   );
 }
@@ -42,9 +45,9 @@ function ErrorBoundary({ page }: { page: VNode }): VNode {
   const [error] = useErrorBoundary() as [unknown, () => void];
   if (!error) return page;
   return (
-    <Empty icon="warning" title="This page has failed">
+    <Empty icon="warning" title={t("This page has failed")}>
       <p>{String(error)}</p>
-      <button onClick={() => location.reload()}>Reload</button>
+      <button onClick={() => location.reload()}>{t("Reload")}</button>
     </Empty>
   );
 }
@@ -65,9 +68,9 @@ export function Shell(): VNode {
 
   return (
     <SessionsProvider>
-      <nav class="rail" aria-label="Main">
+      <nav class="rail" aria-label={t("Main")}>
         <a class="skip" href="#main">
-          Skip to the page
+          {t("Skip to the page")}
         </a>
         <div class="brand">
           <Logo />
@@ -93,7 +96,7 @@ export function Shell(): VNode {
         </div>
         <ErrorBoundary key={pathname} page={page} />
       </main>
-      <aside class="corner" aria-label="Messages">
+      <aside class="corner" aria-label={t("Messages")}>
         <Toasts />
         <UploadPanel />
       </aside>

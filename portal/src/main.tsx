@@ -9,6 +9,7 @@ import { cluster, loadCluster } from "./api/client";
 import { useLoad } from "./api/resource";
 import { useAddress } from "./lib/router";
 import { useStore } from "./lib/store";
+import { language, t } from "./lib/text";
 import { LinkLogin, Login, LoginFrame } from "./pages/account/Login";
 import { LoginAgain } from "./pages/account/LoginAgain";
 import { Shell } from "./Shell";
@@ -21,7 +22,7 @@ function Portal(): VNode | null {
   if (about === undefined && !error) return null;
   if (about === undefined)
     return (
-      <LoginFrame title="Waiting for the cluster">
+      <LoginFrame title={t("Waiting for the cluster")}>
         <ErrorNotice error={error} />
       </LoginFrame>
     );
@@ -34,4 +35,5 @@ function Portal(): VNode | null {
   );
 }
 
+document.documentElement.lang = language.tag;
 render(<Portal />, document.body);

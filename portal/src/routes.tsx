@@ -2,6 +2,7 @@
 import type { VNode } from "preact";
 import { me } from "./api/client";
 import { unescapeUrl } from "./lib/bytes";
+import { t } from "./lib/text";
 import { Account } from "./pages/account/Account";
 import { ChoosePassword } from "./pages/account/Password";
 import { Config } from "./pages/cluster/config/Config";
@@ -57,10 +58,10 @@ export function pageAt(pathname: string): { area: Area | null; page: VNode } {
   return {
     area: null,
     page: (
-      <Page title="No such page">
-        <Empty icon="search" title="There is nothing at this address">
+      <Page title={t("No such page")}>
+        <Empty icon="search" title={t("There is nothing at this address")}>
           <a class="button" href="/">
-            Go to the start
+            {t("Go to the start")}
           </a>
         </Empty>
       </Page>

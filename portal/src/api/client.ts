@@ -2,7 +2,10 @@
 import { escapeUrl, replaceBytes, reviveBytes } from "../lib/bytes";
 import { setClock } from "../lib/clock";
 import { Store } from "../lib/store";
+import { isEnglish, language, t } from "../lib/text";
+import { knowsCodes, learnCodes } from "./codes";
 import type { Body, Cluster, PathPart, Query, Refusal, Reply, Route } from "./types";
+import { refusalText } from "./wording";
 
 export class ApiError extends Error {
   constructor(
@@ -90,11 +93,12 @@ export function toJson(value: unknown): string {
 async function refusalOf(response: Response): Promise<ApiError> {
   try {
     const { error } = (await response.json()) as Refusal;
-    return new ApiError(response.status, error.message, error.hint, error.code);
+    const { message, hint } = refusalText(error);
+    return new ApiError(response.status, message, hint, error.code);
   } catch {
     return new ApiError(
       response.status,
-      `a server on the way answered with status ${response.status}`,
+      t("A server on the way answered with status {status}.", { status: response.status }),
     );
   }
 }
@@ -108,17 +112,21 @@ export async function send<R extends Route>(
   const response = await fetch(buildUrl(route, request), {
     method: route.slice(0, route.indexOf(" ")),
     signal,
-    headers: { "Berth-Portal": "1", ...(idempotencyKey && { "Idempotency-Key": idempotencyKey }) },
+    headers: {
+      "Berth-Portal": "1",
+      "Berth-Language": language.tag,
+      ...(idempotencyKey && { "Idempotency-Key": idempotencyKey }),
+    },
     body: body === undefined || body instanceof Blob ? body : toJson(body),
   }).catch(() => {
-    throw new ApiError(0, "the cluster cannot be reached");
+    throw new ApiError(0, t("The cluster cannot be reached."));
   });
   if (response.status === 401 && !route.endsWith(" /browser-login")) {
     if (cluster.value) loginEnded.set(true);
     else cluster.set(null);
     // A read goes on after the next login. A change is made only if she asks for it again.
     if (!route.startsWith("GET ") || route === "GET /cluster")
-      throw new ApiError(401, "your login had ended, so that was not done", "try again");
+      throw new ApiError(401, t("Your login had ended, so that was not done. Try again."));
     await nextLogin();
     return send(route, ...([request] as RequestArgument<R>));
   }
@@ -135,31 +143,26 @@ export async function call<R extends Route>(
   return JSON.parse(await response.text(), reviveBytes) as Reply<R>;
 }
 
-/** The rows of the controller's table of wording that the portal uses by itself. */
-const wordings = new Map<string, string>();
-
-export function wordingOf(code: string): string {
-  return wordings.get(code) ?? code;
-}
-
-async function loadWordings(): Promise<void> {
+/** In English it needs only the few rows that it words by itself. */
+async function loadCodes(): Promise<void> {
+  const prefixes = isEnglish ? ["reason_", "why_"] : [""];
   const replies = await Promise.all(
-    ["reason_", "why_"].map((prefix) => call("GET /codes", { query: { prefix } })),
+    prefixes.map((prefix) => call("GET /codes", { query: { prefix } })),
   );
-  for (const { code, wording } of replies.flatMap(({ codes }) => codes))
-    wordings.set(code, wording);
+  learnCodes(replies.flatMap(({ codes }) => codes));
 }
 
 export async function loadCluster(): Promise<void> {
   const about = await call("GET /cluster");
   setClock(about.now_ms);
-  if (!wordings.size) await loadWordings();
+  if (!knowsCodes()) await loadCodes();
   cluster.set(about);
   loginEnded.set(false);
 }
 
 /** For the pages behind the login. */
 export function me(): Cluster {
+  // Not for translation.
   if (!cluster.value) throw new Error("nobody is logged in");
   return cluster.value;
 }

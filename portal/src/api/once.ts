@@ -1,5 +1,6 @@
 // Starting a job or a session exactly once, even if the reply is lost on its way back.
 import { sleep } from "../lib/clock";
+import { t } from "../lib/text";
 import { ApiError, asApiError, call, type RequestArgument, toJson } from "./client";
 import type { Body, Reply } from "./types";
 
@@ -32,8 +33,8 @@ export async function createOnce<R extends Creating>(
         keys.delete(purpose);
         throw new ApiError(
           409,
-          "your earlier press did queue it, without the changes that you have made since",
-          "look for it under Jobs, or press again to queue this one as well",
+          t("Your earlier press did queue it, without the changes that you have made since."),
+          t("Look for it under Jobs, or press again to queue this one as well."),
         );
       }
       if (!UNANSWERED.includes(error.status)) throw error;
@@ -41,8 +42,8 @@ export async function createOnce<R extends Creating>(
       if (pauseMs === undefined)
         throw new ApiError(
           0,
-          "no reply came from the cluster, so it may or may not have been queued",
-          "press again: it will not run twice",
+          t("No reply came from the cluster, so it may or may not have been queued."),
+          t("Press again: it will not run twice."),
         );
       await sleep(pauseMs);
     }

@@ -1,4 +1,5 @@
 // A banner over a page that is not ours. Its shadow root keeps the two sets of styles apart.
+import { language, t } from "../lib/text";
 import styles from "./banner.css";
 
 export interface Message {
@@ -22,7 +23,7 @@ export class Banner {
 
   constructor() {
     const dismiss = document.createElement("button");
-    dismiss.textContent = "Dismiss";
+    dismiss.textContent = t("Dismiss");
     dismiss.onclick = () => {
       this.dismissedTag = this.shownTag;
       this.host.remove();
@@ -31,8 +32,9 @@ export class Banner {
     // A screen reader is to announce the banner, but not each second of its countdown.
     this.text.setAttribute("aria-live", "off");
     const box = document.createElement("div");
+    box.lang = language.tag;
     box.setAttribute("role", "alert");
-    box.setAttribute("aria-label", "Your session");
+    box.setAttribute("aria-label", t("Your session"));
     box.append(this.text, this.link, dismiss);
 
     // The app's content security policy may forbid a <style> element.

@@ -1,69 +1,46 @@
 // The controller adds this script to the pages of a session's app, such as JupyterLab. It shows a
 // banner when the session is about to end, and says why once it has.
-import type { Session } from "../api/types";
-import { reviveBytes, visible } from "../lib/bytes";
-import { now, setClock } from "../lib/clock";
-import { MINUTE_S } from "../lib/format";
-import { secondsLeft, warningOf } from "../pages/sessions/warning";
-import { Banner, type Message } from "./banner";
+import { reviveBytes } from "../lib/bytes";
+import { setClock } from "../lib/clock";
+import { chooseLanguage } from "../lib/languages";
+import type { Status } from "./texts";
 
 const POLL_MS = 10_000;
-// With this little time left, a warning that was dismissed comes back.
-const LAST_CALL_S = 2 * MINUTE_S;
-
-/** From src/controller/features/in_app.c. */
-interface Status {
-  now_ms: number;
-  portal: string;
-  session: Session;
-}
-
-function messageOf({ session, portal }: Status): Message | null {
-  const list = { text: "Go to your sessions", url: `${portal}/sessions` };
-  const tag = session.state;
-  if (session.ended_ms !== null) {
-    const why = session.message ? `: ${visible(session.message)}` : "";
-    return { tag, text: `This session is over${why}. Nothing more can be saved here.`, link: list };
-  }
-  if (session.state === "stopping") return { tag, text: "This session is stopping.", link: list };
-  if (session.state === "lost")
-    return { tag, text: `This session's node, ${session.node}, is out of reach.`, link: list };
-  const warning = warningOf(session, "This session", now());
-  if (!warning?.canExtend) return warning;
-  return {
-    tag: `${warning.tag} ${secondsLeft(session, now()) < LAST_CALL_S}`,
-    text: warning.text,
-    link: { text: "Extend", url: `${portal}/sessions/${session.id}/extend` },
-  };
-}
 
 function watch(id: string): void {
-  const banner = new Banner();
   let status: Status | undefined;
-
-  function draw(): void {
-    banner.show(status ? messageOf(status) : null);
-  }
+  let draw: (() => void) | undefined;
 
   async function refresh(): Promise<void> {
     if (status?.session.ended_ms) return;
     try {
       const response = await fetch(`/berth/sessions/${id}`);
       if (!response.ok) return;
-      status = JSON.parse(await response.text(), reviveBytes) as Status;
-      setClock(status.now_ms);
+      const latest = JSON.parse(await response.text(), reviveBytes) as Status;
+      setClock(latest.now_ms);
+      if (latest.language) chooseLanguage(latest.language);
+      const { Banner, messageOf, prepareFor } = await import("./texts");
+      await prepareFor(latest.session);
+      status = latest;
+      if (!draw) {
+        const banner = new Banner();
+        draw = () => banner.show(status ? messageOf(status) : null);
+        setInterval(draw, 1000);
+      }
       draw();
     } catch {
       // While the controller is away, the countdown goes on from what it said last.
     }
   }
 
-  setInterval(draw, 1000);
   setInterval(refresh, POLL_MS);
   // She may be coming back from extending it.
   addEventListener("focus", refresh);
   void refresh();
 }
 
+// This is a module, so document.currentScript is null.
+const refusal = document.querySelector<HTMLElement>("[data-berth-refusal]");
 const id = /^\/s\/(\d+)\//.exec(location.pathname)?.[1];
-if (id) watch(id);
+if (refusal) void import("./texts").then(({ translateRefusal }) => translateRefusal(refusal));
+else if (id) watch(id);

@@ -1,13 +1,14 @@
 // The address bar is the state of the page, so that every view has a link.
 import { useEffect } from "preact/hooks";
 import { Store, useStore } from "./store";
+import { t } from "./text";
 
 const here = (): string => location.pathname + location.search;
 const address = new Store(here());
 let hasUnsavedWork = false;
 
 function mayLeave(): boolean {
-  return !hasUnsavedWork || confirm("Leave without saving your changes?");
+  return !hasUnsavedWork || confirm(t("Leave without saving your changes?"));
 }
 
 export function navigate(to: string, { replace = false } = {}): void {

@@ -1,6 +1,7 @@
 // Reads tarballs, such as a job's results. That is done here, so that the controller parses
 // nobody's archive.
 import { fromBytes } from "./bytes";
+import { t } from "./text";
 
 const BLOCK = 512;
 const LARGEST_NAME_BLOCK = 2 ** 20;
@@ -39,7 +40,7 @@ class Reader {
   async piece(end: number): Promise<Uint8Array> {
     while (!this.rest.length) {
       const { value } = await this.source.read();
-      if (!value) throw new Error("the archive ends early");
+      if (!value) throw new Error(t("the archive ends early"));
       this.rest = value;
     }
     const piece = this.rest.subarray(0, end - this.position);
@@ -111,7 +112,7 @@ export async function* tarEntries(tar: ReadableStream<Uint8Array>): AsyncGenerat
     for (let extended: Partial<Record<string, string>> = {}; ;) {
       const header = await reader.take(BLOCK);
       if (header.every((byte) => !byte)) return;
-      if (!isHeader(header)) throw new Error("it is not a tar file");
+      if (!isHeader(header)) throw new Error(t("it is not a tar file"));
       const type = String.fromCharCode(header[156] || 0x30);
       const isExtension = "LKxg".includes(type);
       const size = (!isExtension && Number(extended.size)) || numberOf(header.subarray(124, 136));

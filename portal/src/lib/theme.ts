@@ -2,6 +2,7 @@ import { loadSetting, saveSetting, Store } from "./store";
 
 export type Theme = "system" | "light" | "dark";
 
+// Not for translation.
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 export const theme = new Store<Theme>(loadSetting("theme") ?? "system");
 /** For what draws with colours of its own. */

@@ -12,6 +12,7 @@ import { fromBytes, visible } from "./bytes";
 import type { Dropped } from "./dropped";
 import { MIB } from "./format";
 import type { TarEntry } from "./tar";
+import { t } from "./text";
 
 // The browser's own compression needs no worker.
 configure({ useWebWorkers: false });
@@ -30,7 +31,7 @@ export async function* zipEntries(zip: Blob): AsyncGenerator<{ name: string; siz
     filenameValidation: "balanced",
   });
   for await (const entry of reader.getEntriesGenerator()) {
-    if (entry.encrypted) throw new Error("it needs a password");
+    if (entry.encrypted) throw new Error(t("it needs a password"));
     const isUnix = UNIX_SYSTEMS.includes(entry.versionMadeBy >> 8);
     const name = isUnix ? fromBytes(entry.rawFilename) : entry.filename.replaceAll("\\", "/");
     yield { name: name.normalize("NFC"), size: entry.uncompressedSize };

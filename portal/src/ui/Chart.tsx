@@ -4,6 +4,7 @@ import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type Plot from "uplot";
 import { useStore } from "../lib/store";
+import { t } from "../lib/text";
 import { cssColour, isDark } from "../lib/theme";
 
 const HEIGHT = 150;
@@ -38,6 +39,7 @@ export function Chart({ title, summary, xs, ys, max, formatX, formatY, xSteps }:
       if (ended || !frame.current) return;
       const axis = {
         stroke: cssColour("--muted"),
+        // Not for translation.
         font: "12px system-ui, sans-serif",
         ticks: { show: false },
       };
@@ -90,7 +92,11 @@ export function Chart({ title, summary, xs, ys, max, formatX, formatY, xSteps }:
     <figure class="chart">
       <figcaption>
         <b>{title}</b>
-        <span>{x === undefined || y == null ? summary : `${formatY(y)} at ${formatX(x)}`}</span>
+        <span>
+          {x === undefined || y == null
+            ? summary
+            : t("{value} at {time}", { value: formatY(y), time: formatX(x) })}
+        </span>
       </figcaption>
       <div ref={frame} style={{ height: HEIGHT }} aria-hidden="true" />
     </figure>

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 
+// Not for translation.
 const PATHS = {
   sessions: "M4 5h16v11H4zM9 20h6M12 16v4",
   jobs: "M9 6h11M9 12h11M9 18h11M4.5 6h.01M4.5 12h.01M4.5 18h.01",

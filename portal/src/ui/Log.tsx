@@ -7,6 +7,7 @@ import type { ApiError } from "../api/client";
 import { jobLog, type Piece, type TextSource } from "../api/logs";
 import { size } from "../lib/format";
 import { settle } from "../lib/terminalText";
+import { t } from "../lib/text";
 import { ErrorNotice, ErrorText } from "./states";
 import { endOf, type Place, type TextPage, useTextPage } from "./textPage";
 
@@ -29,9 +30,9 @@ function colour(text: string): ComponentChildren {
 /** What is shown while there is no output. */
 function placeholder({ piece, error }: TextPage, isGrowing: boolean): VNode | string {
   if (error) return <ErrorText error={error} />;
-  if (!piece) return "Reading…";
-  if (piece.start || endOf(piece) < piece.size) return "This part has only blank lines.";
-  return isGrowing ? "Nothing has been printed yet." : "Nothing was printed.";
+  if (!piece) return t("Reading…");
+  if (piece.start || endOf(piece) < piece.size) return t("This part has only blank lines.");
+  return isGrowing ? t("Nothing has been printed yet.") : t("Nothing was printed.");
 }
 
 interface TextProps {
@@ -77,10 +78,14 @@ function Text({ page, label, isGrowing, lines }: TextProps): VNode {
 }
 
 function describe(piece: Piece): string {
-  const part = `${size(piece.bytes.length)} of ${size(piece.size)}`;
-  if (!piece.start) return `This is the first ${part}.`;
-  if (endOf(piece) >= piece.size) return `This is the last ${part}.`;
-  return `This is ${part}, from ${size(piece.start)} on.`;
+  const [part, whole] = [size(piece.bytes.length), size(piece.size)];
+  if (!piece.start) return t("This is the first {part} of {whole}.", { part, whole });
+  if (endOf(piece) >= piece.size) return t("This is the last {part} of {whole}.", { part, whole });
+  return t("This is {part} of {whole}, from {start} on.", {
+    part,
+    whole,
+    start: size(piece.start),
+  });
 }
 
 function Pager({
@@ -103,10 +108,10 @@ function Pager({
     <div class="row between">
       <span class="muted">{describe(piece)}</span>
       <div class="row">
-        {step("Start", { from: 0 }, !piece.start)}
-        {step("Earlier", { until: piece.start }, !piece.start)}
-        {step("Later", { from: endOf(piece) }, isLast)}
-        {step("End", "end", place === "end")}
+        {step(t("page::Start"), { from: 0 }, !piece.start)}
+        {step(t("Earlier"), { until: piece.start }, !piece.start)}
+        {step(t("Later"), { from: endOf(piece) }, isLast)}
+        {step(t("page::End"), "end", place === "end")}
       </div>
     </div>
   );
@@ -146,5 +151,7 @@ interface Props {
 /** The last few lines of a job's output. */
 export function Log({ job, follow, stderr = false, lines }: Props): VNode {
   const page = useTextPage(jobLog(job, stderr, follow), "end", BRIEF_BYTES);
-  return <Text page={page} label={`Output of ${job}`} isGrowing={follow} lines={lines} />;
+  return (
+    <Text page={page} label={t("Output of {job}", { job })} isGrowing={follow} lines={lines} />
+  );
 }

@@ -85,6 +85,7 @@ export function DropTarget({
       addEventListener(
         name,
         (event) => {
+          // Not for translation.
           if (!event.dataTransfer?.types.includes("Files")) return;
           event.preventDefault();
           then(event, event.dataTransfer);

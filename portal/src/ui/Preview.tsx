@@ -3,6 +3,7 @@ import type { VNode } from "preact";
 import { useEffect, useMemo } from "preact/hooks";
 import { useLoad } from "../api/resource";
 import { visible } from "../lib/bytes";
+import { t } from "../lib/text";
 import { Empty, Loaded } from "./states";
 
 // Not SVG, which can hold scripts.
@@ -33,12 +34,12 @@ function Text({ name, contents }: { name: string; contents: Blob }): VNode {
     <Loaded from={useLoad(`${name} ${contents.size}`, () => contents.text())}>
       {(text) =>
         text.includes("\0") ? (
-          <Empty icon="file" title="This is not text">
-            <p>Download it to open it.</p>
+          <Empty icon="file" title={t("This is not text")}>
+            <p>{t("Download it to open it.")}</p>
           </Empty>
         ) : (
           <pre class="text" tabIndex={0} role="region" aria-label={visible(name)}>
-            {text || <span class="muted">The file is empty.</span>}
+            {text || <span class="muted">{t("The file is empty.")}</span>}
           </pre>
         )
       }

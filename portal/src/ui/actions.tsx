@@ -4,9 +4,11 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useUniqueId } from "../lib/ids";
 import { type ApiError, asApiError } from "../api/client";
 import { Store, useStore } from "../lib/store";
+import { t } from "../lib/text";
 import { Icon } from "./Icon";
 import { ErrorText, Notice, ErrorNotice } from "./states";
 
+// Not for translation.
 const PRESSABLE = "button, .button, a[href]";
 
 /** By the second click of a double click, something else may be under the pointer: the next row's
@@ -53,7 +55,7 @@ export function Toasts(): VNode {
               <ErrorText error={entry.content} />
             )}
           </Notice>
-          <button class="quiet" aria-label="Dismiss" onClick={() => dismiss(entry)}>
+          <button class="quiet" aria-label={t("Dismiss")} onClick={() => dismiss(entry)}>
             <Icon name="cross" />
           </button>
         </div>
@@ -124,7 +126,7 @@ export function Dialog({
   verb,
   work,
   danger,
-  refusal = "Cancel",
+  refusal = t("Cancel"),
   children,
 }: DialogProps): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
@@ -143,7 +145,7 @@ export function Dialog({
         <ErrorNotice error={action.error} />
         <div class="row end">
           <button type="button" onClick={close}>
-            {verb ? refusal : "Close"}
+            {verb ? refusal : t("Close")}
           </button>
           {verb && (
             <button class={danger ? "danger" : "primary"} aria-busy={action.busy}>
@@ -184,7 +186,7 @@ export function Copyable({ text }: { text: string }): VNode {
       <code>{text}</code>
       <ActionButton work={() => navigator.clipboard.writeText(text).then(() => setCopied(true))}>
         <Icon name={copied ? "check" : "copy"} />
-        {copied ? "Copied" : "Copy"}
+        {copied ? t("Copied") : t("Copy")}
       </ActionButton>
     </div>
   );

@@ -1,6 +1,9 @@
 // Labelled controls. Each holds text, as it was typed.
 import type { ComponentChildren, InputHTMLAttributes, VNode } from "preact";
+import { useState } from "preact/hooks";
+import { plainNumber } from "../lib/format";
 import { useUniqueId } from "../lib/ids";
+import { breachOf, readNumber } from "../lib/typedNumber";
 import { Icon } from "./Icon";
 
 interface Common {
@@ -30,19 +33,54 @@ function Field({
   );
 }
 
-export function Input({
+type InputProps = Common & { beside?: VNode } & Omit<InputHTMLAttributes, "label" | "value">;
+
+/** With `type="number"`, its value is as Number() takes it, whichever way it was typed. */
+export function Input(props: InputProps): VNode {
+  return props.type === "number" ? <NumberInput {...props} /> : <TextInput {...props} />;
+}
+
+/** A browser's own field for numbers drops a decimal comma, so that 1,5 becomes 15. */
+function NumberInput({ value, set, step, ...rest }: InputProps): VNode {
+  const [typed, setTyped] = useState("");
+  const text = readNumber(typed).value === value ? typed : value && plainNumber(Number(value));
+  const [min, max] = [rest.min, rest.max].map((bound) =>
+    bound === undefined ? bound : Number(bound),
+  );
+  const isWhole = step !== "any";
+  const { problem } = readNumber(text);
+  const breach = value && breachOf(Number(value), { min, max, isWhole });
+  return (
+    <TextInput
+      {...rest}
+      type="text"
+      inputMode={isWhole ? "numeric" : "decimal"}
+      autocomplete="off"
+      problem={problem ?? breach}
+      value={text}
+      set={(edited) => {
+        setTyped(edited);
+        set(readNumber(edited).value);
+      }}
+    />
+  );
+}
+
+function TextInput({
   label,
   note,
   value,
   set,
   beside,
+  problem = "",
   ...rest
-}: Common & { beside?: VNode } & Omit<InputHTMLAttributes, "label" | "value">): VNode {
+}: InputProps & { problem?: string }): VNode {
   const id = useUniqueId();
   return (
     <Field {...{ id, label, note }}>
       <div class="joined">
         <input
+          ref={(input) => input?.setCustomValidity(problem)}
           id={id}
           aria-describedby={`${id}-note`}
           value={value}

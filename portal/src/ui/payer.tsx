@@ -2,7 +2,9 @@
 import type { VNode } from "preact";
 import { useGet } from "../api/resource";
 import type { Why } from "../api/types";
+import { said } from "../api/wording";
 import { exactDuration } from "../lib/format";
+import { t } from "../lib/text";
 import { type Options, Select } from "./fields";
 import { Notice } from "./states";
 
@@ -39,22 +41,22 @@ export function PayerFields({
   const hasChoice = (names: string[], usual: string | null, chosen: string): boolean =>
     !!chosen || names.some((name) => name !== usual);
   const unset = (named: string | null | undefined, usual: string | null): string => {
-    if (named) return `As above: ${named}`;
-    return usual ? `Default: ${usual}` : "None";
+    if (named) return t("As above: {value}", { value: named });
+    return usual ? t("Default: {value}", { value: usual }) : t("None");
   };
   const level = own.levels.find(
     ({ name }) => name === (payer.qos || (base?.qos ?? own.default_qos)),
   );
   const terms = level && [
-    level.max_time_s !== null && `Up to ${exactDuration(level.max_time_s)}.`,
-    level.price !== 1 && `An hour takes ${level.price} from a budget.`,
-    level.may_be_preempted && "It may be stopped and requeued for a higher level.",
+    level.max_time_s !== null && t("Up to {time}.", { time: exactDuration(level.max_time_s) }),
+    level.price !== 1 && t("An hour takes {price, number} from a budget.", { price: level.price }),
+    level.may_be_preempted && t("It may be stopped and requeued for a higher level."),
   ];
   return (
     <>
       {hasChoice(own.accounts, base?.account ?? own.default_account, payer.account) && (
         <Select
-          label="Account"
+          label={t("Account")}
           options={optionsOf(
             own.accounts,
             unset(base?.account, own.default_account),
@@ -66,7 +68,7 @@ export function PayerFields({
       )}
       {hasChoice(levels, base?.qos ?? own.default_qos, payer.qos) && (
         <Select
-          label="Service level"
+          label={t("Service level")}
           options={optionsOf(levels, unset(base?.qos, own.default_qos), payer.qos)}
           note={terms?.filter(Boolean).join(" ")}
           value={payer.qos}
@@ -85,8 +87,8 @@ export function BudgetsLeft({ why }: { why: Why }): VNode {
         .filter(({ summary }) => !why.blocker.includes(summary))
         .map(({ summary, low }) => (
           <Notice key={summary} tone={low ? "wait" : "plain"}>
-            {low && <b>Running low. </b>}
-            {summary}
+            {low && <b>{t("Running low.")} </b>}
+            {said(summary)}
           </Notice>
         ))}
     </>

@@ -2,7 +2,7 @@
 import "./selection.css";
 import type { ComponentChildren, VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { number } from "../lib/format";
+import { t } from "../lib/text";
 import { Icon } from "./Icon";
 
 export interface Selection<Row> {
@@ -63,7 +63,7 @@ export function TickAll<Row>({ selection }: { selection: Selection<Row> }): VNod
     <td class="tick">
       <input
         type="checkbox"
-        aria-label="Select all"
+        aria-label={t("Select all")}
         disabled={!rows.some(allows)}
         checked={isAll}
         indeterminate={!isAll && chosen.length > 0}
@@ -87,7 +87,7 @@ export function Tick<Row>({
     <td class="tick">
       <input
         type="checkbox"
-        aria-label={`Select ${name}`}
+        aria-label={t("Select {name}", { name })}
         disabled={!selection.allows(row)}
         checked={selection.has(row)}
         onClick={(event) => selection.toggle(row, event.shiftKey)}
@@ -98,7 +98,7 @@ export function Tick<Row>({
 
 export function SelectionBar<Row>({
   selection,
-  text = `${number(selection.chosen.length)} selected`,
+  text = t("{count, number} selected", { count: selection.chosen.length }),
   children,
 }: {
   selection: Selection<Row>;
@@ -107,10 +107,10 @@ export function SelectionBar<Row>({
 }): VNode | null {
   if (!selection.chosen.length) return null;
   return (
-    <div class="row selection" role="group" aria-label="Selection">
+    <div class="row selection" role="group" aria-label={t("Selection")}>
       <b>{text}</b>
       {children}
-      <button class="quiet" aria-label="Select none" onClick={selection.clear}>
+      <button class="quiet" aria-label={t("Select none")} onClick={selection.clear}>
         <Icon name="cross" />
       </button>
     </div>

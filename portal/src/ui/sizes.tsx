@@ -1,11 +1,12 @@
 // What a job or a session asks for, and when that would start.
 import type { VNode } from "preact";
-import { blockerOf } from "../api/blocker";
 import { toJson } from "../api/client";
 import { useLoad } from "../api/resource";
 import type { Choices, JobBody, Node, Size, Why } from "../api/types";
+import { blockerOf } from "../api/wording";
 import { now } from "../lib/clock";
-import { duration, GIB, HOUR_S, MIB, moment, size } from "../lib/format";
+import { duration, GIB, HOUR_S, MIB, moment, plainNumber, size } from "../lib/format";
+import { isEnglish, rich, t } from "../lib/text";
 import { BareSelect, Input, Select } from "./fields";
 import { BudgetsLeft } from "./payer";
 import { Notice, ErrorNotice } from "./states";
@@ -23,6 +24,7 @@ export interface Amounts {
 }
 
 const UNITS: Record<string, number> = { GB: GIB, MB: MIB };
+const UNIT_NAMES: Record<string, string> = { GB: t("GB"), MB: t("MB") };
 
 /** Rounded down, so that a limit that is typed back is not refused. */
 function inUnit(amount: number, unit: number, decimals: number): number {
@@ -101,24 +103,25 @@ export function AmountFields({
   });
   const upTo = (
     limit: number | undefined,
-    format: (limit: number) => string = String,
-  ): string | undefined => (limit === undefined ? undefined : `Up to ${format(limit)}`);
+    format: (limit: number) => string = plainNumber,
+  ): string | undefined =>
+    limit === undefined ? undefined : t("Up to {limit}", { limit: format(limit) });
   const unit = UNITS[amounts.unit] ?? GIB;
   return (
     <div class="fields">
       <Input
-        label="Hours"
+        label={t("Hours")}
         type="number"
         step="any"
         min={0.001}
         max={limits && limits.max_time_s / HOUR_S}
         required={!!limits}
-        placeholder={unset?.hours ?? "Queue's limit"}
-        note={upTo(limits?.max_time_s, (limit) => String(inUnit(limit, HOUR_S, 2)))}
+        placeholder={unset?.hours ?? t("Queue's limit")}
+        note={upTo(limits?.max_time_s, (limit) => plainNumber(inUnit(limit, HOUR_S, 2)))}
         {...bind("hours")}
       />
       <Input
-        label="Cores"
+        label={t("Cores")}
         type="number"
         min={1}
         max={limits?.max_cpus}
@@ -127,20 +130,22 @@ export function AmountFields({
         {...bind("cpus")}
       />
       <Input
-        label="Memory"
+        label={t("Memory")}
         type="number"
         step="any"
         min={MIB / unit}
         max={limits && limits.max_memory_bytes / unit}
-        placeholder={unset?.memory ?? "Usual"}
+        placeholder={unset?.memory ?? t("Usual")}
         note={upTo(
           limits?.max_memory_bytes,
-          (limit) => inUnit(limit, unit, 1) + amounts.unit.charAt(0),
+          (limit) =>
+            plainNumber(inUnit(limit, unit, 1)) +
+            (isEnglish ? amounts.unit.charAt(0) : ` ${UNIT_NAMES[amounts.unit]}`),
         )}
         beside={
           <BareSelect
-            label="Unit of memory"
-            options={Object.keys(UNITS).map((name) => [name, name])}
+            label={t("Unit of memory")}
+            options={Object.entries(UNIT_NAMES)}
             {...bind("unit")}
           />
         }
@@ -148,7 +153,7 @@ export function AmountFields({
       />
       {maxGpus !== 0 && (
         <Input
-          label="GPUs"
+          label={t("GPUs")}
           type="number"
           step="any"
           min={0}
@@ -160,9 +165,9 @@ export function AmountFields({
       )}
       {Number(amounts.gpus) > 0 && maxGpus !== 0 && (
         <Select
-          label="GPU type"
+          label={t("GPU type")}
           options={[
-            ["", unset?.gpuType ?? "Any"],
+            ["", unset?.gpuType ?? t("Any")],
             ...gpuTypes.map((type) => [type, type] as const),
           ]}
           {...bind("gpuType")}
@@ -170,10 +175,12 @@ export function AmountFields({
       )}
       {Number(amounts.gpus) > 0 && gpuSizes.length > 1 && (
         <Select
-          label="Memory of each GPU"
+          label={t("Memory of each GPU")}
           options={[
-            ["", unset?.gpuMemory ?? "Any"],
-            ...gpuSizes.map((bytes) => [String(bytes), `${size(bytes)} or more`] as const),
+            ["", unset?.gpuMemory ?? t("Any")],
+            ...gpuSizes.map(
+              (bytes) => [String(bytes), t("{amount} or more", { amount: size(bytes) })] as const,
+            ),
           ]}
           {...bind("gpuMemory")}
         />
@@ -183,14 +190,14 @@ export function AmountFields({
 }
 
 export function expectedStart(why: Why): string {
-  if (why.expected_start_ms === null) return "No start time can be foreseen yet.";
+  if (why.expected_start_ms === null) return t("No start time can be foreseen yet.");
   const waitS = (why.expected_start_ms - now()) / 1000;
   const wait = duration(Math.max(Math.round(waitS / 60), 1) * 60);
-  const basis = why.estimated
-    ? "going by how long earlier jobs ran"
-    : "or sooner if others end early";
-  const place = why.firm ? "Its place is firm." : "Later jobs may still delay it.";
-  return `Expected start: ${moment(why.expected_start_ms)}, in ${wait}, ${basis}. ${place}`;
+  const time = moment(why.expected_start_ms);
+  const start = why.estimated
+    ? t("Expected start: {time}, in {wait}, going by how long earlier jobs ran.", { time, wait })
+    : t("Expected start: {time}, in {wait}, or sooner if others end early.", { time, wait });
+  return `${start} ${why.firm ? t("Its place is firm.") : t("Later jobs may still delay it.")}`;
 }
 
 /** Says when `body` would start, by a dry run of it. With no body it shows nothing. */
@@ -212,18 +219,16 @@ export function Forecast<Body extends object>({
     everyMs: 10_000,
   });
   if (error) return <ErrorNotice error={error} />;
-  if (!why) return body && <Notice tone="plain">Looking at the queue…</Notice>;
+  if (!why) return body && <Notice tone="plain">{t("Looking at the queue…")}</Notice>;
   return (
     <div class={outdated ? "stack outdated" : "stack"}>
       <Notice tone={why.reason ? "wait" : "good"}>
         {why.reason ? (
           <>
-            <b>It would wait.</b> {blockerOf(why)} {expectedStart(why)}
+            <b>{t("It would wait.")}</b> {blockerOf(why)} {expectedStart(why)}
           </>
         ) : (
-          <>
-            <b>It starts now</b>, on {why.nodes}.
-          </>
+          rich("<b>It starts now</b>, on {nodes}.", { nodes: why.nodes })
         )}
       </Notice>
       <BudgetsLeft why={why} />

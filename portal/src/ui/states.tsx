@@ -2,7 +2,9 @@
 import type { ComponentChildren, VNode } from "preact";
 import type { ApiError } from "../api/client";
 import type { Resource } from "../api/resource";
-import { sentence, withFullStop } from "../lib/format";
+import { capitalised, sentence, withFullStop } from "../lib/format";
+import { stateName } from "../lib/states";
+import { isEnglish, t } from "../lib/text";
 import { Icon, type IconName } from "./Icon";
 
 export type Tone = "good" | "busy" | "wait" | "bad" | "plain";
@@ -29,9 +31,9 @@ export function Notice({ tone, children }: { tone: Tone; children: ComponentChil
 }
 
 export function ErrorText({ error }: { error: ApiError }): VNode {
-  // A message may start with a name, whose case is not ours to change.
+  // A message may start with a name, whose case is not ours to change. A translation is ready.
   const tidy = (text: string): string =>
-    /^[a-z]+ (?!has no)/.test(text) ? sentence(text) : withFullStop(text);
+    isEnglish && /^[a-z]+ (?!has no)/.test(text) ? sentence(text) : withFullStop(text);
   return (
     <TextWithCode
       text={[error.message, error.hint].flatMap((text) => (text ? tidy(text) : [])).join(" ")}
@@ -67,7 +69,7 @@ export function Empty({
 
 export function Loading(): VNode {
   return (
-    <div class="skeleton" role="status" aria-label="Loading">
+    <div class="skeleton" role="status" aria-label={t("Loading")}>
       <span />
       <span />
       <span />
@@ -85,14 +87,17 @@ export function Loaded<T>({
   if (from.data !== undefined) return <>{children(from.data)}</>;
   if (!from.error) return <Loading />;
   return (
-    <Empty icon="warning" title={from.error.status === 404 ? "Not found" : "This cannot be shown"}>
+    <Empty
+      icon="warning"
+      title={from.error.status === 404 ? t("Not found") : t("This cannot be shown")}
+    >
       <p role="alert">
         <ErrorText error={from.error} />
       </p>
       {from.error.status === 404 ? (
-        <button onClick={() => history.back()}>Go back</button>
+        <button onClick={() => history.back()}>{t("Go back")}</button>
       ) : (
-        <button onClick={from.reload}>Try again</button>
+        <button onClick={from.reload}>{t("Try again")}</button>
       )}
     </Empty>
   );
@@ -121,7 +126,7 @@ const TONES: Record<string, Tone> = {
 };
 
 export function Badge({ state }: { state: string }): VNode {
-  return <span class={`badge ${TONES[state] ?? "plain"}`}>{state}</span>;
+  return <span class={`badge ${TONES[state] ?? "plain"}`}>{capitalised(stateName(state))}</span>;
 }
 
 export function Meter({

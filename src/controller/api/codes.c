@@ -1,16 +1,6 @@
 /* The table of wording, for programs that act on errors and for those who translate them. */
-#include "base/error_json.h"
 #include "base/wording_list.h"
 #include "controller/api/api.h"
-
-static const char *const type_names[] = {
-    [ARGUMENT_TEXT] = "text",         [ARGUMENT_LONG_TEXT] = "text",
-    [ARGUMENT_COUNT] = "count",       [ARGUMENT_ID] = "id",
-    [ARGUMENT_MILLI] = "number",      [ARGUMENT_BYTES] = "bytes",
-    [ARGUMENT_DURATION] = "duration", [ARGUMENT_TIME] = "time",
-    [ARGUMENT_EXACT_TIME] = "time",   [ARGUMENT_ALL_OF] = "all_of",
-    [ARGUMENT_ANY_OF] = "any_of",     [ARGUMENT_PHRASE] = "phrase",
-};
 
 static const struct member argument_members[] = {
     { "name", MEMBER_NAME, .help = "What the wording calls it, in braces", .always = true },
@@ -42,44 +32,11 @@ static const struct member query_members[] = {
 };
 static const struct record_type query_type = { sizeof(RECORD), query_members };
 
-static void put_code(struct buf *out, const char *code, int status, const char *text,
-                     const struct wording_argument *arguments)
-{
-    json_open(out, NULL, '{');
-    json_put_text(out, "code", code);
-    if (status)
-        json_put_int(out, "status", status);
-    else
-        json_put_raw(out, "status", "null");
-    json_put_text(out, "wording", text);
-    json_open(out, "arguments", '[');
-    for (const struct wording_argument *argument = arguments; argument->name; argument++) {
-        json_open(out, NULL, '{');
-        json_put_text(out, "name", argument->name);
-        json_put_text(out, "type", type_names[argument->type]);
-        json_close(out, '}');
-    }
-    buf_puts(out, "]}");
-}
-
-static void put_row(const struct wording *wording, void *context)
-{
-    struct call *call = context;
-    const struct code_query *query = call->query;
-    struct buf *out = &call->reply;
-    if (!str_after(wording->code, query->prefix ?: ""))
-        return;
-    put_code(out, wording->code, wording->status, wording->sentence, wording->arguments);
-    if (!wording->hint)
-        return;
-    AUTO(free) char *code = xasprintf("%s" OWN_HINT_SUFFIX, wording->code);
-    put_code(out, code, 0, wording->hint, wording->arguments);
-}
-
 static int get_codes(struct call *call, struct error *err)
 {
+    const struct code_query *query = call->query;
     call_open_list(call);
-    wording_each(put_row, call);
+    wording_put_rows(&call->reply, query->prefix ?: "");
     call_close_list(call);
     return call_reply(call);
 }

@@ -138,6 +138,7 @@ static int identify_user(struct controller *ctl, const struct http_request *requ
         TRY(browser_check_api(ctl, request, err));
         if (credential_check(ctl, cookie, CREDENTIAL_BROWSER, &shown, err) < 0)
             return fail_as(err, logged_out);
+        credential_note_language(shown, http_header(request, "berth-language"));
     } else if (peer->relay_user) {
         TRY(identify_relayed(ctl, peer, caller, err));
     } else if (peer->local) {

@@ -57,6 +57,12 @@ void credential_revoke(struct controller *ctl, const struct credential *credenti
     credential_free(ctl, (struct credential *)credential);
 }
 
+void credential_note_language(const struct credential *login, const char *tag)
+{
+    if (tag && str_is_name(tag) && strlen(tag) < sizeof login->language)
+        memcpy(((struct credential *)login)->language, tag, strlen(tag) + 1);
+}
+
 bool credentials_held_by(const struct controller *ctl, const char *user)
 {
     HASH_EACH(credential, ctl->credentials)

@@ -17,6 +17,7 @@ struct credential {
     bool is_login;                  /* for a token: `berth login` made it from a link */
     char *parent;                   /* the hash of a credential with which this one ends */
     char *hash;
+    char language[12]; /* of the portal that uses this login, or empty; it is not stored */
     UT_hash_handle hh;
 };
 
@@ -34,6 +35,8 @@ int credential_issue(struct controller *ctl, const struct credential *model, int
 /* -EACCES unless the secret is that of a credential of this kind that is still good. */
 int credential_check(struct controller *ctl, const char *secret, const char *kind,
                      const struct credential **ret, struct error *err);
+/* `tag` is as in pt-BR. Anything else is ignored. */
+void credential_note_language(const struct credential *login, const char *tag);
 void credential_revoke(struct controller *ctl, const struct credential *credential);
 /* Finds a credential by its hash, which may be NULL. Returns NULL if it has expired, or if its
  * user's account is closed. */

@@ -1,5 +1,6 @@
 #include "controller/features/in_app.h"
 
+#include "base/wording_list.h"
 #include "controller/auth/browser.h"
 #include "controller/features/idleness.h"
 #include "controller/features/sessions.h"
@@ -32,7 +33,7 @@ const char *in_app_suffix_for(const struct http_head *reply, struct buf *headers
         env_get(&reply->fields, "content-encoding") || is_file(reply))
         return NULL;
     buf_puts(headers, "Vary: Sec-Fetch-Dest\r\n");
-    return "<script async src=\"" IN_APP_SCRIPT "\"></script>\n";
+    return IN_APP_TAG;
 }
 
 static bool asks(const struct http_request *request, const char *action)
@@ -40,7 +41,8 @@ static bool asks(const struct http_request *request, const char *action)
     return str_equal(request->method, "POST") && env_get(&request->query, action);
 }
 
-void in_app_answer(struct controller *ctl, struct http_request *request, struct session *session)
+void in_app_answer(struct controller *ctl, struct http_request *request, struct session *session,
+                   const struct credential *login)
 {
     struct job *job = jobs_find_running(ctl, session->id);
     if (job)
@@ -53,7 +55,18 @@ void in_app_answer(struct controller *ctl, struct http_request *request, struct 
     json_open(&json, NULL, '{');
     json_put_int(&json, "now_ms", controller_now_ms(ctl));
     json_put_text(&json, "portal", portal);
+    if (login && *login->language)
+        json_put_text(&json, "language", login->language);
     record_put_chosen(&json, "session", &session_type, session, RECORD_ALL);
     json_close(&json, '}');
+    http_reply(request, 200, "application/json", json.data, json.length);
+}
+
+void in_app_reply_codes(struct http_request *request)
+{
+    AUTO(buf) struct buf json = { 0 };
+    json_open(&json, NULL, '[');
+    wording_put_rows(&json, "");
+    json_close(&json, ']');
     http_reply(request, 200, "application/json", json.data, json.length);
 }

@@ -64,6 +64,22 @@ static const char *type_of(const char *name)
     return "application/octet-stream";
 }
 
+/* A file whose name changes with its contents can be cached for ever. */
+static void reply_with(const struct controller *ctl, struct http_request *request,
+                       const struct asset *asset, bool is_named_by_hash)
+{
+    const char *type = type_of(asset->name);
+    const struct asset *packed = find_asset(ctl, asset->name, ".gz");
+    if (packed && strstr(http_header(request, "accept-encoding") ?: "", "gzip")) {
+        http_add_header(request, "Content-Encoding", "gzip");
+        asset = packed;
+    }
+    if (is_named_by_hash)
+        http_add_header(request, "Cache-Control", "public, max-age=31536000, immutable");
+    http_add_header(request, "Vary", "Accept-Encoding");
+    http_reply(request, 200, type, asset->contents.data, asset->contents.length);
+}
+
 /* Every page is index.html, whose script decides what to show for the path. */
 static bool wants_page(const struct http_request *request)
 {
@@ -84,19 +100,10 @@ bool portal_serve(const struct controller *ctl, struct http_request *request)
         http_reply(request, 404, "text/plain", missing, strlen(missing));
         return true;
     }
-    const struct asset *packed = find_asset(ctl, name, ".gz");
-    if (packed && strstr(http_header(request, "accept-encoding") ?: "", "gzip")) {
-        http_add_header(request, "Content-Encoding", "gzip");
-        asset = packed;
-    }
-    /* A file's name changes with its contents, so it can be cached for ever. */
-    if (file)
-        http_add_header(request, "Cache-Control", "public, max-age=31536000, immutable");
-    http_add_header(request, "Vary", "Accept-Encoding");
     http_add_header(request, "Content-Security-Policy", "%s", policy);
     http_add_header(request, "Cross-Origin-Opener-Policy", "same-origin");
     http_add_header(request, "Referrer-Policy", "strict-origin");
-    http_reply(request, 200, type_of(name), asset->contents.data, asset->contents.length);
+    reply_with(ctl, request, asset, file);
     return true;
 }
 
@@ -104,6 +111,6 @@ bool portal_serve_file(const struct controller *ctl, struct http_request *reques
 {
     const struct asset *asset = find_asset(ctl, name, "");
     if (asset)
-        http_reply(request, 200, type_of(name), asset->contents.data, asset->contents.length);
+        reply_with(ctl, request, asset, !str_equal(name, "in-app.js"));
     return asset;
 }

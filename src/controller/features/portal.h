@@ -8,6 +8,6 @@ void portal_load(struct controller *ctl);
 void portal_close(struct controller *ctl);
 /* Answers a request for one of its files or pages, and else returns false. */
 bool portal_serve(const struct controller *ctl, struct http_request *request);
-/* Answers with one of its files, which is not to be cached. False if there is no such file. */
+/* Answers with one of its files, on the apps' origin. False if there is no such file. */
 bool portal_serve_file(const struct controller *ctl, struct http_request *request,
                        const char *name);

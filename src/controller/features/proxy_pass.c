@@ -46,18 +46,21 @@ static void refuse(const struct controller *ctl, struct http_request *request, i
                    const struct error *err)
 {
     AUTO(free) char *portal = browser_portal_origin(ctl, request);
-    AUTO(buf) struct buf page = { 0 };
+    AUTO(buf) struct buf page = { 0 }, refusal = { 0 };
     buf_puts(&page, "<!doctype html><html lang=en><meta charset=utf-8><title>berth</title>"
                     "<meta name=viewport content='width=device-width'>"
                     "<style>:root{color-scheme:light dark;font:1rem/1.5 system-ui,sans-serif}"
                     "main{max-width:32rem;margin:20vh auto;padding:1rem}h1{font-size:1.25rem}"
-                    "h1::first-letter{text-transform:uppercase}</style><main><h1>");
+                    "h1::first-letter{text-transform:uppercase}</style>"
+                    "<main data-berth-refusal=\"");
+    error_put_refusal(&refusal, err, rc, false);
+    put_html(&page, refusal.data);
+    buf_puts(&page, "\"><h1>");
     put_html(&page, err->message);
     buf_puts(&page, "</h1><p><a href=\"");
     put_html(&page, portal);
     buf_puts(&page, "/sessions\">Go to your sessions</a></main>\n");
-    if (error_is(err, session_asleep))
-        buf_puts(&page, IN_APP_WAITING_TAG);
+    buf_puts(&page, error_is(err, session_asleep) ? IN_APP_WAITING_TAG : IN_APP_TAG);
     http_reply(request, error_status(err, rc), "text/html; charset=utf-8", page.data, page.length);
 }
 
@@ -220,7 +223,15 @@ static int tell_status(struct controller *ctl, struct http_request *request, con
     struct session *session;
     TRY(identify(ctl, request, &shown, err));
     TRY(session_find(ctl, id, shown->user, &session, err));
-    in_app_answer(ctl, request, session);
+    in_app_answer(ctl, request, session, credential_find(ctl, shown->parent));
+    return 0;
+}
+
+static int tell_codes(struct controller *ctl, struct http_request *request, struct error *err)
+{
+    const struct credential *shown;
+    TRY(identify(ctl, request, &shown, err));
+    in_app_reply_codes(request);
     return 0;
 }
 
@@ -279,7 +290,10 @@ static int pass(struct controller *ctl, struct http_request *request, bool may_w
         return enter(ctl, request, str_after(request->path, "/enter/"), err);
     if (str_after(request->path, IN_APP_STATUS))
         return tell_status(ctl, request, str_after(request->path, IN_APP_STATUS), err);
-    if (str_equal(request->path, IN_APP_SCRIPT) && portal_serve_file(ctl, request, "in-app.js"))
+    if (str_equal(request->path, IN_APP_CODES))
+        return tell_codes(ctl, request, err);
+    if (str_after(request->path, IN_APP_FILES) &&
+        portal_serve_file(ctl, request, str_after(request->path, "/berth/")))
         return 0;
     if (!rest || strcspn(rest, "/") > 18)
         return fail_as(err, no_app_here);

@@ -237,7 +237,7 @@ def test_only_an_apps_own_pages_get_the_script_that_warns(site, analyst, student
         url = f"{session['url']}?page=x{query}"
         return fetch("GET", url, Sec_Fetch_Dest=destination, **analyst.bearer).body
 
-    tag = b'<script async src="/berth/in-app.js"></script>\n'
+    tag = b'<script async type="module" src="/berth/in-app.js"></script>\n'
     assert (body(""), body("&copies=2")) == (b"x" + tag, b"xx" + tag)
     assert body("", "empty") == body("", "iframe") == b"x"
     for header in (

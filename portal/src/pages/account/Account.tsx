@@ -4,9 +4,11 @@ import { call, cluster, me } from "../../api/client";
 import { visible } from "../../lib/bytes";
 import { navigate } from "../../lib/router";
 import { useStore } from "../../lib/store";
+import { t } from "../../lib/text";
 import { type Theme, theme } from "../../lib/theme";
 import { ActionButton } from "../../ui/actions";
 import { Switch } from "../../ui/fields";
+import { LanguageMenu } from "../../ui/LanguageMenu";
 import { Page, Section } from "../../ui/Page";
 import { Notice } from "../../ui/states";
 import { cancelAllUploads } from "../files/uploads";
@@ -15,9 +17,9 @@ import { Tokens } from "./Tokens";
 
 function Password(): VNode {
   return (
-    <Section title="Password">
+    <Section title={t("Password")}>
       {me().needs_password && (
-        <Notice tone="wait">You have none yet. Without one, you cannot log in again.</Notice>
+        <Notice tone="wait">{t("You have none yet. Without one, you cannot log in again.")}</Notice>
       )}
       <PasswordForm />
     </Section>
@@ -29,17 +31,17 @@ function Notifications(): VNode {
     "Notification" in window ? Notification.permission : "denied",
   );
   return (
-    <Section title="Warnings">
+    <Section title={t("Warnings")}>
       <p class="muted">
-        The portal warns you before a session ends.{" "}
-        {permission === "granted" && "This browser also tells you while you are in another tab."}
+        {t("The portal warns you before a session ends.")}{" "}
+        {permission === "granted" && t("This browser also tells you while you are in another tab.")}
         {permission === "denied" &&
-          "This browser does not let it tell you while you are in another tab."}
+          t("This browser does not let it tell you while you are in another tab.")}
       </p>
       {permission === "default" && (
         <div class="row">
           <ActionButton work={() => Notification.requestPermission().then(setPermission)}>
-            Also warn me in other tabs
+            {t("Also warn me in other tabs")}
           </ActionButton>
         </div>
       )}
@@ -56,31 +58,46 @@ async function logOut(): Promise<void> {
 
 export function Account(): VNode {
   const { user, admin, guest, name, version } = me();
-  const role = admin ? "an admin" : "a user";
+  const who = visible(user);
   return (
     <Page
       narrow
-      title="Account"
-      lead={`You are ${visible(user)}, ${role} of ${name}, which runs berth ${version}.`}
-      actions={<ActionButton work={logOut}>Log out</ActionButton>}
+      title={t("Account")}
+      lead={
+        admin
+          ? t("You are {who}, an admin of {name}, which runs berth {version}.", {
+              who,
+              name,
+              version,
+            })
+          : t("You are {who}, a user of {name}, which runs berth {version}.", {
+              who,
+              name,
+              version,
+            })
+      }
+      actions={<ActionButton work={logOut}>{t("Log out")}</ActionButton>}
     >
       <Section
-        title="Theme"
+        title={t("Theme")}
         actions={
           <Switch
-            label="Theme"
+            label={t("Theme")}
             value={useStore(theme)}
             set={(value) => theme.set(value as Theme)}
             options={[
-              ["system", "System"],
-              ["light", "Light"],
-              ["dark", "Dark"],
+              ["system", t("System")],
+              ["light", t("Light")],
+              ["dark", t("Dark")],
             ]}
           />
         }
       >
         {null}
       </Section>
+      <div class="card">
+        <LanguageMenu />
+      </div>
       {guest ? <Password /> : <Notifications />}
       <Tokens />
     </Page>

@@ -1,11 +1,13 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { call, cluster, loadCluster } from "../../api/client";
+import { call, cluster, loadCluster, loginEnded } from "../../api/client";
 import { visible } from "../../lib/bytes";
 import { navigate } from "../../lib/router";
+import { rich, t } from "../../lib/text";
 import { useAction } from "../../ui/actions";
 import { Input } from "../../ui/fields";
 import { Logo } from "../../ui/Icon";
+import { LanguageMenu } from "../../ui/LanguageMenu";
 import { Notice, ErrorNotice } from "../../ui/states";
 
 export function LoginFrame({
@@ -20,8 +22,9 @@ export function LoginFrame({
     <main class="login-frame">
       <div class="card stack">
         <Logo />
-        <h1>{title}</h1>
-        {children}
+        <h1>{title}</h1> {children}
+        {/* Changing it would lose the page that waits behind this one. */}
+        {!loginEnded.value && <LanguageMenu />}
       </div>
     </main>
   );
@@ -35,10 +38,10 @@ export function Login(): VNode {
     await loadCluster();
   });
   return (
-    <LoginFrame title="Log in to berth">
+    <LoginFrame title={t("Log in to berth")}>
       <form class="stack" onSubmit={action.run}>
         <Input
-          label="User name"
+          label={t("User name")}
           value={user}
           set={setUser}
           autocomplete="username"
@@ -47,7 +50,7 @@ export function Login(): VNode {
           autofocus
         />
         <Input
-          label="Password"
+          label={t("Password")}
           type="password"
           value={password}
           set={setPassword}
@@ -56,11 +59,13 @@ export function Login(): VNode {
         />
         <ErrorNotice error={action.error} />
         <button class="primary" aria-busy={action.busy}>
-          Log in
+          {t("Log in")}
         </button>
       </form>
       <p class="muted small">
-        No password? On the cluster, <code>berth login</code> prints a link that needs none.
+        {rich(
+          "No password? On the cluster, <code>berth login</code> prints a link that needs none.",
+        )}
       </p>
     </LoginFrame>
   );
@@ -79,28 +84,30 @@ export function LinkLogin({ secret }: { secret: string }): VNode {
   }, []);
   if (action.error)
     return (
-      <LoginFrame title="This link does not work">
+      <LoginFrame title={t("This link does not work")}>
         {action.error.status === 401 ? (
           <Notice tone="bad">
-            It has been used, or has expired. Run <code>berth login</code> for another, or ask an
-            admin.
+            {rich(
+              "It has been used, or has expired. Run <code>berth login</code> for another, or " +
+                "ask an admin.",
+            )}
           </Notice>
         ) : (
           <ErrorNotice error={action.error} />
         )}
         <a class="button" href="/">
-          {present ? "Go to the portal" : "Log in with a password"}
+          {present ? t("Go to the portal") : t("Log in with a password")}
         </a>
       </LoginFrame>
     );
-  if (!present) return <LoginFrame title="Logging in…">{null}</LoginFrame>;
+  if (!present) return <LoginFrame title={t("Logging in…")}>{null}</LoginFrame>;
   return (
-    <LoginFrame title={`You are logged in as ${visible(present.user)}`}>
-      <p>This link may be for someone else. Use it only if you know where it came from.</p>
+    <LoginFrame title={t("You are logged in as {user}", { user: visible(present.user) })}>
+      <p>{t("This link may be for someone else. Use it only if you know where it came from.")}</p>
       <a class="button primary" href="/">
-        Stay logged in
+        {t("Stay logged in")}
       </a>
-      <button onClick={action.run}>Use the link</button>
+      <button onClick={action.run}>{t("Use the link")}</button>
     </LoginFrame>
   );
 }

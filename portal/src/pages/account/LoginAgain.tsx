@@ -4,6 +4,7 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { loginEnded } from "../../api/client";
 import { useStore } from "../../lib/store";
+import { rich, t } from "../../lib/text";
 import { Notice } from "../../ui/states";
 import { Login } from "./Login";
 
@@ -17,10 +18,12 @@ function Cover(): VNode {
     return () => (document.title = title);
   }, []);
   return (
-    <dialog ref={dialog} class="login-again" aria-label="Log in again" onClose={show}>
+    <dialog ref={dialog} class="login-again" aria-label={t("Log in again")} onClose={show}>
       <Notice tone="wait">
-        <b>Your login has ended.</b> Log in again, here or in another tab, to go on with what you
-        have typed.
+        {rich(
+          "<b>Your login has ended.</b> Log in again, here or in another tab, to go on with " +
+            "what you have typed.",
+        )}
       </Notice>
       <Login />
     </dialog>

@@ -5,6 +5,7 @@ import { useGet } from "../../api/resource";
 import type { Token } from "../../api/types";
 import { visible } from "../../lib/bytes";
 import { DAY_S, moment } from "../../lib/format";
+import { t } from "../../lib/text";
 import { Copyable, Dialog, DialogButton } from "../../ui/actions";
 import { Input, Select } from "../../ui/fields";
 import { Section } from "../../ui/Page";
@@ -20,20 +21,25 @@ function NewToken({ onClose }: { onClose: () => void }): VNode {
   }
   return (
     <Dialog
-      title={token ? "Your new token" : "New token"}
+      title={token ? t("Your new token") : t("New token")}
       onClose={onClose}
-      verb={token ? undefined : "Make token"}
+      verb={token ? undefined : t("Make token")}
       work={make}
     >
       {token ? (
         <>
-          <p>It acts as you, and is shown only now. These lines point berth's commands at it:</p>
-          <Copyable text={`export BERTH_URL=${token.url} BERTH_TOKEN=${token.secret}`} />
+          <p>
+            {t("It acts as you, and is shown only now. These lines point berth's commands at it:")}
+          </p>
+          <Copyable
+            // Not for translation.
+            text={`export BERTH_URL=${token.url} BERTH_TOKEN=${token.secret}`}
+          />
         </>
       ) : (
         <>
           <Input
-            label="What it is for"
+            label={t("What it is for")}
             value={name}
             set={setName}
             maxLength={100}
@@ -41,13 +47,13 @@ function NewToken({ onClose }: { onClose: () => void }): VNode {
             autofocus
           />
           <Select
-            label="Good for"
+            label={t("Good for")}
             value={days}
             set={setDays}
             options={[
-              ["7", "A week"],
-              ["90", "90 days"],
-              ["365", "A year"],
+              ["7", t("A week")],
+              ["90", t("90 days")],
+              ["365", t("A year")],
             ]}
           />
         </>
@@ -64,9 +70,9 @@ export function Tokens(): VNode {
   };
   return (
     <Section
-      title="API tokens"
+      title={t("API tokens")}
       actions={
-        <DialogButton label="New token">
+        <DialogButton label={t("New token")}>
           {(close) => <NewToken onClose={closing(close)} />}
         </DialogButton>
       }
@@ -81,21 +87,24 @@ export function Tokens(): VNode {
                     <b>{visible(token.name ?? token.id)}</b>
                     <small>
                       {token.user !== me().user && `${visible(token.user)} · `}
-                      made {moment(token.created_ms)}
-                      {token.expires_ms && ` · expires ${moment(token.expires_ms)}`}
+                      {t("made {time}", { time: moment(token.created_ms) })}
+                      {token.expires_ms &&
+                        ` · ${t("expires {time}", { time: moment(token.expires_ms) })}`}
                     </small>
                   </div>
-                  <DialogButton label="Revoke">
+                  <DialogButton label={t("Revoke")}>
                     {(close) => (
                       <Dialog
-                        title="Revoke this token?"
-                        verb="Revoke"
+                        title={t("Revoke this token?")}
+                        verb={t("Revoke")}
                         danger
                         onClose={closing(close)}
                         work={() => call("DELETE /tokens/{id}", { path: { id: token.id } })}
                       >
                         <p>
-                          Whatever uses “{visible(token.name ?? token.id)}” stops working at once.
+                          {t("Whatever uses “{name}” stops working at once.", {
+                            name: visible(token.name ?? token.id),
+                          })}
                         </p>
                       </Dialog>
                     )}
@@ -105,7 +114,7 @@ export function Tokens(): VNode {
             </ul>
           ) : (
             <p class="muted">
-              There are none. A token lets a script, or Prometheus, use the API as you.
+              {t("There are none. A token lets a script, or Prometheus, use the API as you.")}
             </p>
           )
         }

@@ -8,6 +8,7 @@ import { decodeStrictly, visible } from "../../lib/bytes";
 import { MIB, moment, size } from "../../lib/format";
 import { withEndsOf, withPlainEnds } from "../../lib/lineEnds";
 import { setParameters, useAddress, useUnsavedGuard } from "../../lib/router";
+import { t } from "../../lib/text";
 import { toast, useAction } from "../../ui/actions";
 import { TextArea } from "../../ui/fields";
 import { DownloadLink } from "../../ui/DownloadLink";
@@ -22,11 +23,11 @@ const LARGEST_TEXT = 2 * MIB;
 const LARGEST_PICTURE = 32 * MIB;
 const ESCAPE = 0x1b;
 
-const SAVE_OVER = "Save over it";
+const SAVE_OVER = t("Save over it");
 const OVERRIDES: Partial<Record<string, string>> = {
   file_changed: SAVE_OVER,
   file_exists: SAVE_OVER,
-  file_moved_away: "Save under the old name",
+  file_moved_away: t("Save under the old name"),
 };
 
 interface Opened {
@@ -45,7 +46,7 @@ async function open(path: string, signal: AbortSignal): Promise<Opened> {
     signal,
   });
   const entry = entries.find((each) => each.name === name);
-  if (!entry) throw new ApiError(404, `there is no file ${visible(path)}`);
+  if (!entry) throw new ApiError(404, t("There is no file {path}.", { path: visible(path) }));
   const length = pictureType(name) ? LARGEST_PICTURE : LARGEST_TEXT;
   const response = await send("GET /home/content", { query: { path, length }, signal });
   const contents = await response.blob();
@@ -67,7 +68,11 @@ function Contents({ path, opened }: { path: string; opened: Opened }): VNode {
       />
     );
   if (pictureType(path) && contents.size < entry.size_bytes)
-    return <Notice tone="plain">This picture is too large to show. Download it to open it.</Notice>;
+    return (
+      <Notice tone="plain">
+        {t("This picture is too large to show. Download it to open it.")}
+      </Notice>
+    );
   return <Preview name={path} contents={contents} />;
 }
 
@@ -103,7 +108,7 @@ function Editor({
     });
     setSaved({ text, modified_ms: written.modified_ms });
     setOverride(undefined);
-    toast("Saved.");
+    toast(t("Saved."));
   });
   return (
     <form
@@ -117,7 +122,7 @@ function Editor({
       }}
     >
       <TextArea
-        label={text === saved.text ? "Contents" : "Contents, not saved yet"}
+        label={text === saved.text ? t("Contents") : t("Contents, not saved yet")}
         rows={22}
         value={text}
         set={setText}
@@ -125,10 +130,10 @@ function Editor({
       <ErrorNotice error={save.error} />
       <div class="row">
         <button class={override ? "danger" : "primary"} aria-busy={save.busy}>
-          {override ?? "Save"}
+          {override ?? t("Save")}
         </button>
         <button type="button" onClick={onDone}>
-          Close
+          {t("Close")}
         </button>
       </div>
     </form>
@@ -144,15 +149,22 @@ export function FileView({ path }: { path: string }): VNode {
     <Page
       above={<Breadcrumbs path={path} root={rootOf(path, places)} />}
       title={visible(nameOf(path))}
-      lead={entry ? `${size(entry.size_bytes)}, changed ${moment(entry.modified_ms)}.` : "\u00a0"}
+      lead={
+        entry
+          ? t("{size}, changed {time}.", {
+              size: size(entry.size_bytes),
+              time: moment(entry.modified_ms),
+            })
+          : "\u00a0"
+      }
       actions={
         entry && (
           <>
             {typeof text === "string" && !editing && (
-              <button onClick={() => setParameters({ edit: "yes" })}>Edit</button>
+              <button onClick={() => setParameters({ edit: "yes" })}>{t("Edit")}</button>
             )}
             {typeof text === "string" && <SubmitLink path={path} text={text} />}
-            <DownloadLink href={downloadOf(path, false)}>Download</DownloadLink>
+            <DownloadLink href={downloadOf(path, false)}>{t("Download")}</DownloadLink>
           </>
         )
       }

@@ -2,10 +2,11 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { asApiError } from "../../api/client";
 import { useGet } from "../../api/resource";
-import type { Entry } from "../../api/types";
+import type { Entry, Reply } from "../../api/types";
 import { visible } from "../../lib/bytes";
-import { count, MIB, moment, number, size } from "../../lib/format";
+import { MIB, moment, size } from "../../lib/format";
 import { navigate, setParameters, useAddress } from "../../lib/router";
+import { rich, t } from "../../lib/text";
 import { ActionButton, toast } from "../../ui/actions";
 import { Check, FileChooser, Search } from "../../ui/fields";
 import { DownloadLink } from "../../ui/DownloadLink";
@@ -39,7 +40,7 @@ function OpenTerminal({ folder }: { folder: string }): VNode {
   return (
     <ActionButton work={open}>
       <Icon name="terminal" />
-      Terminal
+      {t("Terminal")}
     </ActionButton>
   );
 }
@@ -47,7 +48,7 @@ function OpenTerminal({ folder }: { folder: string }): VNode {
 function Roots({ shared, current }: { shared: string[]; current: string }): VNode | null {
   if (!shared.length) return null;
   return (
-    <nav class="tabs" aria-label="Home and shared folders">
+    <nav class="tabs" aria-label={t("Home and shared folders")}>
       {["", ...shared].map((root) => (
         <a key={root} href={pageOf(root, true)} aria-current={root === current || undefined}>
           {titleOf(root, root)}
@@ -69,9 +70,9 @@ function Table({ folder, entries, selection }: FolderProps & { entries: Entry[] 
         <thead>
           <tr>
             <TickAll selection={selection} />
-            <th>Name</th>
-            <th class="number">Size</th>
-            <th class="wide number">Changed</th>
+            <th>{t("Name")}</th>
+            <th class="number">{t("file::Size")}</th>
+            <th class="wide number">{t("Changed")}</th>
           </tr>
         </thead>
         <tbody>
@@ -84,7 +85,7 @@ function Table({ folder, entries, selection }: FolderProps & { entries: Entry[] 
                   <a class={`entry ${kind}`} href={pageOf(join(folder, name), kind === "folder")}>
                     <Icon name={kind === "folder" ? "folder" : "file"} />
                     <span class="name">{visible(name)}</span>
-                    {link && <small>link</small>}
+                    {link && <small>{t("link")}</small>}
                   </a>
                 </td>
                 <td class="number muted">{kind === "file" && size(size_bytes)}</td>
@@ -107,14 +108,27 @@ function Actions({
   const only = chosen.length === 1 ? chosen[0] : undefined;
   return (
     <SelectionBar selection={selection}>
-      <DownloadLink href={downloadOfEntries(folder, chosen)}>Download</DownloadLink>
+      <DownloadLink href={downloadOfEntries(folder, chosen)}>{t("Download")}</DownloadLink>
       {only?.kind === "file" && <SubmitLink path={join(folder, only.name)} />}
-      {only && <button onClick={() => open(Rename)}>Rename</button>}
-      <button onClick={() => open(Copy)}>Copy</button>
-      <button onClick={() => open(Move)}>Move</button>
-      <button onClick={() => open(Delete)}>Delete</button>
+      {only && <button onClick={() => open(Rename)}>{t("Rename")}</button>}
+      <button onClick={() => open(Copy)}>{t("Copy")}</button>
+      <button onClick={() => open(Move)}>{t("Move")}</button>
+      <button onClick={() => open(Delete)}>{t("Delete")}</button>
     </SelectionBar>
   );
+}
+
+function summary({ total, free_bytes }: Reply<"GET /home">, isSearch: boolean): string {
+  const free = size(free_bytes);
+  return isSearch
+    ? t("{total, plural, one {# item} other {# items}} found, and {free} free on the disk.", {
+        total,
+        free,
+      })
+    : t("{total, plural, one {# item} other {# items}}, and {free} free on the disk.", {
+        total,
+        free,
+      });
 }
 
 export function Files({ path }: { path: string }): VNode {
@@ -138,29 +152,24 @@ export function Files({ path }: { path: string }): VNode {
     <Page
       above={<Breadcrumbs path={path} root={root} />}
       title={titleOf(path, root)}
-      lead={
-        listing.data
-          ? `${count(listing.data.total, "item")}${match ? " found" : ""}, ` +
-            `and ${size(listing.data.free_bytes)} free on the disk.`
-          : "\u00a0"
-      }
+      lead={listing.data ? summary(listing.data, !!match) : "\u00a0"}
       actions={
         <>
           <FileChooser kind="primary" multiple take={(files) => uploadChosen(path, files)}>
             <Icon name="upload" />
-            Upload files
+            {t("Upload files")}
           </FileChooser>
           <FileChooser webkitdirectory take={(files) => uploadChosen(path, files)}>
-            Upload folder
+            {t("Upload folder")}
           </FileChooser>
-          <button onClick={() => open(NewFolder)}>New folder</button>
-          <button onClick={() => open(NewFile)}>New file</button>
+          <button onClick={() => open(NewFolder)}>{t("New folder")}</button>
+          <button onClick={() => open(NewFile)}>{t("New file")}</button>
           <OpenTerminal folder={path} />
         </>
       }
     >
       <DropTarget
-        text="Drop files or folders to upload them here"
+        text={t("Drop files or folders to upload them here")}
         take={(data) =>
           void uploadDropped(path, data).catch((error: unknown) => toast(asApiError(error)))
         }
@@ -175,18 +184,20 @@ export function Files({ path }: { path: string }): VNode {
       <Roots shared={places?.shared ?? []} current={root} />
       {!root && listing.data && listing.data.free_bytes < NEARLY_FULL && (
         <Notice tone="wait">
-          <b>Your home folder is full.</b> Nothing can be saved until you delete something. Hidden
-          files count too.
+          {rich(
+            "<b>Your home folder is full.</b> Nothing can be saved until you delete something. " +
+              "Hidden files count too.",
+          )}
         </Notice>
       )}
       <div class="row">
         <Search
-          label="Search this folder"
+          label={t("Search this folder")}
           value={match}
           set={(value) => setParameters({ match: value, offset: null })}
         />
         <Check
-          label="Show hidden"
+          label={t("Show hidden")}
           checked={hidden}
           set={(on) => setParameters({ hidden: on ? "yes" : null, offset: null })}
         />
@@ -199,30 +210,33 @@ export function Files({ path }: { path: string }): VNode {
             ) : (
               <Empty
                 icon={match ? "search" : "folder"}
-                title={match ? "No name matches" : "Nothing is here"}
+                title={match ? t("No name matches") : t("Nothing is here")}
               >
-                {!match && <p>Drop files or folders on this page to upload them.</p>}
+                {!match && <p>{t("Drop files or folders on this page to upload them.")}</p>}
               </Empty>
             )}
             {(total > PAGE || offset > 0) && (
               <div class="row end">
                 <span class="muted">
-                  {number(Math.min(offset + 1, total))} to {number(offset + entries.length)} of{" "}
-                  {number(total)}
+                  {t("{first, number} to {last, number} of {total, number}", {
+                    first: Math.min(offset + 1, total),
+                    last: offset + entries.length,
+                    total,
+                  })}
                 </span>
                 <button
                   data-repeats
                   disabled={!offset}
                   onClick={() => turnTo(Math.max(offset - PAGE, 0))}
                 >
-                  Previous
+                  {t("Previous")}
                 </button>
                 <button
                   data-repeats
                   disabled={offset + PAGE >= total}
                   onClick={() => turnTo(offset + PAGE)}
                 >
-                  Next
+                  {t("Next")}
                 </button>
               </div>
             )}

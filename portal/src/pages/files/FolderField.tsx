@@ -2,14 +2,15 @@
 import type { VNode } from "preact";
 import { ApiError, asApiError, call } from "../../api/client";
 import { type Resource, useLoad } from "../../api/resource";
+import { t } from "../../lib/text";
 import { Input } from "../../ui/fields";
 import { locate } from "./paths";
 
-const PROBLEMS = new Map([
-  ["file_not_found", "there is no folder"],
-  ["file_unsuitable", "there is no folder"],
-  ["file_forbidden", "you may not open the folder"],
-]);
+function problemOf(code: string | null, folder: string): string | undefined {
+  if (code === "file_forbidden") return t("You may not open the folder ''{folder}''.", { folder });
+  if (code === "file_not_found" || code === "file_unsuitable")
+    return t("There is no folder ''{folder}''.", { folder });
+}
 
 /** What Files calls the folder, or null if it cannot show it. */
 async function pathOf(folder: string, signal?: AbortSignal): Promise<string | null> {
@@ -27,9 +28,9 @@ export async function checkFolder(folder: string, signal?: AbortSignal): Promise
     return path !== null;
   } catch (thrown) {
     const { code, status } = asApiError(thrown);
-    const problem = PROBLEMS.get(code ?? "");
+    const problem = problemOf(code, folder);
     if (!problem) return code === "folder_too_large";
-    throw new ApiError(status, `${problem} '${folder}'`, "name another, or make it under Files");
+    throw new ApiError(status, problem, t("Name another, or make it under Files."));
   }
 }
 
@@ -56,7 +57,9 @@ export function FolderField({ label, placeholder, note, value, set, check }: Pro
       autocapitalize="off"
       aria-invalid={!!check.error}
       note={
-        check.data === false ? "That cannot be checked from here. It must exist on the node." : note
+        check.data === false
+          ? t("That cannot be checked from here. It must exist on the node.")
+          : note
       }
       value={value}
       set={set}

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useGet } from "../../api/resource";
 import { visible } from "../../lib/bytes";
-import { number } from "../../lib/format";
+import { rich, t } from "../../lib/text";
 import { BareSelect } from "../../ui/fields";
 import { Icon } from "../../ui/Icon";
 import { ErrorNotice, Loading } from "../../ui/states";
@@ -33,16 +33,15 @@ export function FolderPicker({ value, set, except }: Props): VNode {
     <>
       <div class="row between">
         <p>
-          To{" "}
-          <b>
-            {trailOf(value, root)
+          {rich("To <b>{folder}</b>", {
+            folder: trailOf(value, root)
               .map((folder) => titleOf(folder, root))
-              .join(" / ")}
-          </b>
+              .join(" / "),
+          })}
         </p>
         {!!places?.shared.length && (
           <BareSelect
-            label="Home or shared folder"
+            label={t("Home or shared folder")}
             value={root}
             set={set}
             options={["", ...places.shared].map((folder) => [folder, titleOf(folder, folder)])}
@@ -50,12 +49,15 @@ export function FolderPicker({ value, set, except }: Props): VNode {
         )}
       </div>
       <ul class="picker tall">
-        {value !== root && row(parentOf(value), `Up to ${titleOf(parentOf(value), root)}`)}
+        {value !== root &&
+          row(parentOf(value), t("Up to {folder}", { folder: titleOf(parentOf(value), root) }))}
         {folders
           .filter(({ name }) => !except.includes(join(value, name)))
           .map(({ name }) => row(join(value, name), visible(name)))}
         {folders.length === MOST_LISTED && (
-          <li class="muted">These are only the first {number(MOST_LISTED)} folders.</li>
+          <li class="muted">
+            {t("These are only the first {most, number} folders.", { most: MOST_LISTED })}
+          </li>
         )}
         {!data && <li>{error ? <ErrorNotice error={error} /> : <Loading />}</li>}
       </ul>

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { escapeUrl } from "../../lib/bytes";
+import { t } from "../../lib/text";
 
 const SCRIPT_NAME = /\.(sh|bash|py|r|pl|jl|sbatch|slurm|sub|submit|condor|job|qsub|sge)$/i;
 
@@ -8,7 +9,7 @@ export function SubmitLink({ path, text }: { path: string; text?: string }): VNo
   if (!SCRIPT_NAME.test(path) && !/^\ufeff?#!/.test(text ?? "")) return null;
   return (
     <a class="button" href={`/jobs/new?script=${escapeUrl(path)}`}>
-      Submit
+      {t("Submit")}
     </a>
   );
 }

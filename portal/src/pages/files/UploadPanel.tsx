@@ -1,20 +1,26 @@
 import type { VNode } from "preact";
 import { visible } from "../../lib/bytes";
-import { count, number, size } from "../../lib/format";
+import { partOf, size } from "../../lib/format";
 import { useStore } from "../../lib/store";
+import { t } from "../../lib/text";
 import { Icon } from "../../ui/Icon";
 import { ErrorText, Meter, Notice } from "../../ui/states";
 import { nameOf } from "./paths";
 import { cancelAllUploads, forget, isUnderWay, retry, type Upload, uploads } from "./uploads";
 
 function named(some: Upload[]): string {
-  return some.length === 1 ? visible(nameOf(some[0]?.path ?? "")) : count(some.length, "file");
+  return some.length === 1
+    ? visible(nameOf(some[0]?.path ?? ""))
+    : t("{count, plural, one {# file} other {# files}}", { count: some.length });
 }
 
 function title(all: Upload[], done: Upload[]): string {
-  if (all.some(isUnderWay)) return `Uploading ${named(all)}`;
-  if (done.length === all.length) return `Uploaded ${named(all)}`;
-  return `Uploaded ${number(done.length)} of ${count(all.length, "file")}`;
+  if (all.some(isUnderWay)) return t("Uploading {files}", { files: named(all) });
+  if (done.length === all.length) return t("Uploaded {files}", { files: named(all) });
+  return t("Uploaded {done, number} of {all, plural, one {# file} other {# files}}", {
+    done: done.length,
+    all: all.length,
+  });
 }
 
 export function UploadPanel(): VNode | null {
@@ -27,14 +33,14 @@ export function UploadPanel(): VNode | null {
   const busy = all.some(isUnderWay);
   if (!all.length) return null;
   return (
-    <section class="card stack uploads" aria-label="Uploads">
+    <section class="card stack uploads" aria-label={t("Uploads")}>
       <div class="row between">
         <h2 class="name" aria-live="polite">
           {title(all, done)}
         </h2>
         <button
           class="quiet"
-          aria-label={busy ? "Cancel the uploads" : "Dismiss"}
+          aria-label={busy ? t("Cancel the uploads") : t("Dismiss")}
           onClick={cancelAllUploads}
         >
           <Icon name="cross" />
@@ -44,10 +50,10 @@ export function UploadPanel(): VNode | null {
         <Meter
           label={
             inState("waiting").length
-              ? "Waiting for the cluster…"
-              : `${number(done.length)} of ${number(all.length)} done`
+              ? t("Waiting for the cluster…")
+              : t("{done, number} of {all, number} done", { done: done.length, all: all.length })
           }
-          text={`${size(sent)} of ${size(total)}`}
+          text={partOf(size(sent), size(total))}
           value={sent}
           max={total}
         />
@@ -55,22 +61,28 @@ export function UploadPanel(): VNode | null {
       {exists.length > 0 && (
         <>
           <Notice tone="wait">
-            {named(exists)} {exists.length === 1 ? "is" : "are"} there already.
+            {t("{count, plural, one {{name} is} other {# files are}} there already.", {
+              count: exists.length,
+              name: named(exists),
+            })}
           </Notice>
           <div class="row end">
-            <button onClick={() => forget(exists)}>Skip</button>
-            <button onClick={() => retry(exists, true)}>Replace</button>
+            <button onClick={() => forget(exists)}>{t("Skip")}</button>
+            <button onClick={() => retry(exists, true)}>{t("Replace")}</button>
           </div>
         </>
       )}
       {failed[0]?.error && (
         <>
           <Notice tone="bad">
-            <ErrorText error={failed[0].error} />
-            {failed.length > 1 && ` ${count(failed.length - 1, "other")} failed too.`}
+            <ErrorText error={failed[0].error} />{" "}
+            {failed.length > 1 &&
+              t("{count, plural, one {# other} other {# others}} failed too.", {
+                count: failed.length - 1,
+              })}
           </Notice>
           <div class="row end">
-            <button onClick={() => retry(failed, false)}>Try again</button>
+            <button onClick={() => retry(failed, false)}>{t("Try again")}</button>
           </div>
         </>
       )}

@@ -5,8 +5,8 @@ import { call } from "../../api/client";
 import { changedTopics } from "../../api/events";
 import type { Entry } from "../../api/types";
 import { visible } from "../../lib/bytes";
-import { count } from "../../lib/format";
 import { navigate } from "../../lib/router";
+import { t } from "../../lib/text";
 import { Dialog, toast } from "../../ui/actions";
 import { Input } from "../../ui/fields";
 import { FolderPicker } from "./FolderPicker";
@@ -22,7 +22,7 @@ type Chosen = Props & { entries: Entry[] };
 const NAME_RULES = {
   required: true,
   pattern: "[^\\/]*",
-  title: "A name cannot hold a slash",
+  title: t("A name cannot hold a slash"),
   maxLength: 255,
   autocapitalize: "off",
 } as const;
@@ -38,8 +38,8 @@ async function forEach(entries: Entry[], act: (name: string) => Promise<unknown>
 
 function describe(entries: Entry[]): string {
   return entries.length === 1
-    ? `“${visible(entries[0]?.name ?? "")}”`
-    : count(entries.length, "item");
+    ? t("“{name}”", { name: visible(entries[0]?.name ?? "") })
+    : t("{count, plural, one {# item} other {# items}}", { count: entries.length });
 }
 
 function NameDialog({
@@ -61,7 +61,7 @@ function NameDialog({
       {...{ title, verb, onClose }}
       work={() => work(name).then(() => changedTopics.set(["files"]))}
     >
-      <Input label="Name" value={name} set={setName} autofocus {...NAME_RULES} />
+      <Input label={t("Name")} value={name} set={setName} autofocus {...NAME_RULES} />
     </Dialog>
   );
 }
@@ -69,8 +69,8 @@ function NameDialog({
 export function NewFolder({ folder, onClose }: Props): VNode {
   return (
     <NameDialog
-      title="New folder"
-      verb="Make folder"
+      title={t("New folder")}
+      verb={t("Make folder")}
       onClose={onClose}
       work={(name) => call("POST /home/folders", { query: { path: join(folder, name) } })}
     />
@@ -82,7 +82,7 @@ export function NewFile({ folder, onClose }: Props): VNode {
     await call("PUT /home/content", { query: { path: join(folder, name) }, body: new Blob() });
     navigate(`${pageOf(join(folder, name), false)}?edit=yes`);
   }
-  return <NameDialog title="New file" verb="Make file" onClose={onClose} work={make} />;
+  return <NameDialog title={t("New file")} verb={t("Make file")} onClose={onClose} work={make} />;
 }
 
 const move = (path: string, to: string): Promise<unknown> =>
@@ -92,8 +92,8 @@ export function Rename({ folder, entries, onClose }: Chosen): VNode {
   const old = entries[0]?.name ?? "";
   return (
     <NameDialog
-      title={`Rename ${describe(entries)}`}
-      verb="Rename"
+      title={t("Rename {items}", { items: describe(entries) })}
+      verb={t("Rename")}
       initial={visible(old)}
       onClose={onClose}
       work={async (name) => {
@@ -107,8 +107,8 @@ export function Move({ folder, entries, onClose }: Chosen): VNode {
   const [target, setTarget] = useState(folder);
   return (
     <Dialog
-      title={`Move ${describe(entries)}`}
-      verb="Move here"
+      title={t("Move {items}", { items: describe(entries) })}
+      verb={t("Move here")}
       onClose={onClose}
       work={() =>
         forEach(target === folder ? [] : entries, (name) =>
@@ -145,10 +145,12 @@ export function Copy({ folder, entries, onClose }: Chosen): VNode {
   }
   return (
     <Dialog
-      title={`Copy ${describe(entries)}`}
-      verb="Copy here"
+      title={t("Copy {items}", { items: describe(entries) })}
+      verb={t("Copy here")}
       onClose={onClose}
-      work={() => forEach(entries, copy).then(() => toast(`Copied ${describe(entries)}.`))}
+      work={() =>
+        forEach(entries, copy).then(() => toast(t("Copied {items}.", { items: describe(entries) })))
+      }
     >
       <FolderPicker
         value={target}
@@ -157,7 +159,7 @@ export function Copy({ folder, entries, onClose }: Chosen): VNode {
       />
       {only && (
         <Input
-          label="Name of the copy"
+          label={t("Name of the copy")}
           value={typed ?? visible(newName(only.name))}
           set={setTyped}
           {...NAME_RULES}
@@ -171,15 +173,18 @@ export function Delete({ folder, entries, onClose }: Chosen): VNode {
   const hasFolder = entries.some(({ kind, link }) => kind === "folder" && !link);
   return (
     <Dialog
-      title={`Delete ${describe(entries)}?`}
-      verb="Delete"
+      title={t("Delete {items}?", { items: describe(entries) })}
+      verb={t("Delete")}
       danger
       onClose={onClose}
       work={() =>
         forEach(entries, (name) => call("DELETE /home", { query: { path: join(folder, name) } }))
       }
     >
-      <p>{hasFolder && "A folder goes with all that is in it. "}This cannot be undone.</p>
+      <p>
+        {hasFolder && `${t("A folder goes with all that is in it.")} `}
+        {t("This cannot be undone.")}
+      </p>
     </Dialog>
   );
 }

@@ -5,6 +5,7 @@ import { apiUrl, call, me } from "../../api/client";
 import { useLoad } from "../../api/resource";
 import type { Entry, Places } from "../../api/types";
 import { escapeUrl, visible } from "../../lib/bytes";
+import { t } from "../../lib/text";
 
 export const nameOf = (path: string): string => path.slice(path.lastIndexOf("/") + 1);
 
@@ -69,7 +70,7 @@ export function locate(absolute: string, places: Places | undefined): string | n
 }
 
 export function titleOf(path: string, root: string): string {
-  return visible(path === root ? root || "Home" : nameOf(path));
+  return visible(path === root ? root || t("Home") : nameOf(path));
 }
 
 /** The folders from the root down to the path, with both. */
@@ -82,7 +83,7 @@ export function trailOf(path: string, root: string): string[] {
 export function Breadcrumbs({ path, root }: { path: string; root: string }): VNode | null {
   if (path === root) return null;
   return (
-    <nav class="crumbs" aria-label="Place">
+    <nav class="crumbs" aria-label={t("Place")}>
       {trailOf(parentOf(path), root).map((folder) => (
         <a key={folder} href={pageOf(folder, true)}>
           {titleOf(folder, root)}

@@ -33,6 +33,7 @@ function update(upload: Upload, changes: Partial<Upload>): void {
 
 /** The tag lets an interrupted upload of the same file resume, even on another day. */
 function identityOf({ file, path }: Upload): { path: string; tag: string; total: number } {
+  // Not for translation.
   return { path, tag: `modified ${file.lastModified}`, total: file.size };
 }
 

@@ -2,6 +2,7 @@
 import type { VNode } from "preact";
 import { useGet } from "../../api/resource";
 import type { Job } from "../../api/types";
+import { rich, t } from "../../lib/text";
 import { ActionButton } from "../../ui/actions";
 import { Notice } from "../../ui/states";
 import { rerun } from "./JobActions";
@@ -14,11 +15,16 @@ export function Advice({ job }: { job: Job }): VNode | null {
     <Notice tone={hasCompleted ? "good" : "wait"}>
       <div class="row between">
         <span>
-          Next time, ask for <code>{advice.options}</code>
-          {hasCompleted && ", and it can start sooner"}.
+          {hasCompleted
+            ? rich("Next time, ask for <code>{options}</code>, and it can start sooner.", {
+                options: advice.options,
+              })
+            : rich("Next time, ask for <code>{options}</code>.", { options: advice.options })}
         </span>
         {!hasCompleted && !job.app && (
-          <ActionButton work={() => rerun(job, advice.changes)}>Run again with that</ActionButton>
+          <ActionButton work={() => rerun(job, advice.changes)}>
+            {t("Run again with that")}
+          </ActionButton>
         )}
       </div>
     </Notice>

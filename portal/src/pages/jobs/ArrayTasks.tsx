@@ -2,9 +2,11 @@
 import type { VNode } from "preact";
 import { useGet } from "../../api/resource";
 import type { Job, Reply } from "../../api/types";
-import { visible } from "../../lib/bytes";
-import { count, number, sentence } from "../../lib/format";
+import { said, saidAsSentence } from "../../api/wording";
+import { capitalised, number } from "../../lib/format";
 import { setParameters, useAddress } from "../../lib/router";
+import { stateName } from "../../lib/states";
+import { linkTo, rich, t } from "../../lib/text";
 import { BareSelect, type Options } from "../../ui/fields";
 import { Log } from "../../ui/Log";
 import { Section } from "../../ui/Page";
@@ -19,22 +21,28 @@ type Failure = Reply<"GET /jobs/{job}/failures">["failures"][number];
 
 function Group({ failure, withLog }: { failure: Failure; withLog: boolean }): VNode {
   const { cause, tasks, example, message } = failure;
+  const a = linkTo(`/jobs/${example}`);
   return (
     <li>
       <div>
         <b>
-          {count(tasks, "task")}: {cause}
+          {t("{tasks, plural, one {# task} other {# tasks}}: {cause}", {
+            tasks,
+            cause: said(cause),
+          })}
         </b>
         <small>
-          {tasks > 1 ? "For example " : "It is "}
-          <a href={`/jobs/${example}`}>{example}</a>. {message && sentence(visible(message))}
+          {tasks > 1
+            ? rich("For example <a>{example}</a>.", { a, example })
+            : rich("It is <a>{example}</a>.", { a, example })}{" "}
+          {message && saidAsSentence(message)}
         </small>
       </div>
       <button
-        aria-label={`List: ${cause}`}
+        aria-label={t("List: {cause}", { cause: said(cause) })}
         onClick={() => setParameters({ cause, state: null, before: null })}
       >
-        List
+        {t("verb::List")}
       </button>
       {withLog && <Log key={example} job={example} follow={false} stderr lines={3} />}
     </li>
@@ -48,7 +56,7 @@ function Failures({ job }: { job: Job }): VNode {
     { topics: hasEnded(job) ? [] : ["jobs"] },
   );
   return (
-    <Section title="Failures">
+    <Section title={t("Failures")}>
       <Loaded from={resource}>
         {({ failures }) => (
           <ul class="list failures">
@@ -69,10 +77,10 @@ function Failures({ job }: { job: Job }): VNode {
 function stateOptions(job: Job, chosen: string): Options {
   const states = new Set([...Object.keys(job.counts ?? {}), chosen].filter(Boolean));
   return [
-    ["", `Any state (${number(job.tasks)})`],
+    ["", `${t("Any state")} (${number(job.tasks)})`],
     ...[...states].map((state): [string, string] => [
       state,
-      `${state.charAt(0).toUpperCase()}${state.slice(1)} (${number(tasksIn(job, [state]))})`,
+      `${capitalised(stateName(state))} (${number(tasksIn(job, [state]))})`,
     ]),
   ];
 }
@@ -86,17 +94,17 @@ export function ArrayTasks({ job }: { job: Job }): VNode {
       {tasksIn(job, UNSUCCESSFUL) > 0 && <Failures key={job.ended_ms} job={job} />}
       <div class="row">
         <BareSelect
-          label="State"
+          label={t("State")}
           options={stateOptions(job, state)}
           value={state}
           set={(value) => setParameters({ state: value, cause: null, before: null })}
         />
         {cause && (
           <>
-            <span>
-              Only those with the cause <b>{visible(cause)}</b>
-            </span>
-            <button onClick={() => setParameters({ cause: null, before: null })}>Show all</button>
+            <span>{rich("Only those with the cause <b>{cause}</b>", { cause: said(cause) })}</span>
+            <button onClick={() => setParameters({ cause: null, before: null })}>
+              {t("Show all")}
+            </button>
           </>
         )}
       </div>
@@ -106,11 +114,12 @@ export function ArrayTasks({ job }: { job: Job }): VNode {
             ? {
                 id: job.ref,
                 state: UNSUCCESSFUL.join(),
+                // Not for translation.
                 where: `cause == ${JSON.stringify(cause)}`,
               }
             : { id: job.ref, state: state || "all" }
         }
-        empty={<Empty icon="search" title="No task matches" />}
+        empty={<Empty icon="search" title={t("No task matches")} />}
       />
     </>
   );

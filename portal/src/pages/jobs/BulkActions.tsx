@@ -5,7 +5,8 @@ import { call, me } from "../../api/client";
 import { type JobFilter, listJobs } from "../../api/jobs";
 import type { Job } from "../../api/types";
 import { visible } from "../../lib/bytes";
-import { count, number } from "../../lib/format";
+import { number, series } from "../../lib/format";
+import { t } from "../../lib/text";
 import { ActionButton, Dialog, DialogButton, toast } from "../../ui/actions";
 import { type Selection, SelectionBar } from "../../ui/selection";
 import { hasEnded } from "./words";
@@ -17,7 +18,13 @@ type Target = Pick<Job, (typeof TARGET_FIELDS)[number]>;
 const JOBS_PER_CALL = 250;
 const MOST_SELECTED = 100_000;
 
-const DONE = { cancel: "Cancelled", hold: "Held", release: "Released", rerun: "Queued again:" };
+const DONE = {
+  cancel: (count: number) => t("Cancelled {count, plural, one {# job} other {# jobs}}.", { count }),
+  hold: (count: number) => t("Held {count, plural, one {# job} other {# jobs}}.", { count }),
+  release: (count: number) => t("Released {count, plural, one {# job} other {# jobs}}.", { count }),
+  rerun: (count: number) =>
+    t("Queued again: {count, plural, one {# job} other {# jobs}}.", { count }),
+};
 type Verb = keyof typeof DONE;
 
 const tasksOf = (jobs: Target[]): number => jobs.reduce((sum, { tasks }) => sum + tasks, 0);
@@ -32,7 +39,7 @@ async function actOn(verb: Verb, refs: string[]): Promise<void> {
       refs.splice(0, JOBS_PER_CALL);
     }
   } finally {
-    if (changed || !refs.length) toast(`${DONE[verb]} ${count(changed, "job")}.`);
+    if (changed || !refs.length) toast(DONE[verb](changed));
   }
 }
 
@@ -43,8 +50,13 @@ function Owners({ jobs }: { jobs: Target[] }): VNode | null {
   return (
     <p>
       <b>
-        This includes {count(tasksOf(others), "job")} of{" "}
-        {names.length > 3 ? count(names.length, "other user") : names.join(", ")}.
+        {t("This includes {count, plural, one {# job} other {# jobs}} of {users}.", {
+          count: tasksOf(others),
+          users:
+            names.length > 3
+              ? t("{count, number} other users", { count: names.length })
+              : series(names),
+        })}
       </b>
     </p>
   );
@@ -59,28 +71,34 @@ interface ConfirmProps {
 
 function Confirm({ verb, jobs, onDone, onClose }: ConfirmProps): VNode {
   const [refs] = useState(() => jobs.map(({ ref }) => ref));
-  const amount = count(tasksOf(jobs), "job");
+  const count = tasksOf(jobs);
   const completed = tasksOf(jobs.filter(({ state }) => state === "completed"));
   const work = (): Promise<void> => actOn(verb, refs).then(onDone);
   if (verb === "cancel")
     return (
       <Dialog
-        title={`Cancel ${amount}?`}
-        verb="Yes, cancel"
-        refusal="No, go back"
+        title={t("Cancel {count, plural, one {# job} other {# jobs}}?", { count })}
+        verb={t("Yes, cancel")}
+        refusal={t("No, go back")}
         danger
         {...{ work, onClose }}
       >
-        <p>Those that run are stopped, and keep what they have written so far.</p>
+        <p>{t("Those that run are stopped, and keep what they have written so far.")}</p>
         <Owners jobs={jobs} />
       </Dialog>
     );
   return (
-    <Dialog title={`Run ${amount} again?`} verb="Run again" {...{ work, onClose }}>
+    <Dialog
+      title={t("Run {count, plural, one {# job} other {# jobs}} again?", { count })}
+      verb={t("Run again")}
+      {...{ work, onClose }}
+    >
       <p>
-        Each keeps its id, and adds to its log.
+        {t("Each keeps its id, and adds to its log.")}{" "}
         {completed > 0 &&
-          ` Of these, ${number(completed)} completed, and may write over their files.`}
+          t("Of these, {completed, number} completed, and may write over their files.", {
+            completed,
+          })}
       </p>
       <Owners jobs={jobs} />
     </Dialog>
@@ -113,18 +131,18 @@ function Buttons({ jobs, onDone }: { jobs: Target[]; onDone: () => void }): VNod
   return (
     <>
       {atOnce(
-        "Hold",
+        t("Hold"),
         "hold",
         active.filter(({ state, held }) => state === "pending" && !held),
       )}
       {atOnce(
-        "Release",
+        t("Release"),
         "release",
         active.filter(({ held }) => held),
       )}
-      {askFirst("Cancel", "cancel", active)}
+      {askFirst(t("Cancel"), "cancel", active)}
       {askFirst(
-        "Run again",
+        t("Run again"),
         "rerun",
         jobs.filter((job) => hasEnded(job) && !job.app),
       )}
@@ -136,7 +154,8 @@ async function listAll(filter: JobFilter): Promise<Target[]> {
   const own = me().admin ? filter : { ...filter, user: me().user };
   const { signal } = new AbortController();
   const { jobs, next } = await listJobs(own, TARGET_FIELDS, signal, MOST_SELECTED);
-  if (next !== null) toast(`Only the newest ${number(MOST_SELECTED)} are selected.`);
+  if (next !== null)
+    toast(t("Only the newest {most, number} are selected.", { most: MOST_SELECTED }));
   return jobs;
 }
 
@@ -151,10 +170,13 @@ export function BulkActions<Row extends Target>({ selection, filter }: Props<Row
   const [everyPage, setEveryPage] = useState<Target[]>();
   const jobs = everyPage ?? selection.chosen;
   return (
-    <SelectionBar selection={selection} text={`${count(tasksOf(jobs), "job")} selected`}>
+    <SelectionBar
+      selection={selection}
+      text={t("{count, plural, one {# job} other {# jobs}} selected", { count: tasksOf(jobs) })}
+    >
       {filter && selection.isAll && !everyPage && (
         <ActionButton work={() => listAll(filter).then(setEveryPage)}>
-          Select on every page
+          {t("Select on every page")}
         </ActionButton>
       )}
       <Buttons jobs={jobs} onDone={selection.clear} />

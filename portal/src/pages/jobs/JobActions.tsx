@@ -2,8 +2,9 @@
 import type { VNode } from "preact";
 import { call, me } from "../../api/client";
 import type { Body, Job } from "../../api/types";
+import { said } from "../../api/wording";
 import { visible } from "../../lib/bytes";
-import { count } from "../../lib/format";
+import { t } from "../../lib/text";
 import { ActionButton, Dialog, DialogButton, toast } from "../../ui/actions";
 import { hasEnded, tasksIn, UNSUCCESSFUL } from "./words";
 
@@ -13,7 +14,7 @@ interface Props {
 
 export async function rerun(job: Job, body: Body<"POST /jobs/{jobs}/rerun">): Promise<void> {
   const { messages } = await call("POST /jobs/{jobs}/rerun", { path: { jobs: job.ref }, body });
-  messages.forEach(toast);
+  messages.map(said).forEach(toast);
 }
 
 function RerunArray({ job }: Props): VNode {
@@ -22,35 +23,44 @@ function RerunArray({ job }: Props): VNode {
   return (
     <>
       {failed > 0 && (
-        <DialogButton label="Run failed tasks again" kind="primary">
+        <DialogButton label={t("Run failed tasks again")} kind="primary">
           {(close) => (
             <Dialog
-              title={`Run ${count(failed, "task")} again?`}
-              verb="Run again"
+              title={t("Run {count, plural, one {# task} other {# tasks}} again?", {
+                count: failed,
+              })}
+              verb={t("Run again")}
               work={() => rerun(job, { failed: true })}
               onClose={close}
             >
               <p>
-                These failed, reached their time limit or were cancelled. Each keeps its id, and
-                adds to its log. The other tasks are left as they are.
+                {t(
+                  "These failed, reached their time limit or were cancelled. Each keeps its " +
+                    "id, and adds to its log. The other tasks are left as they are.",
+                )}
               </p>
             </Dialog>
           )}
         </DialogButton>
       )}
       {completed > 0 && hasEnded(job) && (
-        <DialogButton label="Run all again">
+        <DialogButton label={t("Run all again")}>
           {(close) => (
             <Dialog
-              title={`Run all ${count(job.tasks, "task")} again?`}
-              verb="Run all again"
+              title={t("Run all {count, plural, one {# task} other {# tasks}} again?", {
+                count: job.tasks,
+              })}
+              verb={t("Run all again")}
               danger
               work={() => rerun(job, {})}
               onClose={close}
             >
               <p>
-                This includes {count(completed, "task")} that completed, and may write over their
-                files.
+                {t(
+                  "This includes {count, plural, one {# task} other {# tasks}} that completed, " +
+                    "and may write over their files.",
+                  { count: completed },
+                )}
               </p>
             </Dialog>
           )}
@@ -58,6 +68,13 @@ function RerunArray({ job }: Props): VNode {
       )}
     </>
   );
+}
+
+function effectOfCancelling(job: Job): string {
+  if (job.stages) return t("Every stage that has not ended is stopped.");
+  return job.counts
+    ? t("Every task that has not ended is stopped.")
+    : t("It is stopped, and keeps what it has written so far.");
 }
 
 function Control({ job }: Props): VNode {
@@ -68,25 +85,23 @@ function Control({ job }: Props): VNode {
       {(job.state === "pending" || tasksIn(job, ["pending"]) > 0) && (
         <>
           {/* Some tasks of an array may be held, and others not. */}
-          {(!job.held || job.counts) && <ActionButton work={act("hold")}>Hold</ActionButton>}
-          {(job.held || job.counts) && <ActionButton work={act("release")}>Release</ActionButton>}
+          {(!job.held || job.counts) && <ActionButton work={act("hold")}>{t("Hold")}</ActionButton>}
+          {(job.held || job.counts) && (
+            <ActionButton work={act("release")}>{t("Release")}</ActionButton>
+          )}
         </>
       )}
-      <DialogButton label={job.stages ? "Cancel workflow" : "Cancel job"}>
+      <DialogButton label={job.stages ? t("Cancel workflow") : t("Cancel job")}>
         {(close) => (
           <Dialog
-            title={`Cancel ${visible(job.name)}?`}
-            verb="Yes, cancel it"
-            refusal="No, go back"
+            title={t("Cancel {name}?", { name: visible(job.name) })}
+            verb={t("Yes, cancel it")}
+            refusal={t("No, go back")}
             danger
             work={act("cancel")}
             onClose={close}
           >
-            <p>
-              {job.counts || job.stages
-                ? `Every ${job.stages ? "stage" : "task"} that has not ended is stopped.`
-                : "It is stopped, and keeps what it has written so far."}
-            </p>
+            <p>{effectOfCancelling(job)}</p>
           </Dialog>
         )}
       </DialogButton>
@@ -100,12 +115,12 @@ export function JobActions({ job }: Props): VNode {
       {job.counts && <RerunArray job={job} />}
       {!job.counts && !job.app && hasEnded(job) && (
         <ActionButton work={() => rerun(job, { failed: job.stages_done < job.stages })}>
-          {job.stages_done < job.stages ? "Run again from the failure" : "Run again"}
+          {job.stages_done < job.stages ? t("Run again from the failure") : t("Run again")}
         </ActionButton>
       )}
       {job.user === me().user && !job.app && !job.stages && (
         <a class="button" href={`/jobs/new?from=${encodeURIComponent(job.ref)}`}>
-          Edit as a new job
+          {t("Edit as a new job")}
         </a>
       )}
       {!hasEnded(job) && <Control job={job} />}

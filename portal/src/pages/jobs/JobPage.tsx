@@ -1,11 +1,13 @@
 import type { VNode } from "preact";
-import { blockerOf } from "../../api/blocker";
 import { call, me } from "../../api/client";
 import { useGet } from "../../api/resource";
 import type { Job } from "../../api/types";
+import { blockerOf, said, saidAsSentence } from "../../api/wording";
 import { visible } from "../../lib/bytes";
 import { useNow } from "../../lib/clock";
-import { count, exactDuration, number, runTime, sentence, size } from "../../lib/format";
+import { exactDuration, runTime, sentence, size, withCommas } from "../../lib/format";
+import { stateName } from "../../lib/states";
+import { rich, t } from "../../lib/text";
 import { ActionButton } from "../../ui/actions";
 import { Facts, Page, Section } from "../../ui/Page";
 import { expectedStart } from "../../ui/sizes";
@@ -36,42 +38,51 @@ interface Props {
 }
 
 function describeFailure({ cause, exit_code, signal }: Job, ran: string): string {
-  if (signal !== null && cause?.startsWith("killed")) return `It was ${cause} after ${ran}.`;
+  const killer = signal !== null && /^killed by (.*)/.exec(cause ?? "")?.[1];
+  if (killer) return t("It was killed by {signal} after {ran}.", { signal: killer, ran });
   if (exit_code && cause?.startsWith("exit"))
-    return `It exited with status ${exit_code} after ${ran}.`;
-  return `It failed after ${ran}: ${cause}.`;
+    return t("It exited with status {status} after {ran}.", { status: exit_code, ran });
+  return t("It failed after {ran}: {cause}.", { ran, cause: said(cause ?? "") });
 }
 
 function describeState(job: Job, ran: string): string {
+  const { nodes, progress, cancelled_by } = job;
   const phrases: Partial<Record<Job["state"], string>> = {
-    pending: sentence(reasonOrNodes(job) || "it is about to start"),
-    running: job.progress
-      ? `It is starting on ${job.nodes}: ${visible(job.progress)}.`
-      : `It has run for ${ran} on ${job.nodes}.`,
-    completed: `It ran for ${ran} on ${job.nodes}.`,
+    pending: sentence(reasonOrNodes(job) || t("it is about to start")),
+    running: progress
+      ? t("It is starting on {nodes}: {progress}.", { nodes, progress: said(progress) })
+      : t("It has run for {ran} on {nodes}.", { ran, nodes }),
+    completed: t("It ran for {ran} on {nodes}.", { ran, nodes }),
     failed: describeFailure(job, ran),
-    timeout: `It reached its time limit after ${ran}.`,
-    cancelled: job.cancelled_by ? `It was cancelled by ${visible(job.cancelled_by)}.` : "",
-    lost: `Its node, ${job.nodes}, is out of reach. It may still be running.`,
+    timeout: t("It reached its time limit after {ran}.", { ran }),
+    cancelled: cancelled_by
+      ? t("It was cancelled by {user}.", { user: visible(cancelled_by) })
+      : "",
+    lost: t("Its node, {nodes}, is out of reach. It may still be running.", { nodes }),
   };
   return phrases[job.state] ?? "";
 }
 
 /** Whether its message adds anything to the first line of the page. */
 function hasNews(job: Job): boolean {
-  const said = describeState(job, "").toLowerCase();
-  return !job.counts && !said.includes(job.message?.toLowerCase() ?? "");
+  const firstLine = describeState(job, "").toLowerCase();
+  return !job.counts && !firstLine.includes(said(job.message ?? "").toLowerCase());
 }
 
 function StateSummary({ job }: Props): VNode {
   const ran = runTime(elapsedS(job, useNow()));
-  const tasks = Object.entries(job.counts ?? {}).map(
-    ([state, amount]) => `${number(Number(amount))} ${state}`,
+  const tasks = Object.entries(job.counts ?? {}).map(([state, amount]) =>
+    t("{count, number} {state}", { count: Number(amount), state: stateName(state) }),
   );
   return (
     <>
       <Badge state={job.state} />{" "}
-      {job.counts ? `${count(job.tasks, "task")}: ${tasks.join(", ")}.` : describeState(job, ran)}
+      {job.counts
+        ? t("{count, plural, one {# task} other {# tasks}}: {states}.", {
+            count: job.tasks,
+            states: withCommas(tasks),
+          })
+        : describeState(job, ran)}
     </>
   );
 }
@@ -83,7 +94,7 @@ function Waiting({ job }: Props): VNode {
     { topics: ["jobs", "nodes"] },
   );
   return (
-    <Section title="Why it waits">
+    <Section title={t("Why it waits")}>
       <Loaded from={why}>
         {(answer) => (
           <>
@@ -94,7 +105,10 @@ function Waiting({ job }: Props): VNode {
               <Notice key={options} tone="good">
                 <div class="row between">
                   <span>
-                    With <code>{options}</code> it starts now on {nodes}.
+                    {rich("With <code>{options}</code> it starts now on {nodes}.", {
+                      options,
+                      nodes,
+                    })}
                   </span>
                   {mayManage(job) && (
                     <ActionButton
@@ -102,7 +116,7 @@ function Waiting({ job }: Props): VNode {
                         call("PATCH /jobs/{job}", { path: { job: job.ref }, body: changes })
                       }
                     >
-                      Change it
+                      {t("Change it")}
                     </ActionButton>
                   )}
                 </div>
@@ -142,29 +156,29 @@ function Details({ job }: Props): VNode {
   }
   const code = (text: string | null): VNode | null => (text ? <code>{visible(text)}</code> : null);
   return (
-    <Section title="Details">
+    <Section title={t("Details")}>
       <Facts
         rows={[
-          ["Owner", visible(job.user)],
-          ["Queue", job.queue],
-          ["Account", job.account],
-          ["Service level", job.qos],
-          ["Size", resourcesText(job) + (job.memory_bytes ? `, ${size(job.memory_bytes)}` : "")],
-          ["Time limit", job.time_limit_s ? exactDuration(job.time_limit_s) : "None"],
+          [t("Owner"), visible(job.user)],
+          [t("Queue"), job.queue],
+          [t("Account"), job.account],
+          [t("Service level"), job.qos],
+          [t("Size"), withCommas([resourcesText(job), job.memory_bytes && size(job.memory_bytes)])],
+          [t("Time limit"), job.time_limit_s ? exactDuration(job.time_limit_s) : t("limit::None")],
           [
-            "Array",
+            t("Array"),
             job.array_id !== null && !job.counts && (
               <a href={`/jobs/${job.array_id}`}>{job.array_id}</a>
             ),
           ],
-          ["Workflow", job.workflow && <a href={`/jobs/${job.workflow}`}>{job.workflow}</a>],
-          ["Item", code(itemOf(job))],
-          ["Image", code(job.image)],
-          ["Mounts", code(job.mounts.join(", "))],
-          ["Command", code(commandLine(job))],
-          ["Folder", path(folder, true)],
-          ["Output", path(job.output, false)],
-          ["Errors", job.error !== job.output && path(job.error, false)],
+          [t("Workflow"), job.workflow && <a href={`/jobs/${job.workflow}`}>{job.workflow}</a>],
+          [t("Item"), code(itemOf(job))],
+          [t("Image"), code(job.image)],
+          [t("Mounts"), code(job.mounts.join(", "))],
+          [t("Command"), code(commandLine(job))],
+          [t("Folder"), path(folder, true)],
+          [t("Output"), path(job.output, false)],
+          [t("Errors"), job.error !== job.output && path(job.error, false)],
         ]}
       />
     </Section>
@@ -180,12 +194,12 @@ function Body({ job }: Props): VNode {
       <div class="stack loose">
         {job.message && hasNews(job) && (
           <Notice tone={job.state === "failed" ? "bad" : "wait"}>
-            {sentence(visible(job.message))}
+            {saidAsSentence(job.message)}
           </Notice>
         )}
         {job.reason && <Waiting job={job} />}
         {job.state === "running" && !job.counts && (
-          <OverlapNotice id={job.id} noun={job.app ? "session" : "job"} />
+          <OverlapNotice id={job.id} isSession={!!job.app} />
         )}
         {hasRun && hasEnded(job) && mayManage(job) && <Advice key={job.attempts} job={job} />}
         {job.counts && <ArrayTasks job={job} />}
@@ -194,7 +208,9 @@ function Body({ job }: Props): VNode {
         {mayManage(job) && !job.app && <Script job={job} />}
         {hasRun && <UseCharts job={job} />}
         {!mayManage(job) && (
-          <p class="muted">Its output and results are private to {visible(job.user)}.</p>
+          <p class="muted">
+            {t("Its output and results are private to {user}.", { user: visible(job.user) })}
+          </p>
         )}
       </div>
       <div class="stack loose">
@@ -211,12 +227,12 @@ export function JobPage({ jobRef }: { jobRef: string }): VNode {
   return (
     <Page
       above={
-        <nav class="crumbs" aria-label="Place">
-          <a href="/jobs">Jobs</a>
+        <nav class="crumbs" aria-label={t("Place")}>
+          <a href="/jobs">{t("Jobs")}</a>
           <span>{visible(jobRef)}</span>
         </nav>
       }
-      title={job ? visible(job.name) : `Job ${visible(jobRef)}`}
+      title={job ? visible(job.name) : t("Job {job}", { job: visible(jobRef) })}
       lead={job && (job.stages ? <WorkflowSummary job={job} /> : <StateSummary job={job} />)}
       actions={job && mayManage(job) && <JobActions job={job} />}
     >

@@ -4,10 +4,12 @@ import type { ComponentChildren, VNode } from "preact";
 import { type JobFilter, type JobList, listJobs } from "../../api/jobs";
 import { useLoad } from "../../api/resource";
 import type { Job } from "../../api/types";
+import { said } from "../../api/wording";
 import { visible } from "../../lib/bytes";
 import { useNow } from "../../lib/clock";
 import { duration, moment } from "../../lib/format";
 import { setParameters, useAddress } from "../../lib/router";
+import { t } from "../../lib/text";
 import { type Selection, Tick, TickAll, useSelection } from "../../ui/selection";
 import { Badge, Loaded } from "../../ui/states";
 import { PROGRESS_FIELDS, progressText, workflowState } from "../workflows/words";
@@ -58,10 +60,10 @@ function Rows({ selection }: { selection: Selection<Pick<Job, Field>> }): VNode 
             ) : (
               <Badge state={job.held && job.state === "pending" ? "held" : job.state} />
             )}
-            {job.state === "failed" && <small class="cause">{job.cause}</small>}
+            {job.state === "failed" && <small class="cause">{said(job.cause ?? "")}</small>}
           </td>
           <td class="wide muted clip">{job.stages ? progressText(job) : reasonOrNodes(job)}</td>
-          <td class="wide">{job.stages ? "Workflow" : resourcesText(job)}</td>
+          <td class="wide">{job.stages ? t("Workflow") : resourcesText(job)}</td>
           <td class="number">{job.started_ms !== null && duration(elapsedS(job, nowMs))}</td>
           <td class="wide number muted">{moment(job.submitted_ms)}</td>
         </tr>
@@ -91,12 +93,12 @@ function TablePage({
             <thead>
               <tr>
                 <TickAll selection={selection} />
-                <th>Job</th>
-                <th>State</th>
-                <th class="wide">Where</th>
-                <th class="wide">Size</th>
-                <th class="number">Time</th>
-                <th class="wide number">Submitted</th>
+                <th>{t("Job")}</th>
+                <th>{t("State")}</th>
+                <th class="wide">{t("Where")}</th>
+                <th class="wide">{t("Size")}</th>
+                <th class="number">{t("Time")}</th>
+                <th class="wide number">{t("Submitted")}</th>
               </tr>
             </thead>
             <Rows selection={selection} />
@@ -106,15 +108,15 @@ function TablePage({
         empty
       )}
       {selection.chosen.length > 0 && (
-        <small>The list is not brought up to date while jobs are selected.</small>
+        <small>{t("The list is not brought up to date while jobs are selected.")}</small>
       )}
       {hasOtherPages && (
         <div class="row end">
           <button disabled={!before} onClick={() => setParameters({ before: null }, false)}>
-            Newest
+            {t("Newest")}
           </button>
           <button disabled={!next} onClick={() => setParameters({ before: next }, false)}>
-            Older
+            {t("Older")}
           </button>
         </div>
       )}

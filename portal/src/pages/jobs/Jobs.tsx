@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { me } from "../../api/client";
 import { useGet } from "../../api/resource";
-import { number } from "../../lib/format";
 import { setParameters, useAddress } from "../../lib/router";
+import { t } from "../../lib/text";
 import { BareSelect, type Options, Search, Switch } from "../../ui/fields";
 import { Icon } from "../../ui/Icon";
 import { Page } from "../../ui/Page";
@@ -10,21 +10,24 @@ import { Empty } from "../../ui/states";
 import { JobTable } from "./JobTable";
 
 const STATES: Options = [
-  ["", "Any state"],
-  ["active", "Not ended"],
-  ["pending", "Pending"],
-  ["running", "Running"],
-  ["completed", "Completed"],
-  ["failed,timeout", "Failed"],
-  ["cancelled", "Cancelled"],
+  ["", t("Any state")],
+  ["active", t("Not ended")],
+  ["pending", t("Pending")],
+  ["running", t("Running")],
+  ["completed", t("Completed")],
+  ["failed,timeout", t("Failed")],
+  ["cancelled", t("Cancelled")],
 ];
 
 function useSummary(): string | undefined {
   const totals = useGet("GET /queues", {}, { topics: ["jobs"] }).data;
   if (!totals) return "\u00a0";
   const { running, pending } = totals;
-  const howMany = running ? number(running) : "None";
-  return `${howMany} running on the cluster, and ${pending ? number(pending) : "none"} waiting.`;
+  return t(
+    "{running, plural, =0 {None} other {#}} running on the cluster, and " +
+      "{pending, plural, =0 {none} other {#}} waiting.",
+    { running, pending },
+  );
 }
 
 export function Jobs(): VNode {
@@ -37,19 +40,19 @@ export function Jobs(): VNode {
   const submit = (
     <a class="button primary" href="/jobs/new">
       <Icon name="plus" />
-      Submit a job
+      {t("Submit a job")}
     </a>
   );
   return (
-    <Page title="Jobs" lead={useSummary()} actions={submit}>
+    <Page title={t("Jobs")} lead={useSummary()} actions={submit}>
       <div class="row">
-        <Search label="Search by name, user or id" {...search} />
-        <BareSelect label="State" options={STATES} {...state} />
+        <Search label={t("Search by name, user or id")} {...search} />
+        <BareSelect label={t("State")} options={STATES} {...state} />
         <Switch
-          label="Whose"
+          label={t("Whose")}
           options={[
-            ["", "Everyone's"],
-            ["mine", "Mine"],
+            ["", t("Everyone's")],
+            ["mine", t("Mine")],
           ]}
           {...whose}
         />
@@ -62,16 +65,18 @@ export function Jobs(): VNode {
         }}
         empty={
           parameters.size ? (
-            <Empty icon="search" title="No job matches">
+            <Empty icon="search" title={t("No job matches")}>
               <a class="button" href="/jobs">
-                Show all jobs
+                {t("Show all jobs")}
               </a>
             </Empty>
           ) : (
-            <Empty icon="jobs" title="No job has been submitted yet">
+            <Empty icon="jobs" title={t("No job has been submitted yet")}>
               <p>
-                A job is a command, a script, an image or a zip. It runs on a machine that has room
-                for it.
+                {t(
+                  "A job is a command, a script, an image or a zip. It runs on a machine that " +
+                    "has room for it.",
+                )}
               </p>
             </Empty>
           )

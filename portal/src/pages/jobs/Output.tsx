@@ -8,6 +8,7 @@ import type { Job } from "../../api/types";
 import { visible } from "../../lib/bytes";
 import { MIB, size } from "../../lib/format";
 import { readTar } from "../../lib/tar";
+import { t } from "../../lib/text";
 import { DownloadLink } from "../../ui/DownloadLink";
 import { Switch } from "../../ui/fields";
 import { Icon } from "../../ui/Icon";
@@ -42,7 +43,10 @@ async function extractLog(props: Props, signal: AbortSignal): Promise<Blob> {
   if (body)
     for await (const { contents } of readTar(body, (name) => names.includes(name)))
       if (contents) return contents;
-  throw new ApiError(410, `the job's results have no file ${visible(pathOf(props))}`);
+  throw new ApiError(
+    410,
+    t("The job's results have no file {path}.", { path: visible(pathOf(props)) }),
+  );
 }
 
 function LogInResults(props: Props): VNode {
@@ -54,18 +58,23 @@ function LogInResults(props: Props): VNode {
   if (!isSearched)
     return (
       <div class="row between">
-        <span class="muted">The log is among its {size(packed)} of results.</span>
-        <button onClick={() => setIsWanted(true)}>Read the log</button>
+        <span class="muted">
+          {t("The log is among its {size} of results.", { size: size(packed) })}
+        </span>
+        <button onClick={() => setIsWanted(true)}>{t("Read the log")}</button>
       </div>
     );
   return (
     <Loaded from={log}>
       {(blob) => (
-        <TextPages source={blobText(pathOf(props), blob)} label={`Output of ${job.ref}`}>
+        <TextPages
+          source={blobText(pathOf(props), blob)}
+          label={t("Output of {job}", { job: job.ref })}
+        >
           <div class="row end">
             <button onClick={() => saveBlob(pathOf(props), blob)}>
               <Icon name="download" />
-              Download the log
+              {t("Download the log")}
             </button>
           </div>
         </TextPages>
@@ -81,16 +90,16 @@ export function Output({ job }: { job: Job }): VNode {
   const query = { stderr, download: true };
   return (
     <Section
-      title="Output"
+      title={t("Output")}
       actions={
         job.error !== job.output && (
           <Switch
-            label="Stream"
+            label={t("Stream")}
             value={stream}
             set={setStream}
             options={[
-              ["", "Output"],
-              ["errors", "Errors"],
+              ["", t("Output")],
+              ["errors", t("Errors")],
             ]}
           />
         )
@@ -99,14 +108,14 @@ export function Output({ job }: { job: Job }): VNode {
       <TextPages
         key={`${job.attempts} ${stream}`}
         source={jobLog(job.ref, stderr, isRunning)}
-        label={`Output of ${job.ref}`}
+        label={t("Output of {job}", { job: job.ref })}
         instead={({ code }) =>
           code === "output_in_results" ? <LogInResults job={job} stderr={stderr} /> : null
         }
       >
         <div class="row end">
           <DownloadLink href={apiUrl("GET /jobs/{job}/logs", { path: { job: job.ref }, query })}>
-            Download the log
+            {t("Download the log")}
           </DownloadLink>
         </div>
       </TextPages>

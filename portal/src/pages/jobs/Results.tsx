@@ -5,8 +5,9 @@ import { apiUrl, send } from "../../api/client";
 import { useLoad } from "../../api/resource";
 import type { Job } from "../../api/types";
 import { visible } from "../../lib/bytes";
-import { GIB, MIB, number, size } from "../../lib/format";
+import { GIB, MIB, size } from "../../lib/format";
 import { gunzip, readTar, tarEntries, type TarFile } from "../../lib/tar";
+import { t } from "../../lib/text";
 import { ActionButton } from "../../ui/actions";
 import { DownloadLink } from "../../ui/DownloadLink";
 import { Icon } from "../../ui/Icon";
@@ -43,7 +44,7 @@ async function list(job: Job, signal: AbortSignal): Promise<TarFile[]> {
 
 async function extract(job: Job, name: string, signal?: AbortSignal): Promise<Blob> {
   for await (const { contents } of filesOf(job, name, signal)) if (contents) return contents;
-  throw new Error("the file is no longer among the results");
+  throw new Error(t("The file is no longer among the results."));
 }
 
 async function saveAsZip(job: Job): Promise<void> {
@@ -63,13 +64,13 @@ function Shown({ job, file }: { job: Job; file: TarFile }): VNode {
           work={async () => saveBlob(file.name, contents.data ?? (await extract(job, file.name)))}
         >
           <Icon name="download" />
-          Download
+          {t("Download")}
         </ActionButton>
       </div>
       {fits ? (
         <Loaded from={contents}>{(blob) => <Preview name={file.name} contents={blob} />}</Loaded>
       ) : (
-        <p class="muted">It is too large to show here.</p>
+        <p class="muted">{t("It is too large to show here.")}</p>
       )}
     </>
   );
@@ -80,7 +81,7 @@ function Files({ job, files }: { job: Job; files: TarFile[] }): VNode {
   const [chosen, choose] = useState(
     files.find(({ name }) => !job.output?.endsWith(name)) ?? files[0],
   );
-  if (!chosen) return <p class="muted">It made no files.</p>;
+  if (!chosen) return <p class="muted">{t("It made no files.")}</p>;
   return (
     <>
       <ul class="picker">
@@ -95,7 +96,9 @@ function Files({ job, files }: { job: Job; files: TarFile[] }): VNode {
         ))}
       </ul>
       {files.length > MAX_FILES && (
-        <p class="muted">These are the first {number(MAX_FILES)}. The download has them all.</p>
+        <p class="muted">
+          {t("These are the first {most, number}. The download has them all.", { most: MAX_FILES })}
+        </p>
       )}
       <Shown job={job} file={chosen} />
     </>
@@ -108,17 +111,19 @@ export function Results({ job }: { job: Job }): VNode {
   const files = useLoad(wanted ? job.ref : null, (signal) => list(job, signal));
   return (
     <Section
-      title="Results"
+      title={t("Results")}
       actions={
         <>
           {packed <= LARGEST_ZIPPED && (
             <ActionButton work={() => saveAsZip(job)}>
               <Icon name="download" />
-              Download all as .zip
+              {t("Download all as .zip")}
             </ActionButton>
           )}
           <DownloadLink href={apiUrl(ARCHIVE, { path: { job: job.ref } })}>
-            {packed <= LARGEST_ZIPPED ? "As" : "Download all as"} .tar.gz ({size(packed)})
+            {packed <= LARGEST_ZIPPED
+              ? t("As .tar.gz ({size})", { size: size(packed) })
+              : t("Download all as .tar.gz ({size})", { size: size(packed) })}
           </DownloadLink>
         </>
       }
@@ -127,7 +132,7 @@ export function Results({ job }: { job: Job }): VNode {
         <Loaded from={files}>{(data) => <Files job={job} files={data} />}</Loaded>
       ) : (
         <div class="row">
-          <button onClick={() => setWanted(true)}>List the files</button>
+          <button onClick={() => setWanted(true)}>{t("List the files")}</button>
         </div>
       )}
     </Section>

@@ -4,10 +4,12 @@ import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { ApiError, asApiError, call, me, toJson } from "../../api/client";
 import { useLoad } from "../../api/resource";
 import type { JobBody } from "../../api/types";
+import { said } from "../../api/wording";
 import { unescapeUrl, visible } from "../../lib/bytes";
 import { chosenFiles, type Dropped, droppedFiles } from "../../lib/dropped";
-import { size } from "../../lib/format";
+import { partOf, size } from "../../lib/format";
 import { useAddress } from "../../lib/router";
+import { rich, t } from "../../lib/text";
 import { useAction } from "../../ui/actions";
 import { FileChooser, Switch, TextArea } from "../../ui/fields";
 import { DropTarget, Page } from "../../ui/Page";
@@ -29,44 +31,51 @@ import {
   ResourceFields,
 } from "./form/Settings";
 import { baseOf, bodyOf, EMPTY_FORM, firstLines, type FormValues } from "./form/values";
-import { submitJob, uploadForJob } from "./submission";
+import { submitJob, uploadForJob, type UploadStep } from "./submission";
 
 type Attach = (files: AsyncIterable<Dropped> | Dropped[]) => void;
 
 function ProgramFields({ form, change, attach }: FieldsProps & { attach: Attach }): VNode {
   const bind = binder({ form, change });
   const isScript = form.kind === "script";
-  const from = form.scriptPath && `From ${visible(nameOf(form.scriptPath))}. `;
+  const from =
+    form.scriptPath && `${t("From {file}.", { file: visible(nameOf(form.scriptPath)) })} `;
   return (
     <>
       <div class="row between">
         <Switch
-          label="What to run"
+          label={t("What to run")}
           options={[
-            ["command", "A command"],
-            ["script", "A script"],
+            ["command", t("A command")],
+            ["script", t("A script")],
           ]}
           {...bind("kind")}
         />
         {isScript && (
-          <FileChooser take={(files) => attach(chosenFiles(files))}>Choose a file</FileChooser>
+          <FileChooser take={(files) => attach(chosenFiles(files))}>
+            {t("Choose a file")}
+          </FileChooser>
         )}
       </div>
       {isScript ? (
         <TextArea
-          label="Script"
+          label={t("Script")}
           rows={10}
+          // Not for translation.
           placeholder={"#!/bin/sh\n#SBATCH --gres=gpu:1\npython train.py"}
-          note={`${from}Its directives are read as usual. What you fill in below overrides them.`}
+          note={
+            from + t("Its directives are read as usual. What you fill in below overrides them.")
+          }
           value={form.script}
           set={(script) => change({ script, scriptPath: script ? nameOf(form.scriptPath) : "" })}
         />
       ) : (
         <TextArea
-          label="Command"
+          label={t("Command")}
           rows={2}
+          // Not for translation.
           placeholder="python train.py --epochs 10"
-          note="Leave it empty to run an image's own command, or to build a zip's Dockerfile."
+          note={t("Leave it empty to run an image's own command, or to build a zip's Dockerfile.")}
           {...bind("command")}
         />
       )}
@@ -77,12 +86,7 @@ function ProgramFields({ form, change, attach }: FieldsProps & { attach: Attach 
 function ProgressNotice({ progress: { label, done, total } }: { progress: Progress }): VNode {
   if (done === undefined || !total) return <Notice tone="plain">{label}…</Notice>;
   return (
-    <Meter
-      label={visible(label)}
-      text={`${size(done)} of ${size(total)}`}
-      value={done}
-      max={total}
-    />
+    <Meter label={visible(label)} text={partOf(size(done), size(total))} value={done} max={total} />
   );
 }
 
@@ -147,22 +151,26 @@ function Form({ opening }: { opening: Opening }): VNode {
 
   async function upload({ name, source }: Upload): Promise<string> {
     if (typeof source === "string") return source;
-    return uploadForJob(source, (verb, done) =>
-      setProgress({ label: `${verb} ${name}`, done, total: source.size }),
+    const labels: Record<UploadStep, string> = {
+      reading: t("Reading {name}", { name }),
+      sending: t("Sending {name}", { name }),
+      waiting: t("Waiting to go on with {name}", { name }),
+    };
+    return uploadForJob(source, (step, done) =>
+      setProgress({ label: labels[step], done, total: source.size }),
     ).finally(() => setProgress(undefined));
   }
 
   /** What is shown may lag behind her typing, so all is asked again. */
   async function finalBody(): Promise<JobBody> {
     if (isListEmpty)
-      throw new ApiError(400, "the list is empty", "type its lines, or choose its file");
+      throw new ApiError(400, t("The list is empty. Type its lines, or choose its file."));
     const fresh = baseOf(form, earlier, isScript ? (await readDraft()).job : undefined);
     const job = bodyOf(form, fresh, (await findStart(form, fresh)).folder);
     if (!job)
       throw new ApiError(
         400,
-        "there is nothing to run",
-        "give a command, an image, or a zip with a Dockerfile",
+        t("There is nothing to run. Give a command, an image, or a zip with a Dockerfile."),
       );
     await checkFolder(folderToCheck(form, job));
     if (form.bundle) job.bundle = await upload(form.bundle);
@@ -190,7 +198,7 @@ function Form({ opening }: { opening: Opening }): VNode {
 
   const attach: Attach = (files) => {
     if (progress) return;
-    setProgress({ label: "Reading the files" });
+    setProgress({ label: t("Reading the files") });
     readAttachment(files, setProgress)
       .then((found) => found && change("bundle" in found ? { ...found, startIn: "" } : found))
       .catch((error: unknown) => setAttachError(asApiError(error)))
@@ -202,7 +210,7 @@ function Form({ opening }: { opening: Opening }): VNode {
     if (progress) return <ProgressNotice progress={progress} />;
     const error = attachError ?? action.error ?? draft.error ?? folderCheck.error;
     if (error) return <ErrorNotice error={error} />;
-    if (isListEmpty) return <Notice tone="plain">Type the list, or choose its file.</Notice>;
+    if (isListEmpty) return <Notice tone="plain">{t("Type the list, or choose its file.")}</Notice>;
     if (start.error) return <ErrorNotice error={start.error} />;
     return (
       <Forecast body={body} dryRun={(body, signal) => call("POST /dry-runs", { body, signal })} />
@@ -216,30 +224,35 @@ function Form({ opening }: { opening: Opening }): VNode {
   return (
     <form class="card stack loose" onSubmit={action.run}>
       <DropTarget
-        text="Drop a zip, a folder, a script or an image"
+        text={t("Drop a zip, a folder, a script or an image")}
         take={(data) => attach(droppedFiles(data))}
       />
       <ProgramFields {...fields} attach={attach} />
       {draft.data?.messages.map((message) => (
         <Notice key={message} tone="wait">
-          <TextWithCode text={message.replace(/^warning: /, "")} />
+          <TextWithCode text={said(message.replace(/^warning: /, ""))} />
         </Notice>
       ))}
       {ignoresFolder && (
         <Notice tone="wait">
-          The script's folder, {visible(askedFolder)}, is ignored: the job starts among the files
-          that you send.
+          {t(
+            "The script's folder, {folder}, is ignored: the job starts among the files that " +
+              "you send.",
+            { folder: visible(askedFolder) },
+          )}
         </Notice>
       )}
       {lacksInterpreter(body) && (
         <Notice tone="wait">
-          It does not start with <code>#!</code>, so <code>/bin/sh</code> will run it. For anything
-          else, add a first line such as <code>#!/usr/bin/env python3</code>.
+          {rich(
+            "It does not start with <code>#!</code>, so <code>/bin/sh</code> will run it. For " +
+              "anything else, add a first line such as <code>#!/usr/bin/env python3</code>.",
+          )}
         </Notice>
       )}
       {base && body && (isScript || earlier) && (
         <Asked
-          title={earlier ? `From job ${earlier.ref}` : "The script asks for"}
+          title={earlier ? t("From job {job}", { job: earlier.ref }) : t("The script asks for")}
           {...{ base, body }}
         />
       )}
@@ -251,10 +264,10 @@ function Form({ opening }: { opening: Opening }): VNode {
       {status()}
       <div class="row">
         <button class="primary" aria-busy={action.busy} disabled={!!progress && !action.busy}>
-          Submit
+          {t("Submit")}
         </button>
         <a class="button" href={earlier ? `/jobs/${earlier.ref}` : "/jobs"}>
-          Cancel
+          {t("Cancel")}
         </a>
       </div>
     </form>
@@ -273,11 +286,11 @@ export function Submit(): VNode {
   return (
     <Page
       narrow
-      title="Submit a job"
+      title={t("Submit a job")}
       lead={
         from
-          ? `It starts as a copy of job ${visible(from)}, which stays as it is.`
-          : "It runs on a machine that has room, and goes on when you close this page."
+          ? t("It starts as a copy of job {job}, which stays as it is.", { job: visible(from) })
+          : t("It runs on a machine that has room, and goes on when you close this page.")
       }
     >
       <ReservationNotice />

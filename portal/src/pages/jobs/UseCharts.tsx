@@ -2,7 +2,8 @@ import type { VNode } from "preact";
 import { call } from "../../api/client";
 import { useLoad } from "../../api/resource";
 import type { Job, Sample, Use } from "../../api/types";
-import { count, DAY_S, duration, HOUR_S, number, size } from "../../lib/format";
+import { cores, DAY_S, duration, HOUR_S, number, partOf, percent, size } from "../../lib/format";
+import { t } from "../../lib/text";
 import { Chart } from "../../ui/Chart";
 import { Section } from "../../ui/Page";
 import { Loaded } from "../../ui/states";
@@ -22,22 +23,25 @@ const STEPS_S = [
   ...[1, 3, 6, 12].map((hours) => hours * HOUR_S),
   ...[1, 2, 7, 30, 365].map((days) => days * DAY_S),
 ];
-const percent = (value: number): string => `${Math.round(value)}%`;
+const wholePercent = (value: number): string => percent(Math.round(value));
 
 /** The figures that `berth show` gives, for each kind of sample. */
 function summaries(job: Job, use: Use): Partial<Record<keyof Sample, string>> {
   const { cpu_ms, run_ms, peak_memory_bytes, gpu_percent, peak_gpu_memory_bytes } = use;
   // Until it has ended, only its first node's CPU time is known.
   const cpus = hasEnded(job) ? job.cpus : (job.allocation[0]?.cpus ?? job.cpus);
-  const peak = (bytes: number | null, outOf?: number | null): string =>
-    bytes === null ? "" : `peak ${size(bytes)}${outOf ? ` of ${size(outOf)}` : ""}`;
+  function peak(bytes: number | null, outOf?: number | null): string {
+    if (bytes === null) return "";
+    return t("peak {size}", { size: outOf ? partOf(size(bytes), size(outOf)) : size(bytes) });
+  }
   return {
     cpus:
       cpu_ms === null || !run_ms
         ? ""
-        : `${percent((100 * cpu_ms) / (cpus * run_ms))} of ${count(cpus, "core")}`,
+        : partOf(wholePercent((100 * cpu_ms) / (cpus * run_ms)), cores(cpus)),
     memory_bytes: peak(peak_memory_bytes, job.memory_bytes),
-    gpu_percent: gpu_percent === null ? "" : `${percent(gpu_percent)} busy`,
+    gpu_percent:
+      gpu_percent === null ? "" : t("{percent} busy", { percent: wholePercent(gpu_percent) }),
     gpu_memory_bytes: peak(peak_gpu_memory_bytes),
   };
 }
@@ -46,9 +50,9 @@ function Charts({ job, use }: { job: Job; use: Use }): VNode {
   const { samples } = use;
   const lines: [string, keyof Sample, number, (value: number) => string][] = [
     ["CPU", "cpus", job.allocation[0]?.cpus ?? job.cpus, number],
-    ["Memory", "memory_bytes", job.memory_bytes ?? 0, size],
-    ["GPU", "gpu_percent", 100, percent],
-    ["GPU memory", "gpu_memory_bytes", 0, size],
+    [t("Memory"), "memory_bytes", job.memory_bytes ?? 0, size],
+    ["GPU", "gpu_percent", 100, wholePercent],
+    [t("GPU memory"), "gpu_memory_bytes", 0, size],
   ];
   return (
     <div class="charts">
@@ -80,7 +84,7 @@ export function UseCharts({ job }: { job: Job }): VNode {
     { keep: true, everyMs: ended ? undefined : 3000 },
   );
   return (
-    <Section title="Use">
+    <Section title={t("Use")}>
       <Loaded from={use}>
         {(used) =>
           used.samples.length > 1 ? (
@@ -88,13 +92,15 @@ export function UseCharts({ job }: { job: Job }): VNode {
           ) : (
             <p class="muted">
               {ended
-                ? "It was too short for a chart."
-                : "Charts appear once it has run for a little while."}
+                ? t("It was too short for a chart.")
+                : t("Charts appear once it has run for a little while.")}{" "}
               {ended &&
                 used.cpu_ms !== null &&
                 used.peak_memory_bytes !== null &&
-                ` It used ${number(used.cpu_ms / 1000)} s of CPU time, ` +
-                  `and ${size(used.peak_memory_bytes)} of memory at most.`}
+                t("It used {seconds} s of CPU time, and {memory} of memory at most.", {
+                  seconds: number(used.cpu_ms / 1000),
+                  memory: size(used.peak_memory_bytes),
+                })}
             </p>
           )
         }

@@ -5,18 +5,20 @@ import { call } from "../../api/client";
 import { sendInChunks } from "../../api/chunks";
 import { createOnce } from "../../api/once";
 import type { JobBody } from "../../api/types";
+import { said } from "../../api/wording";
 import { MIB } from "../../lib/format";
 import { navigate } from "../../lib/router";
 import { toast } from "../../ui/actions";
 
 const CHUNK = 4 * MIB;
 
-type Report = (verb: string, done: number) => void;
+export type UploadStep = "reading" | "sending" | "waiting";
+type Report = (step: UploadStep, done: number) => void;
 
 /** Submits the job, and goes to the job's page. `purpose` is as for createOnce(). */
 export async function submitJob(body: JobBody, purpose?: string): Promise<void> {
   const receipt = await createOnce("POST /jobs", body, purpose);
-  receipt.messages.forEach(toast);
+  receipt.messages.map(said).forEach(toast);
   navigate(`/jobs/${receipt.id}`);
 }
 
@@ -26,7 +28,7 @@ async function hashOf(file: Blob, progress: Report): Promise<string> {
   // The browser's own hash needs the whole file in memory.
   const digest = sha256.create();
   for (let at = 0; at < file.size; at += CHUNK) {
-    progress("Reading", at);
+    progress("reading", at);
     digest.update(new Uint8Array(await file.slice(at, at + CHUNK).arrayBuffer()));
   }
   return bytesToHex(digest.digest());
@@ -43,7 +45,7 @@ export async function uploadForJob(file: Blob, progress: Report): Promise<string
         call("PUT /files/{hash}", { path: { hash }, query: { offset, total: file.size }, body }),
       offset: kept.size_bytes,
       largestChunk: CHUNK,
-      progress: (sent, waiting) => progress(waiting ? "Waiting to go on with" : "Sending", sent),
+      progress: (sent, waiting) => progress(waiting ? "waiting" : "sending", sent),
     });
   return hash;
 }

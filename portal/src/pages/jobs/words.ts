@@ -1,7 +1,8 @@
 // How jobs are put into words.
-import { me, wordingOf } from "../../api/client";
+import { me } from "../../api/client";
 import type { Job } from "../../api/types";
-import { count, gpus } from "../../lib/format";
+import { wordingOf } from "../../api/wording";
+import { cores, gpus, withCommas } from "../../lib/format";
 
 export function hasEnded(job: Pick<Job, "state">): boolean {
   return ["completed", "failed", "cancelled", "timeout"].includes(job.state);
@@ -30,7 +31,7 @@ export function reasonOrNodes(job: Pick<Job, "reason" | "nodes">): string {
 }
 
 export function resourcesText(job: Pick<Job, "cpus" | "gpus" | "gpu_type">): string {
-  return count(job.cpus, "core") + (job.gpus ? `, ${gpus(job.gpus, job.gpu_type)}` : "");
+  return withCommas([cores(job.cpus), job.gpus && gpus(job.gpus, job.gpu_type)]);
 }
 
 export function elapsedS(

@@ -3,6 +3,7 @@ import type { VNode } from "preact";
 import { call } from "../../api/client";
 import { useLoad } from "../../api/resource";
 import { useAddress } from "../../lib/router";
+import { t } from "../../lib/text";
 import { Page } from "../../ui/Page";
 import { Loaded, Loading } from "../../ui/states";
 
@@ -16,7 +17,7 @@ export function Connect(): VNode {
     return url;
   });
   return (
-    <Page title="Opening your session">
+    <Page title={t("Opening your session")}>
       <Loaded from={link}>{() => <Loading />}</Loaded>
     </Page>
   );

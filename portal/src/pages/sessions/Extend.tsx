@@ -2,10 +2,11 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { call } from "../../api/client";
 import type { Session } from "../../api/types";
-import { visible } from "../../lib/bytes";
 import { HOUR_S, moment } from "../../lib/format";
+import { t } from "../../lib/text";
 import { Dialog, DialogButton } from "../../ui/actions";
 import { Input } from "../../ui/fields";
+import { nameOf } from "./warning";
 
 export function ExtendDialog({
   session,
@@ -18,8 +19,8 @@ export function ExtendDialog({
   const by_s = Math.round(Number(hours) * HOUR_S);
   return (
     <Dialog
-      title={`Extend ${visible(session.name)}`}
-      verb="Extend"
+      title={t("Extend {name}", { name: nameOf(session) })}
+      verb={t("Extend")}
       onClose={onClose}
       work={() =>
         call("POST /sessions/{session}/extend", {
@@ -28,9 +29,9 @@ export function ExtendDialog({
         })
       }
     >
-      <p>It goes on as it is, unless that would keep someone else waiting.</p>
+      <p>{t("It goes on as it is, unless that would keep someone else waiting.")}</p>
       <Input
-        label="More hours"
+        label={t("More hours")}
         type="number"
         step="any"
         min={0.01}
@@ -40,7 +41,9 @@ export function ExtendDialog({
         value={hours}
         set={setHours}
         note={
-          by_s > 0 && by_s < 1e9 && `It would end ${moment((session.ends_ms ?? 0) + by_s * 1000)}.`
+          by_s > 0 &&
+          by_s < 1e9 &&
+          t("It would end {time}.", { time: moment((session.ends_ms ?? 0) + by_s * 1000) })
         }
       />
     </Dialog>
@@ -49,7 +52,7 @@ export function ExtendDialog({
 
 export function Extend({ session }: { session: Session }): VNode {
   return (
-    <DialogButton label="Extend">
+    <DialogButton label={t("Extend")}>
       {(close) => <ExtendDialog session={session} onClose={close} />}
     </DialogButton>
   );

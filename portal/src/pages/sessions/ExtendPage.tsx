@@ -1,6 +1,7 @@
 // The banner inside an app opens this page in a tab of its own, which closes when she is done.
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { t } from "../../lib/text";
 import { Page } from "../../ui/Page";
 import { Loaded } from "../../ui/states";
 import { useSession } from "./context";
@@ -16,7 +17,7 @@ export function ExtendPage({ id }: { id: number }): VNode {
     window.close();
   }
   return (
-    <Page title="Extend a session">
+    <Page title={t("Extend a session")}>
       <Loaded from={resource}>
         {(session) => (
           <div class="cards">

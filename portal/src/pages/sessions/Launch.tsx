@@ -3,9 +3,10 @@ import { useState } from "preact/hooks";
 import { call, me, toJson } from "../../api/client";
 import { useGet } from "../../api/resource";
 import type { Choices, Environment, Offers, Size } from "../../api/types";
-import { visible } from "../../lib/bytes";
-import { HOUR_S, sentence } from "../../lib/format";
+import { said, saidAsSentence } from "../../api/wording";
+import { HOUR_S } from "../../lib/format";
 import { loadSetting, saveSetting } from "../../lib/store";
+import { t, translated } from "../../lib/text";
 import { useAction } from "../../ui/actions";
 import { Select } from "../../ui/fields";
 import { Icon } from "../../ui/Icon";
@@ -18,6 +19,9 @@ import { checkFolder, FolderField, useFolderCheck } from "../files/FolderField";
 import { appIcon, showSession, startSession, useSessions } from "./context";
 
 const DEFAULT_TIME_S = 4 * HOUR_S;
+
+// Not for translation.
+const choicesKey = (): string => `choices of ${me().user}`;
 
 function sizeFor(environment: Environment, { gpus, gpu_type }: Choices): Size | undefined {
   const { sizes } = environment;
@@ -96,7 +100,7 @@ function Form({
     setTried(toJson(all));
     await checkFolder(all.folder ?? "");
     const id = await startSession(all);
-    saveSetting(`choices of ${me().user}`, all);
+    saveSetting(choicesKey(), all);
     showSession(id, apps.find(({ name }) => name === app)?.listens === "terminal");
   });
   // A refusal is shown only while the form holds what was refused.
@@ -105,7 +109,7 @@ function Form({
   return (
     <form class="card stack loose" onSubmit={action.run}>
       <fieldset class="apps">
-        <legend>App</legend>
+        <legend>{t("App")}</legend>
         {apps.map(({ name, title, summary }) => (
           <label key={name}>
             <input
@@ -119,15 +123,14 @@ function Form({
               <Icon name={appIcon(name)} />
             </span>
             <span>
-              <b>{title}</b>
-              <small>{summary}</small>
+              <b>{translated(title ?? name)}</b> <small>{summary && translated(summary)}</small>
             </span>
           </label>
         ))}
       </fieldset>
       {environment.name !== null && (
         <Select
-          label="Environment"
+          label={t("Environment")}
           note={environment.image}
           value={environment.name}
           set={setEnvironment}
@@ -144,9 +147,9 @@ function Form({
         maxGpus={sizeFor(environment, { ...choices, gpus: 1 })?.max_gpus}
       />
       <FolderField
-        label="Start in"
-        placeholder="Your home folder"
-        note="Or another folder, such as ~/projects/survey"
+        label={t("Start in")}
+        placeholder={t("Your home folder")}
+        note={t("Or another folder, such as ~/projects/survey")}
         value={folder}
         set={setFolder}
         check={folderCheck}
@@ -161,10 +164,10 @@ function Form({
       )}
       <div class="row">
         <button class="primary" aria-busy={action.busy}>
-          Launch
+          {t("Launch")}
         </button>
         <a class="button" href="/sessions">
-          Cancel
+          {t("Cancel")}
         </a>
       </div>
     </form>
@@ -173,7 +176,7 @@ function Form({
 
 export function Launch(): VNode {
   const [payer, setPayer] = useState<Payer>(() => {
-    const saved = loadSetting<Choices>(`choices of ${me().user}`);
+    const saved = loadSetting<Choices>(choicesKey());
     return { account: saved?.account ?? "", qos: saved?.qos ?? "" };
   });
   const offers = useGet(
@@ -183,17 +186,16 @@ export function Launch(): VNode {
   );
   const sessions = useSessions();
   // If this browser has saved no choices, the form starts from those of the latest session.
-  const last =
-    loadSetting<Choices>(`choices of ${me().user}`) ?? sessions.data?.sessions[0]?.choices ?? {};
+  const last = loadSetting<Choices>(choicesKey()) ?? sessions.data?.sessions[0]?.choices ?? {};
 
   function form(offered: Offers): VNode {
     const [first] = offered.environments;
     if (!first)
       return (
-        <Empty icon="cluster" title="No machine can run a session for you">
+        <Empty icon="cluster" title={t("No machine can run a session for you")}>
           {offered.obstacles.map((text) => (
             <p key={text}>
-              <TextWithCode text={sentence(visible(text))} />
+              <TextWithCode text={saidAsSentence(text)} />
             </p>
           ))}
         </Empty>
@@ -206,7 +208,7 @@ export function Launch(): VNode {
   }
 
   return (
-    <Page narrow title="New session" lead="Only what you can get is offered.">
+    <Page narrow title={t("New session")} lead={t("Only what you can get is offered.")}>
       <ReservationNotice />
       <Loaded from={offers}>
         {(data) => (
@@ -216,7 +218,10 @@ export function Launch(): VNode {
                 ({ name, problem }) =>
                   problem && (
                     <Notice key={name} tone="wait">
-                      The app {name} is not offered: {problem}
+                      {t("The app {name} is not offered: {problem}", {
+                        name,
+                        problem: said(problem),
+                      })}
                     </Notice>
                   ),
               )}

@@ -1,12 +1,12 @@
 import type { VNode } from "preact";
-import { blockerOf } from "../../api/blocker";
 import { call } from "../../api/client";
 import { useGet } from "../../api/resource";
 import type { Session } from "../../api/types";
-import { visible } from "../../lib/bytes";
+import { blockerOf, said, saidAsSentence } from "../../api/wording";
 import { useNow } from "../../lib/clock";
-import { count, duration, gpus, moment, runTime, sentence, size } from "../../lib/format";
+import { cores, duration, gpus, moment, percent, runTime, size } from "../../lib/format";
 import { navigate } from "../../lib/router";
+import { rich, t } from "../../lib/text";
 import { ActionButton, Dialog, DialogButton } from "../../ui/actions";
 import { Icon } from "../../ui/Icon";
 import { Log } from "../../ui/Log";
@@ -15,7 +15,7 @@ import { Badge, Meter, TextWithCode } from "../../ui/states";
 import { OverlapNotice } from "../cluster/reservations/ReservationNotice";
 import { appIcon, showSession, startSession } from "./context";
 import { Extend } from "./Extend";
-import { isEndingSoon, secondsLeft } from "./warning";
+import { isEndingSoon, nameOf, secondsLeft } from "./warning";
 
 interface Props {
   session: Session;
@@ -33,7 +33,9 @@ function Waiting({ session }: Props): VNode {
     },
   );
   return (
-    <p>{why?.reason ? `${blockerOf(why)} ${expectedStart(why)}` : "It is waiting for its turn."}</p>
+    <p>
+      {why?.reason ? `${blockerOf(why)} ${expectedStart(why)}` : t("It is waiting for its turn.")}
+    </p>
   );
 }
 
@@ -45,8 +47,8 @@ function Running({ session }: Props): VNode {
     <>
       {ends_ms !== null && (
         <Meter
-          label={`Ends ${moment(ends_ms)}`}
-          text={`${duration(leftS)} left`}
+          label={t("Ends {time}", { time: moment(ends_ms) })}
+          text={t("{time} left", { time: duration(leftS) })}
           value={leftS}
           max={time_limit_s ?? 0}
           tone={isEndingSoon(session, nowMs) ? "wait" : "busy"}
@@ -54,8 +56,8 @@ function Running({ session }: Props): VNode {
       )}
       {session.gpus > 0 && (
         <Meter
-          label="GPU use"
-          text={gpu_percent === null ? "not measured" : `${gpu_percent}%`}
+          label={t("GPU use")}
+          text={gpu_percent === null ? t("not measured") : percent(gpu_percent)}
           value={gpu_percent ?? 0}
           max={100}
           tone="good"
@@ -67,8 +69,10 @@ function Running({ session }: Props): VNode {
 
 function lifetime({ created_ms, started_ms }: Session, endedMs: number): string {
   const lengthS = (endedMs - (started_ms ?? created_ms)) / 1000;
-  const span = `${runTime(lengthS)}, until ${moment(endedMs)}`;
-  return started_ms === null ? `It waited for ${span}, and never started.` : `It ran for ${span}.`;
+  const [length, end] = [runTime(lengthS), moment(endedMs)];
+  return started_ms === null
+    ? t("It waited for {length}, until {end}, and never started.", { length, end })
+    : t("It ran for {length}, until {end}.", { length, end });
 }
 
 function Ended({ session }: Props): VNode {
@@ -76,7 +80,7 @@ function Ended({ session }: Props): VNode {
   return (
     <>
       <p>
-        {message && <TextWithCode text={`${sentence(visible(message))} `} />}
+        {message && <TextWithCode text={`${saidAsSentence(message)} `} />}
         <span class="muted">{lifetime(session, ended_ms ?? 0)}</span>
       </p>
       {state === "failed" && log && <Log job={session.id} follow={false} lines={8} />}
@@ -91,18 +95,29 @@ function Status({ session }: Props): VNode {
     case "starting":
       return (
         <p>
-          <span class="spinner" /> Starting on {session.node}
-          {session.progress ? `: ${visible(session.progress)}` : "…"}
+          <span class="spinner" />{" "}
+          {session.progress
+            ? t("Starting on {node}: {progress}", {
+                node: session.node,
+                progress: said(session.progress),
+              })
+            : t("Starting on {node}…", { node: session.node })}
         </p>
       );
     case "ready":
       return <Running session={session} />;
     case "lost":
-      return <p>Its node, {session.node}, is out of reach. It may still be running there.</p>;
+      return (
+        <p>
+          {t("Its node, {node}, is out of reach. It may still be running there.", {
+            node: session.node,
+          })}
+        </p>
+      );
     case "stopping":
       return (
         <p>
-          <span class="spinner" /> Stopping…
+          <span class="spinner" /> {t("Stopping…")}
         </p>
       );
     default:
@@ -113,18 +128,20 @@ function Status({ session }: Props): VNode {
 function Stop({ session }: Props): VNode {
   const stop = (): Promise<unknown> =>
     call("POST /sessions/{session}/stop", { path: { session: session.id } });
-  if (session.state === "queued") return <ActionButton work={stop}>Cancel</ActionButton>;
+  if (session.state === "queued") return <ActionButton work={stop}>{t("Cancel")}</ActionButton>;
   return (
-    <DialogButton label="Stop">
+    <DialogButton label={t("Stop")}>
       {(close) => (
         <Dialog
-          title={`Stop ${visible(session.name)}?`}
-          verb="Stop session"
+          title={t("Stop {name}?", { name: nameOf(session) })}
+          verb={t("Stop session")}
           danger
           work={stop}
           onClose={close}
         >
-          <p>Your files stay. Whatever is not saved, such as a kernel's variables, is lost.</p>
+          <p>
+            {t("Your files stay. Whatever is not saved, such as a kernel's variables, is lost.")}
+          </p>
         </Dialog>
       )}
     </DialogButton>
@@ -141,8 +158,8 @@ function EndedActions({ session, isAlone }: Props): VNode {
   }
   return (
     <>
-      <ActionButton work={relaunch}>Relaunch</ActionButton>
-      <ActionButton work={remove}>Delete</ActionButton>
+      <ActionButton work={relaunch}>{t("Relaunch")}</ActionButton>
+      <ActionButton work={remove}>{t("Delete")}</ActionButton>
     </>
   );
 }
@@ -153,12 +170,12 @@ function Actions({ session }: Props): VNode {
     <>
       {state === "ready" && listens === "terminal" && (
         <a class="button primary" href={`/sessions/${id}/terminal`}>
-          Connect
+          {t("Connect")}
         </a>
       )}
       {url && listens !== "terminal" && (
         <a class="button primary" href={url} target="_blank" rel="noopener">
-          Connect
+          {t("Connect")}
           <Icon name="open" />
         </a>
       )}
@@ -171,18 +188,18 @@ function Actions({ session }: Props): VNode {
 export function SessionCard({ session, isAlone }: Props): VNode {
   const { id, environment_title, node, memory_bytes } = session;
   const holds = [
-    count(session.cpus, "core"),
+    cores(session.cpus),
     memory_bytes && size(memory_bytes),
     session.gpus && gpus(session.gpus, session.gpu_type),
   ];
   return (
-    <article class="card session" aria-label={`Session ${id}`}>
+    <article class="card session" aria-label={t("Session {id}", { id })}>
       <header>
         <span class="tile">
           <Icon name={appIcon(session.app)} />
         </span>
         <div>
-          <h2>{visible(session.name)}</h2>
+          <h2>{nameOf(session)}</h2>
           <small>{[`#${id}`, environment_title, node].filter(Boolean).join(" · ")}</small>
         </div>
         <span aria-live="polite">
@@ -195,13 +212,15 @@ export function SessionCard({ session, isAlone }: Props): VNode {
             <li key={text}>{text}</li>
           ))}{" "}
         </ul>
-        <a href={`/jobs/${id}`}>{session.log ? "Log" : "Details"}</a>
+        <a href={`/jobs/${id}`}>{session.log ? t("Log") : t("Details")}</a>
       </div>
       <Status session={session} />
-      {["starting", "ready"].includes(session.state) && <OverlapNotice id={id} noun="session" />}
+      {["starting", "ready"].includes(session.state) && <OverlapNotice id={id} isSession />}
       {session.state === "ready" && !session.url && (
         <p>
-          The cluster is not serving sessions. An admin should check <code>app_listen</code>.
+          {rich(
+            "The cluster is not serving sessions. An admin should check <code>app_listen</code>.",
+          )}
         </p>
       )}
       <footer class="row">

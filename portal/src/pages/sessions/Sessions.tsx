@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import type { Session } from "../../api/types";
 import { now } from "../../lib/clock";
-import { count } from "../../lib/format";
+import { number, withCommas, withFullStop } from "../../lib/format";
+import { t } from "../../lib/text";
 import { Icon } from "../../ui/Icon";
 import { Page } from "../../ui/Page";
 import { Empty, Loaded } from "../../ui/states";
@@ -11,23 +12,29 @@ import { SessionCard } from "./SessionCard";
 // For this long, a failed session stays among the active ones, where its owner will see it.
 const FRESH_FAILURE_MS = 10 * 60 * 1000;
 
-const PHRASES: [Session["state"][], string][] = [
-  [["ready"], "ready"],
-  [["queued", "starting"], "on the way"],
-  [["lost"], "out of reach"],
-  [["stopping"], "stopping"],
-];
-
-/** As in "2 sessions ready, and 1 on the way." */
+/** As in "2 sessions ready, and 1 on the way." Only the first part has the noun. */
 function summary(sessions: Session[]): string {
-  const parts: string[] = [];
-  for (const [states, phrase] of PHRASES) {
-    const amount = sessions.filter(({ state }) => states.includes(state)).length;
-    if (amount) parts.push(`${parts.length ? amount : count(amount, "session")} ${phrase}`);
-  }
+  const inStates = (...states: Session["state"][]): number =>
+    sessions.filter(({ state }) => states.includes(state)).length;
+  const [ready, coming, lost, stopping] = [
+    inStates("ready"),
+    inStates("queued", "starting"),
+    inStates("lost"),
+    inStates("stopping"),
+  ];
+  const some = (count: number, before: number): string =>
+    before ? number(count) : t("{count, plural, one {# session} other {# sessions}}", { count });
+  const parts = [
+    ready && t("{ready, plural, one {# session} other {# sessions}} ready", { ready }),
+    coming && t("{sessions} on the way", { sessions: some(coming, ready) }),
+    lost && t("{sessions} out of reach", { sessions: some(lost, ready + coming) }),
+    stopping && t("{sessions} stopping", { sessions: some(stopping, ready + coming + lost) }),
+  ].flatMap((part) => part || []);
   const last = parts.pop();
-  if (!last) return "Nothing of yours is running.";
-  return parts.length ? `${parts.join(", ")}, and ${last}.` : `${last}.`;
+  if (!last) return t("Nothing of yours is running.");
+  return parts.length
+    ? t("{others}, and {last}.", { others: withCommas(parts), last })
+    : withFullStop(last);
 }
 
 function Cards({ sessions }: { sessions: Session[] }): VNode {
@@ -45,12 +52,12 @@ export function Sessions(): VNode {
   const launch = (
     <a class="button primary" href="/sessions/new">
       <Icon name="plus" />
-      New session
+      {t("New session")}
     </a>
   );
   return (
     <Page
-      title="Sessions"
+      title={t("Sessions")}
       lead={resource.data && summary(resource.data.sessions)}
       actions={!!resource.data?.sessions.length && launch}
     >
@@ -61,10 +68,12 @@ export function Sessions(): VNode {
           const past = sessions.filter(isPast);
           if (!sessions.length)
             return (
-              <Empty icon="notebook" title="Work on the cluster from here">
+              <Empty icon="notebook" title={t("Work on the cluster from here")}>
                 <p>
-                  A session is JupyterLab, a terminal or an editor, with the cores and GPUs that you
-                  ask for, on your own files.
+                  {t(
+                    "A session is JupyterLab, a terminal or an editor, with the cores and GPUs " +
+                      "that you ask for, on your own files.",
+                  )}
                 </p>
                 {launch}
               </Empty>
@@ -76,7 +85,7 @@ export function Sessions(): VNode {
               )}
               {past.length > 0 && (
                 <>
-                  <h2 class="muted">Ended</h2>
+                  <h2 class="muted">{t("sessions::Ended")}</h2>
                   <Cards sessions={past} />
                 </>
               )}

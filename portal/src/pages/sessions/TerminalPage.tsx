@@ -2,6 +2,7 @@ import "@xterm/xterm/css/xterm.css";
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { useLoad } from "../../api/resource";
+import { t } from "../../lib/text";
 import { Page } from "../../ui/Page";
 import { Loaded } from "../../ui/states";
 import { useSession } from "./context";
@@ -38,15 +39,16 @@ export function TerminalPage({ id }: { id: number }): VNode {
   const { state, listens, ready_ms, node } = session.data ?? {};
   // What is on the screen stays there while the node is away.
   const isOpen = listens === "terminal" && (state === "ready" || (state === "lost" && !!ready_ms));
-  let lead = state === "lost" ? `Its node, ${node}, is out of reach.` : "Connecting…";
-  if (connected) lead = `Connected to ${node}. It goes on when you leave this page.`;
+  let lead =
+    state === "lost" ? t("Its node, {node}, is out of reach.", { node }) : t("Connecting…");
+  if (connected) lead = t("Connected to {node}. It goes on when you leave this page.", { node });
   return (
     <Page
-      title="Terminal"
+      title={t("Terminal")}
       lead={isOpen && <span role="status">{lead}</span>}
       actions={
         <a class="button" href="/sessions">
-          All sessions
+          {t("All sessions")}
         </a>
       }
     >

@@ -2,14 +2,13 @@
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import { me } from "../../api/client";
-import { visible } from "../../lib/bytes";
 import { useNow } from "../../lib/clock";
 import { useStore } from "../../lib/store";
 import { pageTitle } from "../../ui/Page";
 import { Notice } from "../../ui/states";
 import { useSessions } from "./context";
 import { Extend } from "./Extend";
-import { warningOf } from "./warning";
+import { nameOf, warningOf } from "./warning";
 
 const notified = new Set<string>();
 
@@ -28,7 +27,7 @@ export function Warnings(): VNode {
   const nowMs = useNow();
   const title = useStore(pageTitle);
   const warnings = (useSessions().data?.sessions ?? []).flatMap((session) => {
-    const warning = warningOf(session, `${visible(session.name)} #${session.id}`, nowMs);
+    const warning = warningOf(session, `${nameOf(session)} #${session.id}`, nowMs);
     return warning ? { session, ...warning } : [];
   });
   useEffect(() => {

@@ -4,6 +4,7 @@ import { useContext } from "preact/hooks";
 import { createOnce } from "../../api/once";
 import { type LoadOptions, type Resource, useGet } from "../../api/resource";
 import type { Choices, Reply, Session } from "../../api/types";
+import { said } from "../../api/wording";
 import { navigate } from "../../lib/router";
 import { toast } from "../../ui/actions";
 import type { IconName } from "../../ui/Icon";
@@ -40,7 +41,7 @@ export function showSession(id: number, isTerminal: boolean): void {
 
 export async function startSession(choices: Choices): Promise<number> {
   const receipt = await createOnce("POST /sessions", choices);
-  receipt.messages.forEach(toast);
+  receipt.messages.map(said).forEach(toast);
   return receipt.id;
 }
 

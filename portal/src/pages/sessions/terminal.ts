@@ -2,6 +2,7 @@
 import { FitAddon } from "@xterm/addon-fit";
 import { Terminal } from "@xterm/xterm";
 import { openSocket } from "../../api/client";
+import { t } from "../../lib/text";
 
 const RETRY_MS = 500;
 const LARGEST_FRAME = 65536;
@@ -29,6 +30,7 @@ export function openTerminal(
     minimumContrastRatio: 4.5,
     theme: { background: "#0d1519", foreground: "#dbe6ea" },
   });
+  Terminal.strings.promptLabel = t("Terminal input");
   const fit = new FitAddon();
   const resizing = new ResizeObserver(() => fit.fit());
   let socket: WebSocket;

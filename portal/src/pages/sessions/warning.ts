@@ -1,9 +1,16 @@
 // When a session's owner is warned, and in what words. The portal and the apps' banner share it.
 import type { Session } from "../../api/types";
+import { said } from "../../api/wording";
 import { visible } from "../../lib/bytes";
 import { duration, MINUTE_S } from "../../lib/format";
+import { t, translated } from "../../lib/text";
 
 const NOTICE_S = 15 * MINUTE_S;
+
+/** A session is named after its app, unless someone has renamed its job. */
+export function nameOf(session: Session): string {
+  return visible(translated(session.name));
+}
 
 export function secondsLeft({ ends_ms }: Session, nowMs: number): number {
   return ends_ms === null ? Infinity : (ends_ms - nowMs) / 1000;
@@ -26,14 +33,17 @@ export function warningOf(session: Session, name: string, nowMs: number): Warnin
   const leftS = secondsLeft(session, nowMs);
   if (session.state === "ready" && isEndingSoon(session, nowMs))
     return {
-      text: `${name} ends in ${duration(leftS)}. Save your work, or extend it.`,
+      text: t("{name} ends in {left}. Save your work, or extend it.", {
+        name,
+        left: duration(leftS),
+      }),
       canExtend: true,
       tag: `${session.id} ${session.ends_ms}`,
     };
   if (!session.warning) return null;
   return {
-    text: `${name}: ${visible(session.warning)}.`,
+    text: t("{name}: {warning}.", { name, warning: said(session.warning) }),
     canExtend: false,
-    tag: `${session.id} idle`,
+    tag: `${session.id}-idle`,
   };
 }

@@ -1,10 +1,13 @@
 // A workflow's stages as boxes, with an arrow from each to those that wait for it.
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { series } from "../../lib/format";
 import { useUniqueId } from "../../lib/ids";
 import { useLoad } from "../../api/resource";
 import { visible } from "../../lib/bytes";
 import { navigate } from "../../lib/router";
+import { stateName } from "../../lib/states";
+import { t } from "../../lib/text";
 import { Loaded } from "../../ui/states";
 import type { Box, layOut } from "./layout";
 import { type Stage, stageNote } from "./words";
@@ -15,6 +18,17 @@ const LONGEST_LABEL = 26;
 const LETTER_WIDTH = 8;
 const HEIGHT = 46;
 const JOIN_SIZE = 10;
+// A box has room for any of these, so that the drawing keeps its shape as they change.
+const STATES: Stage["state"][] = [
+  "waiting",
+  "queued",
+  "held",
+  "running",
+  "completed",
+  "failed",
+  "cancelled",
+  "blocked",
+];
 
 function labelOf({ name }: Stage): string {
   const letters = Array.from(visible(name));
@@ -25,8 +39,12 @@ function labelOf({ name }: Stage): string {
     : letters.join("");
 }
 
+/** A Japanese letter is as wide as two. */
+const lettersIn = (text: string): number => text.replace(/[\u3000-\u9fff]/g, "..").length;
+
 function boxOf(stage: Stage): Box {
-  const width = Math.max(labelOf(stage).length, "completed".length) * LETTER_WIDTH + 24;
+  const width =
+    Math.max(...[labelOf(stage), ...STATES.map(stateName)].map(lettersIn)) * LETTER_WIDTH + 24;
   const size = stage.join ? { width: JOIN_SIZE, height: JOIN_SIZE } : { width, height: HEIGHT };
   return { name: stage.name, after: stage.after, ...size };
 }
@@ -41,15 +59,17 @@ function follow(event: MouseEvent & { currentTarget: Element }): void {
 function StageBox({ stage }: { stage: Stage }): VNode {
   const { width, height } = boxOf(stage);
   if (stage.join) return <circle class="join" r={JOIN_SIZE / 2} />;
-  const after = stage.after.length ? `after ${visible(stage.after.join(", "))}` : "";
-  const title = [`${visible(stage.name)}: ${stage.state}`, stageNote(stage), after];
+  const after = stage.after.length
+    ? t("after {stages}", { stages: visible(series(stage.after)) })
+    : "";
+  const title = [`${visible(stage.name)}: ${stateName(stage.state)}`, stageNote(stage), after];
   const box = (
     <g class={`stage ${stage.state}`}>
       <title>{title.filter(Boolean).join("; ")}</title>
       <rect x={-width / 2} y={-height / 2} width={width} height={height} rx="8" />
       <text y="-3">{labelOf(stage)}</text>
       <text y="14" class="state">
-        {stage.state}
+        {stateName(stage.state)}
       </text>
     </g>
   );
@@ -59,7 +79,7 @@ function StageBox({ stage }: { stage: Stage }): VNode {
     <a
       href={`/jobs/${stage.job}`}
       onClick={follow}
-      aria-label={`${visible(stage.name)}: ${stage.state}`}
+      aria-label={`${visible(stage.name)}: ${stateName(stage.state)}`}
     >
       {box}
     </a>
@@ -82,7 +102,13 @@ function Drawing({ stages, place }: { stages: Stage[]; place: typeof layOut }): 
       view.scrollTo(focus.x - view.clientWidth / 2, focus.y - view.clientHeight / 2);
   }, []);
   return (
-    <div ref={frame} class="stage-graph" tabIndex={0} role="group" aria-label="Graph of the stages">
+    <div
+      ref={frame}
+      class="stage-graph"
+      tabIndex={0}
+      role="group"
+      aria-label={t("Graph of the stages")}
+    >
       <svg width={width} height={height}>
         <marker
           id={head}
@@ -111,7 +137,7 @@ function Drawing({ stages, place }: { stages: Stage[]; place: typeof layOut }): 
 export function StageGraph({ stages }: { stages: Stage[] }): VNode {
   const library = useLoad("layout", () => import("./layout"));
   if (stages.reduce((sum, { after }) => sum + after.length, 0) > MOST_ARROWS)
-    return <p class="muted">These stages have too many dependencies to draw.</p>;
+    return <p class="muted">{t("These stages have too many dependencies to draw.")}</p>;
   return (
     <Loaded from={library}>{({ layOut }) => <Drawing stages={stages} place={layOut} />}</Loaded>
   );

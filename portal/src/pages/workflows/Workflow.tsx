@@ -3,8 +3,10 @@ import "./workflow.css";
 import type { VNode } from "preact";
 import { useGet } from "../../api/resource";
 import type { Job } from "../../api/types";
+import { saidAsSentence } from "../../api/wording";
 import { visible } from "../../lib/bytes";
-import { count, moment, number, sentence } from "../../lib/format";
+import { moment, withFullStop } from "../../lib/format";
+import { t } from "../../lib/text";
 import { Facts, Section } from "../../ui/Page";
 import { Badge, Bar, Loaded, Notice } from "../../ui/states";
 import { StageGraph } from "./StageGraph";
@@ -15,7 +17,7 @@ const MOST_SHOWN = 100;
 export function WorkflowSummary({ job }: { job: Job }): VNode {
   return (
     <>
-      <Badge state={workflowState(job)} /> {progressText(job)}.
+      <Badge state={workflowState(job)} /> {withFullStop(progressText(job))}
     </>
   );
 }
@@ -27,9 +29,9 @@ function StageTable({ title, stages }: { title: string; stages: Stage[] }): VNod
       <table>
         <thead>
           <tr>
-            <th>Stage</th>
-            <th>State</th>
-            <th class="number">Job</th>
+            <th>{t("Stage")}</th>
+            <th>{t("State")}</th>
+            <th class="number">{t("Job")}</th>
           </tr>
         </thead>
         <tbody>
@@ -59,18 +61,22 @@ function Stages({ job, stages }: { job: Job; stages: Stage[] }): VNode {
     stages.filter(({ state }) => states.includes(state));
   return (
     <>
-      <Section title="Stages">
+      <Section title={t("Stages")}>
         <Bar share={job.stages_done / job.stages} tone="good" />
         {shown < job.stages && (
           <p class="muted">
-            This is {number(shown)} of its {count(job.stages, "stage")}: first those that have
-            failed or have a job, and then their neighbours.
+            {t(
+              "This is {shown, number} of its {stages, " +
+                "plural, one {# stage} other {# " +
+                "stages}}: first those that have failed or have a job, and then their neighbours.",
+              { shown, stages: job.stages },
+            )}
           </p>
         )}
         <StageGraph stages={stages} />
       </Section>
-      <StageTable title="Failed" stages={inStates("failed")} />
-      <StageTable title="In the queue" stages={inStates("running", "queued", "held")} />
+      <StageTable title={t("stages::Failed")} stages={inStates("failed")} />
+      <StageTable title={t("In the queue")} stages={inStates("running", "queued", "held")} />
     </>
   );
 }
@@ -85,18 +91,18 @@ export function WorkflowBody({ job }: { job: Job }): VNode {
     <div class="stack loose">
       {job.message && (
         <Notice tone={job.state === "failed" ? "bad" : "wait"}>
-          {sentence(visible(job.message))}
+          {saidAsSentence(job.message)}
         </Notice>
       )}
       <Loaded from={resource}>{({ stages }) => <Stages job={job} stages={stages} />}</Loaded>
-      <Section title="Details">
+      <Section title={t("Details")}>
         <Facts
           rows={[
-            ["Owner", visible(job.user)],
-            ["File", job.script_path && <code>{visible(job.script_path)}</code>],
-            ["Part of", job.workflow && <a href={`/jobs/${job.workflow}`}>{job.workflow}</a>],
-            ["Submitted", moment(job.submitted_ms)],
-            ["Ended", job.ended_ms && moment(job.ended_ms)],
+            [t("Owner"), visible(job.user)],
+            [t("File"), job.script_path && <code>{visible(job.script_path)}</code>],
+            [t("Part of"), job.workflow && <a href={`/jobs/${job.workflow}`}>{job.workflow}</a>],
+            [t("Submitted"), moment(job.submitted_ms)],
+            [t("Ended"), job.ended_ms && moment(job.ended_ms)],
           ]}
         />
       </Section>

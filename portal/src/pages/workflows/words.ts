@@ -1,7 +1,8 @@
 // How workflows are put into words.
 import type { Job, Reply } from "../../api/types";
-import { visible } from "../../lib/bytes";
-import { count, number } from "../../lib/format";
+import { said } from "../../api/wording";
+import { withCommas } from "../../lib/format";
+import { t } from "../../lib/text";
 
 export type Stage = Reply<"GET /jobs/{job}/stages">["stages"][number];
 
@@ -17,25 +18,32 @@ export function workflowState(job: Progress & Pick<Job, "state" | "held" | "star
 }
 
 export function progressText(job: Progress): string {
-  const failed = job.stages_failed ? `, ${number(job.stages_failed)} failed` : "";
-  return `${number(job.stages_done)} of ${count(job.stages, "stage")} done${failed}`;
+  const { stages, stages_done: done, stages_failed: failed } = job;
+  return withCommas([
+    t("{done, number} of {stages, plural, one {# stage} other {# stages}} done", { done, stages }),
+    failed && t("{failed, number} failed", { failed }),
+  ]);
 }
 
 const NOT_SUBMITTED = -1001;
 const CANCELLED = -1002;
 
 function cause({ message, status }: Stage): string {
-  if (message) return visible(message);
-  if (status === NOT_SUBMITTED) return "it could not submit its job";
-  if (status === CANCELLED) return "its job was cancelled";
-  return status < 0 ? `killed by signal ${-status}` : `exit code ${status}`;
+  if (message) return said(message);
+  if (status === NOT_SUBMITTED) return t("it could not submit its job");
+  if (status === CANCELLED) return t("its job was cancelled");
+  return status < 0
+    ? t("killed by signal {signal}", { signal: -status })
+    : t("exit code {status}", { status });
 }
 
 export function stageNote(stage: Stage): string {
   return [
-    stage.role && stage.role !== "main" && `its ${stage.role} job`,
+    stage.role === "pre" && t("its pre job"),
+    stage.role === "post" && t("its post job"),
     stage.state === "failed" && cause(stage),
-    stage.retries > 0 && `retried ${count(stage.retries, "time")}`,
+    stage.retries > 0 &&
+      t("retried {count, plural, one {# time} other {# times}}", { count: stage.retries }),
   ]
     .filter(Boolean)
     .join("; ");

@@ -1,11 +1,12 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { type ApiError, call, me } from "../../../api/client";
+import { ApiError, call, me } from "../../../api/client";
 import { useGet, useLoad } from "../../../api/resource";
 import type { Body, ConfigCheck, Revision } from "../../../api/types";
+import { saidAsSentence } from "../../../api/wording";
 import { visible } from "../../../lib/bytes";
-import { sentence } from "../../../lib/format";
 import { useUnsavedGuard } from "../../../lib/router";
+import { t } from "../../../lib/text";
 import { Dialog, toast, useAction } from "../../../ui/actions";
 import { Check } from "../../../ui/fields";
 import { ErrorText, Loaded, Notice, TextWithCode, type Tone } from "../../../ui/states";
@@ -17,6 +18,7 @@ import { Merge } from "./Merge";
 import { goToLine, NumberedText } from "./NumberedText";
 
 const BOX_ID = "configuration";
+// Not for translation.
 const EXAMPLE = `[cluster]
 max_gpus_per_user = 2
 
@@ -34,20 +36,20 @@ interface Draft extends Texts {
 }
 
 function verdictOf({ harms, warnings }: ConfigCheck): [Tone, string] {
-  if (harms.length) return ["wait", "It would do harm to the running cluster."];
-  if (warnings.length) return ["wait", "It is valid, but check this first."];
-  return ["good", "It is valid. Running jobs are left as they are."];
+  if (harms.length) return ["wait", t("It would do harm to the running cluster.")];
+  if (warnings.length) return ["wait", t("It is valid, but check this first.")];
+  return ["good", t("It is valid. Running jobs are left as they are.")];
 }
 
 function Findings({ check }: { check: ConfigCheck | undefined }): VNode {
-  if (!check) return <Notice tone="plain">Checking…</Notice>;
+  if (!check) return <Notice tone="plain">{t("Checking…")}</Notice>;
   const [tone, verdict] = verdictOf(check);
   return (
     <Notice tone={tone}>
       {verdict}
       {[...check.harms, ...check.warnings, ...check.notes].map((text) => (
         <p key={text}>
-          <TextWithCode text={sentence(visible(text))} />
+          <TextWithCode text={saidAsSentence(text)} />
         </p>
       ))}
     </Notice>
@@ -58,9 +60,10 @@ function lineOf(error: ApiError | undefined): number | undefined {
   return Number(/^line[: ](\d+)/.exec(error?.message ?? "")?.[1]) || undefined;
 }
 
-function Mistake({ error }: { error: ApiError }): VNode {
-  const line = lineOf(error);
-  error.message = error.message.replace(/^line:/, "line ");
+function Mistake({ error: refusal }: { error: ApiError }): VNode {
+  const line = lineOf(refusal);
+  const message = refusal.message.replace(/^line[: ]\d+/, t("Line {line}", { line }));
+  const error = new ApiError(refusal.status, message, refusal.hint);
   return (
     <Notice tone="bad">
       <div class="row between">
@@ -69,7 +72,7 @@ function Mistake({ error }: { error: ApiError }): VNode {
         </span>
         {line && (
           <button type="button" onClick={() => goToLine(BOX_ID, line)}>
-            Go to line {line}
+            {t("Go to line {line}", { line })}
           </button>
         )}
       </div>
@@ -82,10 +85,13 @@ function Overtaken({ by, merge }: { by: Revision; merge: () => void }): VNode {
     <Notice tone="wait">
       <div class="row between">
         <span>
-          While you were editing, {visible(by.user ?? "someone")} applied revision {by.revision}.
+          {t("While you were editing, {user} applied revision {revision}.", {
+            user: visible(by.user ?? t("someone")),
+            revision: by.revision,
+          })}
         </span>
         <button type="button" onClick={merge}>
-          Merge it with yours
+          {t("Merge it with yours")}
         </button>
       </div>
     </Notice>
@@ -117,7 +123,7 @@ function useProposal(body: Body<"PUT /config"> | null, onApplied: () => void) {
       },
     );
     onApplied();
-    toast(`Revision ${revision} is in force.`);
+    toast(t("Revision {revision} is in force.", { revision }));
   });
   // A check that could not be made, say for a slow directory service, does not stand in her way.
   const hasPassed = check.data ? !harms.length || force : Boolean(check.error?.isTemporary);
@@ -165,7 +171,7 @@ function Editor({ current }: { current: Revision }): VNode {
     if (isEmpty)
       return (
         <Notice tone="bad">
-          It is empty. To have no configuration, leave a comment: a line that starts with #.
+          {t("It is empty. To have no configuration, leave a comment: a line that starts with #.")}
         </Notice>
       );
     return error ? <Mistake error={error} /> : <Findings check={check} />;
@@ -176,7 +182,7 @@ function Editor({ current }: { current: Revision }): VNode {
       <form class="card stack" onSubmit={apply.run}>
         <NumberedText
           id={BOX_ID}
-          label="Configuration"
+          label={t("Configuration")}
           rows={20}
           placeholder={EXAMPLE}
           value={shown.text}
@@ -185,7 +191,7 @@ function Editor({ current }: { current: Revision }): VNode {
         />
         {/^\s*submit_hook\b/im.test(shown.text) && (
           <NumberedText
-            label="Submit hook"
+            label={t("Submit hook")}
             rows={12}
             value={shown.hook}
             set={(hook) => type({ hook })}
@@ -194,19 +200,19 @@ function Editor({ current }: { current: Revision }): VNode {
         {draft && (
           <>
             {status()}
-            <h2>Your changes</h2>
+            <h2>{t("Your changes")}</h2>
             <Diff before={textsOf(draft.base)} after={draft} />
           </>
         )}
         {!!check?.harms.length && (
-          <Check label="Apply it in spite of this" checked={force} set={setForce} />
+          <Check label={t("Apply it in spite of this")} checked={force} set={setForce} />
         )}
         <div class="row">
           <button class="primary" disabled={!canApply} aria-busy={apply.busy}>
-            Apply
+            {t("Apply")}
           </button>
           <button type="button" disabled={!draft} onClick={() => askAndLoad(current)}>
-            Discard changes
+            {t("Discard changes")}
           </button>
         </div>
       </form>
@@ -222,14 +228,16 @@ function Editor({ current }: { current: Revision }): VNode {
       )}
       {replacement && (
         <Dialog
-          title="Discard your changes?"
-          verb="Discard"
+          title={t("Discard your changes?")}
+          verb={t("Discard")}
           danger
           work={() => Promise.resolve(load(replacement))}
           onClose={() => setReplacement(undefined)}
         >
           <p class="roomy">
-            Revision {replacement.revision} takes their place in the editor. This is what you lose:
+            {t("Revision {revision} takes their place in the editor. This is what you lose:", {
+              revision: replacement.revision,
+            })}
           </p>
           <Diff before={textsOf(shown.base)} after={shown} />
         </Dialog>
@@ -246,8 +254,8 @@ export function Config(): VNode {
       lead={
         revision !== undefined &&
         (revision
-          ? `Revision ${revision} of the configuration is in force.`
-          : "It runs on its defaults, with no configuration.")
+          ? t("Revision {revision} of the configuration is in force.", { revision })
+          : t("It runs on its defaults, with no configuration."))
       }
     >
       <Loaded from={resource}>

@@ -3,8 +3,8 @@ import { structuredPatch } from "diff";
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { visible } from "../../../lib/bytes";
-import { number } from "../../../lib/format";
-import { PARTS, type Texts } from "./draft";
+import { t } from "../../../lib/text";
+import type { Texts } from "./draft";
 
 // The time that a comparison takes grows with the square of this, and nobody reads more.
 const MOST_CHANGED_LINES = 2000;
@@ -44,10 +44,15 @@ function DiffLine({ line: { number, text } }: { line: Line }): VNode {
 
 function TextDiff({ title, before, after }: Record<"title" | "before" | "after", string>): VNode {
   const hunks = useMemo(() => compare(before, after), [before, after]);
-  if (!hunks) return <p class="muted">More than {number(MOST_CHANGED_LINES)} lines differ.</p>;
-  if (!hunks.length) return <p class="muted">No line differs.</p>;
+  if (!hunks)
+    return (
+      <p class="muted">
+        {t("More than {most, number} lines differ.", { most: MOST_CHANGED_LINES })}
+      </p>
+    );
+  if (!hunks.length) return <p class="muted">{t("No line differs.")}</p>;
   return (
-    <div class="diff" role="group" aria-label={`Changes to the ${title}`} tabIndex={0}>
+    <div class="diff" role="group" aria-label={title} tabIndex={0}>
       {hunks.map((lines) => (
         <div>
           {lines.map((line) => (
@@ -62,12 +67,23 @@ function TextDiff({ title, before, after }: Record<"title" | "before" | "after",
 export function Diff({ before, after }: { before: Texts; after: Texts }): VNode {
   return (
     <>
-      {PARTS.filter(([part]) => before[part] !== after[part]).map(([part, title]) => (
+      {before.text !== after.text && (
+        <TextDiff
+          title={t("Changes to the configuration")}
+          before={before.text}
+          after={after.text}
+        />
+      )}
+      {before.hook !== after.hook && (
         <>
-          {part === "hook" && <h3>{title}</h3>}
-          <TextDiff title={title.toLowerCase()} before={before[part]} after={after[part]} />
+          <h3>{t("Submit hook")}</h3>
+          <TextDiff
+            title={t("Changes to the submit hook")}
+            before={before.hook}
+            after={after.hook}
+          />
         </>
-      ))}
+      )}
     </>
   );
 }

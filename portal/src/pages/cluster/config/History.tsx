@@ -4,6 +4,7 @@ import { useGet } from "../../../api/resource";
 import type { Revision } from "../../../api/types";
 import { visible } from "../../../lib/bytes";
 import { moment } from "../../../lib/format";
+import { t } from "../../../lib/text";
 import { Dialog } from "../../../ui/actions";
 import { Section } from "../../../ui/Page";
 import { Loaded } from "../../../ui/states";
@@ -15,9 +16,15 @@ const PAGE = 10;
 function Changes({ revision, onClose }: { revision: Revision; onClose: () => void }): VNode {
   const both = useGet("GET /config/history", { query: { from: revision.revision, limit: 2 } });
   return (
-    <Dialog title={`What revision ${revision.revision} changed`} onClose={onClose}>
+    <Dialog
+      title={t("What revision {revision} changed", { revision: revision.revision })}
+      onClose={onClose}
+    >
       <p class="roomy muted">
-        Applied by {visible(revision.user ?? "")}, {moment(revision.applied_ms)}
+        {t("Applied by {user}, {time}", {
+          user: visible(revision.user ?? ""),
+          time: moment(revision.applied_ms),
+        })}
       </p>
       <Loaded from={both}>
         {({ revisions }) => <Diff before={textsOf(revisions[1])} after={textsOf(revision)} />}
@@ -42,7 +49,7 @@ export function History({
   );
   const older = history.data?.next;
   return (
-    <Section title="History">
+    <Section title={t("History")}>
       <Loaded from={history}>
         {({ revisions }) =>
           revisions.length ? (
@@ -50,24 +57,24 @@ export function History({
               {revisions.map((each) => (
                 <li key={each.revision}>
                   <div>
-                    <b>Revision {each.revision}</b>
+                    <b>{t("Revision {revision}", { revision: each.revision })}</b>
                     <small>
                       {visible(each.user ?? "")} · {moment(each.applied_ms)}
                     </small>
                   </div>
                   <div class="row">
                     <button
-                      aria-label={`Changes of revision ${each.revision}`}
+                      aria-label={t("Changes of revision {revision}", { revision: each.revision })}
                       onClick={() => setOpened(each)}
                     >
-                      Changes
+                      {t("Changes")}
                     </button>
                     {each.revision !== inForce && (
                       <button
-                        aria-label={`Load revision ${each.revision}`}
+                        aria-label={t("Load revision {revision}", { revision: each.revision })}
                         onClick={() => load(each)}
                       >
-                        Load
+                        {t("Load")}
                       </button>
                     )}
                   </div>
@@ -75,17 +82,17 @@ export function History({
               ))}
             </ul>
           ) : (
-            <p class="muted">Nothing has been applied yet.</p>
+            <p class="muted">{t("Nothing has been applied yet.")}</p>
           )
         }
       </Loaded>
       {(from || older) && (
         <div class="row end">
           <button disabled={!from} onClick={() => setFrom(undefined)}>
-            Newest
+            {t("Newest")}
           </button>
           <button data-repeats disabled={!older} onClick={() => setFrom(older ?? undefined)}>
-            Older
+            {t("Older")}
           </button>
         </div>
       )}

@@ -4,6 +4,7 @@ import { useMemo, useState } from "preact/hooks";
 import { ApiError } from "../../../api/client";
 import type { Revision } from "../../../api/types";
 import { visible } from "../../../lib/bytes";
+import { t } from "../../../lib/text";
 import { Dialog } from "../../../ui/actions";
 import { Switch } from "../../../ui/fields";
 import { Diff } from "./Diff";
@@ -23,7 +24,7 @@ function Side({ title, lines }: { title: string; lines: string[] }): VNode {
     <div>
       <small>{title}</small>
       <pre class="text" tabIndex={0}>
-        {lines.join("\n") || "(nothing)"}
+        {lines.join("\n") || t("(nothing)")}
       </pre>
     </div>
   );
@@ -41,34 +42,41 @@ export function Merge({ mine, base, theirs: latest, take, onClose }: Props): VNo
   const conflicts = [...text, ...hook].filter((region) => "mine" in region);
   function merge(): Promise<void> {
     if (choices.size < conflicts.length)
-      return Promise.reject(new ApiError(400, "choose what to keep in each place"));
+      return Promise.reject(new ApiError(400, t("Choose what to keep in each place.")));
     const choiceFor = (region: Region): Choice => choices.get(region) ?? "mine";
     take({ text: joinRegions(text, choiceFor), hook: joinRegions(hook, choiceFor) }, theirs);
     return Promise.resolve();
   }
-  const author = visible(theirs.user ?? "someone");
+  const author = visible(theirs.user ?? t("someone"));
   return (
-    <Dialog title={`Merge revision ${theirs.revision}`} verb="Merge" work={merge} onClose={onClose}>
+    <Dialog
+      title={t("Merge revision {revision}", { revision: theirs.revision })}
+      verb={t("Merge")}
+      work={merge}
+      onClose={onClose}
+    >
       <p class="roomy">
-        This has changed since you began. It goes into your draft, and nothing is applied yet.
+        {t(
+          "This has changed since you began. It goes into your draft, and nothing is applied yet.",
+        )}
       </p>
       <Diff before={textsOf(base)} after={textsOf(theirs)} />
       {conflicts.map((region, at) => (
-        <section class="stack" aria-label={`Conflict ${at + 1}`}>
-          <h3>You both changed this place</h3>
+        <section class="stack" aria-label={t("Conflict {number}", { number: at + 1 })}>
+          <h3>{t("You both changed this place")}</h3>
           <div class="sides">
-            <Side title="Yours" lines={region.mine} />
-            <Side title={`Theirs, by ${author}`} lines={region.theirs} />
+            <Side title={t("Yours")} lines={region.mine} />
+            <Side title={t("Theirs, by {author}", { author })} lines={region.theirs} />
           </div>
           <div>
             <Switch
-              label="What to keep"
+              label={t("What to keep")}
               value={choices.get(region) ?? ""}
               set={(choice) => setChoices(new Map(choices).set(region, choice as Choice))}
               options={[
-                ["mine", "Keep yours"],
-                ["theirs", "Keep theirs"],
-                ["both", "Keep both"],
+                ["mine", t("Keep yours")],
+                ["theirs", t("Keep theirs")],
+                ["both", t("Keep both")],
               ]}
             />
           </div>

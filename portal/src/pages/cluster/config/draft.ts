@@ -7,11 +7,6 @@ export interface Texts {
   hook: string;
 }
 
-export const PARTS = [
-  ["text", "Configuration"],
-  ["hook", "Submit hook"],
-] as const;
-
 /** A text box gives its lines back with LF, whatever they had. */
 export function textsOf(revision: Pick<Revision, "text" | "hook"> | undefined): Texts {
   const withLf = (text: string): string => text.replaceAll("\r\n", "\n");

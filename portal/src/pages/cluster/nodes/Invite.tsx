@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import { call, cluster, loadCluster, me } from "../../../api/client";
 import { useLoad } from "../../../api/resource";
 import { useStore } from "../../../lib/store";
+import { t } from "../../../lib/text";
 import { Copyable, Dialog } from "../../../ui/actions";
 import { Check } from "../../../ui/fields";
 import { Notice } from "../../../ui/states";
@@ -18,38 +19,49 @@ export function Invite({ onClose }: { onClose: () => void }): VNode {
   async function invite(): Promise<"stay"> {
     const { url, secret, install } = await call("POST /invitations", { body: { access } });
     const quote = url?.includes("[") ? "'" : "";
+    // Not for translation.
     setLine(`berth-node join ${quote}${url}/join/${secret}${quote}`);
     setInstallLine(install);
     return "stay";
   }
   if (isLocal)
     return (
-      <Dialog title="Add a machine" onClose={onClose}>
+      <Dialog title={t("Add a machine")} onClose={onClose}>
         <Notice tone="wait">
-          The controller listens only on {me().listen}, where no other machine can reach it.
+          {t("The controller listens only on {address}, where no other machine can reach it.", {
+            address: me().listen,
+          })}
         </Notice>
         <ListenAdvice />
       </Dialog>
     );
   return (
     <Dialog
-      title="Add a machine"
-      verb={line ? undefined : "Make an invitation"}
+      title={t("Add a machine")}
+      verb={line ? undefined : t("Make an invitation")}
       work={invite}
       onClose={onClose}
     >
       <p>
-        Install berth on the machine, and run one line there as root. The line works once, within a
-        day.
+        {t(
+          "Install berth on the machine, and run one line there as root. The line works once, " +
+            "within a day.",
+        )}
       </p>
       {line ? (
         <Copyable text={line} />
       ) : (
-        <Check label="Trust it to say who is logged in there" checked={access} set={setAccess} />
+        <Check
+          label={t("Trust it to say who is logged in there")}
+          checked={access}
+          set={setAccess}
+        />
       )}
       {installLine && (
         <>
-          <p>If the machine has no berth yet, run this instead. It fetches berth from here.</p>
+          <p>
+            {t("If the machine has no berth yet, run this instead. It fetches berth from here.")}
+          </p>
           <Copyable text={installLine} />
         </>
       )}

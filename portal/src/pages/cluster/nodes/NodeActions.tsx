@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { call, me } from "../../../api/client";
 import type { Node } from "../../../api/types";
-import { count } from "../../../lib/format";
+import { t } from "../../../lib/text";
 import { ActionButton, Dialog, DialogButton, toast } from "../../../ui/actions";
 import { Check, Input, Select } from "../../../ui/fields";
 
@@ -14,7 +14,9 @@ interface DialogProps {
 
 const pathOf = (nodes: Node[]) => ({ nodes: nodes.map(({ name }) => name).join() });
 const titleOf = (nodes: Node[]): string =>
-  nodes.length === 1 ? pathOf(nodes).nodes : count(nodes.length, "node");
+  nodes.length === 1
+    ? pathOf(nodes).nodes
+    : t("{count, plural, one {# node} other {# nodes}}", { count: nodes.length });
 
 function Names({ nodes }: { nodes: Node[] }): VNode | null {
   if (nodes.length === 1) return null;
@@ -34,17 +36,17 @@ function Drain({ nodes: given, onClose }: DialogProps): VNode {
   const body = queue ? { queue } : { reason: reason.trim() || undefined };
   return (
     <Dialog
-      title={`Drain ${titleOf(nodes)}`}
-      verb="Drain"
+      title={t("Drain {nodes}", { nodes: titleOf(nodes) })}
+      verb={t("Drain")}
       onClose={onClose}
       work={() => call("POST /nodes/{nodes}/drain", { path: pathOf(nodes), body })}
     >
       <Names nodes={nodes} />
-      <p>No more jobs start there. Those that are running go on.</p>
+      <p>{t("No more jobs start there. Those that are running go on.")}</p>
       {!queue && (
         <Input
-          label="Reason"
-          note="Shown to everyone who waits for it"
+          label={t("Reason")}
+          note={t("Shown to everyone who waits for it")}
           value={reason}
           set={setReason}
           maxLength={200}
@@ -53,10 +55,10 @@ function Drain({ nodes: given, onClose }: DialogProps): VNode {
       )}
       {queues.length > 1 && (
         <Select
-          label="For the jobs of"
+          label={t("For the jobs of")}
           value={queue}
           set={setQueue}
-          options={[["", "Every queue"], ...queues.map((name) => [name, name] as const)]}
+          options={[["", t("Every queue")], ...queues.map((name) => [name, name] as const)]}
         />
       )}
     </Dialog>
@@ -69,24 +71,26 @@ function Remove({ nodes: given, onClose }: DialogProps): VNode {
   const hasJobs = given.some((node) => node.jobs);
   async function remove(): Promise<void> {
     await call("DELETE /nodes/{nodes}", { path: pathOf(nodes), query: { force } });
-    toast(`Removed ${titleOf(nodes)}.`);
+    toast(t("Removed {nodes}.", { nodes: titleOf(nodes) }));
   }
   return (
     <Dialog
-      title={`Remove ${titleOf(nodes)}?`}
-      verb="Remove"
+      title={t("Remove {name}?", { name: titleOf(nodes) })}
+      verb={t("Remove")}
       danger
       onClose={onClose}
       work={remove}
     >
       <Names nodes={nodes} />
       <p>
-        A machine that is removed needs a new invitation to join again. If the configuration names
-        it, it stays in the list as absent.
+        {t(
+          "A machine that is removed needs a new invitation to join again. If the " +
+            "configuration names it, it stays in the list as absent.",
+        )}
       </p>
       {hasJobs && (
         <Check
-          label="Remove it although jobs are there, which then fail"
+          label={t("Remove it although jobs are there, which then fail")}
           checked={force}
           set={setForce}
         />
@@ -98,7 +102,8 @@ function Remove({ nodes: given, onClose }: DialogProps): VNode {
 async function resume(nodes: Node[], queue?: string): Promise<void> {
   await call("POST /nodes/{nodes}/resume", { path: pathOf(nodes), body: { queue } });
   const down = nodes.filter(({ state }) => state === "down");
-  if (down.length) toast(`Resumed. Jobs start on ${titleOf(down)} only once it is connected.`);
+  if (down.length)
+    toast(t("Resumed. Jobs start on {nodes} only once it is connected.", { nodes: titleOf(down) }));
 }
 
 function canResume(node: Node): boolean {
@@ -111,29 +116,48 @@ export function NodeActions({ nodes }: { nodes: Node[] }): VNode | null {
   if (!me().admin || !joined.length) return null;
   const resumable = joined.filter(canResume);
   const drainable = joined.filter(({ drained }) => !drained);
-  const label = (verb: string, some: Node[]): string =>
-    nodes.length === 1 ? verb : `${verb} ${count(some.length, "node")}`;
-  const closed = nodes.length === 1 ? (nodes[0]?.closed_queues ?? []) : [];
+  const isOne = nodes.length === 1;
+  const closed = isOne ? (nodes[0]?.closed_queues ?? []) : [];
   const hasOtherCause = closed.length > 1 || nodes.some(({ drained }) => drained);
   return (
     <div class="row">
       {resumable.length > 0 && (
-        <ActionButton work={() => resume(resumable)}>{label("Resume", resumable)}</ActionButton>
+        <ActionButton work={() => resume(resumable)}>
+          {isOne
+            ? t("Resume")
+            : t("Resume {count, plural, one {# node} other {# nodes}}", {
+                count: resumable.length,
+              })}
+        </ActionButton>
       )}
       {hasOtherCause &&
         closed
           .map((entry) => entry.replace(/=.*/, ""))
           .map((queue) => (
             <ActionButton key={queue} work={() => resume(nodes, queue)}>
-              Resume for {queue}
+              {t("Resume for {queue}", { queue })}
             </ActionButton>
           ))}
       {drainable.length > 0 && (
-        <DialogButton label={label("Drain", drainable)}>
+        <DialogButton
+          label={
+            isOne
+              ? t("Drain")
+              : t("Drain {count, plural, one {# node} other {# nodes}}", {
+                  count: drainable.length,
+                })
+          }
+        >
           {(close) => <Drain nodes={drainable} onClose={close} />}
         </DialogButton>
       )}
-      <DialogButton label={label("Remove", joined)}>
+      <DialogButton
+        label={
+          isOne
+            ? t("Remove")
+            : t("Remove {count, plural, one {# node} other {# nodes}}", { count: joined.length })
+        }
+      >
         {(close) => <Remove nodes={joined} onClose={close} />}
       </DialogButton>
     </div>

@@ -4,11 +4,14 @@ import { me } from "../../../api/client";
 import { type JobFilter, listJobs } from "../../../api/jobs";
 import { type LoadOptions, useGet, useLoad } from "../../../api/resource";
 import type { Device, Job, Node } from "../../../api/types";
+import { said, saidAsSentence } from "../../../api/wording";
 import { visible } from "../../../lib/bytes";
-import { count, number, sentence, size } from "../../../lib/format";
+import { number, partOf, percent, series, size, withDecimals } from "../../../lib/format";
+import { stateName } from "../../../lib/states";
+import { linkTo, rich, t } from "../../../lib/text";
 import { Badge, Bar, Empty, Loaded, Meter } from "../../../ui/states";
 import { jobLink } from "../../jobs/words";
-import { amount } from "../words";
+
 import { NodeActions } from "./NodeActions";
 
 /** It also polls, since neither a GPU's load nor the start of a reservation raises an event. */
@@ -28,10 +31,13 @@ function Holdings({ node, device, jobs }: { node: Node; device: Device; jobs: Ho
     <>
       {holdings.map(({ job, share }) => (
         <span key={job.id}>
-          <a href={jobLink(job)} title={`Job ${job.ref}, ${visible(job.name)}`}>
+          <a
+            href={jobLink(job)}
+            title={t("Job {job}, {name}", { job: job.ref, name: visible(job.name) })}
+          >
             {visible(job.user)}
           </a>
-          {share < 1 && ` holds ${amount(share)}`}
+          {share < 1 && ` ${t("holds {share, number}", { share })}`}
         </span>
       ))}
     </>
@@ -40,10 +46,11 @@ function Holdings({ node, device, jobs }: { node: Node; device: Device; jobs: Ho
 
 /** What has become of the part of a GPU that no job holds. */
 function restOf(node: Node, { problem, used, free }: Device): string {
-  if (problem) return `Withdrawn: ${visible(problem)}`;
-  if (free) return used ? `${amount(free)} free` : "Free";
+  if (problem) return t("Withdrawn: {problem}", { problem: said(problem) });
+  if (free) return used ? t("{free, number} free", { free }) : t("Free");
   if (used >= 1) return "";
-  return `Unavailable: ${node.unavailable ?? "no core is free"}`;
+  const cause = node.unavailable ? said(stateName(node.unavailable)) : t("no core is free");
+  return t("Unavailable: {cause}", { cause });
 }
 
 function gpuClass({ problem, used, free }: Device): string {
@@ -68,7 +75,7 @@ function Gpu({ node, device, jobs }: { node: Node; device: Device; jobs: Holder[
       {busy_percent !== null && (
         <span class="load">
           <Bar share={busy_percent / 100} tone="good" />
-          <small>{busy_percent}% busy</small>
+          <small>{t("{percent} busy", { percent: percent(busy_percent) })}</small>
         </span>
       )}
     </li>
@@ -80,20 +87,20 @@ function Notes({ node }: { node: Node }): VNode {
     <>
       {node.state === "down" && (
         <p>
-          It is not connected{node.drained && ", and is also drained"}.
-          {me().admin && (
-            <>
-              {" "}
-              It comes back when you run <code>berth-node start</code> there.
-            </>
-          )}
+          {node.drained
+            ? t("It is not connected, and is also drained.")
+            : t("It is not connected.")}{" "}
+          {me().admin && rich("It comes back when you run <code>berth-node start</code> there.")}
         </p>
       )}
-      {node.reason && <p>{sentence(visible(node.reason))}</p>}
-      {node.gpu_trouble && <p>{sentence(visible(node.gpu_trouble))}</p>}
+      {node.reason && <p>{saidAsSentence(node.reason)}</p>}
+      {node.gpu_trouble && <p>{saidAsSentence(node.gpu_trouble)}</p>}
       {node.reservation && (
         <p>
-          It is reserved for <a href="/cluster/reservations">{node.reservation}</a>.
+          {rich("It is reserved for <a>{name}</a>.", {
+            a: linkTo("/cluster/reservations"),
+            name: node.reservation,
+          })}
         </p>
       )}
     </>
@@ -102,14 +109,16 @@ function Notes({ node }: { node: Node }): VNode {
 
 function NodeCard({ node, jobs }: { node: Node; jobs: Holder[] }): VNode {
   return (
-    <article class="card node" aria-label={`Node ${node.name}`}>
+    <article class="card node" aria-label={t("Node {name}", { name: node.name })}>
       <header>
         <div>
           <h2>{node.name}</h2>
           <small>
             {node.state === "absent"
-              ? "It has not joined"
-              : [node.system, node.arch, node.rehearsed && "rehearsed"].filter(Boolean).join(" · ")}
+              ? t("It has not joined")
+              : [node.system, node.arch, node.rehearsed && t("rehearsed")]
+                  .filter(Boolean)
+                  .join(" · ")}
           </small>
         </div>
         {node.reservation && <Badge state="reserved" />}
@@ -117,25 +126,27 @@ function NodeCard({ node, jobs }: { node: Node; jobs: Holder[] }): VNode {
       </header>
       <Notes node={node} />
       <Meter
-        label="Cores held"
+        label={t("Cores held")}
         value={node.cpus_used}
         max={node.cpus}
-        text={`${number(node.cpus_used)} of ${number(node.cpus)}`}
+        text={partOf(number(node.cpus_used), number(node.cpus))}
       />
       <Meter
-        label="Memory held"
+        label={t("Memory held")}
         value={node.memory_used_bytes}
         max={node.memory_bytes}
-        text={`${size(node.memory_used_bytes)} of ${size(node.memory_bytes)}`}
+        text={partOf(size(node.memory_used_bytes), size(node.memory_bytes))}
       />
       {node.load !== null && node.system_memory_free_bytes !== null && (
         <p class="small">
-          The machine has a load of {node.load.toFixed(2)}, and{" "}
-          {size(node.system_memory_free_bytes)} of memory free.
+          {t("The machine has a load of {load}, and {memory} of memory free.", {
+            load: withDecimals(node.load, 2),
+            memory: size(node.system_memory_free_bytes),
+          })}
         </p>
       )}
       {node.devices.length > 0 && (
-        <ul class="gpus" aria-label="GPUs">
+        <ul class="gpus" aria-label={t("GPUs")}>
           {node.devices.map((device) => (
             <Gpu key={device.index} node={node} device={device} jobs={jobs} />
           ))}
@@ -144,8 +155,11 @@ function NodeCard({ node, jobs }: { node: Node; jobs: Holder[] }): VNode {
       <footer class="row between">
         <span class="muted">
           {node.jobs
-            ? `${count(node.jobs, "job")} of ${node.users.map(visible).join(", ")}`
-            : "No jobs"}
+            ? t("{count, plural, one {# job} other {# jobs}} of {users}", {
+                count: node.jobs,
+                users: series(node.users.map(visible)),
+              })
+            : t("No jobs")}
         </span>
         <NodeActions nodes={[node]} />
       </footer>
@@ -158,6 +172,7 @@ function useHolders(names: string): Holder[] {
   const filter: JobFilter = {
     node: names,
     state: "running,stopping,yielding,lost",
+    // Not for translation.
     where: "gpus > 0",
   };
   const load = (signal: AbortSignal) => listJobs(filter, HOLDER_FIELDS, signal);
@@ -180,7 +195,7 @@ export function NodeCards({ names }: { names: string[] }): VNode {
               ))}
           </div>
         ) : (
-          <Empty icon="cluster" title="There is no such node" />
+          <Empty icon="cluster" title={t("There is no such node")} />
         )
       }
     </Loaded>

@@ -1,8 +1,12 @@
 // Many nodes on one screen: a tile for each, which fills as jobs take the node.
 import type { VNode } from "preact";
 import type { Node } from "../../../api/types";
+import { said } from "../../../api/wording";
 import { visible } from "../../../lib/bytes";
-import { amount, nodeLink, troubleOf } from "../words";
+import { amount, partOf, series } from "../../../lib/format";
+import { stateName } from "../../../lib/states";
+import { t } from "../../../lib/text";
+import { nodeLink, troubleOf } from "../words";
 
 // Beyond this many, tiles with names no longer fit on a laptop's screen.
 const MOST_NAMED = 80;
@@ -13,8 +17,8 @@ interface Look {
   mark: string;
 }
 
-const RESERVED: Look = { label: "reserved", tone: "wait", mark: "R" };
-const UNAVAILABLE: Look = { label: "unavailable", tone: "plain", mark: "–" };
+const RESERVED: Look = { label: stateName("reserved"), tone: "wait", mark: "R" };
+const UNAVAILABLE: Look = { label: t("unavailable"), tone: "plain", mark: "–" };
 
 /** Undefined for a node that simply takes jobs. */
 function lookOf(node: Node): Look | undefined {
@@ -22,20 +26,20 @@ function lookOf(node: Node): Look | undefined {
   return troubleOf(node) ?? (node.unavailable ? UNAVAILABLE : undefined);
 }
 
-function freeText(node: Node): string {
+function freeText(node: Node, share = partOf): string {
   return node.gpus
-    ? `${node.gpus_free} of ${node.gpus} GPUs free`
-    : `${node.cpus_free} of ${node.cpus} cores free`;
+    ? t("{share} GPUs free", { share: share(amount(node.gpus_free), amount(node.gpus)) })
+    : t("{share} cores free", { share: share(amount(node.cpus_free), amount(node.cpus)) });
 }
 
 function description(node: Node, look: Look | undefined): string {
   return [
-    `${node.name}: ${look?.label ?? node.state}`,
-    node.reason && visible(node.reason),
+    `${node.name}: ${look?.label ?? stateName(node.state)}`,
+    node.reason && said(node.reason),
     freeText(node),
-    node.gpus_used && `${amount(node.gpus_used)} held`,
+    node.gpus_used && t("{gpus, number} held", { gpus: node.gpus_used }),
     node.gpu_types,
-    node.users.length && `jobs of ${node.users.map(visible).join(", ")}`,
+    node.users.length && t("jobs of {users}", { users: series(node.users.map(visible)) }),
   ]
     .filter(Boolean)
     .join("; ");
@@ -56,7 +60,7 @@ function Tile({ node, named }: { node: Node; named: boolean }): VNode {
       {named ? (
         <>
           <b class="name">{node.name}</b>
-          <span class="name">{look?.label ?? freeText(node).replace(/ of /, "/")}</span>
+          <span class="name">{look?.label ?? freeText(node, (free, all) => `${free}/${all}`)}</span>
         </>
       ) : (
         look?.mark
@@ -69,7 +73,7 @@ function Legend({ nodes }: { nodes: Node[] }): VNode {
   const looks = new Set(nodes.flatMap((node) => lookOf(node) ?? []));
   return (
     <p class="row small legend">
-      <span>Each square is a node, and fills as its GPUs, or else its cores, are held.</span>
+      <span>{t("Each square is a node, and fills as its GPUs, or else its cores, are held.")}</span>
       {[...looks].map(({ label, tone, mark }) => (
         <span key={label}>
           <b class={tone}>{mark}</b> {label}
@@ -82,7 +86,7 @@ function Legend({ nodes }: { nodes: Node[] }): VNode {
 export function NodeMap({ nodes }: { nodes: Node[] }): VNode {
   const named = nodes.length <= MOST_NAMED;
   return (
-    <section class="stack" aria-label="Map of the nodes">
+    <section class="stack" aria-label={t("Map of the nodes")}>
       <div class={named ? "node-map named" : "node-map"}>
         {nodes.map((node) => (
           <Tile key={node.name} node={node} named={named} />

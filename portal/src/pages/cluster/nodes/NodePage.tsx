@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { visible } from "../../../lib/bytes";
+import { t } from "../../../lib/text";
 import { Page } from "../../../ui/Page";
 import { NodeCards } from "./NodeCard";
 
@@ -7,10 +8,10 @@ export function NodePage({ name }: { name: string }): VNode {
   return (
     <Page
       narrow
-      title={`Node ${visible(name)}`}
+      title={t("Node {name}", { name: visible(name) })}
       above={
-        <nav class="crumbs" aria-label="Above">
-          <a href="/cluster">Cluster</a>
+        <nav class="crumbs" aria-label={t("Place")}>
+          <a href="/cluster">{t("Cluster")}</a>
         </nav>
       }
     >

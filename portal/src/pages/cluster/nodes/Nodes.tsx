@@ -3,8 +3,10 @@ import { me } from "../../../api/client";
 import { useGet } from "../../../api/resource";
 import type { Node, Occupancy } from "../../../api/types";
 import { visible } from "../../../lib/bytes";
-import { count, number } from "../../../lib/format";
+import { allOf, cores, gpus, number, partOf } from "../../../lib/format";
 import { setParameters, useAddress } from "../../../lib/router";
+import { stateName } from "../../../lib/states";
+import { t } from "../../../lib/text";
 import { DialogButton } from "../../../ui/actions";
 import { Search } from "../../../ui/fields";
 import { Icon } from "../../../ui/Icon";
@@ -20,17 +22,19 @@ import { Overview } from "./Overview";
 // Two rows of cards. More nodes than this are shown as a map.
 const MOST_CARDS = 6;
 
-function summary({ nodes, nodes_open, resources }: Occupancy): string {
-  const freeOf = (resource: string, noun: string): string[] => {
+function summary({ nodes, nodes_open: open, resources }: Occupancy): string {
+  function sumOf(resource: string, figure: "free" | "total"): number {
     const some = resources.filter((each) => each.resource === resource);
-    const free = some.reduce((sum, each) => sum + each.free, 0);
-    const total = some.reduce((sum, each) => sum + each.total, 0);
-    return some.length ? [`${number(free)} of ${count(total, noun)}`] : [];
-  };
-  if (!nodes) return "It has no nodes.";
-  return (
-    `${[...freeOf("gpus", "GPU"), ...freeOf("cpus", "core")].join(" and ")} are free. ` +
-    `${number(nodes_open)} of ${count(nodes, "node")} ${nodes_open === 1 ? "takes" : "take"} jobs.`
+    return some.reduce((sum, each) => sum + each[figure], 0);
+  }
+  if (!nodes) return t("It has no nodes.");
+  const shares = [partOf(number(sumOf("cpus", "free")), cores(sumOf("cpus", "total")))];
+  if (resources.some(({ resource }) => resource === "gpus"))
+    shares.unshift(partOf(number(sumOf("gpus", "free")), gpus(sumOf("gpus", "total"), null)));
+  return t(
+    "{shares} are free. {open, number} of {nodes, plural, one {# node} other {# nodes}} " +
+      "{open, plural, one {takes} other {take}} jobs.",
+    { shares: allOf(shares), open, nodes },
   );
 }
 
@@ -38,10 +42,11 @@ function matches(node: Node, search: string): boolean {
   const facts = [
     node.name,
     node.state,
+    stateName(node.state),
     troubleOf(node)?.label,
-    node.reservation && `reserved ${node.reservation}`,
+    node.reservation && `${stateName("reserved")} ${node.reservation}`,
     node.gpu_types,
-    node.gpus_free && "free",
+    node.gpus_free && t("free"),
     ...node.features,
   ];
   const text = facts.filter(Boolean).join(" ").toLowerCase();
@@ -68,17 +73,21 @@ function NodeList({ all }: { all: Node[] }): VNode {
       {(all.length > MOST_CARDS || isFiltered) && (
         <div class="row">
           <Search
-            label="Search by name, state or GPU"
+            label={t("Search by name, state or GPU")}
             value={search}
             set={(text) => setParameters({ search: text })}
           />
           {isFiltered && (
             <>
               <span class="muted">
-                {count(found.length, "node")}
-                {user && ` with jobs of ${user}`}
+                {user
+                  ? t("{count, plural, one {# node} other {# nodes}} with jobs of {user}", {
+                      count: found.length,
+                      user,
+                    })
+                  : t("{count, plural, one {# node} other {# nodes}}", { count: found.length })}
               </span>
-              <a href="/cluster">Show all</a>
+              <a href="/cluster">{t("Show all")}</a>
               {found.length > 1 && <NodeActions nodes={found} />}
             </>
           )}
@@ -88,7 +97,7 @@ function NodeList({ all }: { all: Node[] }): VNode {
       {found.length > 0 && found.length <= MOST_CARDS && (
         <NodeCards names={found.map(({ name }) => name)} />
       )}
-      {!found.length && <Empty icon="cluster" title="No node matches" />}
+      {!found.length && <Empty icon="cluster" title={t("No node matches")} />}
     </>
   );
 }
@@ -106,7 +115,7 @@ export function Nodes(): VNode {
             label={
               <>
                 <Icon name="plus" />
-                Add a machine
+                {t("Add a machine")}
               </>
             }
           >
@@ -123,7 +132,7 @@ export function Nodes(): VNode {
               <NodeList all={nodes} />
             </>
           ) : (
-            <Empty icon="cluster" title="No machine has joined yet" />
+            <Empty icon="cluster" title={t("No machine has joined yet")} />
           )
         }
       </Loaded>

@@ -2,9 +2,11 @@
 // the rest.
 import type { ComponentChildren, VNode } from "preact";
 import type { Node, Occupancy } from "../../../api/types";
+import { said } from "../../../api/wording";
 import { visible } from "../../../lib/bytes";
-import { gpus, number } from "../../../lib/format";
-import { amount, nodeLink, troubleOf, TROUBLES } from "../words";
+import { amount, gpus, number } from "../../../lib/format";
+import { t } from "../../../lib/text";
+import { nodeLink, troubleOf, TROUBLES } from "../words";
 
 // More nodes with one trouble than this are reached by a search.
 const MOST_NAMED = 8;
@@ -19,8 +21,8 @@ function Panel({ title, children }: { title: string; children: ComponentChildren
 
 function Troubles({ nodes }: { nodes: Node[] }): VNode {
   return (
-    <Panel title="Needs attention">
-      <h2>Needs attention</h2>
+    <Panel title={t("Needs attention")}>
+      <h2>{t("Needs attention")}</h2>
       <ul>
         {TROUBLES.map((trouble) => {
           const some = nodes.filter((node) => troubleOf(node) === trouble);
@@ -30,7 +32,7 @@ function Troubles({ nodes }: { nodes: Node[] }): VNode {
             some.length > 0 && (
               <li key={trouble.label}>
                 <a class={`badge ${trouble.tone}`} href={search}>
-                  {number(some.length)} {trouble.label}
+                  {t("{count, number} {trouble}", { count: some.length, trouble: trouble.label })}
                 </a>
                 {some.slice(0, MOST_NAMED).map(({ name }) => (
                   <a key={name} href={nodeLink(name)}>
@@ -38,10 +40,12 @@ function Troubles({ nodes }: { nodes: Node[] }): VNode {
                   </a>
                 ))}
                 {some.length > MOST_NAMED && (
-                  <a href={search}>and {number(some.length - MOST_NAMED)} more</a>
+                  <a href={search}>
+                    {t("and {more, number} more", { more: some.length - MOST_NAMED })}
+                  </a>
                 )}
                 {reasons.size > 0 && (
-                  <small class="name">{[...reasons].map(visible).join(" · ")}</small>
+                  <small class="name">{[...reasons].map(said).join(" · ")}</small>
                 )}
               </li>
             )
@@ -55,15 +59,15 @@ function Troubles({ nodes }: { nodes: Node[] }): VNode {
 function Resources({ resources }: { resources: Occupancy["resources"] }): VNode {
   const gpusFirst = resources.toSorted((a, b) => Number(!a.gpu_type) - Number(!b.gpu_type));
   return (
-    <Panel title="What is free">
+    <Panel title={t("What is free")}>
       <table>
         <thead>
           <tr>
-            <th>Resource</th>
-            <th class="number">Free</th>
-            <th class="number">Held</th>
-            <th class="number" title="No job holds them, and none can start there">
-              Unavailable
+            <th>{t("Resource")}</th>
+            <th class="number">{t("Free")}</th>
+            <th class="number">{t("resources::Held")}</th>
+            <th class="number" title={t("No job holds them, and none can start there")}>
+              {t("Unavailable")}
             </th>
           </tr>
         </thead>
@@ -71,12 +75,12 @@ function Resources({ resources }: { resources: Occupancy["resources"] }): VNode 
           {gpusFirst.map(({ gpu_type, free, free_fractions, held, unavailable }) => (
             <tr key={gpu_type}>
               <td class="grow">
-                <span class="name">{gpu_type ?? "Cores"}</span>
+                <span class="name">{gpu_type ?? t("Cores")}</span>
               </td>
               <td class="number">
                 <b>{amount(free)}</b>
                 {free_fractions > 0 && (
-                  <small title="In fractions of GPUs that are partly held">
+                  <small title={t("In fractions of GPUs that are partly held")}>
                     {" "}
                     + {amount(free_fractions)}
                   </small>
@@ -94,14 +98,14 @@ function Resources({ resources }: { resources: Occupancy["resources"] }): VNode 
 
 function Holders({ users }: { users: Occupancy["users"] }): VNode {
   return (
-    <Panel title="Who holds what">
+    <Panel title={t("Who holds what")}>
       <table>
         <thead>
           <tr>
-            <th>Held by</th>
-            <th>GPUs</th>
-            <th class="number">Cores</th>
-            <th class="number">Jobs</th>
+            <th>{t("Held by")}</th>
+            <th>{t("GPUs")}</th>
+            <th class="number">{t("Cores")}</th>
+            <th class="number">{t("Jobs")}</th>
           </tr>
         </thead>
         <tbody>

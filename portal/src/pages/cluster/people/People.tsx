@@ -5,8 +5,9 @@ import { cluster, me } from "../../../api/client";
 import { useGet } from "../../../api/resource";
 import type { Account } from "../../../api/types";
 import { visible } from "../../../lib/bytes";
-import { moment, number } from "../../../lib/format";
+import { moment, series } from "../../../lib/format";
 import { useStore } from "../../../lib/store";
+import { linkTo, rich, t } from "../../../lib/text";
 import { DialogButton } from "../../../ui/actions";
 import { Search } from "../../../ui/fields";
 import { Icon } from "../../../ui/Icon";
@@ -27,8 +28,8 @@ const MOST_SHOWN = 50;
 const FEWEST_SEARCHED = 8;
 
 function roleOf({ admin, in_admins }: Account): string {
-  if (in_admins) return "Admin, by the configuration";
-  return admin ? "Admin" : "User";
+  if (in_admins) return t("Admin, by the configuration");
+  return admin ? t("Admin") : t("User");
 }
 
 function Row({ account, reload }: { account: Account; reload: () => void }): VNode {
@@ -51,15 +52,15 @@ function Row({ account, reload }: { account: Account; reload: () => void }): VNo
       <div>
         <b>{name}</b>
         <small>
-          {roleOf(account)} · added {moment(created_ms)}
-          {!has_password && " · no password yet"}
+          {roleOf(account)} · {t("added {time}", { time: moment(created_ms) })}
+          {!has_password && ` · ${t("no password yet")}`}
         </small>
       </div>
       <div class="row">
-        {action("Login link", LinkDialog)}
-        {has_password && name !== me().user && action("Reset password", ResetDialog)}
-        {!in_admins && action(admin ? "Make a user" : "Make an admin", RoleDialog)}
-        {action("Remove", RemoveDialog)}
+        {action(t("Login link"), LinkDialog)}
+        {has_password && name !== me().user && action(t("Reset password"), ResetDialog)}
+        {!in_admins && action(admin ? t("Make a user") : t("Make an admin"), RoleDialog)}
+        {action(t("Remove"), RemoveDialog)}
       </div>
     </li>
   );
@@ -70,17 +71,22 @@ function Accounts({ all, reload }: { all: Account[]; reload: () => void }): VNod
   const found = all.filter(({ name }) => name.toLowerCase().includes(search.trim().toLowerCase()));
   if (!all.length)
     return (
-      <Empty icon="person" title="There are no such accounts">
-        <p>With one, a person submits zips and images here, and needs no login on any machine.</p>
+      <Empty icon="person" title={t("There are no such accounts")}>
+        <p>
+          {t("With one, a person submits zips and images here, and needs no login on any machine.")}
+        </p>
       </Empty>
     );
   return (
     <>
       {(all.length >= FEWEST_SEARCHED || search) && (
         <div class="row">
-          <Search label="Search by name" value={search} set={setSearch} />
+          <Search label={t("Search by name")} value={search} set={setSearch} />
           <span class="muted">
-            Showing {number(Math.min(found.length, MOST_SHOWN))} of {number(all.length)}
+            {t("Showing {shown, number} of {all, number}", {
+              shown: Math.min(found.length, MOST_SHOWN),
+              all: all.length,
+            })}
           </span>
         </div>
       )}
@@ -100,14 +106,14 @@ function ForAdmins(): VNode {
   const lacksNodes = resource.data?.has_nodes === false;
   return (
     <ClusterPage
-      lead="Anyone with a Unix login can log in already. These accounts are for the others."
+      lead={t("Anyone with a Unix login can log in already. These accounts are for the others.")}
       actions={
         <DialogButton
           kind="primary"
           label={
             <>
               <Icon name="plus" />
-              Add a person
+              {t("Add a person")}
             </>
           }
         >
@@ -129,9 +135,11 @@ function ForAdmins(): VNode {
             {lacksNodes && <NoNodesNotice />}
             <Accounts all={users} reload={resource.reload} />
             <p class="muted">
-              Admins with a Unix login: {unix_admins.map(visible).join(", ")}. The first owns the
-              cluster, and <code>admins</code> in the{" "}
-              <a href="/cluster/configuration">configuration</a> names any others.
+              {rich(
+                "Admins with a Unix login: {admins}. The first owns the cluster, and " +
+                  "<code>admins</code> in the <a>configuration</a> names any others.",
+                { admins: series(unix_admins.map(visible)), a: linkTo("/cluster/configuration") },
+              )}
             </p>
           </>
         )}
@@ -143,10 +151,10 @@ function ForAdmins(): VNode {
 export function People(): VNode {
   if (useStore(cluster)?.admin) return <ForAdmins />;
   return (
-    <ClusterPage lead="Only an admin can see and change the accounts.">
-      <Empty icon="person" title="This page is for admins">
+    <ClusterPage lead={t("Only an admin can see and change the accounts.")}>
+      <Empty icon="person" title={t("This page is for admins")}>
         <a class="button" href="/account">
-          Go to your own account
+          {t("Go to your own account")}
         </a>
       </Empty>
     </ClusterPage>

@@ -5,6 +5,7 @@ import { call, me } from "../../../api/client";
 import { useLoad } from "../../../api/resource";
 import type { Account } from "../../../api/types";
 import { DAY_S } from "../../../lib/format";
+import { linkTo, rich, t } from "../../../lib/text";
 import { Copyable, Dialog } from "../../../ui/actions";
 import { Check, Input } from "../../../ui/fields";
 import { Loaded, Notice } from "../../../ui/states";
@@ -15,16 +16,20 @@ export interface AccountProps {
   onClose: () => void;
 }
 
-const ADMIN_POWERS =
+const ADMIN_POWERS = t(
   "An admin can run anything on every node, read everyone's output, and change the " +
-  "configuration and the other admins.";
+    "configuration and the other admins.",
+);
 
 export function NoNodesNotice(): VNode {
   return (
     <Notice tone="wait">
-      No node can run the jobs of such a person yet. Give some nodes <code>throwaway_ids</code> in
-      the <a href="/cluster/configuration">configuration</a>. Those then run only zips and images,
-      so keep others for ordinary jobs and sessions.
+      {rich(
+        "No node can run the jobs of such a person yet. Give some nodes " +
+          "<code>throwaway_ids</code> in the <a>configuration</a>. Those then run only zips and " +
+          "images, so keep others for ordinary jobs and sessions.",
+        { a: linkTo("/cluster/configuration") },
+      )}
     </Notice>
   );
 }
@@ -40,23 +45,33 @@ function LoginLink({ user, asksForPassword }: { user: string; asksForPassword: b
         link_is_local && !isForHere ? (
           <>
             <Notice tone="wait">
-              A link would not work for {user}, because the portal can be reached only from the
-              controller's own machine.
+              {t(
+                "A link would not work for {user}, because the portal can be reached only from " +
+                  "the controller's own machine.",
+                { user },
+              )}
             </Notice>
             {me().listens_locally && <ListenAdvice />}
             <p>
-              If it is behind a proxy, set <code>url</code> in the configuration to the address that
-              people use. Then press Login link.
+              {rich(
+                "If it is behind a proxy, set <code>url</code> in the configuration to the " +
+                  "address that people use. Then press Login link.",
+              )}
             </p>
             <button type="button" onClick={() => setIsForHere(true)}>
-              Show a link for that machine
+              {t("Show a link for that machine")}
             </button>
           </>
         ) : (
           <>
             <p>
-              Send {user} this link. It logs in once, within a week
-              {asksForPassword && ", and asks for a new password"}.
+              {asksForPassword
+                ? t(
+                    "Send {user} this link. It logs in once, within a week, and asks for a new " +
+                      "password.",
+                    { user },
+                  )
+                : t("Send {user} this link. It logs in once, within a week.", { user })}
             </p>
             <Copyable text={link ?? ""} />
           </>
@@ -91,10 +106,10 @@ export function NewAccount({
       set(value);
       setStage("form");
     };
-  const verbs = { form: "Add", question: "Add as an admin", made: undefined };
+  const verbs = { form: t("Add"), question: t("Add as an admin"), made: undefined };
   return (
     <Dialog
-      title="Add a person"
+      title={t("Add a person")}
       verb={verbs[stage]}
       danger={stage === "question"}
       work={goOn}
@@ -105,8 +120,8 @@ export function NewAccount({
       ) : (
         <>
           <Input
-            label="User name"
-            note="Letters, digits, dots, dashes and underscores"
+            label={t("User name")}
+            note={t("Letters, digits, dots, dashes and underscores")}
             value={name}
             set={edit(setName)}
             required
@@ -115,7 +130,7 @@ export function NewAccount({
             autocapitalize="off"
           />
           {lacksNodes && <NoNodesNotice />}
-          <Check label="An admin" checked={admin} set={edit(setAdmin)} />
+          <Check label={t("An admin")} checked={admin} set={edit(setAdmin)} />
           {stage === "question" && <Notice tone="wait">{ADMIN_POWERS}</Notice>}
         </>
       )}
@@ -125,7 +140,7 @@ export function NewAccount({
 
 export function LinkDialog({ account: { name, has_password }, onClose }: AccountProps): VNode {
   return (
-    <Dialog title={`A login link for ${name}`} onClose={onClose}>
+    <Dialog title={t("A login link for {name}", { name })} onClose={onClose}>
       <LoginLink user={name} asksForPassword={!has_password} />
     </Dialog>
   );
@@ -140,8 +155,12 @@ export function ResetDialog({ account: { name }, onClose }: AccountProps): VNode
   }
   return (
     <Dialog
-      title={isDone ? `The password of ${name} is reset` : `Reset the password of ${name}?`}
-      verb={isDone ? undefined : "Reset"}
+      title={
+        isDone
+          ? t("The password of {name} is reset", { name })
+          : t("Reset the password of {name}?", { name })
+      }
+      verb={isDone ? undefined : t("Reset")}
       danger
       work={reset}
       onClose={onClose}
@@ -150,8 +169,11 @@ export function ResetDialog({ account: { name }, onClose }: AccountProps): VNode
         <LoginLink user={name} asksForPassword />
       ) : (
         <p>
-          The password stops working, and the account's logins and tokens end at once. Its jobs go
-          on. You get a link with which {name} chooses a new password.
+          {t(
+            "The password stops working, and the account's logins and tokens end at once. Its " +
+              "jobs go on. You get a link with which {name} chooses a new password.",
+            { name },
+          )}
         </p>
       )}
     </Dialog>
@@ -161,12 +183,14 @@ export function ResetDialog({ account: { name }, onClose }: AccountProps): VNode
 export function RoleDialog({ account: { name, admin }, onClose }: AccountProps): VNode {
   const loss =
     name === me().user
-      ? "That is you. Only another admin can make you one again."
-      : "The account keeps its jobs and logins, and loses an admin's rights at once.";
+      ? t("That is you. Only another admin can make you one again.")
+      : t("The account keeps its jobs and logins, and loses an admin's rights at once.");
   return (
     <Dialog
-      title={admin ? `Make ${name} an ordinary user?` : `Make ${name} an admin?`}
-      verb={admin ? "Make a user" : "Make an admin"}
+      title={
+        admin ? t("Make {name} an ordinary user?", { name }) : t("Make {name} an admin?", { name })
+      }
+      verb={admin ? t("Make a user") : t("Make an admin")}
       danger
       work={() => call("PATCH /users/{name}", { path: { name }, body: { admin: !admin } })}
       onClose={onClose}
@@ -179,15 +203,15 @@ export function RoleDialog({ account: { name, admin }, onClose }: AccountProps):
 export function RemoveDialog({ account: { name }, onClose }: AccountProps): VNode {
   return (
     <Dialog
-      title={`Remove ${name}?`}
-      verb="Remove"
+      title={t("Remove {name}?", { name })}
+      verb={t("Remove")}
       danger
       onClose={onClose}
       work={() => call("DELETE /users/{name}", { path: { name } })}
     >
       <p>
-        {name === me().user && "That is you. "}
-        Its logins and tokens end at once. Its jobs are stopped and held.
+        {name === me().user && `${t("That is you.")} `}
+        {t("Its logins and tokens end at once. Its jobs are stopped and held.")}
       </p>
     </Dialog>
   );

@@ -5,7 +5,9 @@ import { ApiError, call } from "../../../api/client";
 import { useLoad } from "../../../api/resource";
 import { visible } from "../../../lib/bytes";
 import { now } from "../../../lib/clock";
-import { count, DAY_S, exactDuration, HOUR_S, localTime } from "../../../lib/format";
+import { anyOf, DAY_S, exactDuration, HOUR_S, localTime } from "../../../lib/format";
+import { t } from "../../../lib/text";
+import { halfWidth } from "../../../lib/typedNumber";
 import { Dialog, toast } from "../../../ui/actions";
 import { Input, Switch } from "../../../ui/fields";
 import { Notice } from "../../../ui/states";
@@ -21,7 +23,7 @@ function UnknownUsers({ users }: { users: string[] }): VNode | null {
   if (!unknown?.length) return null;
   return (
     <Notice tone="wait">
-      The controller knows no user called {unknown.map(visible).join(" or ")}.
+      {t("The controller knows no user called {names}.", { names: anyOf(unknown.map(visible)) })}
     </Notice>
   );
 }
@@ -41,14 +43,14 @@ export function Plan({ onClose }: { onClose: () => void }): VNode {
   const [from, setFrom] = useState(tomorrow(0));
   const [until, setUntil] = useState(tomorrow(2));
   const [reason, setReason] = useState("");
-  const users = kind === "people" ? people.split(/[\s,;]+/).filter(Boolean) : [];
+  const users = kind === "people" ? people.split(/[\s,;、，]+/).filter(Boolean) : [];
   const lengthS = until ? Math.round((timeOf(until) - timeOf(from)) / 60_000) * 60 : 0;
   async function plan(): Promise<void> {
-    if (kind === "people" && !users.length) throw new ApiError(400, "name at least one user");
+    if (kind === "people" && !users.length) throw new ApiError(400, t("Name at least one user."));
     const { overlapping_jobs } = await call("POST /reservations", {
       body: {
         name: name.trim(),
-        nodes: nodes.trim() || undefined,
+        nodes: halfWidth(nodes).trim() || undefined,
         users,
         reason: reason.trim() || undefined,
         start_ms: from ? timeOf(from) : undefined,
@@ -57,26 +59,30 @@ export function Plan({ onClose }: { onClose: () => void }): VNode {
     });
     toast(
       overlapping_jobs
-        ? `Reserved. ${count(overlapping_jobs, "job")} may run into it, and will be left to run.`
-        : "Reserved.",
+        ? t(
+            "Reserved. {count, plural, one {# job} other {# jobs}} may run into it, and will " +
+              "be left to run.",
+            { count: overlapping_jobs },
+          )
+        : t("Reserved."),
     );
   }
   return (
-    <Dialog title="Reserve nodes" verb="Reserve" work={plan} onClose={onClose}>
+    <Dialog title={t("Reserve nodes")} verb={t("Reserve")} work={plan} onClose={onClose}>
       <div>
         <Switch
-          label="Purpose"
+          label={t("Purpose")}
           value={kind}
           set={setKind}
           options={[
-            ["maintenance", "For maintenance"],
-            ["people", "For some users"],
+            ["maintenance", t("For maintenance")],
+            ["people", t("For some users")],
           ]}
         />
       </div>
       <Input
-        label="Name"
-        note="Letters, digits, dots, dashes and underscores"
+        label={t("Name")}
+        note={t("Letters, digits, dots, dashes and underscores")}
         value={name}
         set={setName}
         required
@@ -85,16 +91,16 @@ export function Plan({ onClose }: { onClose: () => void }): VNode {
         autocapitalize="off"
       />
       <Input
-        label="Nodes"
-        note="As in gpu[01-04], big1. Leave it empty for all."
+        label={t("Nodes")}
+        note={t("As in gpu[01-04], big1. Leave it empty for all.")}
         value={nodes}
         set={setNodes}
         autocapitalize="off"
       />
       {kind === "people" && (
         <Input
-          label="Users"
-          note="Their user names, with commas between"
+          label={t("Users")}
+          note={t("Their user names, with commas between")}
           value={people}
           set={setPeople}
           required
@@ -104,24 +110,24 @@ export function Plan({ onClose }: { onClose: () => void }): VNode {
       <UnknownUsers users={users} />
       <div class="period-fields">
         <Input
-          label="From"
+          label={t("From")}
           type="datetime-local"
-          note="Leave it empty to begin now"
+          note={t("Leave it empty to begin now")}
           value={from}
           set={setFrom}
         />
         <Input
-          label="Until"
+          label={t("Until")}
           type="datetime-local"
-          note={lengthS > 0 && `It lasts ${exactDuration(lengthS)}`}
+          note={lengthS > 0 && t("It lasts {time}", { time: exactDuration(lengthS) })}
           value={until}
           set={setUntil}
           required
         />
       </div>
       <Input
-        label="Reason"
-        note="Shown to everyone who submits a job or starts a session"
+        label={t("Reason")}
+        note={t("Shown to everyone who submits a job or starts a session")}
         value={reason}
         set={setReason}
         maxLength={250}

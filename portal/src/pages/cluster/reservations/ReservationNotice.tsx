@@ -5,7 +5,8 @@ import { type Resource, useGet } from "../../../api/resource";
 import type { Reservation } from "../../../api/types";
 import { visible } from "../../../lib/bytes";
 import { now } from "../../../lib/clock";
-import { dateAndTime, duration, number, sentence } from "../../../lib/format";
+import { dateAndTime, duration, sentence } from "../../../lib/format";
+import { rich, t } from "../../../lib/text";
 import { Notice } from "../../../ui/states";
 
 const MOST_SHOWN = 3;
@@ -23,25 +24,26 @@ export function useReservations(job?: number): Resource<Reservation[]> {
 }
 
 export function periodOf({ start_ms, end_ms }: Reservation): string {
-  return `from ${dateAndTime(start_ms)} to ${dateAndTime(end_ms)}`;
+  return t("from {start} to {end}", { start: dateAndTime(start_ms), end: dateAndTime(end_ms) });
 }
 
 /** What it means for the reader's own jobs. */
 function effectOf({ users, start_ms }: Reservation): string {
-  if (users.includes(me().user)) return "Your jobs may run there.";
-  if (start_ms <= now()) return "Your jobs do not start there until it ends.";
+  if (users.includes(me().user)) return t("Your jobs may run there.");
+  if (start_ms <= now()) return t("Your jobs do not start there until it ends.");
   const left = duration((start_ms - now()) / 1000);
-  return `It begins in ${left}; a longer job does not start there until it ends.`;
+  return t("It begins in {left}; a longer job does not start there until it ends.", { left });
 }
 
 function Line({ reservation, effect }: { reservation: Reservation; effect: string }): VNode {
-  const { users, nodes, reason } = reservation;
+  const { users, reason } = reservation;
+  const [nodes, period] = [reservation.nodes ?? t("all nodes"), periodOf(reservation)];
   return (
     <p>
-      <b>
-        {users.length ? "Reservation" : "Maintenance"} of {nodes ?? "all nodes"}
-      </b>{" "}
-      {periodOf(reservation)}. {reason && sentence(visible(reason))} {effect}
+      {users.length
+        ? rich("<b>Reservation of {nodes}</b> {period}.", { nodes, period })
+        : rich("<b>Maintenance of {nodes}</b> {period}.", { nodes, period })}{" "}
+      {reason && sentence(visible(reason))} {effect}
     </p>
   );
 }
@@ -63,7 +65,7 @@ export function ReservationNotice(): VNode | null {
           ))}
         {all.length > MOST_SHOWN && (
           <a href="/cluster/reservations" target="_blank">
-            See all {number(all.length)} reservations
+            {t("See all {count, number} reservations", { count: all.length })}
           </a>
         )}
       </div>
@@ -72,10 +74,12 @@ export function ReservationNotice(): VNode | null {
 }
 
 /** The maintenance that a running job or session overlaps. */
-export function OverlapNotice({ id, noun }: { id: number; noun: string }): VNode | null {
+export function OverlapNotice({ id, isSession }: { id: number; isSession: boolean }): VNode | null {
   const all = useReservations(id).data?.filter(({ users }) => !users.length) ?? [];
   if (!all.length) return null;
-  const effect = `This ${noun} overlaps it, and is cut short if its machine is shut down.`;
+  const effect = isSession
+    ? t("This session overlaps it, and is cut short if its machine is shut down.")
+    : t("This job overlaps it, and is cut short if its machine is shut down.");
   return (
     <Notice tone="wait">
       <div class="stack">

@@ -4,7 +4,8 @@ import { useGet } from "../../../api/resource";
 import type { Reservation } from "../../../api/types";
 import { visible } from "../../../lib/bytes";
 import { now } from "../../../lib/clock";
-import { count, duration, number, sentence } from "../../../lib/format";
+import { duration, sentence, series } from "../../../lib/format";
+import { t } from "../../../lib/text";
 import { Dialog, DialogButton } from "../../../ui/actions";
 import { Icon } from "../../../ui/Icon";
 import { Empty, Loaded, Notice } from "../../../ui/states";
@@ -24,50 +25,57 @@ function Overlap({ name }: { name: string }): VNode | null {
   const { overlapping_jobs: total, overlapping_users: users, overlapping_ids: ids } = data;
   return (
     <Notice tone="wait">
-      {count(total, "job")} of {users.map(visible).join(", ")} may run into it, and will be left to
-      run:
+      {t(
+        "{total, plural, one {# job} other {# jobs}} of {users} may run into it, and will be " +
+          "left to run:",
+        { total, users: series(users.map(visible)) },
+      )}
       {ids.slice(0, MOST_JOBS_LINKED).map((id) => (
         <>
           {" "}
           <a href={`/jobs/${id}`}>{id}</a>
         </>
       ))}
-      {total > MOST_JOBS_LINKED && ` and ${number(total - MOST_JOBS_LINKED)} more`}
+      {total > MOST_JOBS_LINKED &&
+        ` ${t("and {more, number} more", { more: total - MOST_JOBS_LINKED })}`}
     </Notice>
   );
 }
 
 function ReservationCard({ reservation }: { reservation: Reservation }): VNode {
   const { name, nodes, users, reason, start_ms } = reservation;
+  const where = nodes ?? t("All nodes");
   const hasBegun = start_ms <= now();
   return (
-    <article class="card" aria-label={`Reservation ${name}`}>
+    <article class="card" aria-label={t("Reservation {name}", { name })}>
       <header>
         <div>
           <h2>{name}</h2>
         </div>
-        <span class={`badge reservation-time ${hasBegun ? "wait" : "plain"}`}>
-          {hasBegun ? "Now" : `In ${duration((start_ms - now()) / 1000)}`}
+        <span class={`badge ${hasBegun ? "wait" : "plain"}`}>
+          {hasBegun ? t("Now") : t("In {time}", { time: duration((start_ms - now()) / 1000) })}
         </span>
       </header>
       <p class="small">{sentence(periodOf(reservation))}</p>
       <p>
-        {nodes ?? "All nodes"}, for {users.map(visible).join(", ") || "maintenance"}.{" "}
+        {users.length
+          ? t("{nodes}, for {users}.", { nodes: where, users: series(users.map(visible)) })
+          : t("{nodes}, for maintenance.", { nodes: where })}{" "}
         {reason && sentence(visible(reason))}
       </p>
       <Overlap name={name} />
       {me().admin && (
         <footer class="row end">
-          <DialogButton label={hasBegun ? "End now" : "Call off"}>
+          <DialogButton label={hasBegun ? t("End now") : t("Call off")}>
             {(close) => (
               <Dialog
-                title={hasBegun ? `End ${name} now?` : `Call off ${name}?`}
-                verb={hasBegun ? "End it" : "Call it off"}
+                title={hasBegun ? t("End {name} now?", { name }) : t("Call off {name}?", { name })}
+                verb={hasBegun ? t("End it") : t("Call it off")}
                 danger
                 onClose={close}
                 work={() => call("DELETE /reservations/{name}", { path: { name } })}
               >
-                <p>Anyone's jobs can then start on its nodes.</p>
+                <p>{t("Anyone's jobs can then start on its nodes.")}</p>
               </Dialog>
             )}
           </DialogButton>
@@ -79,8 +87,12 @@ function ReservationCard({ reservation }: { reservation: Reservation }): VNode {
 
 function summary(all: Reservation[]): string {
   const begun = all.filter(({ start_ms }) => start_ms <= now()).length;
-  if (!all.length) return "No maintenance is planned, and no node is reserved.";
-  return `${count(begun, "reservation")} in force, and ${number(all.length - begun)} to come.`;
+  if (!all.length) return t("No maintenance is planned, and no node is reserved.");
+  return t(
+    "{begun, plural, one {# reservation} other {# reservations}} in force, and " +
+      "{coming, number} to come.",
+    { begun, coming: all.length - begun },
+  );
 }
 
 export function Reservations(): VNode {
@@ -95,7 +107,7 @@ export function Reservations(): VNode {
             label={
               <>
                 <Icon name="plus" />
-                Reserve nodes
+                {t("Reserve nodes")}
               </>
             }
           >
@@ -114,13 +126,15 @@ export function Reservations(): VNode {
                 ))}
               </div>
               <p class="small">
-                Other jobs start on those nodes only if their time limit ends before the reservation
-                begins. A job without a limit starts until a day before.
+                {t(
+                  "Other jobs start on those nodes only if their time limit ends before the " +
+                    "reservation begins. A job without a limit starts until a day before.",
+                )}
               </p>
             </>
           ) : (
-            <Empty icon="clock" title="There are no reservations">
-              <p>A reservation keeps nodes for maintenance, or for a class or a deadline.</p>
+            <Empty icon="clock" title={t("There are no reservations")}>
+              <p>{t("A reservation keeps nodes for maintenance, or for a class or a deadline.")}</p>
             </Empty>
           )
         }

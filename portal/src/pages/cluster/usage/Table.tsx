@@ -2,20 +2,25 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Usage as Row } from "../../../api/types";
-import { duration, number, localTime } from "../../../lib/format";
-import { hours, percent } from "../words";
+import { dateFormat, duration, localTime, number, percent } from "../../../lib/format";
+import { isEnglish, t } from "../../../lib/text";
+import { hours } from "../words";
 import { colourOf, type Grouping, GROUPINGS, type Measure, nameOf } from "./groups";
 import type { Unit } from "./period";
 
 const FIRST_ROWS = 50;
+// Not for translation.
+const ONLY_WIDE = "number wide";
 
 export function waitOf(seconds: number | null): string {
   return seconds === null ? "–" : duration(seconds);
 }
 
-/** "2030-01" or "2030-01-31". */
+/** In English, "2030-01" or "2030-01-31". */
 export function partName(fromMs: number | null, each: Unit): string {
-  return localTime(fromMs ?? 0).slice(0, each === "month" ? 7 : 10);
+  if (isEnglish) return localTime(fromMs ?? 0).slice(0, each === "month" ? 7 : 10);
+  const day = each === "month" ? undefined : "2-digit";
+  return dateFormat({ year: "numeric", month: "2-digit", day }).format(fromMs ?? 0);
 }
 
 interface Props {
@@ -31,23 +36,24 @@ export function Table({ rows, by, measure, names, each }: Props): VNode {
   const [showsAll, setShowsAll] = useState(false);
   const ranks = new Map(names.map((name, rank) => [name, rank]));
   // A phone has room for the columns of one resource.
-  const gpuCell = measure === "gpu_hours" ? "number" : "number wide";
-  const cpuCell = measure === "cpu_hours" ? "number" : "number wide";
-  const cellOfUse = (cell: string) => (each ? "number wide" : cell);
+  const cellClass = (isOnPhone: boolean): string => (isOnPhone ? "number" : ONLY_WIDE);
+  const gpuCell = cellClass(measure === "gpu_hours");
+  const cpuCell = cellClass(measure === "cpu_hours");
+  const cellOfUse = (cell: string) => (each ? ONLY_WIDE : cell);
   return (
     <>
       <table class="usage-table">
         <thead>
           <tr>
-            {each && <th>{each === "month" ? "Month" : "Day"}</th>}
+            {each && <th>{each === "month" ? t("Month") : t("Day")}</th>}
             <th>{GROUPINGS[by].title}</th>
-            <th class="number wide">Attempts</th>
-            <th class={gpuCell}>GPU hours</th>
-            <th class={cellOfUse(gpuCell)}>GPU use</th>
-            <th class={cpuCell}>Core hours</th>
-            <th class={cellOfUse(cpuCell)}>Core use</th>
-            <th class="number wide">Mean wait</th>
-            <th class="number wide">Longest wait</th>
+            <th class="number wide">{t("Attempts")}</th>
+            <th class={gpuCell}>{t("GPU hours")}</th>
+            <th class={cellOfUse(gpuCell)}>{t("GPU use")}</th>
+            <th class={cpuCell}>{t("Core hours")}</th>
+            <th class={cellOfUse(cpuCell)}>{t("Core use")}</th>
+            <th class="number wide">{t("Mean wait")}</th>
+            <th class="number wide">{t("Longest wait")}</th>
           </tr>
         </thead>
         <tbody>
@@ -75,7 +81,9 @@ export function Table({ rows, by, measure, names, each }: Props): VNode {
       </table>
       {!showsAll && rows.length > FIRST_ROWS && (
         <div class="row end">
-          <button onClick={() => setShowsAll(true)}>Show all {number(rows.length)}</button>
+          <button onClick={() => setShowsAll(true)}>
+            {t("Show all {count, number}", { count: rows.length })}
+          </button>
         </div>
       )}
     </>

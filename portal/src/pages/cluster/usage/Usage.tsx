@@ -1,14 +1,15 @@
 import type { VNode } from "preact";
 import { call } from "../../../api/client";
 import { useLoad } from "../../../api/resource";
-import { dateAndTime } from "../../../lib/format";
+import { allOf, dateAndTime, percent } from "../../../lib/format";
 import { setParameters, useAddress } from "../../../lib/router";
+import { t } from "../../../lib/text";
 import { Input, Select, Switch } from "../../../ui/fields";
 import { Icon } from "../../../ui/Icon";
 import { Section } from "../../../ui/Page";
 import { Empty, Loaded, Meter, Notice } from "../../../ui/states";
 import { ClusterPage } from "../ClusterPage";
-import { hours, partOfHours, percent } from "../words";
+import { hours, partOfHours } from "../words";
 import { downloadCsv } from "./csv";
 import { type Grouping, GROUPINGS, type Measure, nameOf } from "./groups";
 import { CALENDAR, cutsOf, type Period, periodIn, RECENT, splitIn, type Unit } from "./period";
@@ -26,10 +27,12 @@ interface Asked {
 }
 
 function summary({ from_ms, to_ms, gpu_hours, cpu_hours }: Report): string {
-  return (
-    `From ${dateAndTime(from_ms)} to ${dateAndTime(to_ms)}, jobs held ` +
-    `${hours(gpu_hours)} GPU hours and ${hours(cpu_hours)} core hours.`
-  );
+  return t("From {from} to {to}, jobs held {gpu} GPU hours and {cpu} core hours.", {
+    from: dateAndTime(from_ms),
+    to: dateAndTime(to_ms),
+    gpu: hours(gpu_hours),
+    cpu: hours(cpu_hours),
+  });
 }
 
 function Question({ period, by, each }: Asked): VNode {
@@ -37,43 +40,44 @@ function Question({ period, by, each }: Asked): VNode {
   return (
     <div class="fields">
       <Select
-        label="Period"
+        label={t("Period")}
         value={period.name}
         set={(name) =>
           setParameters(name === "dates" ? days : { period: name, from: null, to: null })
         }
         options={[
-          ...Object.entries(RECENT).map(([name, { title }]) => [name, `Last ${title}`] as const),
-          ...Object.entries(CALENDAR).map(([name, { title }]) => [name, title] as const),
-          ["dates", "Whole days"],
+          ...Object.entries({ ...RECENT, ...CALENDAR }).map(
+            ([name, { title }]) => [name, title] as const,
+          ),
+          ["dates", t("Whole days")],
         ]}
       />
       <Select
-        label="By"
+        label={t("By")}
         value={by}
         set={(value) => setParameters({ by: value })}
         options={Object.entries(GROUPINGS).map(([name, { title }]) => [name, title])}
       />
       <Input
-        label="First day"
+        label={t("First day")}
         type="date"
         value={period.firstDay}
         set={(from) => setParameters({ ...days, from })}
       />
       <Input
-        label="Last day"
+        label={t("Last day")}
         type="date"
         value={period.lastDay}
         set={(to) => setParameters({ ...days, to })}
       />
       <Select
-        label="Rows for"
+        label={t("Rows for")}
         value={each ?? ""}
         set={(value) => setParameters({ each: value || null })}
         options={[
-          ["", "All of it"],
-          ["month", "Each month"],
-          ["day", "Each day"],
+          ["", t("All of it")],
+          ["month", t("Each month")],
+          ["day", t("Each day")],
         ]}
       />
     </div>
@@ -83,26 +87,26 @@ function Question({ period, by, each }: Asked): VNode {
 function Load({ report }: { report: Report }): VNode {
   const gpusFirst = report.load.toSorted((a, b) => b.resource.localeCompare(a.resource));
   const uses = [
-    ["GPUs", report.gpu_hours_used, report.gpu_hours_measured, report.gpu_used_percent],
-    ["Cores", report.cpu_hours_used, report.cpu_hours_measured, report.cpu_used_percent],
+    [t("GPUs"), report.gpu_hours_used, report.gpu_hours_measured, report.gpu_used_percent],
+    [t("Cores"), report.cpu_hours_used, report.cpu_hours_measured, report.cpu_used_percent],
   ] as const;
   return (
     <div class="charts">
-      <Section title="How busy the cluster was">
+      <Section title={t("How busy the cluster was")}>
         {gpusFirst
           .filter(({ held_percent }) => held_percent !== null)
           .map(({ resource, gpu_type, hours_held, hours_available, held_percent }) => (
             <Meter
               key={`${resource} ${gpu_type}`}
-              label={gpu_type ?? (resource === "gpus" ? "GPUs" : "Cores")}
+              label={gpu_type ?? (resource === "gpus" ? t("GPUs") : t("Cores"))}
               value={held_percent ?? 0}
               max={100}
               text={`${percent(held_percent)}: ${partOfHours(hours_held, hours_available)}`}
             />
           ))}
-        <p class="small">The hours that jobs held, of all that the cluster's nodes had.</p>
+        <p class="small">{t("The hours that jobs held, of all that the cluster's nodes had.")}</p>
       </Section>
-      <Section title="How much was really used">
+      <Section title={t("How much was really used")}>
         {uses.map(
           ([label, used, measured, share]) =>
             share !== null && (
@@ -118,8 +122,8 @@ function Load({ report }: { report: Report }): VNode {
         )}
         <p class="small">
           {uses.some(([, , , share]) => share !== null)
-            ? "The hours kept busy, of those held by jobs that have ended and were measured."
-            : "No job that was measured has ended yet."}
+            ? t("The hours kept busy, of those held by jobs that have ended and were measured.")
+            : t("No job that was measured has ended yet.")}
         </p>
       </Section>
     </div>
@@ -137,20 +141,23 @@ function Rows({ report, period, by, each, measure, names }: RowsProps): VNode {
     (a, b) => (a.from_ms ?? 0) - (b.from_ms ?? 0) || b[measure] - a[measure],
   );
   const groups = each ? [each, by] : [by];
+  const split = each ? [each === "month" ? t("month") : t("day")] : [];
   const fileName = `usage-by-${groups.join("-")}-${period.firstDay}-to-${period.lastDay}.csv`;
   return (
     <>
-      <Section title={`Hours by ${groups.join(" and ").replace("gpu_type", "GPU type")}`}>
+      <Section title={t("Hours by {groups}", { groups: allOf([...split, GROUPINGS[by].noun]) })}>
         <Table rows={rows} by={by} measure={measure} names={names} each={each} />
         <p class="small">
-          An attempt is one run of a job or of an array's task, so a job that ran twice counts
-          twice.
+          {t(
+            "An attempt is one run of a job or of an array's task, so a job that ran twice " +
+              "counts twice.",
+          )}
         </p>
         <div class="row between">
           <SameReport options={`${period.options} --by ${groups.join()}`} />
           <button onClick={() => downloadCsv(report.usage, fileName)}>
             <Icon name="download" />
-            Download CSV
+            {t("Download CSV")}
           </button>
         </div>
       </Section>
@@ -183,19 +190,19 @@ function Answer({ report, period, by, each }: Asked & { report: Report }): VNode
   const names = report.usage
     .toSorted((a, b) => b[measure] - a[measure])
     .map((row) => nameOf(row, by));
-  if (!names.length) return <Empty icon="chart" title="No job ran in this period" />;
+  if (!names.length) return <Empty icon="chart" title={t("No job ran in this period")} />;
   const rowsProps = { report, period, by, measure, names };
   return (
     <>
       <Load report={report} />
       <div class="row">
         <Switch
-          label="Measure"
+          label={t("Measure")}
           value={of}
           set={(value) => setParameters({ of: value })}
           options={[
-            ["gpus", "GPUs"],
-            ["cpus", "Cores"],
+            ["gpus", t("GPUs")],
+            ["cpus", t("Cores")],
           ]}
         />
       </div>

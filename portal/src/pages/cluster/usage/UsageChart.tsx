@@ -3,9 +3,10 @@ import type { VNode } from "preact";
 import { call } from "../../../api/client";
 import { useLoad } from "../../../api/resource";
 import type { Usage } from "../../../api/types";
+import { t } from "../../../lib/text";
 import { Section } from "../../../ui/Page";
 import { Loaded } from "../../../ui/states";
-import { dateAndTime } from "../../../lib/format";
+import { dateAndTime, dateFormat } from "../../../lib/format";
 import { hours } from "../words";
 import { colourOf, type Grouping, type Measure, MOST_COLOURED, nameOf } from "./groups";
 import { cutsOf, type Unit, unitFor } from "./period";
@@ -15,6 +16,12 @@ const LABELS: Record<Unit, Intl.DateTimeFormatOptions> = {
   hour: { hour: "2-digit", minute: "2-digit", hourCycle: "h23" },
   day: { month: "short", day: "numeric" },
   month: { year: "numeric", month: "short" },
+};
+
+const EACH: Record<Unit, string> = {
+  hour: t("each hour"),
+  day: t("each day"),
+  month: t("each month"),
 };
 
 interface Props {
@@ -63,25 +70,32 @@ function Columns({ parts, ...props }: Props & { parts: Part[] }): VNode {
   const top = Math.max(...stacks.map((stack) => stack.reduce((sum, held) => sum + held)));
   const labelEvery = Math.ceil(parts.length / MOST_LABELS);
   return (
-    <div class="columns" role="img" aria-label={`Hours held each ${unit}, at most ${hours(top)}`}>
-      <small class="top">{hours(top)} h</small>
+    <div
+      class="columns"
+      role="img"
+      aria-label={t("Hours held {each}, at most {top}", { each: EACH[unit], top: hours(top) })}
+    >
+      <small class="top">{t("{hours} h", { hours: hours(top) })}</small>
       {parts.map(({ fromMs, toMs }, at) => (
         <div key={fromMs}>
           {stacks[at]?.map((held, rank) => {
-            const name = rank < MOST_COLOURED ? props.names[rank] : "Others";
-            const period = `${dateAndTime(fromMs)} to ${dateAndTime(toMs)}`;
+            const name = rank < MOST_COLOURED ? props.names[rank] : t("Others");
+            const period = t("{from} to {to}", {
+              from: dateAndTime(fromMs),
+              to: dateAndTime(toMs),
+            });
             return (
               held > 0 && (
                 <span
                   key={rank}
-                  title={`${name}, ${period}: ${hours(held)} h`}
+                  title={`${name}, ${period}: ${t("{hours} h", { hours: hours(held) })}`}
                   style={{ height: `${(held / top) * 100}%`, background: colourOf(rank) }}
                 />
               )
             );
           })}
           {(parts.length - 1 - at) % labelEvery === 0 && (
-            <small>{new Date(fromMs).toLocaleString(undefined, LABELS[unit])}</small>
+            <small>{dateFormat(LABELS[unit]).format(fromMs)}</small>
           )}
         </div>
       ))}
@@ -93,9 +107,15 @@ function Columns({ parts, ...props }: Props & { parts: Part[] }): VNode {
 export function UsageChart(props: Props): VNode {
   const { fromMs, toMs, measure } = props;
   const parts = useLoad(`${fromMs} ${toMs}`, (signal) => loadParts(props, signal), { keep: true });
-  const noun = measure === "gpu_hours" ? "GPU" : "Core";
+  const each = EACH[unitFor(fromMs, toMs)];
   return (
-    <Section title={`${noun} hours held each ${unitFor(fromMs, toMs)}`}>
+    <Section
+      title={
+        measure === "gpu_hours"
+          ? t("GPU hours held {each}", { each })
+          : t("Core hours held {each}", { each })
+      }
+    >
       <div class="usage-chart">
         <Loaded from={parts}>{(data) => <Columns {...props} parts={data} />}</Loaded>
       </div>

@@ -1,7 +1,7 @@
 // A usage report as `berth usage --csv` writes it.
 import type { Usage } from "../../../api/types";
 import { visible } from "../../../lib/bytes";
-import { dateAndTime } from "../../../lib/format";
+import { localTime } from "../../../lib/format";
 
 const HOURS = [
   "cpu_hours",
@@ -27,7 +27,7 @@ export function downloadCsv(rows: Usage[], fileName: string): void {
       row.jobs,
       ...HOURS.map((key) => row[key].toFixed(3)),
       textCell(row.gpu_type),
-      row.from_ms === null ? "" : dateAndTime(row.from_ms),
+      row.from_ms === null ? "" : localTime(row.from_ms).replace("T", " "),
       ...WAITS.map((key) => row[key]),
     ]),
   ];

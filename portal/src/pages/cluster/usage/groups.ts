@@ -1,12 +1,13 @@
 // What a usage report is grouped by, and the colour of each group.
 import type { Usage } from "../../../api/types";
 import { visible } from "../../../lib/bytes";
+import { t } from "../../../lib/text";
 
 export const GROUPINGS = {
-  user: { title: "User", none: "" },
-  account: { title: "Account", none: "No account" },
-  gpu_type: { title: "GPU type", none: "No GPU" },
-  queue: { title: "Queue", none: "" },
+  user: { title: t("User"), noun: t("user"), none: "" },
+  account: { title: t("Account"), noun: t("account"), none: t("No account") },
+  gpu_type: { title: t("GPU type"), noun: t("by::GPU type"), none: t("No GPU") },
+  queue: { title: t("Queue"), noun: t("queue"), none: "" },
 };
 export type Grouping = keyof typeof GROUPINGS;
 export type Measure = "gpu_hours" | "cpu_hours";

@@ -1,18 +1,19 @@
 // The period of a usage report, as the page's address gives it.
 import { now } from "../../../lib/clock";
 import { DAY_S, HOUR_S, localTime } from "../../../lib/format";
+import { t } from "../../../lib/text";
 
 export const RECENT = {
-  day: { title: "24 hours", days: 1 },
-  week: { title: "7 days", days: 7 },
-  month: { title: "30 days", days: 30 },
+  day: { title: t("Last 24 hours"), days: 1 },
+  week: { title: t("Last 7 days"), days: 7 },
+  month: { title: t("Last 30 days"), days: 30 },
 };
 
 /** Whole months, counted back from this one. */
 export const CALENDAR = {
-  "this-month": { title: "This month", first: 0, last: 0 },
-  "last-month": { title: "Last month", first: 1, last: 1 },
-  year: { title: "Last 12 months", first: 11, last: 0 },
+  "this-month": { title: t("This month"), first: 0, last: 0 },
+  "last-month": { title: t("Last month"), first: 1, last: 1 },
+  year: { title: t("Last 12 months"), first: 11, last: 0 },
 };
 
 // A report can have this many days or months.
@@ -40,11 +41,11 @@ function midnight(day: string, daysLater = 0): number {
 }
 
 function problemOf(fromMs: number, toMs: number): string | undefined {
-  if (Number.isNaN(fromMs + toMs)) return "Give a first and a last day.";
-  if (fromMs >= toMs) return "The last day comes before the first.";
-  if (fromMs > now()) return "The first day is in the future.";
+  if (Number.isNaN(fromMs + toMs)) return t("Give a first and a last day.");
+  if (fromMs >= toMs) return t("The last day comes before the first.");
+  if (fromMs > now()) return t("The first day is in the future.");
   if (fromMs < now() - MOST_YEARS * 365 * DAY_S * 1000)
-    return `The first day is more than ${MOST_YEARS} years ago.`;
+    return t("The first day is more than {years, number} years ago.", { years: MOST_YEARS });
 }
 
 function betweenDays(firstDay: string, lastDay: string): Period {
@@ -113,6 +114,13 @@ export function splitIn(
   if (cutsOf(from_ms, to_ms || now(), each).length <= MOST_PARTS) return { each };
   return {
     each,
-    problem: `The period has more than ${MOST_PARTS} ${each}s. Choose a shorter one.`,
+    problem:
+      each === "month"
+        ? t("The period has more than {most, number} months. Choose a shorter one.", {
+            most: MOST_PARTS,
+          })
+        : t("The period has more than {most, number} days. Choose a shorter one.", {
+            most: MOST_PARTS,
+          }),
   };
 }

@@ -2,10 +2,11 @@
 import type { VNode } from "preact";
 import type { Reply } from "../../../api/types";
 import { visible } from "../../../lib/bytes";
-import { count, exactDuration } from "../../../lib/format";
+import { exactDuration, percent } from "../../../lib/format";
+import { rich, t } from "../../../lib/text";
 import { Section } from "../../../ui/Page";
 import { Meter } from "../../../ui/states";
-import { hours, percent } from "../words";
+import { hours } from "../words";
 import type { Measure } from "./groups";
 import type { Unit } from "./period";
 import { partName, waitOf } from "./Table";
@@ -17,20 +18,22 @@ const RESOURCES = { gpu_hours: "gpus", cpu_hours: "cpus" };
 export function SameReport({ options }: { options: string }): VNode {
   return (
     <p class="small">
-      The same report is <code>berth usage {options}</code>
+      {rich("The same report is <code>berth usage {options}</code>", { options })}
     </p>
   );
 }
 
 function bandName({ from_s, under_s }: Report["waits"][number]): string {
-  if (under_s === null) return `${exactDuration(from_s)} or more`;
-  return `${from_s ? `${exactDuration(from_s)} to` : "Under"} ${exactDuration(under_s)}`;
+  const from = exactDuration(from_s);
+  if (under_s === null) return t("{amount} or more", { amount: from });
+  const to = exactDuration(under_s);
+  return from_s ? t("{from} to {to}", { from, to }) : t("Under {time}", { time: to });
 }
 
 export function Waits({ report }: { report: Report }): VNode {
   const { jobs_started, mean_wait_s, longest_wait_s, waits } = report;
   return (
-    <Section title="How long jobs waited">
+    <Section title={t("How long jobs waited")}>
       {jobs_started > 0 &&
         waits.map((band) => (
           <Meter
@@ -39,13 +42,19 @@ export function Waits({ report }: { report: Report }): VNode {
             value={band.jobs}
             max={jobs_started}
             tone="wait"
-            text={`${percent(band.percent)}: ${count(band.jobs, "job")}`}
+            text={t("{percent}: {jobs, plural, one {# job} other {# jobs}}", {
+              percent: percent(band.percent),
+              jobs: band.jobs,
+            })}
           />
         ))}
       <p class="small">
         {jobs_started
-          ? `The mean wait was ${waitOf(mean_wait_s)}, and the longest ${waitOf(longest_wait_s)}.`
-          : "No job whose wait is known started in this period."}
+          ? t("The mean wait was {mean}, and the longest {longest}.", {
+              mean: waitOf(mean_wait_s),
+              longest: waitOf(longest_wait_s),
+            })
+          : t("No job whose wait is known started in this period.")}
       </p>
     </Section>
   );
@@ -60,19 +69,25 @@ interface Props {
 
 export function Wasteful({ report, measure, options }: Props): VNode {
   const jobs = report.wasteful.filter(({ resource }) => resource === RESOURCES[measure]);
-  const noun = measure === "gpu_hours" ? "GPU" : "core";
+
   return (
-    <Section title={`Jobs that left the most ${noun} hours unused`}>
+    <Section
+      title={
+        measure === "gpu_hours"
+          ? t("Jobs that left the most GPU hours unused")
+          : t("Jobs that left the most core hours unused")
+      }
+    >
       {jobs.length ? (
         <table class="usage-table">
           <thead>
             <tr>
-              <th>Job</th>
-              <th>User</th>
-              <th class="wide">Account</th>
-              <th class="number wide">Hours held</th>
-              <th class="number">Use</th>
-              <th class="number">Unused</th>
+              <th>{t("Job")}</th>
+              <th>{t("User")}</th>
+              <th class="wide">{t("Account")}</th>
+              <th class="number wide">{t("Hours held")}</th>
+              <th class="number">{t("Use")}</th>
+              <th class="number">{t("Unused")}</th>
             </tr>
           </thead>
           <tbody>
@@ -93,7 +108,7 @@ export function Wasteful({ report, measure, options }: Props): VNode {
           </tbody>
         </table>
       ) : (
-        <p>No job that was measured left any unused.</p>
+        <p>{t("No job that was measured left any unused.")}</p>
       )}
       <SameReport options={`${options} --wasteful`} />
     </Section>
@@ -104,16 +119,29 @@ export function LoadByTime({ report, measure, options, each }: Props & { each: U
   const loads = report.load_by_time.filter(
     (load) => load.resource === RESOURCES[measure] && !load.gpu_type && load.held_percent !== null,
   );
-  const noun = measure === "gpu_hours" ? "GPUs" : "cores";
+  const titles = {
+    gpu_hours:
+      each === "month"
+        ? t("How busy the GPUs were each month")
+        : t("How busy the GPUs were each day"),
+    cpu_hours:
+      each === "month"
+        ? t("How busy the cores were each month")
+        : t("How busy the cores were each day"),
+  };
   return (
-    <Section title={`How busy the ${noun} were each ${each}`}>
+    <Section title={titles[measure]}>
       {loads.map(({ from_ms, hours_held, hours_available, held_percent }) => (
         <Meter
           key={from_ms}
           label={partName(from_ms, each)}
           value={held_percent ?? 0}
           max={100}
-          text={`${percent(held_percent)}: ${hours(hours_held)} of ${hours(hours_available)} h`}
+          text={t("{percent}: {part} of {whole} h", {
+            percent: percent(held_percent),
+            part: hours(hours_held),
+            whole: hours(hours_available),
+          })}
         />
       ))}
       <SameReport options={`${options} --summary --by ${each}`} />

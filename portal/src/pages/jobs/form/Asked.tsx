@@ -3,7 +3,16 @@ import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { JobBody } from "../../../api/types";
 import { visible } from "../../../lib/bytes";
-import { count, exactDuration, gpus, moment, size } from "../../../lib/format";
+import {
+  cores,
+  exactDuration,
+  gpus,
+  moment,
+  plainNumber,
+  size,
+  withCommas,
+} from "../../../lib/format";
+import { rich, t } from "../../../lib/text";
 import { type Amounts, amountsOf } from "../../../ui/sizes";
 import { processesPerNode } from "./override";
 import { commandText } from "./values";
@@ -16,61 +25,76 @@ function coresOnNode(body: JobBody): number {
 
 function coresText(body: JobBody): string | undefined {
   const { cpus, processes, processes_per_node, cpus_per_process } = body;
-  if (body.exclusive) return "All of each machine";
+  if (body.exclusive) return t("All of each machine");
   const many = processes ?? processes_per_node ?? 1;
   if (many === 1) return cpus || cpus_per_process ? String(coresOnNode(body)) : undefined;
-  const where = processes ? "" : " on each machine";
-  return `${many} processes of ${count(cpus_per_process ?? 1, "core")}${where}`;
+  const each = cores(cpus_per_process ?? 1);
+  return processes
+    ? t("{many, number} processes of {each}", { many, each })
+    : t("{many, number} processes of {each} on each machine", { many, each });
 }
 
 function memoryText({ all_memory, memory_bytes, memory_per_cpu_bytes }: JobBody): Text {
-  if (all_memory) return "All of each machine";
-  if (memory_per_cpu_bytes) return `${size(memory_per_cpu_bytes)} for each core`;
+  if (all_memory) return t("All of each machine");
+  if (memory_per_cpu_bytes) return t("{size} for each core", { size: size(memory_per_cpu_bytes) });
   return memory_bytes && size(memory_bytes);
 }
 
 function gpusText(body: JobBody): Text {
   const type = body.gpu_type ?? null;
-  const card = body.gpu_memory_bytes ? `, of ${size(body.gpu_memory_bytes)} or more` : "";
-  if (body.total_gpus) return `${gpus(body.total_gpus, type)} in all${card}`;
-  if (body.gpus_per_process) return `${gpus(body.gpus_per_process, type)} for each process${card}`;
-  return body.gpus && gpus(body.gpus, type) + card;
+  const withCard = (text: string): string =>
+    body.gpu_memory_bytes
+      ? t("{gpus}, of {size} or more", { gpus: text, size: size(body.gpu_memory_bytes) })
+      : text;
+  if (body.total_gpus) return withCard(t("{gpus} in all", { gpus: gpus(body.total_gpus, type) }));
+  if (body.gpus_per_process)
+    return withCard(t("{gpus} for each process", { gpus: gpus(body.gpus_per_process, type) }));
+  return body.gpus && withCard(gpus(body.gpus, type));
 }
 
 type Text = string | number | false | null | undefined;
 
 const ROWS: [string, (body: JobBody) => Text][] = [
-  ["Name", (body) => body.name],
-  ["Cores", coresText],
-  ["Memory", memoryText],
-  ["GPUs", gpusText],
-  ["Time limit", (body) => body.time_limit_s && exactDuration(body.time_limit_s)],
-  ["Machines", (body) => (body.max_nodes ? `${body.nodes ?? 1} to ${body.max_nodes}` : body.nodes)],
-  ["Queue", (body) => body.queues?.join(", ")],
-  ["Account", (body) => body.account],
-  ["Service level", (body) => body.qos],
-  ["Scratch space", (body) => body.disk_bytes && size(body.disk_bytes)],
-  ["Array", (body) => body.array],
-  ["Tasks at once", (body) => body.array_limit],
-  ["Program", (body) => body.dialect === "htcondor" && commandText(body)],
-  ["Arguments", (body) => body.script && commandText({ command: body.command })],
-  ["Image", (body) => body.image],
-  ["Features", (body) => body.features?.join(", ")],
-  ["Only on", (body) => body.required_nodes],
-  ["Not on", (body) => body.excluded_nodes],
-  ["Condition", (body) => body.require],
-  ["Reservation", (body) => body.reservation],
-  ["Licences", (body) => [body.consumables, body.consumables_per_process].flat().join(" ").trim()],
-  ["After", (body) => body.after?.join(", ")],
-  ["Not before", (body) => body.begin_ms && moment(body.begin_ms)],
-  ["Held", (body) => body.hold && "Until you release it"],
-  ["Resumes", (body) => body.max_resumes],
-  ["Memory may grow to", (body) => body.max_memory_bytes && size(body.max_memory_bytes)],
-  ["Retries", (body) => body.retries],
-  ["Notices", (body) => body.notify?.join(", ")],
-  ["Input", (body) => body.input],
-  ["Output", (body) => body.output],
-  ["Errors", (body) => body.error],
+  [t("Name"), (body) => body.name],
+  [t("Cores"), coresText],
+  [t("Memory"), memoryText],
+  [t("GPUs"), gpusText],
+  [t("Time limit"), (body) => body.time_limit_s && exactDuration(body.time_limit_s)],
+  [
+    t("Machines"),
+    (body) =>
+      body.max_nodes
+        ? t("{from} to {to}", { from: body.nodes ?? 1, to: body.max_nodes })
+        : body.nodes,
+  ],
+  [t("Queue"), (body) => body.queues?.join(", ")],
+  [t("Account"), (body) => body.account],
+  [t("Service level"), (body) => body.qos],
+  [t("Scratch space"), (body) => body.disk_bytes && size(body.disk_bytes)],
+  [t("Array"), (body) => body.array],
+  [t("Tasks at once"), (body) => body.array_limit],
+  [t("Program"), (body) => body.dialect === "htcondor" && commandText(body)],
+  [t("Arguments"), (body) => body.script && commandText({ command: body.command })],
+  [t("Image"), (body) => body.image],
+  [t("Features"), (body) => body.features?.join(", ")],
+  [t("Only on"), (body) => body.required_nodes],
+  [t("Not on"), (body) => body.excluded_nodes],
+  [t("Condition"), (body) => body.require],
+  [t("Reservation"), (body) => body.reservation],
+  [
+    t("Licences"),
+    (body) => [body.consumables, body.consumables_per_process].flat().join(" ").trim(),
+  ],
+  [t("After"), (body) => body.after?.join(", ")],
+  [t("Not before"), (body) => body.begin_ms && moment(body.begin_ms)],
+  [t("Held"), (body) => body.hold && t("Until you release it")],
+  [t("Resumes"), (body) => body.max_resumes],
+  [t("Memory may grow to"), (body) => body.max_memory_bytes && size(body.max_memory_bytes)],
+  [t("Retries"), (body) => body.retries],
+  [t("Notices"), (body) => body.notify?.join(", ")],
+  [t("Input"), (body) => body.input],
+  [t("Output"), (body) => body.output],
+  [t("Errors"), (body) => body.error],
 ];
 
 /** The text of each row, which is empty if the job does not ask for that. Tasks may differ. */
@@ -79,23 +103,29 @@ function textsOf(body: JobBody): string[] {
   return ROWS.map(([, textOf]) => {
     const texts = [...new Set(tasks.map((task) => String(textOf(task) || "")))];
     if (texts.length === 1) return texts.join();
-    const shown = texts.slice(0, MOST_VARIANTS).map((text) => text || "none");
-    return `By task: ${shown.join(", ")}${texts.length > MOST_VARIANTS ? ", …" : ""}`;
+    const shown = texts.slice(0, MOST_VARIANTS).map((text) => text || t("none"));
+    return t("By task: {values}", {
+      values: withCommas([...shown, texts.length > MOST_VARIANTS && "…"]),
+    });
   });
 }
 
 /** What each of the fields for amounts stands for while it is empty. */
 export function unsetAmounts(base: JobBody | null): Partial<Amounts> {
   if (!base) return {};
+  const asTyped = (value: string | number): string =>
+    typeof value === "number" ? plainNumber(value) : value;
   const asks = (text: Text, plain: Text): string | undefined =>
-    text ? String((!base.tasks && plain) || "As above") : undefined;
+    text ? asTyped((!base.tasks && plain) || t("As above")) : undefined;
   return {
-    hours: asks(base.time_limit_s, amountsOf({ time_limit_s: base.time_limit_s }).hours),
+    hours: asks(base.time_limit_s, Number(amountsOf({ time_limit_s: base.time_limit_s }).hours)),
     cpus: asks(coresText(base), !base.exclusive && coresOnNode(base)),
     memory: asks(memoryText(base), base.memory_bytes && size(base.memory_bytes)),
     gpus: asks(gpusText(base), base.gpus),
-    gpuType: base.gpu_type ? `As above: ${base.gpu_type}` : undefined,
-    gpuMemory: base.gpu_memory_bytes ? `As above: ${size(base.gpu_memory_bytes)}` : undefined,
+    gpuType: base.gpu_type ? t("As above: {value}", { value: base.gpu_type }) : undefined,
+    gpuMemory: base.gpu_memory_bytes
+      ? t("As above: {value}", { value: size(base.gpu_memory_bytes) })
+      : undefined,
   };
 }
 
@@ -122,19 +152,18 @@ export function Asked({
             <div key={name}>
               <dt>{name}</dt>
               <dd>
-                {was === is ? (
-                  visible(was)
-                ) : (
-                  <>
-                    <s>{visible(was)}</s> replaced below by <b>{visible(is || "none")}</b>
-                  </>
-                )}
+                {was === is
+                  ? visible(was)
+                  : rich("<s>{was}</s> replaced below by <b>{is}</b>", {
+                      was: visible(was),
+                      is: visible(is || t("none")),
+                    })}
               </dd>
             </div>
           ))}
         </dl>
       ) : (
-        <p class="muted">Nothing in particular.</p>
+        <p class="muted">{t("Nothing in particular.")}</p>
       )}
     </section>
   );

@@ -4,7 +4,8 @@ import { call } from "../../../api/client";
 import type { JobBody } from "../../../api/types";
 import { visible } from "../../../lib/bytes";
 import { chosenFiles, type Dropped } from "../../../lib/dropped";
-import { count, number, size } from "../../../lib/format";
+import { size } from "../../../lib/format";
+import { t } from "../../../lib/text";
 import { FileChooser, Select } from "../../../ui/fields";
 import { Icon } from "../../../ui/Icon";
 import type { Listing } from "./attachments";
@@ -41,7 +42,7 @@ export async function findStart(
 function Contents({ listing, folder }: { listing: Listing; folder: string }): VNode {
   const { shown } = listing;
   return (
-    <ul class="contents" tabIndex={0} aria-label="Its files">
+    <ul class="contents" tabIndex={0} aria-label={t("Its files")}>
       {shown
         .filter(({ name }) => name.startsWith(folder))
         .map((file) => (
@@ -51,7 +52,9 @@ function Contents({ listing, folder }: { listing: Listing; folder: string }): VN
           </li>
         ))}
       {listing.count > shown.length && (
-        <li class="muted">and {number(listing.count - shown.length)} more</li>
+        <li class="muted">
+          {t("and {more, number} more", { more: listing.count - shown.length })}
+        </li>
       )}
     </ul>
   );
@@ -74,41 +77,47 @@ export function BundleField({
       <div class="drop-zone">
         <Icon name="upload" />
         <div>
-          <b>Drop a zip here, or a folder, to send files along</b>
-          <small>The job starts among its files, and what it makes comes back to its page.</small>
+          <b>{t("Drop a zip here, or a folder, to send files along")}</b>
+          <small>
+            {t("The job starts among its files, and what it makes comes back to its page.")}
+          </small>
         </div>
         <FileChooser accept=".zip,.tar,.tgz,.gz" take={take}>
-          Choose a zip
+          {t("Choose a zip")}
         </FileChooser>
         <FileChooser webkitdirectory take={take}>
-          Choose a folder
+          {t("Choose a folder")}
         </FileChooser>
       </div>
     );
   const { listing } = bundle;
   return (
-    <section class="bundle stack" aria-label="Files to send">
+    <section class="bundle stack" aria-label={t("Files to send")}>
       <div class="row between">
         <div>
           <b class="name">{visible(bundle.name)}</b>
           <small>
-            {listing && `${count(listing.count, "file")}, ${size(listing.bytes)}. `}
-            {start && !start.top && "The job starts among these files. "}
-            What it makes comes back to its page.
+            {listing &&
+              t("{count, plural, one {# file} other {# files}}, {size}.", {
+                count: listing.count,
+                size: size(listing.bytes),
+              })}{" "}
+            {start && !start.top && t("The job starts among these files.")}{" "}
+            {t("What it makes comes back to its page.")}
           </small>
         </div>
         <button type="button" onClick={() => change({ bundle: null, startIn: "" })}>
-          Remove
+          {t("Remove")}
         </button>
       </div>
       {start?.top && (
         <Select
-          label="The job starts"
+          label={t("The job starts")}
           value={start.folder ? "inside" : "above"}
           set={(startIn) => change({ startIn })}
           options={[
-            ["inside", `Inside ${visible(start.top)}`],
-            ["above", `Above ${visible(start.top)}`],
+            ["inside", t("Inside {folder}", { folder: visible(start.top) })],
+            ["above", t("Above {folder}", { folder: visible(start.top) })],
           ]}
         />
       )}

@@ -3,6 +3,7 @@ import type { VNode } from "preact";
 import { ApiError, asApiError } from "../../../api/client";
 import { fromBytes, visible } from "../../../lib/bytes";
 import { MIB, size } from "../../../lib/format";
+import { rich, t } from "../../../lib/text";
 import { Check, FileChooser, TextArea } from "../../../ui/fields";
 import { Notice } from "../../../ui/states";
 import type { FieldsProps } from "./Settings";
@@ -17,7 +18,10 @@ const UTF_16: Partial<Record<string, string>> = { "255,254": "utf-16le", "254,25
 async function readList(file: File): Promise<List> {
   const { name } = file;
   if (file.size > LARGEST_LIST)
-    throw new ApiError(413, `a list can have up to ${size(LARGEST_LIST)}`, "submit it in parts");
+    throw new ApiError(
+      413,
+      t("A list can have up to {size}. Submit it in parts.", { size: size(LARGEST_LIST) }),
+    );
   const encoding = UTF_16[new Uint8Array(await file.slice(0, 2).arrayBuffer()).join()];
   const source = encoding
     ? new Blob([new TextDecoder(encoding).decode(await file.arrayBuffer())])
@@ -38,8 +42,12 @@ export function ListField({
   const isUsed = runs.join().includes("BERTH_ITEM") || runs.slice(1).join().includes("{}");
   const use =
     kind === "script"
-      ? "The script gets its task's line in $BERTH_ITEM."
-      : "A task's line takes the place of {} in the command. With no command, each line is one.";
+      ? t("The script gets its task's line in $BERTH_ITEM.")
+      : t(
+          "A task's line takes the place of {braces} in the command. With no command, each " +
+            "line is one.",
+          { braces: "{}" },
+        );
   const take = ([file]: File[]): void =>
     void (
       file &&
@@ -52,32 +60,39 @@ export function ListField({
     <div class="stack">
       <div class="row between">
         <Check
-          label="Run it for each line of a list"
+          label={t("Run it for each line of a list")}
           checked={!!list}
           set={(isOn) => change({ list: isOn ? EMPTY_LIST : null })}
         />
-        {list && <FileChooser take={take}>Choose a list</FileChooser>}
+        {list && <FileChooser take={take}>{t("Choose a list")}</FileChooser>}
       </div>
       {list?.source && (
         <p>
-          <b class="name">{visible(list.name)}</b>, of {size(list.source.size)}, is too long to edit
-          here. {use}
+          {rich("{name}, of {size}, is too long to edit here.", {
+            name: <b class="name">{visible(list.name)}</b>,
+            size: size(list.source.size),
+          })}{" "}
+          {use}
         </p>
       )}
       {list && !list.source && (
         <TextArea
-          label="List"
+          label={t("List")}
           rows={5}
+          // Not for translation.
           placeholder={"sample1.fastq\nsample2.fastq"}
-          note={`${use} Blank lines are skipped.`}
+          note={`${use} ${t("Blank lines are skipped.")}`}
           value={list.text}
           set={(text) => change({ list: { name: text && list.name, text } })}
         />
       )}
       {list && runs.some(Boolean) && !isUsed && (
         <Notice tone="wait">
-          It has neither <code>{"{}"}</code> in its command nor <code>BERTH_ITEM</code>, so every
-          task may do the same.
+          {rich(
+            "It has neither <code>{braces}</code> in its command nor <code>BERTH_ITEM</code>, " +
+              "so every task may do the same.",
+            { braces: "{}" },
+          )}
         </Notice>
       )}
     </div>

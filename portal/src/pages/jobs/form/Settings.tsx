@@ -5,6 +5,7 @@ import { type Resource, useGet } from "../../../api/resource";
 import type { JobBody } from "../../../api/types";
 import { visible } from "../../../lib/bytes";
 import { size } from "../../../lib/format";
+import { t } from "../../../lib/text";
 import { FileChooser, Input, Select, TextArea } from "../../../ui/fields";
 import { PayerFields } from "../../../ui/payer";
 import { AmountFields, gpuSizesOf } from "../../../ui/sizes";
@@ -38,25 +39,27 @@ export function ImageFields({ form, change, base }: FieldsProps): VNode {
     <>
       {imageFile ? (
         <Input
-          label="Image"
+          label={t("Image")}
           readOnly
-          note="The job runs in a container of this file's image"
+          note={t("The job runs in a container of this file's image")}
           value={visible(imageFile.name)}
           set={() => undefined}
           beside={
             <button type="button" onClick={() => change({ imageFile: null })}>
-              Remove
+              {t("Remove")}
             </button>
           }
         />
       ) : (
         <Input
-          label="Image"
-          placeholder={base?.image ?? "None"}
-          note="A container image to run in: its name in a registry, or an archive or SIF of it"
+          label={t("Image")}
+          placeholder={base?.image ?? t("image::None")}
+          note={t(
+            "A container image to run in: its name in a registry, or an archive or SIF of it",
+          )}
           beside={
             <FileChooser accept=".tar,.tgz,.gz,.sif" take={take}>
-              Choose an image file
+              {t("Choose an image file")}
             </FileChooser>
           }
           {...bind("image")}
@@ -64,10 +67,11 @@ export function ImageFields({ form, change, base }: FieldsProps): VNode {
       )}
       {(form.image.trim() || imageFile || form.mounts) && (
         <TextArea
-          label="Data folders"
+          label={t("Data folders")}
           rows={2}
+          // Not for translation.
           placeholder="/data/genomes:ro"
-          note="More folders for the container to see, one on each line"
+          note={t("More folders for the container to see, one on each line")}
           {...bind("mounts")}
         />
       )}
@@ -104,11 +108,16 @@ export function ResourceFields({
         maxGpus={offersGpus ? undefined : 0}
       />
       <div class="fields">
-        <Input label="Name" maxLength={200} placeholder={base?.name ?? ""} {...bind("name")} />
+        <Input label={t("Name")} maxLength={200} placeholder={base?.name ?? ""} {...bind("name")} />
         <Select
-          label="Queue"
+          label={t("Queue")}
           options={[
-            ["", base?.queues ? `As above: ${base.queues.join(", ")}` : "Default"],
+            [
+              "",
+              base?.queues
+                ? t("As above: {value}", { value: base.queues.join(", ") })
+                : t("Default"),
+            ],
             ...queues.map(({ name }) => [name, name] as const),
           ]}
           {...bind("queue")}
@@ -116,38 +125,47 @@ export function ResourceFields({
         <PayerFields payer={{ account: form.account, qos: form.qos }} set={change} base={base} />
         {platforms.length > 1 && (
           <Select
-            label="Kind of machine"
+            label={t("Kind of machine")}
             options={[
-              ["", base?.platform ? `As it is: ${base.platform}` : "The server's"],
-              ["any", "Any"],
+              [
+                "",
+                base?.platform
+                  ? t("As it is: {value}", { value: base.platform })
+                  : t("The server's"),
+              ],
+              ["any", t("Any")],
               ...platforms.map((name) => [name, name] as const),
             ]}
             {...bind("platform")}
           />
         )}
         <Input
-          label="Machines"
+          label={t("Machines")}
           type="number"
           min={1}
           placeholder={String(base?.nodes ?? 1)}
           {...bind("nodes")}
         />
         <Input
-          label="Scratch space (GiB)"
+          label={t("Scratch space (GiB)")}
           type="number"
           min={0}
           step="any"
-          placeholder={base?.disk_bytes ? size(base.disk_bytes) : "What is spare"}
+          placeholder={base?.disk_bytes ? size(base.disk_bytes) : t("What is spare")}
           {...bind("disk")}
         />
         {!form.list && !base?.tasks && (
-          <Input label="Array indices" placeholder={base?.array ?? "None"} {...bind("array")} />
+          <Input
+            label={t("Array indices")}
+            placeholder={base?.array ?? t("None")}
+            {...bind("array")}
+          />
         )}
         {!form.bundle && !me().guest && (
           <FolderField
-            label="Folder"
+            label={t("Folder")}
             check={folderCheck}
-            placeholder={base?.folder ?? "Your home"}
+            placeholder={base?.folder ?? t("Your home")}
             {...bind("folder")}
           />
         )}
@@ -162,20 +180,20 @@ export function RecoveryFields({ form, change, base }: FieldsProps): VNode {
   return (
     <div class="fields recovery">
       <Input
-        label="Times to resume"
+        label={t("Times to resume")}
         type="number"
         min={0}
         placeholder={String(base?.max_resumes ?? 0)}
-        note="At its time limit it is run again, and goes on from a checkpoint of its own"
+        note={t("At its time limit it is run again, and goes on from a checkpoint of its own")}
         {...bind("resumes")}
       />
       <Input
-        label="Memory may grow to (GB)"
+        label={t("Memory may grow to (GB)")}
         type="number"
         min={0}
         step="any"
-        placeholder={base?.max_memory_bytes ? size(base.max_memory_bytes) : "It does not grow"}
-        note="If it runs out of memory, it is run again with twice as much"
+        placeholder={base?.max_memory_bytes ? size(base.max_memory_bytes) : t("It does not grow")}
+        note={t("If it runs out of memory, it is run again with twice as much")}
         {...bind("maxMemory")}
       />
     </div>

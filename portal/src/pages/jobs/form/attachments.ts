@@ -2,8 +2,9 @@
 import { ApiError, asApiError } from "../../../api/client";
 import { fromBytes, visible } from "../../../lib/bytes";
 import type { Dropped } from "../../../lib/dropped";
-import { GIB, MIB, number, size } from "../../../lib/format";
+import { GIB, MIB, size } from "../../../lib/format";
 import { gunzip, tarEntries, type TarEntry } from "../../../lib/tar";
+import { t } from "../../../lib/text";
 
 const ARCHIVE = /\.(zip|tar|tgz|tar\.gz)$/i;
 export const LARGEST_SCRIPT = 4 * MIB;
@@ -89,7 +90,10 @@ async function list(archive: Blob): Promise<Listing | null> {
 async function readArchive(name: string, source: Blob): Promise<Attachment> {
   const listing = await list(source).catch((error: unknown) => {
     const cause = asApiError(error).message.replace(/\.$/, "");
-    throw new ApiError(400, `${visible(name)} cannot be read as a zip or a tarball: ${cause}`);
+    throw new ApiError(
+      400,
+      t("{name} cannot be read as a zip or a tarball: {cause}", { name: visible(name), cause }),
+    );
   });
   return listing ? { bundle: { name, source, listing } } : { imageFile: { name, source } };
 }
@@ -100,8 +104,11 @@ export async function readScript(path: string, contents: Blob): Promise<Attachme
   if (contents.size > LARGEST_SCRIPT || script.includes("\0"))
     throw new ApiError(
       400,
-      `${visible(path)} is not a script in UTF-8 of up to ${size(LARGEST_SCRIPT)}`,
-      "to send it along with a job, put it in a folder or a zip",
+      t("{path} is not a script in UTF-8 of up to {size}.", {
+        path: visible(path),
+        size: size(LARGEST_SCRIPT),
+      }),
+      t("To send it along with a job, put it in a folder or a zip."),
     );
   // The editor has only one kind of line end, and would not show the mark.
   return {
@@ -113,16 +120,21 @@ export async function readScript(path: string, contents: Blob): Promise<Attachme
 
 async function packFolder(files: Dropped[], report: (now: Progress) => void): Promise<Attachment> {
   const tops = new Set(files.map(({ path }) => path.split("/")[0] ?? ""));
-  const name = tops.size > 1 ? "The dropped files" : [...tops].join();
+  const name = tops.size > 1 ? t("The dropped files") : [...tops].join();
   const total = files.reduce((sum, { file }) => sum + (file?.size ?? 0), 0);
   if (files.length > MOST_IN_FOLDER || total > LARGEST_FOLDER)
     throw new ApiError(
       413,
-      `a folder can have up to ${number(MOST_IN_FOLDER)} files and ${size(LARGEST_FOLDER)}`,
-      "make a zip of it, which may be larger",
+      t("A folder can have up to {files, number} files and {size}.", {
+        files: MOST_IN_FOLDER,
+        size: size(LARGEST_FOLDER),
+      }),
+      t("Make a zip of it, which may be larger."),
     );
   const { zipFiles } = await import("../../../lib/zip");
-  const zip = await zipFiles(files, (done) => report({ label: `Packing ${name}`, done, total }));
+  const zip = await zipFiles(files, (done) =>
+    report({ label: t("Packing {name}", { name }), done, total }),
+  );
   return readArchive(name, zip);
 }
 

@@ -2,6 +2,7 @@
 import { call, send } from "../../../api/client";
 import type { JobBody } from "../../../api/types";
 import { GIB } from "../../../lib/format";
+import { t } from "../../../lib/text";
 import { amountsOf } from "../../../ui/sizes";
 import { join, nameOf, parentOf } from "../../files/paths";
 import { LARGEST_SCRIPT, readScript } from "./attachments";
@@ -62,7 +63,7 @@ export async function openJob(ref: string, signal: AbortSignal): Promise<Opening
     script: script ?? "",
     scriptPath: nameOf(script_path ?? ""),
     bundle: own.bundle
-      ? { name: `The files of job ${ref}`, source: own.bundle, listing: null }
+      ? { name: t("The files of job {job}", { job: ref }), source: own.bundle, listing: null }
       : null,
     startIn: own.in_top_folder ? "inside" : "",
     image: own.image_file ? "" : (own.image ?? ""),

@@ -2,6 +2,7 @@
 import { me, toJson } from "../../../api/client";
 import type { JobBody } from "../../../api/types";
 import { GIB, MIB } from "../../../lib/format";
+import { halfWidth } from "../../../lib/typedNumber";
 import { type Amounts, amountsOf, choicesOf, withoutEmpty } from "../../../ui/sizes";
 import { commandLine } from "../words";
 import type { Bundle, Upload } from "./attachments";
@@ -159,7 +160,7 @@ function givenOf(form: FormValues): JobBody {
     mounts: mounts.length ? mounts : null,
     bundle: form.bundle && hashOf(form.bundle),
     folder: form.folder,
-    array: form.list ? null : form.array.trim(),
+    array: form.list ? null : halfWidth(form.array).trim(),
     items_name: form.list?.name,
     max_memory_bytes: Math.round((Number(form.maxMemory) * GIB) / MIB) * MIB,
   });
@@ -181,6 +182,7 @@ export function bodyOf(form: FormValues, base: JobBody | null, start: string): J
   const { bundle } = form;
   if (bundle && start) body.in_top_folder = true;
   if (!body.script && !body.command?.length && !body.image && !form.list) {
+    // Not for translation.
     if (!bundle || bundle.listing?.outline.includes(`${start}Dockerfile`) === false) return null;
     body.build = true;
   }
