@@ -80,6 +80,7 @@ if(CMAKE_CROSSCOMPILING)
                           PROPERTIES EXCLUDE_FROM_ALL ON)
 else()
     include(store/postgres/module.cmake)
+    include(pmix/program.cmake)
 endif()
 
 # ASan stands in for crypt_r(), and cannot find the real one if only a PAM module has loaded it.
@@ -94,7 +95,7 @@ include(drmaa/library.cmake)
 include(node/linux/init/program.cmake)
 
 file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/compat)
-foreach(command IN ITEMS sacct sacctmgr salloc sbatch scancel scontrol sinfo sprio squeue
+foreach(command IN ITEMS sacct sacctmgr salloc sbatch sbcast scancel scontrol sinfo sprio squeue
                          sreport srun sshare)
     file(CREATE_LINK ../bin/berth ${CMAKE_BINARY_DIR}/compat/${command} SYMBOLIC)
 endforeach()

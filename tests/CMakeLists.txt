@@ -13,6 +13,7 @@ endfunction()
 
 unit_test(admission berth_controller_admission)
 unit_test(base berth_base)
+unit_test(binding berth_node)
 unit_test(deadlines berth_node)
 unit_test(dependencies berth_controller_jobs)
 unit_test(expr berth_expr)

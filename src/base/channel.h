@@ -23,6 +23,7 @@ enum frame_type {
     /* For steps, where output and these first two start with a process's rank. */
     FRAME_PMI = 'p',
     FRAME_EXIT = 'x',   /* its exit status and its signal, in a byte each */
+    FRAME_PMIX = 'q',   /* bytes to or from the node's PMIx server */
     FRAME_SIGNAL = 's', /* a byte; 0 stops the step */
     FRAME_MORE = 'm',   /* the input so far is taken; a byte says whether any more is wanted */
 };

@@ -18,6 +18,18 @@ int attachment_open(struct attachment *attachment, char *path, struct error *err
     return api_discover(&attachment->api, err);
 }
 
+void attachment_take_connection(struct attachment *attachment, struct api *api)
+{
+    /* A list of addresses may have changed since `api` read it. */
+    if (api->addresses.count &&
+        (api->way >= attachment->api.addresses.count ||
+         !str_equal(api->addresses.items[api->way], attachment->api.addresses.items[api->way])))
+        return wire_close(&api->wire);
+    attachment->api.wire = api->wire;
+    attachment->api.way = api->way;
+    api->wire = API_CLOSED.wire;
+}
+
 static void hang_up(struct attachment *attachment)
 {
     wire_close(&attachment->api.wire);

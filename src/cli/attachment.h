@@ -17,6 +17,8 @@ struct attachment {
 void attachment_cleanup(struct attachment *attachment);
 /* Adopts the path. It does not connect yet. */
 int attachment_open(struct attachment *attachment, char *path, struct error *err);
+/* Has its first try use the connection that `api` has open, if there is one. */
+void attachment_take_connection(struct attachment *attachment, struct api *api);
 /* With the patience and the deadline of `attachment->api`. */
 int attachment_connect(struct attachment *attachment, struct error *err);
 

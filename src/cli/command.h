@@ -41,7 +41,7 @@ struct command {
     const char *name, *summary;
     const char *usage; /* what follows the options */
     const char *details, *examples;
-    const struct cli_option *options[5]; /* tables, each ending in an empty row */
+    const struct cli_option *options[6]; /* tables, each ending in an empty row */
     int min_words, max_words;
     bool options_end_at_word; /* the first word starts a command line of its own */
     const char *version;      /* what --version and -V print, in place of berth's own */

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/pmi.h"
+#include "cli/pmix_hub.h"
 #include "cli/steps.h"
 #include "cli/terminal.h"
 #include "cli/tether.h"
@@ -38,6 +39,7 @@ struct console_state {
     struct rank *ranks;
     int64_t size;
     struct pmi *pmi;
+    struct pmix_hub *pmix;
     struct terminal terminal;
     bool stopping;
     int64_t stop_ms, interrupted_ms;
@@ -56,6 +58,7 @@ static void console_state_cleanup(struct console_state *state)
     free(state->peers.items);
     free(state->ranks);
     pmi_free(state->pmi);
+    pmix_hub_free(state->pmix);
 }
 
 /* 0 stops the step. */
@@ -94,6 +97,9 @@ static void take_output(struct console_state *state, int64_t rank, int stream,
 {
     const struct console *console = state->console;
     struct buf *held = &state->ranks[rank].held[stream];
+    int64_t only = console->only_ranks ? console->only_ranks[stream] : NONE;
+    if (only != NONE && only != rank)
+        return;
     buf_put(held, frame->data, frame->length);
     const char *newline = memrchr(buf_text(held), '\n', held->length);
     bool at_once = console->unbuffered || console->pty || state->size == 1 ||
@@ -137,6 +143,7 @@ static void take_exit(struct console_state *state, int64_t rank, int status, int
         console->status = status;
         console->signal = signal;
     }
+    pmix_hub_note_exit(state->pmix, rank);
     if ((status && console->stop_on_failure) || pmi_needs(state->pmi, rank))
         send_signal(state, 0);
     if (status != peer->status)
@@ -165,6 +172,17 @@ static void take_ranked(struct console_state *state, const struct step_node *pee
     }
 }
 
+static void take_pmix(struct console_state *state, const struct step_node *peer,
+                      const struct frame *frame)
+{
+    struct error err;
+    size_t node = peer - state->peers.items;
+    if (pmix_hub_receive(state->pmix, node, frame->data, frame->length, &err) == 0)
+        return;
+    cli_note("%s", err.message);
+    send_signal(state, 0);
+}
+
 static void take_frames(struct console_state *state, struct step_node *peer)
 {
     struct channel *channel = &peer->attachment.channel;
@@ -174,6 +192,8 @@ static void take_frames(struct console_state *state, struct step_node *peer)
         } else if (frame.type == FRAME_MORE) {
             peer->has_input = false;
             peer->wants_input = frame.length && frame.data[0];
+        } else if (frame.type == FRAME_PMIX) {
+            take_pmix(state, peer, &frame);
         } else if (frame.type == FRAME_END) {
             peer->ended = true;
             state->console->timed_out |= frame.length && frame.data[0];
@@ -182,6 +202,11 @@ static void take_frames(struct console_state *state, struct step_node *peer)
         }
     }
     report_failures(state, peer);
+    if (pmix_hub_is_stranded(state->pmix) && !state->stopping) {
+        cli_note("stopping the step, since a rank has ended without finalizing MPI");
+        state->console->status = MAX(state->console->status, 1);
+        send_signal(state, 0);
+    }
 }
 
 static void send_pmi(void *context, int64_t rank, const char *text)
@@ -222,6 +247,8 @@ static void take_signal(struct console_state *state, int signal)
 {
     struct console *console = state->console;
     int64_t now_ms = clock_steady_ms();
+    if (signal < 64 && console->ignored_signals >> signal & 1)
+        return;
     if (signal == SIGINT && console->confirm_interrupt && now_ms - state->interrupted_ms > 1000) {
         state->interrupted_ms = now_ms;
         return cli_note("interrupt (one more within 1 sec to abort)");
@@ -272,9 +299,12 @@ static void pump(struct console_state *state)
         if (!any)
             return;
         /* A frame from one node may have queued one for another, such as a PMI reply. */
-        VEC_EACH(peer, &state->peers)
+        for (size_t i = 0; i < count; i++) {
+            struct step_node *peer = &state->peers.items[i];
+            pmix_hub_send(state->pmix, i, &peer->attachment.channel);
             if (!peer->ended && peer->attachment.connected)
-                fds[PEERS + (peer - state->peers.items)].fd = attachment_flush(&peer->attachment);
+                fds[PEERS + i].fd = attachment_flush(&peer->attachment);
+        }
         fds[INPUT] = (struct pollfd){ may_read_input(state) ? console->fds[0] : -1, POLLIN };
         fds[SIGNALS] = (struct pollfd){ console->signals, POLLIN };
         fds[TETHER] =
@@ -302,6 +332,7 @@ int console_follow(struct console *console, const struct step *step, struct erro
                                                        .stop_ms = UNLIMITED };
     state.ranks = xcalloc(state.size, sizeof *state.ranks);
     state.pmi = pmi_new(step, send_pmi, &state);
+    state.pmix = pmix_hub_new(step);
     VEC_EACH(share, &step->shares)
         VEC_PUSH(&state.peers, (struct step_node){ ATTACHMENT_CLOSED, share->node, share->processes,
                                                    .wants_input = console->fds[0] >= 0 });
@@ -313,8 +344,14 @@ int console_follow(struct console *console, const struct step *step, struct erro
                                       step->number, peer->node),
                             err));
     }
+    if (console->api && state.peers.count)
+        attachment_take_connection(&state.peers.items[0].attachment, console->api);
     terminal_connect(&state.terminal);
     pump(&state);
+    if (pmix_hub_abort_status(state.pmix)) {
+        console->status = pmix_hub_abort_status(state.pmix);
+        console->signal = 0;
+    }
     for (int64_t rank = 0; rank < state.size; rank++)
         finish_output(&state, rank);
     int64_t until_ms = clock_steady_ms() + ATTACHMENT_HANG_UP_MS;

@@ -13,10 +13,11 @@ struct draft {
     struct payload payload;
     struct ranges array;
     char *bundle_path;
-    char *bundle_start;  /* the folder of it that was asked for, or NULL */
-    char *items_path;    /* of a list that is yet to be read into: */
-    struct items *items; /* one for each index of the array */
-    char *items_file;    /* their hash, if they are uploaded */
+    char *bundle_start;     /* the folder of it that was asked for, or NULL */
+    char *items_path;       /* of a list that is yet to be read into: */
+    struct items *items;    /* one for each index of the array */
+    char *items_file;       /* their hash, if they are uploaded */
+    bool image_is_on_nodes; /* so a file of that name is not uploaded */
     bool hold;
     int64_t id;           /* from draft_book_id() */
     int64_t submitted_by; /* the job of a workflow's stage that is submitting it, or 0 */

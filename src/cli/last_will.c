@@ -13,6 +13,7 @@ static _Noreturn void execute(struct api *api, const char *path, int pipe)
     setsid();
     dup2(pipe, STDIN_FILENO);
     closefrom(STDIN_FILENO + 1);
+    api->wire = API_CLOSED.wire;
     while (read(STDIN_FILENO, (char[1]){ 0 }, 1) < 0 && errno == EINTR)
         continue;
     struct error ignored; /* the command is gone, so there is nobody to tell */

@@ -10,7 +10,7 @@ struct last_will {
     int pipe;
 };
 
-/* `api` must have no connection open. The request is a POST to `path`. */
+/* The request is a POST to `path`, on a connection of its own. */
 struct last_will last_will_make(struct api *api, const char *path);
 /* Revokes it. */
 void last_will_cleanup(struct last_will *will);

@@ -1,6 +1,11 @@
 #include "cli/steps.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
 
 int step_read(struct step *step, const json_t *json, struct error *err)
 {
@@ -36,6 +41,36 @@ int step_create(struct api *api, const char *job, const struct step_request *req
     api->deadline_ms = UNLIMITED;
     TRY(rc);
     return step_read(ret, reply, err);
+}
+
+char *step_find_program(const struct program *program)
+{
+    const char *name = program->command.items[0];
+    AUTO(strv) struct strv folders = { 0 };
+    strv_split(&folders, strchr(name, '/') ? "" : getenv("PATH") ?: "", ":");
+    strv_add(&folders, program->folder);
+    VEC_EACH(folder, &folders) {
+        AUTO(free) char *path = path_join(*folder, name);
+        struct stat info;
+        if (stat(path, &info) == 0 && S_ISREG(info.st_mode) && access(path, X_OK) == 0)
+            return TAKE(path);
+    }
+    return NULL;
+}
+
+/* The names of a program's libraries lie near its start. Open MPI's have had the number 40 since
+ * version 3, and MPICH's have 12. */
+bool step_program_needs_pmix(const struct program *program)
+{
+    static const char *const libraries[] = { "libmpi.so.40", "libmpi_mpifh.so.40", "libpmix.so.2" };
+    AUTO(free) char *path = program->image ? NULL : step_find_program(program);
+    AUTO(fd) int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    AUTO(buf) struct buf head = { 0 };
+    ssize_t got = fd < 0 ? 0 : read(fd, buf_reserve(&head, 512 * KIB), 512 * KIB);
+    for (size_t i = 0; got > 0 && i < COUNT_OF(libraries); i++)
+        if (memmem(head.data, got, libraries[i], strlen(libraries[i]) + 1))
+            return true;
+    return false;
 }
 
 void step_reader_cleanup(struct step_reader *reader)

@@ -11,6 +11,12 @@ int step_create(struct api *api, const char *job, const struct step_request *req
                 const struct draft *draft, const char *key, int64_t deadline_ms, struct step *ret,
                 struct error *err);
 
+/* Whether the program that it would run, as this machine has it, is linked with Open MPI or PMIx.
+ */
+bool step_program_needs_pmix(const struct program *program);
+/* The path of that program, or NULL. */
+char *step_find_program(const struct program *program);
+
 /* The steps of some tasks, in the order of the tasks, fetched a page at a time. */
 struct step_reader {
     struct api *api;
@@ -40,6 +46,9 @@ struct console {
     bool stop_on_failure;
     bool confirm_interrupt;    /* Ctrl-C counts only if it comes twice in a second */
     int64_t wait_s;            /* if set, stop the rest this long after the first has ended */
+    uint64_t ignored_signals;  /* a bit for each number */
+    const int64_t *only_ranks; /* by stream: the one whose output is shown, or NONE; may be NULL */
+    struct api *api;           /* may be NULL; its connection is taken over, which saves one */
     struct attachment *tether; /* kept alive meanwhile; may be NULL */
     /* Told of the ranks on a node that have ended alike, unless it was with status 0. */
     void (*on_failure)(const char *node, const struct ranges *ranks, int status, int signal);

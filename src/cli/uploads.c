@@ -210,7 +210,8 @@ int uploads_settle(struct draft *draft, struct api *api, struct error *err)
     int rc = draft->bundle_path ? settle_bundle(draft, api, err) : 0;
     if (rc < 0)
         return fail_wrap(err, rc, "the bundle %s", draft->bundle_path);
-    rc = image && names_a_file(image) ? settle_image(draft, api, err) : 0;
+    rc = image && !draft->image_is_on_nodes && names_a_file(image) ? settle_image(draft, api, err)
+                                                                   : 0;
     return rc < 0 ? fail_wrap(err, rc, "the image %s", image) : 0;
 }
 

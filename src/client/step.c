@@ -13,6 +13,15 @@ static int set_member(const struct cli_option *option, void *request, const char
     return record_set(record_member(&step_request_type, option->data), request, value, err);
 }
 
+static CLI_SETTER(set_bind)
+{
+    const struct member *member = record_member(&step_request_type, "bind");
+    for (const char *const *known = member->values; *known; known++)
+        if (str_equal(*known, value))
+            return record_set(member, target, value, err);
+    return fail(err, -EINVAL, "'%.80s' is not threads, cores, sockets, numa, auto or none", value);
+}
+
 static const struct cli_option options[] = {
     { "job", 0, "JOB", "The job to run it in; this one if not given" },
     { "nodes", 0, "N", "On this many of its nodes", set_member, "nodes" },
@@ -23,6 +32,10 @@ static const struct cli_option options[] = {
     { "gpus", 0, "N", "GPUs for each process; if not given, they share all of their node's",
       set_member, "gpus_per_process" },
     { "overlap", 0, NULL, "Wait for no other step, and keep none waiting", set_member, "overlap" },
+    { "bind", 0, "UNIT", "Bind each process to its own threads, cores, sockets or numa nodes",
+      set_bind },
+    { "pmix", 0, NULL, "Serve PMIx, for a script that starts an Open MPI program", set_member,
+      "pmix" },
     { "time", 0, "DURATION", "Stop it after this long", set_member, "time_limit_s" },
     { "label", 0, NULL, "Start each line of output with its process's rank" },
     { 0 },
@@ -43,13 +56,16 @@ static int run(const struct cli_args *args, struct error *err)
     request.pmi = request.processes != 1;
     request.split_gpus = request.gpus_per_process;
     strv_add_all(&draft.program.command, args->words.items, args->words.count);
+    request.pmix = request.pmix || step_program_needs_pmix(&draft.program);
+    request.pmix_if_usual = true;
     TRY(api_discover(&api, err));
     step_await_controller(&api);
     TRY(step_create(&api, job, &request, &draft, system_random_id().text, UNLIMITED, &step, err));
     AUTO(fd) int signals = signals_catch();
     struct console console = { { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO },
                                signals,
-                               .label = cli_flag(args, "label") };
+                               .label = cli_flag(args, "label"),
+                               .api = &api };
     TRY(console_follow(&console, &step, err));
     if (console.timed_out)
         cli_note("it reached its time limit");

@@ -22,6 +22,7 @@ static const struct member hardware_members[] = {
     { MEMBER("version", NAME, version) },
     { MEMBER("confines", NAMES, confines), .max = 256 },
     { MEMBER("runtimes", NAMES, runtimes), .max = 256 },
+    { MEMBER("pmix", FLAG, pmix) },
     { MEMBER("rehearsed", FLAG, rehearsed) },
     { MEMBER("can_sleep", FLAG, can_sleep) },
     { MEMBER("ends_ms", INT, ends_ms) },

@@ -17,6 +17,7 @@ struct hardware {
     struct strv runtimes; /* any of podman, docker and apptainer */
     char *version;
     bool rehearsed;
+    bool pmix;          /* it can serve PMIx to a step */
     bool can_sleep;     /* it answers a sleep_wish; older nodes and those on Windows do not */
     int64_t ends_ms;    /* when a pilot stops its jobs and leaves, by the controller's clock */
     int64_t disk_bytes; /* of scratch space that jobs can have; 0 if it is not known */

@@ -92,6 +92,7 @@ struct cluster_config {
 
     char *scratch, *pam_service, *file_domain;
     struct strv mounts;
+    bool pmix;
     int64_t max_processes_per_cpu, sample_interval_s, history_retention_s;
     struct idle_rule idle;
     int64_t file_quota_bytes, file_retention_s, max_unpacked_bytes, max_queue_memory_bytes;

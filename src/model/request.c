@@ -219,6 +219,13 @@ static const struct member program_members[] = {
       .flags = SAME_FOR_ALL_TASKS },
     { MEMBER("build", FLAG, build), "Run in an image built from the bundle's Dockerfile",
       .flags = SAME_FOR_ALL_TASKS },
+    { MEMBER("image_folder", TEXT, image_folder), "Where it starts inside its image",
+      .max = 4 * KIB },
+    { MEMBER("image_label", TEXT, image_label), "What later steps may call its image", .max = 256 },
+    { MEMBER("image_overrides", TEXTS, image_overrides),
+      "Variables such as PATH that are not to be left to its image", .max = 4 * KIB },
+    { MEMBER("image_hides_home", FLAG, image_hides_home),
+      "Its image does not see the owner's home" },
     { MEMBER("mounts", TEXTS, mounts), "Folders that its image sees, as SOURCE[:TARGET][:ro]",
       .max = 64 * KIB },
     { MEMBER("app", NAME, app), "Makes it a session of this app; POST /sessions sets these",
@@ -525,6 +532,14 @@ void payload_cleanup(struct payload *payload)
 bool program_has_image(const struct program *program)
 {
     return program->image || program->image_file || program->build;
+}
+
+const char *program_runtime_needed(const struct program *program)
+{
+    if (program->build)
+        return "podman";
+    bool is_on_nodes = program->image && *program->image == '/' && !program->image_file;
+    return is_on_nodes ? "apptainer" : NULL;
 }
 
 int app_listens_check(const char *name, struct error *err)

@@ -199,6 +199,10 @@ struct program {
     bool in_top_folder;        /* of the bundle; see bundle_start.h */
     bool build;                /* the image is built from the bundle's Dockerfile */
     struct strv mounts;        /* what the image sees of the node, as mount_parse() reads them */
+    char *image_folder;        /* where it starts inside, if not in `folder` */
+    char *image_label;
+    struct strv image_overrides; /* variables that it keeps, although images usually decide them */
+    bool image_hides_home;
     char *app, *app_environment; /* of a session */
     char *app_listens;           /* one of the APP_ON names */
     char *app_folder, *app_path; /* as they were chosen */
@@ -228,4 +232,6 @@ extern const struct record_type payload_type;
 void payload_cleanup(struct payload *payload);
 
 bool program_has_image(const struct program *program);
+/* The only runtime that can run its image, or NULL if any can. */
+const char *program_runtime_needed(const struct program *program);
 int program_check(const struct program *program, const struct payload *payload, struct error *err);

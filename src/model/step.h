@@ -11,6 +11,24 @@ enum { MAX_STEPS = 1000000, MAX_STEP_PROCESSES_PER_NODE = 4096 };
 /* As the limit on a stack, this means none. */
 #define LARGEST_STACK_BYTES (1024 * TIB)
 
+#define PMIX_PROGRAM "lib/berth-pmix"
+#define PMIX_NAMESPACE_PREFIX "berth-"
+
+/* What a process is bound to. */
+#define BIND_NONE "none"
+#define BIND_AUTO "auto"
+#define BIND_THREADS "threads"
+#define BIND_CORES "cores"
+#define BIND_SOCKETS "sockets"
+#define BIND_NUMA "numa"
+/* How processes are dealt to a node's sockets. */
+#define ORDER_CYCLIC "cyclic"
+#define ORDER_BLOCK "block"
+#define ORDER_SCATTER "scatter"
+/* Where a process's memory comes from. */
+#define MEMORY_LOCAL "local"
+#define MEMORY_IN_TURN "in_turn"
+
 struct step_request {
     char *name;
     int64_t nodes, processes, processes_per_node, cpus_per_process;
@@ -20,7 +38,12 @@ struct step_request {
     int64_t split_size, split_sharers;
     int64_t memory_bytes, memory_per_cpu_bytes;
     char *required_nodes, *excluded_nodes;
-    bool all_cpus, overlap, overcommit, split_gpus, pmi, unbuffered;
+    bool all_cpus, overlap, overcommit, packed, split_gpus, nearest_gpus;
+    bool pmi, pmix, pmix_if_usual, unbuffered, waits_for_children;
+    char *bind, *bind_order, *memory_bind;
+    struct strv bind_map, memory_map;
+    int64_t threads_per_core;
+    bool prefers_memory, reports_binding;
     int64_t turn, input_rank, time_limit_s, stack_bytes;
 };
 
@@ -30,7 +53,7 @@ void step_request_cleanup(struct step_request *request);
 
 struct step {
     int64_t job, attempt, number;
-    char *name;
+    char *name, *image, *image_label;
     allocation shares; /* in the order of the job's */
     bool overlap;
     int64_t turn;
@@ -54,7 +77,8 @@ struct step_member {
     const struct step *step;
     const struct step_request *request;
     int64_t position, local;
-    const struct strv *given; /* the variables that the step was asked for with */
+    const struct strv *given;  /* the variables that the step was asked for with */
+    const struct ranges *cpus; /* of each process on the node; NULL if they are not bound */
 };
 
 /* A step's name on its nodes: the attempt's, and then its number, as in "12.1.0". */

@@ -133,8 +133,8 @@ static bool choose(offers *all, int64_t count, bool roomiest)
 }
 
 /* Deals processes round robin: first up to as many as the job itself has on each node, and then up
- * to as many as fit. */
-static bool deal_processes(offers *all, int64_t total)
+ * to as many as fit. If they are `packed`, each node takes all that it can at its first turn. */
+static bool deal_processes(offers *all, int64_t total, bool packed)
 {
     VEC_EACH(offer, all) {
         offer->processes = offer->chosen ? 1 : 0;
@@ -145,7 +145,8 @@ static bool deal_processes(offers *all, int64_t total)
             before = total;
             VEC_EACH(offer, all) {
                 int64_t cap = beyond ? offer->most : MIN(offer->most, offer->whole->processes);
-                bool takes = offer->chosen && total > 0 && offer->processes < cap;
+                int64_t room = offer->chosen ? MAX(MIN(cap - offer->processes, total), 0) : 0;
+                int64_t takes = packed ? room : MIN(room, 1);
                 offer->processes += takes;
                 total -= takes;
             }
@@ -212,14 +213,17 @@ static int explain(const struct step_request *request, const offers *all, int64_
 static int check_gpu_map(const struct step_request *request, const allocation *shares,
                          struct error *err)
 {
-    VEC_EACH(share, shares) {
-        size_t used = share->gpus.count ? MIN(request->gpu_map.count, (size_t)share->processes) : 0;
-        for (size_t i = 0; i < used; i++) {
-            const char *entry = request->gpu_map.items[i];
-            if (parse_int(entry, 0, (int64_t)share->gpus.count - 1, &(int64_t){ 0 }, err) < 0)
+    for (size_t i = 0; i < MIN(request->gpu_map.count, MAX_STEP_PROCESSES_PER_NODE); i++) {
+        const char *entry = request->gpu_map.items[i];
+        AUTO(ranges) struct ranges gpus = { 0 };
+        int64_t last = ranges_parse(entry, &gpus, err) < 0
+                           ? UNLIMITED
+                           : ranges_at(&gpus, ranges_size(&gpus) - 1);
+        VEC_EACH(share, shares)
+            if (share->gpus.count && (int64_t)i < share->processes &&
+                last >= (int64_t)share->gpus.count)
                 return fail_as(err, step_has_no_such_gpu, .gpus = share->gpus.count,
                                .node = share->node, .value = entry);
-        }
     }
     return 0;
 }
@@ -240,7 +244,7 @@ int step_place(const struct step_request *request, const allocation *whole, cons
     if (nodes > processes)
         return fail_as(err, step_has_more_nodes_than_processes);
     for (int roomiest = 0; roomiest < 2; roomiest++) {
-        if (!choose(&all, nodes, roomiest) || !deal_processes(&all, processes) ||
+        if (!choose(&all, nodes, roomiest) || !deal_processes(&all, processes, request->packed) ||
             !deal_gpus(request, &all))
             continue;
         VEC_EACH(offer, &all)

@@ -121,6 +121,7 @@ struct node_view {
     char *gpu_types, *gpu_trouble;
     VEC(struct gpu_view) devices;
     struct strv features, queues, closed_queues, consumables, confines, runtimes, attributes;
+    bool pmix;
 
     /* These depend on more than the node, and the controller fills them. */
     char *reservation, *unavailable;

@@ -83,6 +83,7 @@ static const struct member node_members[] = {
     { MEMBER("confines", TEXTS, confines),
       "What it holds jobs to: cores, memory, processes, devices" },
     { MEMBER("runtimes", TEXTS, runtimes), "What it can run images with" },
+    { MEMBER("pmix", FLAG, pmix), "Whether it can serve PMIx to a step" },
     { MEMBER("attributes", TEXTS, attributes),
       "What expressions see of it, as `Name = value`; empty unless asked for" },
     { 0 },
@@ -199,6 +200,7 @@ void node_view_fill(struct node_view *view, const struct cluster *cluster, const
                                     .busy_percent = node_gpu_busy_percent(node, gpu->uuid),
                                     .problem = xstrdup(gpu_why_withdrawn(gpu)) });
     strv_add_all(&view->confines, node->hardware.confines.items, node->hardware.confines.count);
+    view->pmix = node->hardware.pmix;
     strv_add_all(&view->runtimes, node->hardware.runtimes.items, node->hardware.runtimes.count);
     strv_add_all(&view->closed_queues, node->closed_queues.items, node->closed_queues.count);
     strv_add_all(&view->features, config->features.items, config->features.count);

@@ -46,6 +46,26 @@ void order_write(int control, const struct order *order)
     fd_write_all(control, line.data, line.length);
 }
 
+/* What a step has told a process of its PMI socket and its PMIx server means nothing to another. */
+static void forget_process_managers(struct strv *env)
+{
+    if (!env_get(env, "BERTH_STEP"))
+        return;
+    if (env_get(env, "PMI_FD")) {
+        env_unset(env, "PMI_FD");
+        env_unset(env, "PMI_RANK");
+        env_unset(env, "PMI_SIZE");
+    }
+    if (!str_after(env_get(env, "PMIX_NAMESPACE") ?: "", PMIX_NAMESPACE_PREFIX))
+        return;
+    for (size_t at = env->count; at-- > 0;) {
+        const char *entry = env->items[at];
+        if ((str_after(entry, "PMIX_") && !str_after(entry, "PMIX_MCA_")) ||
+            str_equal(entry, "OMPI_MCA_schizo=ompi"))
+            strv_remove(env, at);
+    }
+}
+
 void launch_describe(struct strv *env, const struct launch *launch, const char *node)
 {
     const struct attempt *attempt = &launch->attempt;
@@ -65,11 +85,7 @@ void launch_describe(struct strv *env, const struct launch *launch, const char *
             format_milli(allocation_gpus_milli(&(allocation){ (struct share *)share, 1 })).text);
     static const char *const stale[] = { "BERTH_ARRAY_ID", "BERTH_ARRAY_INDEX", "BERTH_STEP",
                                          "BERTH_RANK",     "BERTH_LOCAL_RANK",  "BERTH_PROCESSES" };
-    if (env_get(env, "BERTH_STEP") && env_get(env, "PMI_FD")) {
-        env_unset(env, "PMI_FD");
-        env_unset(env, "PMI_RANK");
-        env_unset(env, "PMI_SIZE");
-    }
+    forget_process_managers(env);
     for (size_t i = 0; i < COUNT_OF(stale); i++)
         env_unset(env, stale[i]);
     if (launch->array_id) {

@@ -6,6 +6,7 @@
 #include "base/channel.h"
 #include "base/file.h"
 #include "cli/pmi.h"
+#include "cli/pmix_hub.h"
 #include "fuzz.h"
 #include "net/forward.h"
 #include "net/link.h"
@@ -162,6 +163,25 @@ static void try_pmi(const char *data, size_t length, size_t piece)
     pmi_free(pmi);
 }
 
+static void try_pmix(const char *data, size_t length, size_t piece)
+{
+    AUTO(step) struct step step = { 0 };
+    AUTO(channel) struct channel channel = { 0 };
+    step_cleanup(&step);
+    assert(record_parse(&step_type, &step,
+                        "{\"allocation\":[{\"node\":\"n1\",\"processes\":2},"
+                        "{\"node\":\"n2\",\"processes\":1}]}",
+                        &err) == 0);
+    struct pmix_hub *hub = pmix_hub_new(&step);
+    for (size_t at = 0; at < length; at += piece) {
+        for (size_t node = 0; node < 2; node++) {
+            pmix_hub_receive(hub, node, data + at, MIN(piece, length - at), &err);
+            pmix_hub_send(hub, node, &channel);
+        }
+    }
+    pmix_hub_free(hub);
+}
+
 void fuzz(const char *input, size_t length)
 {
     static const struct http_handler api = { answer, body_limit }, proxy = { pass_on };
@@ -177,5 +197,7 @@ void fuzz(const char *input, size_t length)
         try_channel(input + 2, length - 2, piece);
     else if (*input == 'p')
         try_pmi(input + 2, length - 2, piece);
+    else if (*input == 'x')
+        try_pmix(input + 2, length - 2, piece);
     turn();
 }

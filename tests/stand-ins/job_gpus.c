@@ -32,7 +32,7 @@ int main(int argc, char **argv)
     put_variables(&out, "unconfined", false);
     json_put_list(&out, "own", &own);
     json_put_list(&out, "others", &others);
-    json_put_int(&out, "numa_node", job_gpus_numa_node(gpus));
+    json_put_int(&out, "numa_node", job_gpus_numa_node(gpus, launch_share(&launch)));
     json_put_bool(&out, "nvidia", job_gpus_are_nvidia(gpus));
     json_put_int(&out, "card_bytes", job_gpus_memory_bytes(gpus));
     json_put_int(&out, "busy_percent", reading.busy_percent);

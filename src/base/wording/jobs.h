@@ -56,7 +56,7 @@ ERROR_CODE(job_ended_before_step, 409, EBUSY, "the job has ended");
 ERROR_CODE(step_by_other_user, 403, EPERM, "only its owner may start a step in a job");
 ERROR_CODE(job_not_running, 409, EBUSY, "job {job} is not running", text(job));
 ERROR_CODE(step_needs_command, 400, EINVAL,
-           "a step runs a command, and can have no script, bundle or image");
+           "a step runs a command, and can have no script, bundle or uploaded image");
 ERROR_CODE(too_many_jobs_named, 413, E2BIG, "more than {most} jobs are named", count(most));
 ERROR_CODE(not_a_step_id, 400, EINVAL, "'{value}' is not a step, as in 12.0", text(value));
 ERROR_CODE(no_such_step, 404, ENOENT, "no step {step} is running", text(step));

@@ -27,6 +27,15 @@ ERROR_CODE(step_needs_more_memory, 422, ERANGE,
 ERROR_CODE(step_has_no_such_gpu, 422, ERANGE,
            "the step has {gpus} GPUs on {node}, and none is number '{value}'", count(gpus),
            text(node), text(value));
+ERROR_CODE(step_node_lacks_pmix, 422, ERANGE,
+           "the step needs PMIx, and node {node} lacks that; start the program with mpirun",
+           text(node));
+ERROR_CODE(step_node_lacks_runtime, 422, ERANGE,
+           "a step's own image needs {runtime}, and node {node} lacks that; give the image to the "
+           "whole job",
+           text(runtime), text(node));
+ERROR_CODE(step_image_in_image, 422, ERANGE,
+           "the job runs in an image, so its steps can have no other");
 ERROR_CODE(step_needs_more_nodes, 422, ERANGE,
            "the step asks for {asked} {asked|node|nodes}, and can have {most}", count(asked),
            count(most));

@@ -18,7 +18,7 @@ static int choose_runtime(struct request *request, const struct program *program
         str_set(&request->runtime, "apptainer");
     request->portable = program->bundle || program->transfer.when || program_has_image(program);
     if (!request->runtime && program_has_image(program))
-        request->runtime = xstrdup(program->build ? "podman" : "any");
+        request->runtime = xstrdup(program_runtime_needed(program) ?: "any");
     if (request->runtime && !program_has_image(program))
         return fail_as(err, runtime_without_image);
     if (request->runtime &&

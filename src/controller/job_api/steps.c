@@ -94,8 +94,7 @@ static int check_program(const json_t *body, struct step_request *request, struc
     TRY(record_read(&program_type, &program, body, err));
     TRY(record_read(&payload_type, &payload, body, err));
     TRY(program_check(&program, &payload, err));
-    if (payload.script || program.idle || program.app || program.bundle ||
-        program_has_image(&program))
+    if (payload.script || program.idle || program.app || program.bundle || program.image_file)
         return fail_as(err, step_needs_command);
     if (!request->name)
         request->name = program_name(program.command.items[0], program.use_shell);

@@ -38,8 +38,18 @@ static struct program part_of(const struct program *program)
                              .bundle = program_has_image(program) ? program->bundle : NULL,
                              .in_top_folder = program->in_top_folder,
                              .mounts = program->mounts,
+                             .image_hides_home = program->image_hides_home,
+                             .image_overrides = program->image_overrides,
                              .dialect = program->dialect,
                              .dialect_data = program->dialect_data };
+}
+
+void launch_add_site_mounts(struct strv *mounts, const struct controller *ctl,
+                            const struct node *node)
+{
+    const struct cluster_config *site = node_site_config(ctl, node);
+    strv_add_all(mounts, site->mounts.items, site->mounts.count);
+    strv_add_all(mounts, node->config->mounts.items, node->config->mounts.count);
 }
 
 void launch_message_put(struct buf *out, struct controller *ctl, const struct job *job,
@@ -70,10 +80,8 @@ void launch_message_put(struct buf *out, struct controller *ctl, const struct jo
     if (program.reads_node)
         node_list_attributes(node, &attributes);
     AUTO(strv) struct strv mounts = { 0 };
-    if (program_has_image(&program)) {
-        strv_add_all(&mounts, site->mounts.items, site->mounts.count);
-        strv_add_all(&mounts, node->config->mounts.items, node->config->mounts.count);
-    }
+    if (program_has_image(&program))
+        launch_add_site_mounts(&mounts, ctl, node);
     struct launch launch = {
         .job = job->id,
         .array_id = job->indices.count ? submission->id : 0,

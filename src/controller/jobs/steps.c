@@ -4,8 +4,11 @@
 #include <utlist.h>
 
 #include "base/log.h"
+#include "base/system.h"
 #include "base/wording/jobs.h"
+#include "base/wording/placement.h"
 #include "controller/jobs/jobs.h"
+#include "controller/jobs/launch_message.h"
 #include "controller/jobs/restores.h"
 #include "controller/nodes/node_link.h"
 #include "net/link.h"
@@ -86,6 +89,11 @@ static void send_step(const struct attempt_parts *parts, const struct running_st
     json_put_text(&message, "name", name_of(running).text);
     record_put(&message, "step", &step_type, &running->step);
     json_put_value(&message, "launch_of_step", json_object_get(running->progress, "launch"));
+    json_put_text(&message, "pmix_namespace", json_get_string(running->progress, "pmix"));
+    AUTO(strv) struct strv mounts = { 0 };
+    if (running->step.image)
+        launch_add_site_mounts(&mounts, parts->ctl, node);
+    json_put_list(&message, "mounts", &mounts);
     node_link_send(parts->ctl, node, &message);
 }
 
@@ -106,6 +114,35 @@ static int place(const struct attempt_parts *parts, const struct step_request *r
     return 0;
 }
 
+/* NULL if all of them have it. */
+static const char *node_without_pmix(const struct controller *ctl, const allocation *shares)
+{
+    VEC_EACH(share, shares) {
+        const struct node *node = cluster_node(ctl->cluster, share->node);
+        if (!node || !node->hardware.pmix)
+            return share->node;
+    }
+    return NULL;
+}
+
+/* Docker is left out, so a step gets only a container that its owner could start by herself. */
+static int check_image(const struct attempt_parts *parts, char *image, const allocation *shares,
+                       struct error *err)
+{
+    struct program jobs = job_program(parts->job);
+    if (program_has_image(&jobs))
+        return fail_as(err, step_image_in_image);
+    const char *needed = program_runtime_needed(&(struct program){ .image = image });
+    VEC_EACH(share, shares) {
+        const struct node *node = cluster_node(parts->ctl->cluster, share->node);
+        const struct strv *runtimes = node ? &node->hardware.runtimes : &(struct strv){ 0 };
+        if (!strv_contains(runtimes, "apptainer") && (needed || !strv_contains(runtimes, "podman")))
+            return fail_as(err, step_node_lacks_runtime, .runtime = needed ?: "podman/apptainer",
+                           .node = share->node);
+    }
+    return 0;
+}
+
 int step_start(struct attempt_parts *parts, const struct step_request *request, json_t *launch,
                const char *key, const struct running_step **ret, struct error *err)
 {
@@ -116,6 +153,14 @@ int step_start(struct attempt_parts *parts, const struct step_request *request, 
         return fail_as(err, too_many_steps, .most = MAX_STEPS);
     AUTO(allocation) allocation shares = { 0 };
     TRY(place(parts, request, &shares, err));
+    AUTO(free) char *image = json_dup_text(launch, "image");
+    if (image)
+        TRY(check_image(parts, image, &shares, err));
+    const char *lacking = node_without_pmix(parts->ctl, &shares);
+    if (request->pmix && lacking)
+        return fail_as(err, step_node_lacks_pmix, .node = lacking);
+    bool has_pmix = request->pmix ||
+                    (request->pmix_if_usual && controller_config(parts->ctl)->pmix && !lacking);
 
     job_begin_change(parts->ctl, job);
     struct running_step *running = running_new();
@@ -124,6 +169,8 @@ int step_start(struct attempt_parts *parts, const struct step_request *request, 
     step->attempt = job->attempt->number;
     step->number = job->attempt->steps++ + (restores_predate(job) ? job->skipped_steps : 0);
     step->name = xstrdup(request->name);
+    step->image_label = image ? json_dup_text(launch, "image_label") : NULL;
+    step->image = TAKE(image);
     step->shares = allocation_copy(&shares);
     step->overlap = request->overlap;
     step->turn = request->turn;
@@ -131,6 +178,9 @@ int step_start(struct attempt_parts *parts, const struct step_request *request, 
     job_end_change(parts->ctl, job);
 
     running->progress = json_pack("{ss?sOs{}}", "key", key, "launch", launch, "nodes");
+    if (has_pmix)
+        json_object_set_new(running->progress, "pmix",
+                            json_sprintf(PMIX_NAMESPACE_PREFIX "%s", system_random_id().text));
     DL_APPEND(parts->steps, running);
     VEC_EACH(share, &step->shares) {
         /* A node that is not connected gets the step when it reconnects. */

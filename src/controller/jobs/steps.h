@@ -6,8 +6,8 @@
 
 struct running_step {
     struct step step;
-    /* "key": its idempotency key; "launch": what it runs; "nodes": those where it has not ended,
-     * each with the incarnation that it was sent to. */
+    /* "key": its idempotency key; "launch": what it runs; "pmix": its secret namespace; "nodes":
+     * those where it has not ended, each with the incarnation that it was sent to. */
     json_t *progress;
     struct running_step *prev, *next;
 };

@@ -82,3 +82,13 @@ int slurm_test_only(struct draft *draft, struct api *api, struct error *err)
         cli_note("Job would wait. %s", why_blocker(why).text);
     return 0;
 }
+
+int slurm_exit_status(int rc, const struct error *err)
+{
+    const char *chosen = getenv(rc == -ETIME ? "SLURM_EXIT_IMMEDIATE" : "SLURM_EXIT_ERROR");
+    int64_t status;
+    if (rc >= 0 || !chosen || parse_int(chosen, 1, 255, &status, &(struct error){ 0 }) < 0)
+        return rc;
+    cli_report(err);
+    return (int)status;
+}

@@ -10,7 +10,7 @@
 
 extern const struct command sacct_command, sacctmgr_command, salloc_command, sbatch_command,
     scancel_command, scontrol_command, sinfo_command, sprio_command, squeue_command, srun_command,
-    sreport_command, sshare_command;
+    sbcast_command, sreport_command, sshare_command;
 
 /* `berth import slurm` */
 extern const struct command slurm_import_command;

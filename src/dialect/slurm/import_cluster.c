@@ -37,7 +37,8 @@ static const struct rule rules[] = {
     { "MailProg", LOST, "set mail_program to a program that takes sendmail's options" },
     { "MaxArraySize", LOST, "an array can have 4,000,000 tasks; a submit hook can allow fewer" },
     { "MaxMem*", LOST, "a submit hook can do that", "0,UNLIMITED" },
-    { "MpiDefault", LOST, "srun starts only MPICH programs; use mpirun for others", "none,pmi2" },
+    { "MpiDefault", LOST, "srun has pmi2 and pmix",
+      "none,pmi2,pmix,pmix_v2,pmix_v3,pmix_v4,pmix_v5,pmix_v6" },
     { "PreemptMode", OF_ACCOUNTING },
     { "PreemptType", LOST, "berth has preempt/qos and preempt/partition_prio",
       "preempt/none,preempt/qos,preempt/partition_prio" },
@@ -217,6 +218,8 @@ int import_cluster(struct import *self, struct error *err)
     TRY(import_apply(self, general, rules, err));
     if (settings_get(general, "Prolog") || settings_get(general, "Epilog"))
         import_put(self, "prolog_user", "root");
+    if (mentions(settings_get(general, "MpiDefault"), "pmix"))
+        import_put(self, "pmix", "yes");
     if (says_yes(settings_get(general, "UsePAM")))
         import_put(self, "pam_service", "slurm");
     put_counting(self);

@@ -37,6 +37,7 @@ void slurm_forget_job(struct strv *env)
         "SLURM_TASK_PID=",
         "SLURM_THREADS_PER_CORE=",
         "SLURM_CPUS_",
+        "SLURM_CPU_BIND_",
         "SLURM_GPUS",
         "SLURM_MEM_PER_",
         "SLURM_PROCID=",
@@ -255,4 +256,9 @@ void slurm_describe_task(struct strv *env, const struct step_member *member)
     set_number(env, "SLURM_PROCID", step_rank(step, member->position, member->local));
     set_number(env, "SLURM_LOCALID", member->local);
     set_text(env, "SLURM_GTIDS", ranks.data);
+    slurm_describe_binding(env, member);
+    static const char *const preserved[] = { "SLURM_NNODES", "SLURM_NTASKS", "SLURM_NPROCS" };
+    for (size_t i = 0; i < COUNT_OF(preserved) && env_get(env, SLURM_PRESERVE_VARIABLE); i++)
+        set_text(env, preserved[i], env_get(member->given, preserved[i]));
+    env_unset(env, SLURM_PRESERVE_VARIABLE);
 }

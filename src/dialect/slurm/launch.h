@@ -14,3 +14,10 @@ void slurm_describe_job(struct strv *env, const struct launch *launch, int64_t u
 void slurm_describe_task(struct strv *env, const struct step_member *member);
 /* For the output of a job that met a limit, in the form that tools look for; otherwise NULL. */
 char *slurm_limit_notice(const struct launch *launch, const char *outcome);
+
+/* srun sets this to have its tasks keep the job's numbers of tasks and nodes. */
+#define SLURM_PRESERVE_VARIABLE "SRUN_PRESERVE_ENV"
+
+/* tasks/report.c */
+void slurm_describe_binding(struct strv *env, const struct step_member *member);
+char *slurm_binding_notice(const struct step_member *member, int64_t pid);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "dialect/slurm/cluster.h"
 #include "dialect/slurm/request.h"
+#include "dialect/slurm/tasks/binding.h"
 #include "dialect/slurm/values.h"
 #include "model/constraint.h"
 #include "model/gres.h"
@@ -250,38 +251,6 @@ SETTER(set_per_task)
     return 0;
 }
 
-SETTER(set_distribution)
-{
-    int64_t *turn = &((struct slurm_request *)target)->turn;
-    AUTO(free) char *first = xstrndup(value, strcspn(value, ":,"));
-    if (str_after(str_lower(first), "plane="))
-        TRY(parse_int(str_after(first, "plane="), 1, 4096, turn, err));
-    else if (str_equal(first, "block") || str_equal(first, "cyclic") || str_equal(first, "*"))
-        *turn = *first == 'c';
-    else
-        return fail(err, -EINVAL,
-                    "berth deals tasks to nodes by block, cyclic or plane=N, not by '%.80s'",
-                    first);
-    if (value[strlen(first)])
-        slurm_warn(target, "--distribution is followed across nodes, and not within one");
-    return slurm_note(option, target, first, err);
-}
-
-SETTER(set_gpu_bind)
-{
-    const char *kind = str_after(value, "verbose,") ?: value;
-    const char *map = str_after(kind, "map_gpu:");
-    if (map && *map && !map[strspn(map, "0123456789,")])
-        return slurm_note(option, target, kind, err);
-    if (str_after(kind, "map_gpu") || str_after(kind, "mask_gpu"))
-        return fail(err, -ENOTSUP, "berth takes only a plain list, as in map_gpu:0,0,1,1");
-    if (!str_equal(kind, "none") && !str_after(kind, "per_task:") && !str_after(kind, "single:")) {
-        slurm_warn(target, "--gpu-bind=%s is ignored: berth does not bind tasks to cores", kind);
-        return 0;
-    }
-    return slurm_note(option, target, kind, err);
-}
-
 SETTER(set_hold)
 {
     return parse_flag(value, &((struct draft *)target)->hold, err);
@@ -376,13 +345,15 @@ const struct cli_option slurm_job_options[] = {
       set_cpus_per_gpu },
     { "cpus-per-task", 'c', "N", "CPUs for each task", draft_option, "cpus_per_process" },
     { "dependency", 'd', "LIST", "Jobs to wait for, as in afterok:12:13", set_dependency },
-    { "distribution", 'm', "ORDER", "How ranks go to nodes: block, cyclic or plane=N",
-      set_distribution },
+    { "distribution", 'm', "ORDER",
+      "How ranks go to nodes and then to sockets, as in cyclic:block; arbitrary is refused",
+      slurm_set_distribution },
     { "exclude", 'x', "NODES", "Nodes to avoid", set_node_list, "excluded_nodes" },
     { "exclusive", 0, "[user]", "Take every CPU and GPU of each node; for a step, as --exact",
       set_exclusive },
     { "gpu-bind", 0, "KIND",
-      "none; map_gpu:LIST; or per_task:N or single:N, which divide the GPUs evenly", set_gpu_bind },
+      "Each task's GPUs: none, closest, per_task:N, single:N, map_gpu:LIST or mask_gpu:LIST",
+      slurm_set_gpu_bind },
     { "gpus", 'G', "[TYPE:]N", "GPUs in all, of one type", set_gpus, "total_gpus" },
     { "gpus-per-node", 0, "[TYPE:]N", "GPUs on each node", set_gpus, "gpus" },
     { "gpus-per-task", 0, "[TYPE:]N", "GPUs for each task", set_gpus, "gpus_per_process" },
@@ -396,6 +367,8 @@ const struct cli_option slurm_job_options[] = {
     { "mail-user", 0, "ADDRESS", "Where to", set_unless_empty, "notify_to" },
     { "mem", 0, "SIZE", "Memory on each node; 0 for all of it", set_memory, "memory_bytes" },
     { "tmp", 0, "SIZE", "Scratch space on each node, which the job is held to", set_disk },
+    { "mem-bind", 0, "KIND", "Each task's memory: none, local, rank, map_mem:LIST or mask_mem:LIST",
+      slurm_set_mem_bind },
     { "mem-per-cpu", 0, "SIZE", "Memory for each CPU", set_memory, "memory_per_cpu_bytes" },
     { "mem-per-gpu", 0, "SIZE",
       "Memory for each GPU; every node gets what the one with the most GPUs needs", set_memory },
@@ -423,6 +396,7 @@ const struct cli_option slurm_job_options[] = {
     { "threads-per-core", 0, "N", "Take whole cores, and count only this many threads of each",
       draft_option, "threads_per_core" },
     { "time", 't', "LIMIT", "MINUTES, HOURS:MINUTES:SECONDS or DAYS-HOURS", set_time },
+    { "tres-bind", 0, "LIST", "gres/gpu:KIND is --gpu-bind=KIND", slurm_set_tres_bind },
     { "tres-per-task", 0, "LIST", "For each task, as in cpu=2,gres/gpu=1", set_per_task },
     { "use-min-nodes", 0, NULL, "Take the fewest nodes of a range", slurm_note },
     { "wckey", 0, "KEY", "Recorded, for listings", slurm_keep },

@@ -1,14 +1,13 @@
 /* One row for each option that sbatch, salloc and srun share, and that berth does not act on. */
 #include "dialect/slurm/request.h"
 
-#define NO_BINDING SLURM_IGNORE("berth does not bind tasks to cores")
 #define NO_SOCKETS SLURM_IGNORE("berth does not choose nodes or lay tasks out by sockets")
 #define NO_TOPOLOGY SLURM_IGNORE("berth does not know the network")
 #define NO_POWER SLURM_IGNORE("berth does not manage power or clock rates")
 #define NO_REBOOT SLURM_IGNORE("berth does not reboot nodes")
 #define NO_PROFILE SLURM_IGNORE("berth measures every job alike")
 #define NO_BUFFERS CLI_REFUSE("berth has no burst buffers")
-#define NO_BUNDLES CLI_REFUSE("berth runs no OCI bundles; use `berth submit --image`")
+#define NO_BUNDLES CLI_REFUSE("berth runs no OCI bundles; use --container-image")
 
 const struct cli_option slurm_unmet_options[] = {
     { "acctg-freq", 0, "LIST", NO_PROFILE },
@@ -17,8 +16,6 @@ const struct cli_option slurm_unmet_options[] = {
     { "cluster-constraint", 0, "LIST", SLURM_IGNORE("there is only this cluster") },
     { "container", 0, "PATH", NO_BUNDLES },
     { "container-id", 0, "ID", NO_BUNDLES },
-    { "container-image", 0, "NAME", CLI_REFUSE("give the script to `berth submit --image NAME`") },
-    { "container-mounts", 0, "LIST", CLI_REFUSE("give the script to `berth submit --mount LIST`") },
     { "contiguous", NO_TOPOLOGY },
     { "core-spec", 'S', "N", SLURM_IGNORE("berth sets no cores aside") },
     { "cores-per-socket", 0, "N", NO_SOCKETS },
@@ -34,7 +31,6 @@ const struct cli_option slurm_unmet_options[] = {
     { "gres-flags", 0, "FLAG", SLURM_IGNORE("berth gives a job cores near its GPUs when it can") },
     { "mcs-label", 0, "LABEL",
       SLURM_IGNORE("berth does not keep groups of users on separate nodes") },
-    { "mem-bind", 0, "KIND", NO_BINDING },
     { "network", 0, "KIND", NO_TOPOLOGY },
     { "no-kill", 'k', "[off]",
       SLURM_IGNORE("a job ends if it loses a node on which it runs a step") },
@@ -52,7 +48,6 @@ const struct cli_option slurm_unmet_options[] = {
     { "switches", 0, "N", NO_TOPOLOGY },
     { "thread-spec", 0, "N", SLURM_IGNORE("berth sets no threads aside") },
     { "time-min", 0, "LIMIT", SLURM_IGNORE("berth never shortens a time limit") },
-    { "tres-bind", 0, "LIST", SLURM_IGNORE("berth binds GPUs by --gpus-per-task and --gpu-bind") },
     { "uid", 0, "USER", CLI_REFUSE("a job runs as its submitter; use sudo") },
     { "verbose", 'v', CLI_ACCEPT("berth has nothing more to say") },
     { 0 },

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "dialect/slurm/tasks/containers.h"
+
 void slurm_request_cleanup(struct slurm_request *request)
 {
     draft_cleanup(&request->draft);
@@ -62,6 +64,7 @@ const struct slurm_variable slurm_job_variables[] = {
     { "GPU_BIND", "gpu-bind" },
     { "GRES", "gres" },
     { "HINT", "hint" },
+    { "MEM_BIND", "mem-bind" },
     { "MEM_PER_CPU", "mem-per-cpu" },
     { "MEM_PER_GPU", "mem-per-gpu" },
     { "MEM_PER_NODE", "mem" },
@@ -72,6 +75,7 @@ const struct slurm_variable slurm_job_variables[] = {
     { "SIGNAL", "signal" },
     { "THREADS_PER_CORE", "threads-per-core" },
     { "TIMELIMIT", "time" },
+    { "TRES_BIND", "tres-bind" },
     { "USE_MIN_NODES", "use-min-nodes" },
     { "WCKEY", "wckey" },
     { 0 },
@@ -259,9 +263,8 @@ static void reconcile_counts(struct slurm_request *slurm)
 static void pass_settings_on(struct slurm_request *slurm)
 {
     static const struct slurm_variable passed[] = {
-        { "SLURM_DISTRIBUTION", "distribution" },
-        { "SLURM_EXPORT_ENV", "export" },
-        { "SLURM_GPU_BIND", "gpu-bind" },
+        { "SLURM_DISTRIBUTION", "distribution" }, { "SLURM_EXPORT_ENV", "export" },
+        { "SLURM_GPU_BIND", "gpu-bind" },         { "SLURM_MEM_BIND", "mem-bind" },
         { "SLURM_OVERCOMMIT", "overcommit" },
     };
     struct strv *env = &slurm->draft.payload.environment;
@@ -287,6 +290,7 @@ int slurm_request_finish(struct slurm_request *slurm, struct error *err)
     TRY(apply_per_gpu(slurm, err));
     apply_overcommit(slurm);
     TRY(slurm_apply_export(slurm, err));
+    TRY(slurm_settle_container(slurm, false, err));
     pass_settings_on(slurm);
     if (slurm->submitter.stack_bytes && !request->ulimits.count)
         VEC_PUSH(&request->ulimits,

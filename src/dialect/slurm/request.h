@@ -21,14 +21,12 @@ struct slurm_request {
     json_t *typed;      /* by option name: values that are kept with the job as they were typed */
     json_t *settings;   /* the same for those that only the command itself reads */
     int64_t cpus_per_gpu, memory_per_gpu_bytes, tasks_per_gpu, tasks_per_core;
-    int64_t turn; /* of --distribution; NONE if that was not given */
     struct slurm_submitter submitter;
     struct strv warnings;
 };
 
 /* An empty request. The arguments are the members of its submitter. */
-#define SLURM_REQUEST_FROM(...)                                                                    \
-    ((struct slurm_request){ .turn = NONE, .submitter = { __VA_ARGS__ } })
+#define SLURM_REQUEST_FROM(...) ((struct slurm_request){ .submitter = { __VA_ARGS__ } })
 void slurm_request_cleanup(struct slurm_request *request);
 
 PRINTF(2, 3) void slurm_warn(struct slurm_request *request, const char *format, ...);

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/system.h"
 #include "dialect/slurm/allocate.h"
@@ -12,12 +13,13 @@
 #include "dialect/slurm/commands.h"
 #include "dialect/slurm/launch.h"
 #include "dialect/slurm/submitter.h"
+#include "dialect/slurm/tasks/containers.h"
 
 static const struct cli_option options[] = {
     { "kill-command", 'K', "[SIGNAL]", "Signal the command if the job ends first", slurm_note },
     { "no-shell", 0, NULL, "Run nothing, and leave the job until it is cancelled", slurm_note },
-    { "bell", SLURM_IGNORE("berth rings no bell") },
-    { "no-bell", CLI_ACCEPT("berth rings no bell") },
+    { "bell", 0, NULL, "Ring the terminal's bell when the job starts, however soon", slurm_note },
+    { "no-bell", 0, NULL, "Do not ring it after a wait of over ten seconds", slurm_note },
     { "get-user-env", 0, "[MODE]",
       SLURM_IGNORE("its command runs where it was called, with the caller's variables") },
     SLURM_WAIT_ALL_NODES_OPTION,
@@ -25,9 +27,21 @@ static const struct cli_option options[] = {
     { 0 },
 };
 
-static const struct slurm_variable variables[] = { { "IMMEDIATE", "immediate" },
-                                                   { "KILL_CMD", "kill-command" },
-                                                   { 0 } };
+static const struct slurm_variable variables[] = {
+    { "BELL", "bell" },
+    { "IMMEDIATE", "immediate" },
+    { "KILL_CMD", "kill-command" },
+    { "NO_BELL", "no-bell" },
+    { 0 },
+};
+
+static void ring_bell(const struct slurm_request *request)
+{
+    bool has_waited = clock_wall_ms() - request->submitter.now_ms > 10000;
+    if ((slurm_flag(request, "bell") || (has_waited && !slurm_flag(request, "no-bell"))) &&
+        isatty(STDOUT_FILENO))
+        fd_write_all(STDOUT_FILENO, "\a", 1);
+}
 
 static void on_wait(const char *job)
 {
@@ -126,7 +140,7 @@ static int build(struct slurm_request *request, const struct cli_args *args, int
     return slurm_request_finish(request, err);
 }
 
-static int run(const struct cli_args *args, struct error *err)
+static int allocate_and_run(const struct cli_args *args, struct error *err)
 {
     AUTO(slurm_request) struct slurm_request request = slurm_request_from_here();
     AUTO(api) struct api api = API_CLOSED;
@@ -139,6 +153,7 @@ static int run(const struct cli_args *args, struct error *err)
     TRY(rc);
     TRY(slurm_connect(&api, slurm_setting(&request, "clusters"), NULL, err));
     TRY(slurm_allocate(&request, &api, &tether, on_wait, &job, err));
+    ring_bell(&request);
     bool quiet = slurm_flag(&request, "quiet");
     if (!quiet)
         cli_note("Granted job allocation %s", job.ref);
@@ -159,13 +174,18 @@ static int run(const struct cli_args *args, struct error *err)
     return pid < 0 ? pid : code;
 }
 
+static int run(const struct cli_args *args, struct error *err)
+{
+    return slurm_exit_status(allocate_and_run(args, err), err);
+}
+
 const struct command salloc_command = {
     .name = "salloc",
     .summary = "Hold a berth job while a command runs here",
     .usage = "[COMMAND...]",
     .details = "The command, your shell unless you name one, starts steps in the job with srun.",
     .examples = "salloc --nodes=2 --gres=gpu:1\nsalloc -n 8 mpirun ./simulate",
-    .options = { slurm_job_options, options, slurm_unmet_options },
+    .options = { slurm_job_options, options, slurm_container_options, slurm_unmet_options },
     .max_words = CLI_ANY,
     .options_end_at_word = true,
     SLURM_COMMAND,

@@ -8,6 +8,7 @@
 #include "dialect/slurm/commands.h"
 #include "dialect/slurm/request.h"
 #include "dialect/slurm/submitter.h"
+#include "dialect/slurm/tasks/containers.h"
 
 static CLI_SETTER(set_array)
 {
@@ -126,7 +127,8 @@ const struct command sbatch_command = {
     .details = "Options may also stand on #SBATCH lines at the top of the script.",
     .examples = "sbatch train.sh\n"
                 "sbatch --gres=gpu:1 --time=2:00:00 --wrap 'python train.py'",
-    .options = { slurm_job_options, slurm_launch_options, options, slurm_unmet_options },
+    .options = { slurm_job_options, slurm_launch_options, options, slurm_container_options,
+                 slurm_unmet_options },
     .max_words = CLI_ANY,
     .options_end_at_word = true,
     SLURM_COMMAND,

@@ -6,8 +6,6 @@
 #include <ifaddrs.h>
 #include <inttypes.h>
 #include <net/if.h>
-#include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -18,8 +16,13 @@
 #include "cli/last_will.h"
 #include "dialect/slurm/allocate.h"
 #include "dialect/slurm/cluster.h"
+#include "dialect/slurm/launch.h"
 #include "dialect/slurm/step.h"
 #include "dialect/slurm/submitter.h"
+#include "dialect/slurm/tasks/broadcast.h"
+#include "dialect/slurm/tasks/containers.h"
+#include "dialect/slurm/tasks/mpi.h"
+#include "dialect/slurm/tasks/prologs.h"
 #include "dialect/slurm/values.h"
 #include "model/pattern.h"
 #include "model/program_name.h"
@@ -33,6 +36,7 @@ struct srun {
     struct step step;
     struct console console;
     char *files[3]; /* patterns for the streams that this process opens itself */
+    int64_t only_ranks[3];
 };
 
 static void srun_cleanup(struct srun *srun)
@@ -76,24 +80,13 @@ static void describe_launcher(struct strv *env)
     env_set(env, "SLURM_SRUN_COMM_HOST", "%s", *text ? text : "127.0.0.1");
 }
 
-static bool can_run(const char *folder, const char *name)
-{
-    AUTO(free) char *path = path_join(folder, name);
-    struct stat info;
-    return stat(path, &info) == 0 && S_ISREG(info.st_mode) && access(path, X_OK) == 0;
-}
-
 /* `srun a.out`: a program that is not on PATH may be in the step's folder. */
 static void find_program(struct program *program)
 {
     char **name = &program->command.items[0];
-    AUTO(strv) struct strv folders = { 0 };
-    if (strchr(*name, '/') || !can_run(program->folder, *name))
+    AUTO(free) char *found = step_find_program(program), *here = path_join(program->folder, *name);
+    if (strchr(*name, '/') || !str_equal(found, here))
         return;
-    strv_split(&folders, getenv("PATH") ?: "", ":");
-    VEC_EACH(folder, &folders)
-        if (can_run(*folder, *name))
-            return;
     AUTO(free) char *bare = *name;
     *name = xasprintf("./%s", bare);
 }
@@ -128,6 +121,12 @@ static int build(struct srun *srun, const struct cli_args *args, const char *job
         TRY(slurm_request_finish(request, err));
     else if (!has_all)
         TRY(slurm_apply_export(request, err));
+    if (job)
+        TRY(slurm_settle_container(request, true, err));
+    if (slurm_flag(request, "preserve-env"))
+        env_set(&draft->payload.environment, SLURM_PRESERVE_VARIABLE, "1");
+    TRY(srun_read_signals(slurm_setting(request, "ignore-signals") ?: "",
+                          &srun->console.ignored_signals, err));
     if (!job || cli_text(args, "job-name"))
         env_set(&draft->payload.environment, "SLURM_JOB_NAME", "%s", draft->request.name);
     str_set(&draft->program.dialect, "slurm");
@@ -153,10 +152,9 @@ static int route_streams(struct srun *srun, struct error *err)
         program->error = xstrdup(program->output);
     for (int stream = 0; stream < 3; stream++) {
         AUTO(free) char *typed = TAKE(*patterns[stream]);
-        if (typed && parse_int(typed, 0, INT32_MAX, &(int64_t){ 0 }, err) == 0)
-            return fail(err, -ENOTSUP,
-                        "berth cannot show the output of one task alone; for a file, write ./%s",
-                        typed);
+        srun->only_ranks[stream] = NONE;
+        if (typed && parse_int(typed, 0, INT32_MAX, &srun->only_ranks[stream], err) == 0)
+            continue;
         char *pattern = str_equal_nocase(typed, "all")
                             ? NULL
                             : slurm_translate_pattern(typed, srun->job.array_id != NONE, true);
@@ -225,25 +223,70 @@ static int create_step(struct srun *srun, struct error *err)
     return rc < 0 ? fail_wrap(err, rc, "Unable to create step for job %s", id.text) : 0;
 }
 
+/* --bcast: copies the program to the nodes, and has the step run the copy. */
+static int broadcast_program(struct srun *srun, struct error *err)
+{
+    struct slurm_request *request = &srun->request;
+    struct program *program = &request->draft.program;
+    const char *asked = slurm_setting(request, "bcast");
+    if (!asked)
+        return 0;
+    AUTO(free) char *source = step_find_program(program);
+    if (!source)
+        return fail(err, -ENOENT, "--bcast: there is no program %.200s", program->command.items[0]);
+    bool is_bare = !*asked || str_equal(asked, "yes");
+    AUTO(free) char *name = is_bare || asked[strlen(asked) - 1] == '/'
+                                ? xasprintf("%sslurm_bcast_%" PRId64 "_%s", is_bare ? "" : asked,
+                                            srun->job.id, path_name(source))
+                                : xstrdup(asked);
+    AUTO(free) char *target = path_join(program->folder, name);
+    struct label job = format_label("%" PRId64, srun->job.id);
+    struct broadcast broadcast = { job.text,
+                                   NULL,
+                                   source,
+                                   target,
+                                   .force = true,
+                                   .with_libraries = slurm_flag(request, "send-libs"),
+                                   .excluded = slurm_setting(request, "bcast-exclude") };
+    int status = broadcast_send(&broadcast, &srun->api, err);
+    TRY(status);
+    if (status)
+        return fail(err, -EIO, "--bcast: the program was not copied");
+    str_set(&program->command.items[0], target);
+    if (broadcast.with_libraries) {
+        struct strv *env = &request->draft.payload.environment;
+        AUTO(free) char *folder = broadcast_library_folder(target);
+        AUTO(free) char *rest = xstrdup(env_get(env, "LD_LIBRARY_PATH") ?: "");
+        env_set(env, "LD_LIBRARY_PATH", "%s%s%s", folder, *rest ? ":" : "", rest);
+    }
+    return 0;
+}
+
 static int run_step(struct srun *srun, const struct cli_args *args, struct error *err)
 {
     struct slurm_request *request = &srun->request;
     struct console *console = &srun->console;
     int rc = slurm_shape_step(request, args, &srun->job, srun->tether.path, &srun->asked, err);
+    if (rc == 0)
+        rc = slurm_choose_container(request, &srun->api, &srun->job, err);
     slurm_print_warnings(request);
     TRY(rc);
     TRY(route_streams(srun, err));
+    TRY(broadcast_program(srun, err));
+    slurm_wrap_task(request);
     TRY(create_step(srun, err));
     AUTO(fd) int signals = console->signals = signals_catch();
-    wire_close(&srun->api.wire);
     struct label cancel = srun->tether.path
                               ? format_label("/jobs/%" PRId64 "/cancel", srun->step.job)
                               : format_label("/steps/%" PRId64 ".%" PRId64 "/cancel",
                                              srun->step.job, srun->step.number);
     AUTO(last_will) struct last_will will = last_will_make(&srun->api, cancel.text);
+    const struct strv *typed = &(struct strv){ args->words.items, args->words.count };
     rc = open_streams(srun, err);
+    if (rc == 0)
+        rc = slurm_run_around_step(request, "prolog", typed, &srun->step, err);
     if (rc < 0) {
-        /* The user needs to hear of the file, whether or not this works. */
+        /* The user needs to hear of the cause, whether or not this works. */
         api_call(&srun->api, &(struct api_call){ "POST", cancel.text }, NULL, &(struct error){ 0 });
         return rc;
     }
@@ -255,10 +298,14 @@ static int run_step(struct srun *srun, const struct cli_args *args, struct error
         !slurm_flag(request, "disable-status") && !slurm_flag(request, "quit-on-interrupt");
     console->tether = srun->tether.path ? &srun->tether : NULL;
     console->on_failure = on_failure;
+    console->only_ranks = srun->only_ranks;
+    console->api = &srun->api;
     TRY(console_follow(console, &srun->step, err));
     if (console->timed_out)
         cli_note("error: step %" PRId64 ".%" PRId64 " reached its time limit", srun->step.job,
                  srun->step.number);
+    if (slurm_run_around_step(request, "epilog", typed, &srun->step, err) < 0)
+        cli_note("error: %s", err->message);
     return console->status;
 }
 
@@ -300,10 +347,8 @@ static const char *enclosing_job(const struct cli_args *args)
     return NULL;
 }
 
-static int run(const struct cli_args *args, struct error *err)
+static int allocate_and_run(const struct cli_args *args, struct error *err)
 {
-    if (str_equal(cli_text(args, "mpi"), "list"))
-        return puts("MPI plugin types are...\n\tnone\n\tpmi2") < 0;
     AUTO(srun) struct srun srun = { slurm_request_from_here(), API_CLOSED, ATTACHMENT_CLOSED };
     const char *job = enclosing_job(args);
     step_request_cleanup(&srun.asked);
@@ -311,6 +356,8 @@ static int run(const struct cli_args *args, struct error *err)
     slurm_print_warnings(&srun.request);
     TRY(rc);
     TRY(slurm_connect(&srun.api, slurm_setting(&srun.request, "clusters"), NULL, err));
+    if (!job)
+        TRY(slurm_require_mpi(&srun.request, &srun.api, err));
     if (slurm_flag(&srun.request, "test-only"))
         return slurm_test_only(&srun.request.draft, &srun.api, err);
     if (job) {
@@ -326,13 +373,23 @@ static int run(const struct cli_args *args, struct error *err)
     return status;
 }
 
+static int run(const struct cli_args *args, struct error *err)
+{
+    if (!str_equal(cli_text(args, "mpi"), "list"))
+        return slurm_exit_status(allocate_and_run(args, err), err);
+    AUTO(api) struct api api = API_CLOSED;
+    TRY(slurm_connect(&api, cli_text(args, "clusters"), NULL, err));
+    return slurm_list_mpi(&api, err);
+}
+
 const struct command srun_command = {
     .name = "srun",
     .summary = "Run a command as many tasks, on the nodes of a berth job",
     .usage = "COMMAND...",
     .details = "Inside a job it starts a step. Elsewhere it first waits for a job of its own.",
     .examples = "srun --nodes=2 --ntasks-per-node=4 --label hostname\nsrun --gres=gpu:1 --pty bash",
-    .options = { slurm_job_options, slurm_launch_options, srun_options, slurm_unmet_options },
+    .options = { slurm_job_options, slurm_launch_options, srun_options, slurm_container_options,
+                 slurm_unmet_options },
     .max_words = CLI_ANY,
     .options_end_at_word = true,
     SLURM_COMMAND,

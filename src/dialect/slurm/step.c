@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 
+#include "dialect/slurm/tasks/binding.h"
+#include "dialect/slurm/tasks/mpi.h"
+
 /* What the job passed down in variables yields to what the command line implies. */
 static int count_tasks(struct slurm_request *slurm, const struct cli_args *args,
                        const struct job_view *job, struct step_request *step, struct error *err)
@@ -55,9 +58,9 @@ static void count_resources(const struct slurm_request *slurm, const struct cli_
 {
     const struct request *asked = &slurm->draft.request;
     bool exact = slurm_flag(slurm, "exact") || asked->exclusive || asked->cpus_per_process;
-    step->all_cpus = !exact;
+    step->all_cpus = !exact || slurm_flag(slurm, "whole");
     step->overlap = slurm_flag(slurm, "overlap") || cli_text(args, "oversubscribe") ||
-                    slurm_flag(slurm, "external-launcher");
+                    slurm_flag(slurm, "external-launcher") || slurm_flag(slurm, "interactive");
     step->time_limit_s = asked->time_limit_s;
     step->gpu_type = xstrdup(asked->gpu_type);
     step->total_gpus = asked->total_gpus;
@@ -77,6 +80,43 @@ static void count_resources(const struct slurm_request *slurm, const struct cli_
             step->memory_per_cpu_bytes =
                 MIN(step->memory_per_cpu_bytes, share->memory_bytes / share_usable_cpus(share));
     }
+}
+
+/* The first node's share of the step, if the job has room for it. */
+static bool try_out(const struct step_request *step, const struct job_view *job, struct share *ret)
+{
+    AUTO(allocation) allocation shares = { 0 };
+    if (step_place(step, &job->shares, &job->shares, &shares, &(struct error){ 0 }) < 0)
+        return false;
+    *ret = (struct share){ .processes = shares.items[0].processes,
+                           .gpus.count = shares.items[0].gpus.count };
+    return true;
+}
+
+static int64_t inherited_number(const struct slurm_request *slurm, const struct job_view *job,
+                                const char *variable)
+{
+    int64_t number = 0;
+    if (str_equal(slurm_getenv(slurm, "SLURM_JOB_ID"), format_label("%" PRId64, job->id).text))
+        parse_int(slurm_getenv(slurm, variable) ?: "", 1, MAX_CPUS, &number, &(struct error){ 0 });
+    return number;
+}
+
+/* A task is as large as the job's tasks, or as its GPUs make it. Slurm 22.05 passed no size down,
+ * so a step that would not fit with one goes without. */
+static void size_tasks(const struct slurm_request *slurm, const struct job_view *job,
+                       struct step_request *step)
+{
+    struct share share;
+    if (step->cpus_per_process || slurm_is_launcher(slurm) || !try_out(step, job, &share))
+        return;
+    int64_t per_gpu = slurm->cpus_per_gpu ?: inherited_number(slurm, job, "SLURM_CPUS_PER_GPU");
+    struct step_request sized = *step;
+    sized.cpus_per_process = per_gpu * (int64_t)share.gpus.count / MAX(share.processes, 1)
+                                 ?: inherited_number(slurm, job, "SLURM_CPUS_PER_TASK");
+    sized.all_cpus = slurm_flag(slurm, "whole");
+    if (sized.cpus_per_process && try_out(&sized, job, &share))
+        *step = sized;
 }
 
 int slurm_shape_step(struct slurm_request *slurm, const struct cli_args *args,
@@ -99,23 +139,16 @@ int slurm_shape_step(struct slurm_request *slurm, const struct cli_args *args,
     } else {
         TRY(count_tasks(slurm, args, job, ret, err));
         count_resources(slurm, args, job, ret);
+        size_tasks(slurm, job, ret);
     }
-    const char *binding = slurm_setting(slurm, "gpu-bind"), *mpi = slurm_setting(slurm, "mpi");
-    ret->split_gpus = binding ? !str_equal(binding, "none")
-                              : json_has(slurm->typed, "gpus-per-task") || slurm->tasks_per_gpu;
-    const char *size = str_after(binding ?: "", "per_task:"),
-               *sharers = str_after(binding ?: "", "single:");
-    if (size)
-        TRY(parse_int(size, 1, 1000, &ret->split_size, err));
-    if (sharers)
-        TRY(parse_int(sharers, 1, 4096, &ret->split_sharers, err));
+    TRY(slurm_bind_tasks(slurm, args, ret, err));
+    if (slurm_is_launcher(slurm))
+        str_set(&ret->bind, BIND_NONE);
     ret->stack_bytes = slurm->submitter.stack_bytes;
-    strv_split(&ret->gpu_map, str_after(binding ?: "", "map_gpu:") ?: "", ",");
-    ret->turn = MAX(slurm->turn, 0);
+    ret->waits_for_children = slurm_flag(slurm, "wait-for-children");
     ret->unbuffered = slurm_flag(slurm, "unbuffered");
-    /* A lone task that starts MPI programs of its own is better off without. */
     bool alone = ret->processes == 1 ||
                  (!ret->processes && job->node_count == 1 && ret->processes_per_node <= 1);
-    ret->pmi = mpi ? !str_equal(mpi, "none") : !alone;
+    slurm_choose_mpi(slurm, alone, ret);
     return 0;
 }

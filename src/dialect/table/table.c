@@ -46,6 +46,8 @@ static const struct dialect slurm = {
     .forget_job = slurm_forget_job,
     .describe_job = slurm_describe_job,
     .describe_task = slurm_describe_task,
+    .task_pid_variable = "SLURM_TASK_PID",
+    .binding_notice = slurm_binding_notice,
     /* A prolog that was written for Slurm runs around jobs of every dialect. Without its variables,
      * a line such as `rm -r /scratch/$SLURM_JOB_ID` would remove everyone's files. */
     .describes_to_every_prolog = true,

@@ -66,6 +66,9 @@ struct dialect {
     void (*describe_paths)(struct strv *env, const struct launch *launch,
                            const struct job_paths *paths);
     void (*describe_task)(struct strv *env, const struct step_member *member);
+    const char *task_pid_variable; /* may be NULL */
+    /* The line that tells of a process's CPUs. */
+    char *(*binding_notice)(const struct step_member *member, int64_t pid);
     bool describes_to_every_prolog; /* an ordinary prolog gets them, whatever the job's dialect */
 
     /* What is written about a job. */

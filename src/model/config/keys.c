@@ -119,6 +119,7 @@ static const struct member cluster_members[] = {
       .max = DAY_S },
     { MEMBER("preempt_grace", DURATION, preempt_grace_s), "The same, when it is preempted",
       .max = DAY_S },
+    { MEMBER("pmix", FLAG, pmix), "Serve PMIx to every step that does not say otherwise" },
     { MEMBER("node_timeout", DURATION, node_timeout_s),
       "Jobs on a node that is silent this long show as lost", .min = 1, .max = 30 * DAY_S },
     { MEMBER("lease", DURATION, lease_s),

@@ -289,15 +289,21 @@ const struct card *job_gpus_card(const struct job_gpus *gpus, size_t index)
     return index < gpus->own.count ? gpus->own.items[index] : NULL;
 }
 
-int64_t job_gpus_numa_node(const struct job_gpus *gpus)
+static int64_t numa_node_of(const struct job_gpus *gpus, const struct gpu_share *gpu)
+{
+    const struct card *card = card_of(&gpus->cards, gpu);
+    return card ? card->numa_node : NONE;
+}
+
+int64_t job_gpus_numa_node(const struct job_gpus *gpus, const struct share *share)
 {
     int64_t best = NONE, most = 0;
-    VEC_EACH(card, &gpus->own) {
-        int64_t count = 0;
-        VEC_EACH(other, &gpus->own)
-            count += (*other)->numa_node == (*card)->numa_node;
-        if ((*card)->numa_node != NONE && count > most) {
-            best = (*card)->numa_node;
+    VEC_EACH(gpu, &share->gpus) {
+        int64_t node = numa_node_of(gpus, gpu), count = 0;
+        VEC_EACH(other, &share->gpus)
+            count += numa_node_of(gpus, other) == node;
+        if (node != NONE && count > most) {
+            best = node;
             most = count;
         }
     }

@@ -22,8 +22,8 @@ void job_gpus_describe(const struct job_gpus *gpus, struct strv *env, bool confi
 void job_gpus_files(const struct job_gpus *gpus, struct strv *own, struct strv *others);
 /* NULL past the last of those that are more than declared. */
 const struct card *job_gpus_card(const struct job_gpus *gpus, size_t index);
-/* NONE if that is not known. */
-int64_t job_gpus_numa_node(const struct job_gpus *gpus);
+/* Where most of those in `share` are; NONE if that is not known. */
+int64_t job_gpus_numa_node(const struct job_gpus *gpus, const struct share *share);
 /* All that its cards have, whether or not it shares them. */
 int64_t job_gpus_memory_bytes(const struct job_gpus *gpus);
 /* Then a container needs the driver's libraries too. */

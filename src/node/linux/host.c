@@ -1,8 +1,12 @@
 #include "node/host.h"
 
 #include <sched.h>
+#include <spawn.h>
+#include <sys/wait.h>
 
 #include "base/log.h"
+#include "base/system.h"
+#include "node/linux/binding.h"
 #include "node/linux/cgroup/confinement.h"
 #include "node/linux/cgroup/cores.h"
 #include "node/linux/logind.h"
@@ -10,6 +14,7 @@
 #include "node/linux/scratch/survey.h"
 #include "node/linux/scratch/watch.h"
 #include "node/linux/sleep_relay.h"
+#include "node/spool.h"
 
 struct host {
     char *tag; /* NULL unless the machine is the node's to arrange */
@@ -34,6 +39,19 @@ static void probe_topology(struct hardware *hardware)
         if (CPU_ISSET_S(cpu->id, sizeof affinity, affinity))
             VEC_PUSH(&usable, *cpu);
     cores_count(&usable, &hardware->sockets, &hardware->threads_per_core);
+    AUTO(buf) struct buf text = { 0 };
+    cores_format(&text, &usable);
+    spool_replace(TOPOLOGY_FILE, "", buf_text(&text));
+}
+
+/* The program may have been left out of the build, or lack its library here. */
+static bool can_serve_pmix(void)
+{
+    AUTO(free) char *path = system_installed_path(PMIX_PROGRAM);
+    pid_t pid;
+    int status;
+    return posix_spawn(&pid, path, NULL, NULL, (char *[]){ path, NULL }, (char *[]){ NULL }) == 0 &&
+           waitpid(pid, &status, 0) == pid && status == 0;
 }
 
 void host_open(struct agent *agent)
@@ -45,6 +63,7 @@ void host_open(struct agent *agent)
     agent->hardware.can_sleep = host->sleep_relay;
     if (!host->sleep_relay)
         log_line("jobs cannot sleep: %s", err.message);
+    agent->hardware.pmix = can_serve_pmix();
     if (agent->pilot || agent->hardware.rehearsed)
         return;
     host->tag = confinement_node_tag(agent->name);

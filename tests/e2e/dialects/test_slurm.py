@@ -80,7 +80,7 @@ def test_a_bad_directive_refuses_the_script(lab, line, cause):
 
 
 def test_an_option_without_effect_is_named(lab):
-    assert "--mem-bind is ignored" in lab.run("sbatch", "--mem-bind=local", "--wrap", "true").stderr
+    assert "--cpu-freq is ignored" in lab.run("sbatch", "--cpu-freq=low", "--wrap", "true").stderr
 
 
 def test_the_command_line_beats_the_environment_which_beats_the_script(lab):

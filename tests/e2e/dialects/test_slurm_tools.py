@@ -3,36 +3,9 @@
 import pytest
 from harness import ME, PATIENCE_S
 from slurm_rig import batch
-from tools_rig import CONDA, LOOPBACK, require
+from tools_rig import CONDA, LOOPBACK, SUMS, TWO_BY_TWO, compile_all_reduce, require
 
 pytestmark = pytest.mark.full
-
-ALL_REDUCE = r"""
-    #include <mpi.h>
-    #include <stdio.h>
-    #include <stdlib.h>
-
-    int main(int argc, char **argv)
-    {
-        int rank, size, sum;
-        MPI_Init(&argc, &argv);
-        MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-        MPI_Comm_size(MPI_COMM_WORLD, &size);
-        if (argc > 1 && rank == 1)
-            MPI_Abort(MPI_COMM_WORLD, 9);
-        int square = (rank + 1) * (rank + 1);
-        MPI_Allreduce(&square, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-        printf("%d/%d %s %d\n", rank, size, getenv("SLURMD_NODENAME"), sum);
-        return MPI_Finalize();
-    }
-    """
-TWO_BY_TWO = "-w n1,n2 -N 2 --ntasks-per-node=2"
-SUMS = ["0/4 n1 30", "1/4 n1 30", "2/4 n2 30", "3/4 n2 30"]
-
-
-def compile_all_reduce(cluster, kind):
-    cluster.env |= LOOPBACK
-    cluster.run(require(f"mpicc.{kind}"), "-o", "sum", cluster.write("sum.c", ALL_REDUCE))
 
 
 @pytest.mark.parametrize(
@@ -42,7 +15,7 @@ def compile_all_reduce(cluster, kind):
 def test_an_mpi_all_reduce_spans_two_nodes(lab, kind, launcher):
     compile_all_reduce(lab, kind)
     # mpirun would pass the first node's name to every rank.
-    script = f"set -o pipefail; unset SLURMD_NODENAME; {launcher} ./sum | sort"
+    script = f"set -o pipefail; unset BERTH_NODE; {launcher} ./sum | sort"
     assert batch(lab, TWO_BY_TWO, script) == SUMS
 
 

@@ -286,7 +286,7 @@ static int show_config(struct scontrol *self, const char *unused, struct error *
         { "KillWait", format_label("%" PRId64 " sec", config->kill_grace_s).text },
         { "MaxArraySize", format_label("%d", RANGES_MAX_COUNT).text },
         { "MinJobAge", format_label("%d sec", SLURM_LISTED_AFTER_END_S).text },
-        { "MpiDefault", "pmi2" },
+        { "MpiDefault", config->pmix ? "pmix" : "pmi2" },
         { "PriorityType",
           str_equal(config->order, "arrival") ? "priority/basic" : "priority/multifactor" },
         { "Prolog", config->prolog_epilog.prolog },

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/str.h"
+#include "node/linux/affinity.h"
 #include "node/linux/init/interface.h"
 
 enum { MAX_PASSED_FDS = 16 };
@@ -17,6 +18,7 @@ struct launch_request {
     struct launch_settings {
         mode_t umask;
         struct rlimit limits[RLIMIT_NLIMITS];
+        struct affinity affinity;
         bool terminal; /* its three streams are to be a new terminal, like this: */
         struct termios modes;
         struct winsize size;

@@ -11,10 +11,10 @@
  *
  *   berth-init run LINE FOLDER COMMAND...
  *       Outside, where the command itself would be started if the job had no image. It is the
- *       command's proxy: the command gets its descriptors, variables, limits and umask, and any
- *       signal that it is sent, and it ends as the command does. LINE is a descriptor. Each byte
- *       on it is a signal for the command and all that it has started; the reports below come
- *       back on it; and it closes once all those processes have ended.
+ *       command's proxy: the command gets its descriptors, variables, limits, CPUs and umask, and
+ * any signal that it is sent, and it ends as the command does. LINE is a descriptor. Each byte on
+ * it is a signal for the command and all that it has started; the reports below come back on it;
+ * and it closes once all those processes have ended.
  *
  *   Under any other name, it runs that command of berth's client, on the node's own C library.
  *

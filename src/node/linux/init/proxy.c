@@ -39,6 +39,7 @@ static int describe(struct launch_request *request, char **words, struct error *
     for (char **entry = environ; *entry; entry++)
         strv_add(&request->variables, *entry);
     settings->word_count = request->words.count;
+    settings->affinity = affinity_get();
     settings->umask = umask(0);
     for (int resource = 0; resource < RLIMIT_NLIMITS; resource++)
         getrlimit(resource, &settings->limits[resource]);

@@ -38,6 +38,20 @@ static void append_folder(struct strv *env, const char *variable, const char *fo
         env_set(env, variable, "%s%s%s", before, *before ? ":" : "", folder);
 }
 
+/* An image that enroot has made keeps its variables in a file, and has an /etc/rc beside that. */
+static void add_enroot_variables(struct strv *env)
+{
+    AUTO(buf) struct buf text = { 0 };
+    AUTO(strv) struct strv lines = { 0 };
+    if (!file_exists("/etc/rc") ||
+        file_read("/etc/environment", MIB, &text, &(struct error){ 0 }) < 0)
+        return;
+    strv_split(&lines, buf_text(&text), "\n");
+    VEC_EACH(line, &lines)
+        if (**line != '#' && strchr(*line + 1, '='))
+            env_set_all(env, &(struct strv){ line, 1 });
+}
+
 /* The job's variables, on top of the image's. */
 static void compose_environment(struct strv *env, const char *kit, const struct strv *variables)
 {
@@ -45,6 +59,7 @@ static void compose_environment(struct strv *env, const char *kit, const struct 
     env_set(env, "PATH", "%s", usual_path);
     for (char **entry = environ; *entry; entry++)
         env_set_all(env, &(struct strv){ entry, 1 });
+    add_enroot_variables(env);
     env_set_all(env, variables);
     append_folder(env, "PATH", DRIVER_COMMANDS);
     append_folder(env, "PATH", commands);
@@ -109,6 +124,8 @@ static int become_command(const char *kit, struct launch_request *request, struc
     compose_environment(&env, kit, &request->variables);
     environ = env.items;
     take_limits(request->settings.limits);
+    /* A runtime may forbid the choice of memory, or have given the container other CPUs. */
+    affinity_apply(&request->settings.affinity, &(struct error){ 0 });
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
     sigset_t none;

@@ -149,6 +149,7 @@ struct supervisor {
     char *collectors[2]; /* of output and errors, for a log that tasks share */
     struct job_gpus *gpus;
     struct job_cgroup *cgroup;
+    struct job_cgroup *outer_cgroup; /* in place of that, for the keeper of a step's container */
     struct container *container;
     struct job_cgroup *container_cgroup;   /* if the container lies outside `cgroup` */
     struct strv session_settings, exports; /* NAME=VALUE, from PAM and from the prolog */

@@ -44,7 +44,7 @@ static int make_cgroup(struct supervisor *self, struct error *err)
                                     share->cpus,
                                     share->memory_bytes,
                                     self->launch.max_processes,
-                                    job_gpus_numa_node(self->gpus),
+                                    job_gpus_numa_node(self->gpus, share),
                                     &others };
     return job_cgroup_new(&plan, &self->cgroup, err);
 }

@@ -200,6 +200,9 @@ static int open_with_any(struct supervisor *self, struct error *err)
         const struct runtime *runtime = runtime_named(*name);
         if (!str_equal(wanted, "any") && !str_equal(wanted, *name))
             continue;
+        /* A step gets only a container that its owner could start by herself. */
+        if (!self->leads && runtime == &docker_runtime)
+            continue;
         if (runtime->admit(self, err) < 0) {
             buf_printf(&refusals, "%s%s", refusals.length ? "; " : "", err->message);
             continue;

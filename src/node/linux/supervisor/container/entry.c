@@ -72,7 +72,8 @@ static void gather_variables(struct strv *env, const struct supervisor *self,
         if (**entry != '=' && strchr(*entry, '='))
             strv_add(env, *entry);
     for (size_t i = 0; !comes_from_inside && i < COUNT_OF(left_to_the_image); i++)
-        env_unset(env, left_to_the_image[i]);
+        if (!strv_contains(&self->launch.program.image_overrides, left_to_the_image[i]))
+            env_unset(env, left_to_the_image[i]);
     env_set(env, INSIDE_VARIABLE, "%s", job.text);
     if (self->container->hides_devices)
         job_gpus_describe(self->gpus, env, true);
@@ -93,7 +94,8 @@ static int start_by_proxy(struct supervisor *self, struct process_plan *plan, co
     plan->passed = ends[1];
     strv_cleanup(&container->command);
     strv_adopt(&container->command, path_join(container->kit, KIT_INIT));
-    ADD_WORDS(&container->command, "run", format_label("%d", plan->passed).text, folder);
+    ADD_WORDS(&container->command, "run", format_label("%d", plan->passed).text,
+              self->launch.program.image_folder ?: folder);
     strv_add_all(&container->command, command->items, command->count);
     gather_variables(&container->environment, self, plan->environment);
     plan->command = &container->command;

@@ -82,7 +82,7 @@ void image_progress_begin(struct supervisor *self)
 {
     int ends[2];
     /* The controller shows what the job's first node does. */
-    if (self->launch.position || pipe2(ends, O_CLOEXEC | O_DIRECT | O_NONBLOCK) < 0)
+    if (self->launch.position || !self->leads || pipe2(ends, O_CLOEXEC | O_DIRECT | O_NONBLOCK) < 0)
         return;
     pid_t supervisor = getpid();
     if (fork() == 0) {

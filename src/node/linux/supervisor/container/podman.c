@@ -27,8 +27,8 @@ static void add_identity(struct strv *command, const struct supervisor *self)
 {
     ADD_WORDS(command, podman_id_mapping(&self->owner), "--group-add=keep-groups");
     /* Root's Podman makes a cgroup of its own, where anyone else's stays in the job's cgroup. */
-    if (self->owner.uid == 0 && job_cgroup_as_parent(self->cgroup))
-        ADD_WORDS(command, "--cgroup-parent", job_cgroup_as_parent(self->cgroup));
+    if (self->owner.uid == 0 && job_cgroup_as_parent(rootless_cgroup(self)))
+        ADD_WORDS(command, "--cgroup-parent", job_cgroup_as_parent(rootless_cgroup(self)));
 }
 
 static void add_devices(struct strv *command, const struct container *container)

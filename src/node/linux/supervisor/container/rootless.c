@@ -43,6 +43,11 @@ void rootless_environment(struct strv *env, const struct supervisor *self,
     env_set(env, "BERTH_ATTEMPT", "%" PRId64, self->launch.attempt.number);
 }
 
+const struct job_cgroup *rootless_cgroup(const struct supervisor *self)
+{
+    return self->cgroup ?: self->outer_cgroup;
+}
+
 struct process_plan rootless_plan(const struct supervisor *self, const struct strv *command,
                                   const struct strv *env)
 {
@@ -54,7 +59,7 @@ struct process_plan rootless_plan(const struct supervisor *self, const struct st
         .command = command,
         .environment = env,
         .fds = { -1, -1, -1 },
-        .cgroup = self->cgroup,
+        .cgroup = rootless_cgroup(self),
     };
 }
 

@@ -136,6 +136,8 @@ bool rootless_has_home(const struct account *owner);
  * job's variables that start with one of `prefixes`, a list that ends in NULL. */
 void rootless_environment(struct strv *env, const struct supervisor *self,
                           const char *const *prefixes);
+/* The job's, or NULL. */
+const struct job_cgroup *rootless_cgroup(const struct supervisor *self);
 /* As her and in the job's cgroup: her settings can make the runtime start any program. */
 struct process_plan rootless_plan(const struct supervisor *self, const struct strv *command,
                                   const struct strv *env);

@@ -145,7 +145,7 @@ static int want_listed(struct survey *survey, const struct strv *texts, enum wan
 static int list_wanted(struct survey *survey, const struct supervisor *self, struct error *err)
 {
     want_own(survey, self->folder, false, WANTED_AS_FOLDER);
-    if (rootless_has_home(&self->owner))
+    if (rootless_has_home(&self->owner) && !self->launch.program.image_hides_home)
         want_own(survey, self->owner.home, false, WANTED_BY_BERTH);
     want_own(survey, self->scratch, false, WANTED_BY_BERTH);
     /* It holds the script, the kit and the socket. A mount of the socket alone would be dead once

@@ -149,7 +149,8 @@ static int prepare_waking(const struct supervisor *self, struct saved *saved, st
     if (!spool_is_asleep(self->name))
         return 0;
     TRY(check_cards(self, saved, err));
-    job_cgroup_reclaim_cores(self->cgroup, self->name, job_gpus_numa_node(self->gpus));
+    job_cgroup_reclaim_cores(self->cgroup, self->name,
+                             job_gpus_numa_node(self->gpus, launch_share(&self->launch)));
     unlink(spool_file(self->name, SPOOL_ASLEEP).text);
     return 0;
 }

@@ -1,4 +1,4 @@
-/* What one process of a step starts with: its streams, its GPUs and its variables. */
+/* What one process of a step starts with: its streams, its folder and its variables. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/socket.h>
@@ -6,7 +6,6 @@
 
 #include "base/file.h"
 #include "model/pattern.h"
-#include "node/gpu/job_gpus.h"
 #include "node/linux/supervisor/attempt/scratch.h"
 #include "node/linux/supervisor/container/container.h"
 #include "node/linux/supervisor/step/step.h"
@@ -80,31 +79,6 @@ static int connect_pmi(const struct step_watcher *self, struct member_process *m
     return theirs < 0 ? fail_errno(err, "cannot make a socket") : theirs;
 }
 
-/* With fewer GPUs than processes, neighbours share one. */
-static struct share gpus_of(const struct step_watcher *self, int64_t local)
-{
-    struct share part = self->step.shares.items[self->position];
-    int64_t count = (int64_t)part.gpus.count;
-    const struct strv *map = &self->request.gpu_map;
-    if ((!self->request.split_gpus && !map->count) || !count)
-        return part;
-    int64_t first = local * count / part.processes, end = (local + 1) * count / part.processes;
-    if (self->request.split_size || self->request.split_sharers) {
-        int64_t size = self->request.split_size ?: 1;
-        first = local / (self->request.split_sharers ?: 1) * size % count;
-        end = MIN(first + size, count);
-    }
-    if (map->count) {
-        /* The controller has checked the map against the step. `first` stays if it is out of range.
-         */
-        parse_int(map->items[local % map->count], 0, count - 1, &first, &(struct error){ 0 });
-        end = first + 1;
-    }
-    part.gpus.items += first;
-    part.gpus.count = MAX(end - first, 1);
-    return part;
-}
-
 static pid_t connect_and_start(struct step_watcher *self, struct member_process *member,
                                struct process_plan *plan, struct strv *env, struct error *err)
 {
@@ -117,7 +91,7 @@ static pid_t connect_and_start(struct step_watcher *self, struct member_process 
 }
 
 /* A job that brings its files has a folder of another name on each node. */
-static char *find_folder(const struct supervisor *job)
+char *step_find_folder(const struct supervisor *job)
 {
     static const char work[] = "/work";
     const char *asked = job->launch.program.folder;
@@ -130,22 +104,55 @@ static char *find_folder(const struct supervisor *job)
     return xstrdup(job->folder ?: job->owner.home);
 }
 
+struct last_touches {
+    struct strv *env;
+    const char *pid_variable;
+    struct affinity affinity;
+};
+
+/* In the child, once it is in the job's cgroup. */
+static int put_last_touches(void *context, struct error *err)
+{
+    const struct last_touches *touches = context;
+    if (touches->pid_variable)
+        env_set(touches->env, touches->pid_variable, "%d", getpid());
+    return affinity_apply(&touches->affinity, err);
+}
+
+static void report_binding(struct step_watcher *self, const struct member_process *member,
+                           const struct step_member *described)
+{
+    const struct dialect *dialect = dialect_of_job(&self->job.launch);
+    if (!self->request.reports_binding || !dialect->binding_notice)
+        return;
+    AUTO(free) char *notice = dialect->binding_notice(described, member->pid);
+    channel_send_ranked(&self->job.attachment.channel, FRAME_STDERR, member->rank, notice,
+                        strlen(notice));
+}
+
 int step_start_member(struct step_watcher *self, int64_t local, struct error *err)
 {
     struct supervisor *job = &self->job;
     const struct program *program = &job->launch.program;
     struct member_process *member = &self->members.items[local];
-    struct share own = gpus_of(self, local);
+    struct step_member described = {
+        &self->step,       &self->request, self->position, local, &job->launch.payload.environment,
+        self->binding.cpus
+    };
     AUTO(strv) struct strv env = { 0 };
-    job_gpus_show_only(job->gpus, &own);
-    environment_for_step(&env, job,
-                         &(struct step_member){ &self->step, &self->request, self->position, local,
-                                                &job->launch.payload.environment });
+    step_show_gpus(self, local);
+    environment_for_step(&env, job, &described);
+    step_pmix_describe(self, local, &env);
+    /* A container numbers its processes in its own way. */
+    struct last_touches touches = { &env, job->container
+                                              ? NULL
+                                              : dialect_of_job(&job->launch)->task_pid_variable };
+    TRY(step_affinity_of(self, local, &touches.affinity, err));
 
     AUTO(free) char *input = expand(self, program->input, member->rank),
                     *output = expand(self, program->output, member->rank),
                     *error = expand(self, program->error, member->rank);
-    AUTO(free) char *folder = find_folder(job);
+    AUTO(free) char *folder = step_find_folder(job);
     struct process_plan plan = {
         .account = &job->owner,
         .group = program->group,
@@ -162,6 +169,8 @@ int step_start_member(struct step_watcher *self, int64_t local, struct error *er
         .fallback_tmpdir = job->container ? NULL : job->scratch,
         .limited = &job->launch,
         .cgroup = job->cgroup,
+        .before = put_last_touches,
+        .context = &touches,
     };
     plan.shared[STDOUT_FILENO] = local && is_shared(program->output);
     plan.shared[STDERR_FILENO] = local && is_shared(program->error);
@@ -170,5 +179,7 @@ int step_start_member(struct step_watcher *self, int64_t local, struct error *er
     pid_t pid = connect_and_start(self, member, &plan, &env, err);
     process_plan_close(&plan);
     member->pid = MAX(pid, 0);
+    if (pid > 0)
+        report_binding(self, member, &described);
     return MIN(pid, 0);
 }

@@ -23,7 +23,7 @@ struct loop {
     struct buf orders;
     struct deadlines deadlines;
     int64_t linger_until_ms;
-    bool has_children;
+    bool has_children, awaits_keeper;
     int64_t began_ms, members_peak_bytes; /* the latter is the sum of each one's own */
 };
 
@@ -73,13 +73,27 @@ static void obey(void *context, const struct order *order)
     perform(loop, deadlines_obey(&loop->deadlines, observe(loop), &own));
 }
 
+/* An image can take minutes to arrive, and a signal that would end the processes must not wait. */
+static void heed_early_signal(struct loop *loop)
+{
+    const struct buf *inbox = &loop->self->job.attachment.channel.inbox;
+    struct frame frame;
+    for (size_t at = 0;
+         loop->awaits_keeper && frame_read(inbox->data + at, inbox->length - at, &frame) > 0;
+         at += FRAME_HEADER_SIZE + frame.length)
+        if (frame.type == FRAME_SIGNAL && frame.length && (!*frame.data || *frame.data == SIGINT))
+            stop(loop, OUTCOME_STOPPED, 0);
+}
+
 static void take_frames(struct loop *loop)
 {
     struct step_watcher *self = loop->self;
     struct channel *channel = &self->job.attachment.channel;
     for (struct frame frame; channel_peek(channel, &frame); channel_consume(channel)) {
-        /* What comes before the processes have started can only be a terminal's size. */
+        /* All but a terminal's size waits until the processes have started. */
         if (!self->members.count && frame.type != FRAME_SIZE)
+            return heed_early_signal(loop);
+        if (frame.type == FRAME_PMIX && !step_pmix_take(self, &frame))
             return;
         if (frame.type != FRAME_SIGNAL)
             step_streams_take(self, &frame);
@@ -156,7 +170,7 @@ static int64_t keep_time(struct loop *loop)
 /* Waits for one thing to happen. */
 static void wait_once(struct loop *loop)
 {
-    enum { SIGNALS = ATTACHMENT_POLL_COUNT, CONTROL, JOB, STREAMS };
+    enum { SIGNALS = ATTACHMENT_POLL_COUNT, CONTROL, JOB, KEEPER, PMIX, STREAMS };
     struct step_watcher *self = loop->self;
     struct supervisor *job = &self->job;
     size_t count = STREAMS + STREAM_COUNT * self->members.count;
@@ -164,6 +178,8 @@ static void wait_once(struct loop *loop)
     fds[SIGNALS] = (struct pollfd){ job->signals, POLLIN };
     fds[CONTROL] = (struct pollfd){ loop->control, POLLIN };
     fds[JOB] = (struct pollfd){ job->control };
+    fds[KEEPER] = (struct pollfd){ loop->awaits_keeper ? self->keeper_line : -1, POLLIN };
+    fds[PMIX] = step_pmix_prepare_poll(self);
     attachment_prepare_poll(&job->attachment, fds);
     step_streams_prepare_poll(self, fds + STREAMS);
     poll(fds, count, (int)MAX(MIN(keep_time(loop) - clock_steady_ms(), INT32_MAX), 0));
@@ -175,6 +191,10 @@ static void wait_once(struct loop *loop)
         fd_cleanup(&job->control);
         obey(loop, &(struct order){ .stop = true });
     }
+    if (fds[KEEPER].revents)
+        loop->awaits_keeper = false;
+    if (fds[PMIX].revents)
+        step_pmix_exchange(self);
     attachment_handle_poll(&job->attachment, fds);
     take_frames(loop);
     step_streams_handle_poll(self, fds + STREAMS);
@@ -212,6 +232,8 @@ static int prepare(struct step_watcher *self, struct error *err)
         str_set(&launch->program.dialect, dialect);
         str_set(&launch->program.dialect_data, data);
     }
+    self->pmix.namespace = json_dup_text(message, "pmix_namespace");
+    json_read_list(json_object_get(message, "mounts"), &launch->mounts);
     self->job.cgroup = job_cgroup_find(self->job.name);
     self->position = allocation_position(&self->step.shares, self->job.place->node);
     return self->position == NONE ? fail(err, -EBADMSG, "the step is not for this node") : 0;
@@ -222,11 +244,18 @@ static int start_all(struct loop *loop, struct error *err)
     struct step_watcher *self = loop->self;
     bool needs_size = self->job.launch.program.pty && self->position == 0;
     take_frames(loop); /* those that came while the job was starting */
-    while (!self->job.result.outcome &&
-           (self->job.attachment.client < 0 || (needs_size && !self->window_size.length)))
+    if (self->step.image)
+        TRY(step_image_open(self, err));
+    loop->awaits_keeper = self->step.image;
+    while (!self->job.result.outcome && (loop->awaits_keeper || self->job.attachment.client < 0 ||
+                                         (needs_size && !self->window_size.length)))
         wait_once(loop);
     if (self->job.result.outcome)
         return fail(err, -ECANCELED, "the step was stopped before it began");
+    if (self->step.image)
+        TRY(step_image_join(self, err));
+    TRY(step_bind(self, err));
+    TRY(step_pmix_start(self, err));
     loop->began_ms = clock_steady_ms();
     TRY(spool_note(self->name, "pid", format_label("%d", getpid()).text, err));
     loop->deadlines = deadlines_begin(loop->began_ms);
@@ -252,9 +281,12 @@ static bool announce_ended(struct loop *loop)
 {
     bool all = true;
     VEC_EACH(member, &loop->self->members) {
-        if (!member->pid && !member->announced &&
-            (step_streams_drain(loop->self, member) || has_no_reader(loop)))
-            announce(loop->self, member);
+        if (!member->pid && !member->announced) {
+            /* The client must first hear whether it has finalized. */
+            step_pmix_exchange(loop->self);
+            if (step_streams_drain(loop->self, member) || has_no_reader(loop))
+                announce(loop->self, member);
+        }
         all = all && member->announced;
     }
     return all;
@@ -304,9 +336,13 @@ static void run(struct loop *loop)
     struct error err;
     if (prepare(self, &err) < 0 || start_all(loop, &err) < 0) {
         channel_send(&job->attachment.channel, FRAME_ERROR, err.message, strlen(err.message));
+        loop->awaits_keeper = false;
         stop(loop, OUTCOME_NOT_LAUNCHED, 0);
     }
     while (!announce_ended(loop))
+        wait_once(loop);
+    fd_cleanup(&self->pmix.line);
+    while (self->request.waits_for_children && loop->has_children && !job->result.outcome)
         wait_once(loop);
     loop->linger_until_ms = clock_steady_ms() + linger_ms;
     while (loop->has_children && has_open_output(self) && !job->result.outcome &&
@@ -317,6 +353,7 @@ static void run(struct loop *loop)
     result_set_outcome(&job->result, OUTCOME_EXITED, NULL);
     while (loop->has_children)
         wait_once(loop);
+    fd_cleanup(&self->binding.lock);
     report_use(loop);
     if (job->control < 0)
         obey(loop, &(struct order){ .stop = true });
@@ -331,7 +368,9 @@ void step_serve(const struct place *place, const char *name, int control, int li
 {
     static struct step_watcher self;
     char *attempt = xstrndup(name, strrchr(name, '.') - name);
-    self = (struct step_watcher){ { place, attempt }, name };
+    self = (struct step_watcher){ { place, attempt }, name,
+                                  .binding.lock = -1, .pmix.line = -1,
+                                  .keeper_line = -1,  .keeper_life = -1 };
     struct loop loop = { &self, control, .deadlines = deadlines_begin(clock_steady_ms()) };
     struct error err;
     AUTO(progress) struct progress progress = spool_progress(name);
@@ -344,5 +383,7 @@ void step_serve(const struct place *place, const char *name, int control, int li
     } else {
         run(&loop);
     }
+    if (progress.started || self.step.image)
+        step_image_close(&self);
     result_note(name, &self.job.result);
 }

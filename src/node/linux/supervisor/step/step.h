@@ -3,6 +3,8 @@
 #pragma once
 
 #include "model/step.h"
+#include "node/linux/affinity.h"
+#include "node/linux/binding.h"
 #include "node/linux/supervisor/supervisor.h"
 
 enum { STREAM_PMI = 3, STREAM_COUNT };
@@ -16,6 +18,20 @@ struct member_process {
     bool announced; /* the client has been told of its end */
 };
 
+struct step_binding {
+    topology machine;
+    struct ranges *cpus; /* of each process; NULL if they are not bound */
+    int lock;            /* that keeps other steps off those, or -1 */
+    struct share shown;  /* the GPUs of the process that is being started */
+};
+
+struct step_pmix {
+    char *namespace;    /* NULL if the step has no server */
+    int line;           /* to the server, or -1 */
+    json_t *variables;  /* a list for each process */
+    struct buf waiting; /* for the server to read it */
+};
+
 /* It lasts as long as its process, so nothing in it is freed. */
 struct step_watcher {
     struct supervisor job; /* as joined, with the step's program; `result` is the step's */
@@ -25,6 +41,9 @@ struct step_watcher {
     int64_t position;  /* of this node among the step's */
     rlim_t open_files; /* the job's soft limit */
     VEC(struct member_process) members;
+    struct step_binding binding;
+    struct step_pmix pmix;
+    int keeper_line, keeper_life; /* pipes from the keeper of its own container, or -1 */
 
     struct buf input; /* that some process has yet to take */
     bool input_ended;
@@ -36,6 +55,33 @@ void step_serve(const struct place *place, const char *name, int control, int li
 
 /* start.c: starts the process that is `local`th on this node. */
 int step_start_member(struct step_watcher *self, int64_t local, struct error *err);
+/* Where the step starts on this node. */
+char *step_find_folder(const struct supervisor *job);
+
+/* bind.c */
+int step_bind(struct step_watcher *self, struct error *err);
+/* `ret` must be zeroed. */
+int step_affinity_of(const struct step_watcher *self, int64_t local, struct affinity *ret,
+                     struct error *err);
+/* From now on, the job's `gpus` describe only that process's. */
+void step_show_gpus(struct step_watcher *self, int64_t local);
+
+/* pmix.c: each does nothing for a step that has no server. */
+int step_pmix_start(struct step_watcher *self, struct error *err);
+void step_pmix_describe(const struct step_watcher *self, int64_t local, struct strv *env);
+struct pollfd step_pmix_prepare_poll(const struct step_watcher *self);
+/* Writes and reads what it can without waiting. */
+void step_pmix_exchange(struct step_watcher *self);
+/* Takes a frame from the client. False if that must wait until the server has read more. */
+bool step_pmix_take(struct step_watcher *self, const struct frame *frame);
+
+/* image.c */
+int step_image_open(struct step_watcher *self, struct error *err);
+/* Once `keeper_line` can be read: sets the job's `container`. */
+int step_image_join(struct step_watcher *self, struct error *err);
+/* Returns once the container is gone, with all that was made for it. It also serves a watcher that
+ * takes the place of one that was killed. */
+void step_image_close(struct step_watcher *self);
 
 /* streams.c */
 /* STREAM_COUNT entries for each member. */

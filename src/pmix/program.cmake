@@ -1,0 +1,11 @@
+# Only a step that uses PMIx starts this program, so nothing else of berth needs the library.
+pkg_check_modules(pmix IMPORTED_TARGET pmix>=4.2)
+if(NOT pmix_FOUND)
+    message(WARNING "Without libpmix 4.2 or later, nodes refuse `srun --mpi=pmix`")
+    return()
+endif()
+layer(pmix USES berth_cli PkgConfig::pmix Threads::Threads EXCEPT main.c)
+add_executable(berth-pmix pmix/main.c)
+target_link_libraries(berth-pmix PRIVATE berth_pmix)
+set_target_properties(berth-pmix PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
+install(TARGETS berth-pmix DESTINATION lib/berth/lib COMPONENT node)
