@@ -115,6 +115,18 @@ static size_t most_sections(enum section_kind kind)
     }
 }
 
+int config_expand_names(enum section_kind kind, const char *text, struct strv *names,
+                        struct error *err)
+{
+    if (kind == SECTION_USER) {
+        strv_split(names, text, ", \t");
+        return 0;
+    }
+    if (kind == SECTION_NODE || kind == SECTION_PROVIDER || kind == SECTION_ENVIRONMENT)
+        return hostlist_expand(text, names, err);
+    return site_names_expand(text, names, err);
+}
+
 static int on_section(void *context, const char *kind, const char *name, int line,
                       struct error *err)
 {
@@ -126,13 +138,7 @@ static int on_section(void *context, const char *kind, const char *name, int lin
         return *name ? fail_as(err, cluster_section_named) : 0;
     }
     AUTO(strv) struct strv names = { 0 };
-    if (parser->kind == SECTION_USER)
-        strv_split(&names, name, ", \t");
-    else if (parser->kind == SECTION_NODE || parser->kind == SECTION_PROVIDER ||
-             parser->kind == SECTION_ENVIRONMENT)
-        TRY(hostlist_expand(name, &names, err));
-    else
-        TRY(site_names_expand(name, &names, err));
+    TRY(config_expand_names(parser->kind, name, &names, err));
     if (!names.count)
         return fail_as(err, section_unnamed, .section = kind);
     VEC_EACH(each, &names) {

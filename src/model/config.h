@@ -245,6 +245,9 @@ const char *config_section_name(enum section_kind kind);
 const struct record_type *config_section_type(enum section_kind kind);
 /* These refuse a word that is no kind of section, or no key of one. */
 int config_parse_kind(const char *word, enum section_kind *ret, struct error *err);
+/* Adds the names that a heading of that kind lists. */
+int config_expand_names(enum section_kind kind, const char *text, struct strv *names,
+                        struct error *err);
 int config_find_key(enum section_kind kind, const char *key, const struct member **ret,
                     struct error *err);
 

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/hostlist.h"
 #include "base/text.h"
 #include "cli/config_edit.h"
 #include "client/commands.h"
@@ -242,10 +241,7 @@ static int edit_key(struct config_edit *edit, void *context, struct error *err)
     const struct key_change *change = context;
     if (!change->may_add && change->place.kind != SECTION_CLUSTER) {
         AUTO(strv) struct strv names = { 0 };
-        if (change->place.kind == SECTION_USER)
-            strv_split(&names, change->place.name, ", \t");
-        else
-            TRY(hostlist_expand(change->place.name, &names, err));
+        TRY(config_expand_names(change->place.kind, change->place.name, &names, err));
         VEC_EACH(name, &names)
             TRY(check_section(edit, change, *name, err));
     }
