@@ -21,7 +21,8 @@
  * One that has opened another's memory is saved, and cannot be restored. A stopped one does not
  * answer.
  *
- * Each launch adds the card's UUID and the user's id to cuda.calls beside it. */
+ * Each launch adds the card's UUID and the user's id to cuda.calls beside it, and each call that
+ * stalls adds its caller's pid to cuda.stalled. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
@@ -432,6 +433,11 @@ static int change_state(int pid, enum cuda_state from, enum cuda_state to,
     status = card ? try_it(process, card) : SUCCESS;
     if (status == SUCCESS)
         process->state = to;
+    FILE *stalled = card && find_fault("stalls", card) ? open_in_root("cuda.stalled", "a") : NULL;
+    if (stalled) {
+        fprintf(stalled, "%d\n", (int)getpid());
+        fclose(stalled);
+    }
     while (card && find_fault("stalls", card))
         usleep(1000);
     return status;

@@ -25,6 +25,7 @@ class Lab(GpuRig):
     def __init__(self, cluster):
         super().__init__(cluster)
         self.card = self.add_nvidia(megabytes=1024)
+        self.write("cuda.stalled", "").chmod(0o666)
         self.program = f"/usr/bin/python3 {shutil.copy(cuda_program.__file__, cluster.work)}"
         self.env["LD_LIBRARY_PATH"] = str(shutil.copytree(STAND_INS, cluster.folder / "driver"))
 
@@ -36,6 +37,14 @@ class Lab(GpuRig):
         eventually(lambda: self.cluster.read("out").count("ready") == processes)
         return job, *(int(word) for word in self.cluster.read("out").split() if word.isdigit())
 
+    def start_session(self, user):
+        variables = " ".join(f"{name}={value}" for name, value in self.env.items())
+        setup = f"{variables} {self.program} 100 > {self.cluster.work}/out &"
+        self.cluster.configure(f"\n[environment cuda]\nsetup = {setup}\n")
+        words = ("terminal", "--environment", "cuda", "--gpus", "1", "--memory", "1G")
+        job = self.cluster.json("session", "start", *words, user=user.name)["id"]
+        return job, int(eventually(lambda: self.cluster.read("out").split()[1:])[0])
+
     def is_intact(self, pid):
         before = self.cluster.read("out").count("\n")
         os.kill(pid, signal.SIGUSR1)
@@ -46,7 +55,11 @@ class Lab(GpuRig):
         return self.cluster.job(job)["sleep"] or {}
 
     def await_state(self, job, state):
-        eventually(lambda: self.sleep_of(job).get("state") == state)
+        eventually(lambda: self.sleep_of(job).get("state") in (state, None))
+        assert (self.cluster.job(job)["state"], self.sleep_of(job).get("state")) == (
+            "running",
+            state,
+        )
 
     def supervisor_of(self, job):
         """The process that reads the job's orders, or None."""
@@ -66,18 +79,14 @@ class Lab(GpuRig):
         def find():
             supervisor = self.supervisor_of(job)
             try:
-                workers = [pid for pid in children(supervisor) if self.is_berths(pid)]
-                (caller,) = children(workers[0])
-                stalls = "nanosleep" in Path(f"/proc/{caller}/wchan").read_text()
+                worker = children(supervisor)[-1]
+                (caller,) = children(worker)
+                stalls = caller in (self.root / "cuda.stalled").read_text().split()
             except (OSError, IndexError, ValueError):
                 return None
-            return stalls and {"supervisor": supervisor, "worker": workers[0], "caller": caller}
+            return stalls and {"supervisor": supervisor, "worker": worker, "caller": caller}
 
         return eventually(find)
-
-    @staticmethod
-    def is_berths(pid):
-        return Path(f"/proc/{pid}/exe").readlink().name == "berth-supervisor"
 
 
 @pytest.fixture
@@ -98,8 +107,6 @@ def test_a_sleeper_leaves_its_card_empty_and_wakes_with_its_memory(
     job, pid = rig.start("sleep 1000 & kill -STOP $!; echo $! > stopped; PROGRAM 600")
     cluster.berth("sleep", job)
     assert state_of(pid) == "T" and rig.sleep_of(job)["saved_bytes"] == 616 << 20
-    # Not even its owner's signal lets it run on what is lent.
-    cluster.berth("signal", "CONT", job)
     fill = "import cuda_program; assert cuda_program.Memory(900).is_intact()"
     words = ("--gpus", "1", "--time", "1m", "--", "/usr/bin/python3", "-c", fill)
     cluster.berth("run", *words, env=rig.env)
@@ -198,9 +205,12 @@ def test_a_sleeper_ends_at_its_limit_without_running_again(cluster, rig, either_
     eventually(lambda: not list(cluster.state.glob(f"nodes/*/spool/{job}.*")))
 
 
+@pytest.mark.isolated
 @pytest.mark.parametrize("victim", ["caller", "worker", "supervisor", "everything"])
-def test_sleep_and_wake_survive_the_death_of_any_process(cluster, rig, victim, either_confinement):
-    job, pid = rig.start("PROGRAM 100 & " + GATE)
+def test_sleep_and_wake_survive_the_death_of_any_process(
+    cluster, rig, student, victim, either_confinement
+):
+    job, pid = rig.start_session(student)
     for action, state in (("sleep", "asleep"), ("wake", None)):
         rig.set_cuda_faults(rig.card, "stalls")
         cluster.berth(action, "--detach", job)

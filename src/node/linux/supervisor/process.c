@@ -148,7 +148,7 @@ static int become(const struct process_plan *plan, pid_t supervisor, struct erro
         (plan->account && account_become(plan->account, plan->group, err) < 0))
         return EXIT_CANNOT_RUN;
     /* Nobody would enforce its limits or report its end. A change of user clears this. */
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_PDEATHSIG, plan->outlives_supervisor ? 0 : SIGKILL);
     if (getppid() != supervisor)
         raise(SIGKILL);
     umask(plan->umask);

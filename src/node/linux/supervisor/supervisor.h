@@ -56,10 +56,11 @@ struct process_plan {
     const char *paths[3]; /* for stdin, stdout and stderr; where one is NULL: */
     int fds[3];           /* and where that is -1, /dev/null */
     bool append, terminal;
-    bool makes_folders;  /* those of its output files, if they are missing */
-    bool shared[3];      /* another process has the file open, so it is not to be emptied */
-    bool moves_aside[3]; /* what the file holds is moved aside, rather than emptied */
-    rlim_t open_files;   /* its soft limit; 0 for that of this process */
+    bool outlives_supervisor; /* which may be replaced; any other process is killed with it */
+    bool makes_folders;       /* those of its output files, if they are missing */
+    bool shared[3];           /* another process has the file open, so it is not to be emptied */
+    bool moves_aside[3];      /* what the file holds is moved aside, rather than emptied */
+    rlim_t open_files;        /* its soft limit; 0 for that of this process */
     /* Each may be NULL. */
     const char *warning;         /* for its standard error, before its program starts */
     const char *fallback_tmpdir; /* takes the place of another TMPDIR that cannot be made or used */
@@ -176,7 +177,7 @@ struct supervisor {
     bool finishing;    /* the job is over, and nothing can change its result */
     struct meter *meter;
     struct sleeper *sleeper; /* NULL for a job that has nothing to do with sleep */
-    bool has_taken_over;     /* from a supervisor that died, so the job is not our descendant */
+    pid_list inherited;      /* the children of a supervisor that this one has replaced */
     int64_t unpacked_ns;     /* files that have changed since are its results */
 };
 

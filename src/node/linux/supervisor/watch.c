@@ -60,7 +60,7 @@ void watch_cleanup(struct supervisor *self)
 /* Each process gets it once, and one that has left the job's cgroup is still a descendant. */
 static void signal_job(struct supervisor *self, int signal)
 {
-    if (self->has_taken_over && !self->cgroup)
+    if (self->inherited.count && !self->cgroup)
         return job_processes_signal(self, signal);
     bool passed_on = container_signal(self->container, signal);
     /* Sent from outside too, it would reach the proxies and the runtime, and each would pass it on

@@ -124,6 +124,7 @@ static int run_job(struct supervisor *self, struct error *err)
         .moves_aside = { false, launch_names_new_file(launch, program->output ?: "%j"),
                          launch_names_new_file(launch, program->error) },
         .terminal = program->pty,
+        .outlives_supervisor = sleep_allows_takeover(launch),
         .warning = warning,
         .fallback_tmpdir = self->scratch_root ? NULL : self->scratch,
         .limited = launch,
@@ -237,7 +238,7 @@ static void sweep(struct supervisor *self, const struct progress *progress)
         dialect_fill_launch(&self->launch, &err);
     }
     self->cgroup = job_cgroup_find(self->name);
-    sleep_take_over(self, (pid_t)progress->pid);
+    sleep_take_over(self, progress);
     result_set_abandoned(&self->result, &self->launch);
     if (launch_is_from_this_boot(&self->launch))
         process_kill_orphans(self->place, self->name);

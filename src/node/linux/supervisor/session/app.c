@@ -160,11 +160,13 @@ static int start_terminal(struct supervisor *self, struct process_plan *job, str
                                    "/",
                                    077,
                                    .fds = { master, -1, -1 },
+                                   .outlives_supervisor = job->outlives_supervisor,
                                    .cgroup = self->cgroup,
                                    .work = app_terminal_serve,
                                    .context = path };
-    TRY(process_start(&server, &report, err));
-    return 0;
+    pid_t pid = process_start(&server, &report, err);
+    TRY(pid);
+    return spool_note(self->name, "terminal_pid", format_label("%d", pid).text, err);
 }
 
 int app_begin(struct supervisor *self, struct process_plan *plan, struct error *err)

@@ -56,6 +56,10 @@ static void list_without_cgroup(const struct supervisor *self, pid_list *pids)
     AUTO(vec) pid_list ancestors = { 0 }, marked = { 0 }, roots = { 0 };
     VEC_PUSH(&ancestors, getsid(0)); /* the supervisor, also as its worker sees it */
     steps_list_watchers(self->name, &ancestors);
+    VEC_EACH(pid, &self->inherited) {
+        VEC_PUSH(&ancestors, *pid);
+        VEC_PUSH(pids, *pid);
+    }
     descendants_list_all(&ancestors, pids);
     process_list_marked(self->place, self->name, self->owner.uid, &marked);
     VEC_EACH(pid, &marked) {

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "node/gpu/job_gpus.h"
 #include "node/linux/supervisor/attempt/meter.h"
+#include "node/linux/supervisor/proc.h"
 #include "node/linux/supervisor/sleep/apart.h"
 #include "node/linux/supervisor/sleep/job_processes.h"
 #include "node/linux/supervisor/sleep/quiet.h"
@@ -247,16 +248,24 @@ void sleep_end(struct supervisor *self)
     free(TAKE(self->sleeper));
 }
 
-static bool is_of_job(const struct supervisor *self, pid_t wanted)
+/* If a process that the supervisor started has ended meanwhile, another may have its pid. */
+static bool is_still_ours(const struct supervisor *self, pid_t pid)
 {
-    AUTO(vec) pid_list pids = { 0 };
-    job_processes_list(self, &pids);
-    return pid_list_has(&pids, wanted);
+    uid_t uid;
+    return proc_read_ids(pid, &uid, &(gid_t){ 0 }) && uid == self->owner.uid && getsid(pid) == pid;
 }
 
-void sleep_take_over(struct supervisor *self, pid_t pid)
+/* Only a session can do without its exit status, which a successor cannot learn. A container goes
+ * with the supervisor that holds it, and a lease must never be left with nobody to enforce it. */
+bool sleep_allows_takeover(const struct launch *launch)
 {
-    const struct program *program = &self->launch.program;
+    return launch->program.app && !program_has_image(&launch->program) && !launch->attempt.lease_s;
+}
+
+void sleep_take_over(struct supervisor *self, const struct progress *progress)
+{
+    pid_t pid = (pid_t)progress->pid;
+    pid_t terminal_pid = (pid_t)json_get_int(progress->notes, "terminal_pid");
     AUTO(buf) struct buf json = { 0 };
     struct error err;
     if (file_read(spool_file(self->name, SPOOL_SLEEP).text, KIB, &json, &err) < 0)
@@ -264,13 +273,15 @@ void sleep_take_over(struct supervisor *self, pid_t pid)
     struct sleeper *sleeper = sleeper_of(self);
     struct handover handover = { .deadlines = self->deadlines };
     deadlines_set_terms(&handover.deadlines, deadline_terms_of(&self->launch));
-    /* A container and a client's streams went with the supervisor that held them. */
-    if (program_has_image(program) || program->attach || !launch_is_from_this_boot(&self->launch) ||
+    if (!sleep_allows_takeover(&self->launch) || !launch_is_from_this_boot(&self->launch) ||
         record_parse(&handover_type, &handover, buf_text(&json), &err) < 0 ||
-        !is_of_job(self, pid) || job_gpus_open(&self->launch, &self->gpus, &err) < 0)
+        !is_still_ours(self, pid) || job_gpus_open(&self->launch, &self->gpus, &err) < 0)
         return;
     self->deadlines = handover.deadlines;
-    self->has_taken_over = self->is_job = true;
+    VEC_PUSH(&self->inherited, pid);
+    if (is_still_ours(self, terminal_pid))
+        VEC_PUSH(&self->inherited, terminal_pid);
+    self->is_job = true;
     self->pid = pid;
     meter_start(self);
     sleeper->is_awake = !transition_has_begun(self->name);
@@ -280,8 +291,10 @@ void sleep_take_over(struct supervisor *self, pid_t pid)
     sleep_obey(self, &handover.wish);
     while (process_is_alive(pid))
         watch_pause(self, look_every_ms);
+    sleep_end(self);
     self->is_job = false;
     self->pid = 0;
+    self->inherited.count = 0;
     result_set_outcome(&self->result, OUTCOME_LOST,
                        "it outlived its supervisor, so how it ended is not known");
 }

@@ -20,6 +20,8 @@ bool sleep_is_asleep(const struct supervisor *self);
 
 /* For a job that is ending. One that is not awake is killed, since its cards may be lent. */
 void sleep_end(struct supervisor *self);
-/* For the successor of a supervisor that has died. If the job has ever been told to sleep, this
- * sees to it in that one's place, and returns once its program, `pid`, has ended. */
-void sleep_take_over(struct supervisor *self, pid_t pid);
+/* Whether the job may go on if its supervisor dies. */
+bool sleep_allows_takeover(const struct launch *launch);
+/* For the successor of a supervisor that has died. If such a job has ever been told to sleep, this
+ * sees to it in that one's place, and returns once its program has ended. */
+void sleep_take_over(struct supervisor *self, const struct progress *progress);
