@@ -104,6 +104,12 @@ static struct job *any_holder(struct world *world)
     return jobs.count ? jobs.items[roll(world, (int64_t)jobs.count)] : NULL;
 }
 
+/* For the mishaps after which the bound counts from the present. */
+static void start_waits_anew(struct world *world)
+{
+    memset(world->deadlines_ms, 0, sizeof world->deadlines_ms);
+}
+
 static void apply(struct world *world, struct job *job, enum job_event event)
 {
     if (!job_next_state(job->state, event))
@@ -112,12 +118,16 @@ static void apply(struct world *world, struct job *job, enum job_event event)
     job->state = job_next_state(job->state, event);
     job->changed_ms = now_ms(world);
     world->deadlines_ms[job->id] = 0;
+    if (event == ON_SILENCE || event == ON_RETURN)
+        start_waits_anew(world);
     if (!job_state_is_final(job->state))
         sched_add(world->lab->sched, job);
 }
 
 static bool note(struct world *world, struct job *job, enum sleep_event event)
 {
+    if (event == SLEEP_REFUSED)
+        start_waits_anew(world);
     return job->state == JOB_RUNNING && sched_note_sleep(world->lab->sched, job, event);
 }
 
@@ -322,7 +332,7 @@ static void restart(struct world *world)
             struct error err;
             /* One that was barred gets back its first place in the line. */
             if (job->attempt->sleep.unbarred_ms)
-                memset(world->deadlines_ms, 0, sizeof world->deadlines_ms);
+                start_waits_anew(world);
             record_put(&stored, NULL, &attempt_type, job->attempt);
             attempt_free(job->attempt);
             job->attempt = attempt_new();
