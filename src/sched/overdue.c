@@ -123,11 +123,11 @@ static int64_t review_shape(struct sched *sched, struct shape *shape)
     return at_ms > sched->now_ms ? at_ms : sched->now_ms + review_every_ms;
 }
 
-/* Due shapes come first, but only among those of one standing. */
+/* Due shapes come first, but only among those of one standing, and not under `order = arrival`. */
 static bool ends_review(const struct sched *sched, const struct shape *shape)
 {
     return shape->class > CLASS_DUE && !sched->cluster->config->has_priorities &&
-           !shape->request.priority;
+           !shape->request.priority && !sched_is_by_arrival(sched);
 }
 
 void overdue_review(struct sched *sched, struct backlog *backlog, size_t *chores)

@@ -89,6 +89,9 @@ static void decide(struct pass *pass, struct shape *shape, const struct choice *
     shape->reason = starts ? REASON_PRIORITY : REASON_RESOURCES;
     shape->choice = choice;
     shape->evicting = shape->evicting || !starts;
+    /* Else a later slice could give the room that it waits for to a job behind it. */
+    if (!starts)
+        backlog_set_listed(pass->sched, shape, LIST_PROTECTED, true);
     if (++shape->cursor_started == job_task_count(shape->cursor)) {
         shape->cursor = next_job(shape->cursor);
         shape->cursor_started = 0;
@@ -264,7 +267,7 @@ static void hold_place(struct pass *pass, struct shape *shape, struct quota *sto
     if (keeps && (shape->request.priority || priority_overdue_since_ms(sched, shape) != NONE))
         keep_limits(pass, shape->choice, stopped_by);
     bool is_protected = pass->claimants.count > claimants_before || pass->kept.count > kept_before;
-    backlog_set_listed(sched, shape, LIST_PROTECTED, is_protected);
+    backlog_set_listed(sched, shape, LIST_PROTECTED, is_protected || shape->evicting);
 }
 
 /* False once the shape can start nothing more in this pass. */
@@ -274,7 +277,7 @@ static bool try_shape(struct pass *pass, struct shape *shape)
     backlog_set_stopped(shape, false);
     if (array_limit && shape->cursor->submission->running >= array_limit) {
         shape->reason = REASON_ARRAY_LIMIT;
-        backlog_set_listed(pass->sched, shape, LIST_PROTECTED, false);
+        backlog_set_listed(pass->sched, shape, LIST_PROTECTED, shape->evicting);
         return false;
     }
     shape->reason = REASON_IMPOSSIBLE;
@@ -313,6 +316,19 @@ static bool may_be_outspent(const struct choice *choice)
     return false;
 }
 
+/* Under `order = arrival`, such a job gets back its place once it is overdue. */
+static bool has_older_nice_job(const struct sched *sched, const struct job *own)
+{
+    HASH_EACH(shape, sched->shapes) {
+        if (shape->nice <= 0 || shape->request.preemptible)
+            continue;
+        for (const struct job *job = first_job(&shape->ready); job; job = next_job(job))
+            if (job->id < own->id)
+                return true;
+    }
+    return false;
+}
+
 /* Whether a shape that has just had to wait is safe from every job that comes later. */
 static bool is_firm(struct pass *pass, const struct shape *shape)
 {
@@ -329,6 +345,8 @@ static bool is_firm(struct pass *pass, const struct shape *shape)
     /* Only an overdue job has the room that it needs under limits kept for it. */
     if (priority_overdue_since_ms(sched, shape) == NONE &&
         (!shape_keeps_its_place(sched, shape) || shape->choice->charges.count))
+        return false;
+    if (sched_is_by_arrival(sched) && has_older_nice_job(sched, shape->cursor))
         return false;
     /* A job ahead of it that has no claim could take its nodes, and let later jobs in meanwhile. */
     make_claims(pass);

@@ -104,10 +104,22 @@ int64_t priority_top_standing(const struct sched *sched)
     return of_levels + of_queues;
 }
 
-static void set_class(struct shape *shape, enum class class)
+/* Under `order = arrival`, an overdue job only sheds its `nice`, and so passes no older one. */
+static enum class ranked_class(const struct sched *sched, const struct shape *shape) {
+    return sched_is_by_arrival(sched) ? MAX(shape->class, CLASS_ORDINARY) : shape->class;
+}
+
+/* The part of its rank's class that comes from its standing. */
+static int64_t base_class(const struct sched *sched, const struct shape *shape)
 {
-    shape->rank.class += (int64_t) class - shape->class;
+    return shape->rank.class - ranked_class(sched, shape);
+}
+
+static void set_class(const struct sched *sched, struct shape *shape, enum class class)
+{
+    int64_t base = base_class(sched, shape);
     shape->class = class;
+    shape->rank.class = base + ranked_class(sched, shape);
 }
 
 void priority_rank(struct sched *sched, struct shape *shape)
@@ -130,16 +142,17 @@ void priority_rank(struct sched *sched, struct shape *shape)
     }
 
     if (shape->request.preemptible) {
-        set_class(shape, CLASS_PREEMPTIBLE);
+        set_class(sched, shape, CLASS_PREEMPTIBLE);
         shape->rank.class += preemptible_rank;
     } else if (shape_keeps_its_place(sched, shape)) {
         return;
     } else if (shape->overdue_id == job->id && shape->overdue_ms > since_ms) {
-        set_class(shape, CLASS_OVERDUE);
-        shape->rank.key = (double)shape->overdue_ms;
+        set_class(sched, shape, CLASS_OVERDUE);
+        shape->rank.key = sched_is_by_arrival(sched) ? 0 : (double)shape->overdue_ms;
     } else if (since_ms + shape->bound_ms <= sched->now_ms) {
-        set_class(shape, CLASS_DUE);
-        shape->rank.key = (double)(since_ms + shape->bound_ms);
+        set_class(sched, shape, CLASS_DUE);
+        if (!sched_is_by_arrival(sched))
+            shape->rank.key = (double)(since_ms + shape->bound_ms);
     } else {
         shape->due_ms = since_ms + shape->bound_ms;
     }
@@ -236,16 +249,18 @@ struct heap_entry priority_of(const struct sched *sched, struct shape *shape)
     const struct cluster_config *config = sched_config(sched);
     const struct job *job = shape->cursor;
     int64_t id = job == first_job(&shape->ready) ? shape->rank.order : job->id;
-    int64_t base = shape->rank.class - shape->class;
+    int64_t base = base_class(sched, shape);
     struct heap_entry entry = { base + MAX(shape->class, CLASS_ORDINARY), nice_doublings(shape), id,
                                 shape };
     if (shape_keeps_its_place(sched, shape))
         return entry;
     int64_t overdue_ms = priority_overdue_since_ms(sched, shape);
+    if (sched_is_by_arrival(sched)) {
+        entry.key = overdue_ms == NONE ? entry.key : 0;
+        return entry;
+    }
     if (overdue_ms != NONE)
         return (struct heap_entry){ base + CLASS_OVERDUE, (double)overdue_ms, id, shape };
-    if (sched_is_by_arrival(sched))
-        return entry;
     entry.key += weigh(config->share_weight_milli, share_doublings(sched, shape->backlog)) +
                  weigh(config->size_weight_milli, size_doublings(sched, shape)) -
                  weigh(config->age_weight_milli, age_doublings(sched, shape, job));
@@ -262,7 +277,7 @@ static struct job_standing standing_of(const struct sched *sched, const struct s
                    overdue_since_ms(sched, shape, job, job == first_job(&shape->ready)) != NONE,
         .priority = (int64_t)ceil((double)priority_standing(sched, &shape->request) /
                                   (double)steps_per_priority),
-        .tier = shape->class - shape->rank.class,
+        .tier = -base_class(sched, shape),
         .nice_milli = llround(nice_doublings(shape) * 1000),
     };
     if (sched_is_by_arrival(sched))

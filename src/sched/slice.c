@@ -3,7 +3,8 @@
  * Every pass tries the head of the queue: the first few shapes of each backlog that have to wait,
  * up to a total. That is where nearly all jobs start. Beyond the head it tries three kinds:
  *
- *  - protected shapes, which hold a claim or keep a limit, so that no later job takes their room;
+ *  - protected shapes, which hold a claim, keep a limit or wait for preempted jobs to go, so that
+ *    no later job takes their room;
  *  - untried shapes, which are new or have moved;
  *  - the next stretch of the sweep, which goes through every backlog over as many passes as it
  *    takes. Any change is followed by a whole sweep, so a job that fits is never left waiting.

@@ -350,6 +350,7 @@ static void check_slices(uint64_t seed)
 TEST(passes_in_small_slices_leave_no_job_waiting_that_a_whole_pass_would_start)
 {
     lab_for_each_seed(20, check_slices);
+    check_slices(267); /* a job waits for preempted ones from deep in the queue */
 }
 
 /* ---- Remedies ---- */
@@ -461,5 +462,6 @@ static void check_promise(uint64_t seed)
 TEST(later_jobs_do_not_delay_one_whose_place_is_firm)
 {
     lab_for_each_seed(120, check_promise);
+    check_promise(304); /* a later job with `nice` becomes overdue */
     CHECK(promises_checked > 8 || getenv("BERTH_SEED"));
 }
