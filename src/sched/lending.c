@@ -93,7 +93,8 @@ static bool is_session(const struct job *job)
 /* Whether another could not count on having its GPUs and CPUs within `wake_within`. */
 static bool stays(const struct sched *sched, const struct job *job)
 {
-    return job->state == JOB_RUNNING && job_keeps_claim(job) && !is_session(job) &&
+    bool is_leaving = job->state == JOB_STOPPING || job->state == JOB_YIELDING;
+    return !is_leaving && job_keeps_claim(job) && !is_session(job) &&
            (job_is_asleep(job) || !is_short(sched, job->attempt->time_limit_s));
 }
 

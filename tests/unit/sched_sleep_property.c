@@ -364,6 +364,8 @@ static void disturb(struct world *world, struct job *job)
 
 static void step(struct world *world)
 {
+    /* So that no two ask to wake at the very same time, and the line has one order. */
+    sched_set_time(world->lab->sched, world->lab->replay.now_ms += 2);
     int64_t drawn = roll(world, 100);
     struct job *job = any_holder(world);
     if (drawn < 17 || !job)
