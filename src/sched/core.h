@@ -976,11 +976,17 @@ void lacks_in_limits(struct sched *sched, const struct job *job, lack_list *ret)
 int64_t lack_held_by(struct sched *sched, const struct lack *lack, const struct job *job);
 
 /* wake.c */
+/* A job that gives way to a sleeper, which then has its CPUs and its room under limits. */
+struct handover {
+    const struct job *from, *to;
+};
+
 /* A pass's dealings with the sleepers that want to wake. */
 struct waking {
     struct sched *sched;
     struct plan *plan;
     job_vec charged;
+    VEC(struct handover) handovers; /* a job is `from` in one at most */
     VEC(struct quota *) kept;
     job_vec *on_node;  /* the running jobs by position; NULL until that is needed */
     int64_t review_ms; /* when a turn ends, or UNLIMITED */

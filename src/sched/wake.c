@@ -119,11 +119,63 @@ static int first_to_leave(const void *a, const void *b)
 /* ---- Who is in the way ---- */
 
 /* What it holds, as the pass has it so far. A sleeper that is being stopped lends nothing. */
-static int64_t held_by(const struct waking *waking, const struct lack *lack, const struct job *job)
+static int64_t charged_to(const struct waking *waking, const struct lack *lack,
+                          const struct job *job)
 {
     bool counts = !job_is_asleep(job) || is_charged(waking, job) ||
                   (!lack->quota && job->state != JOB_RUNNING && job_keeps_claim(job));
     return counts ? lack_held_by(waking->sched, lack, job) : 0;
+}
+
+static const struct job *find_heir(const struct waking *waking, const struct job *job)
+{
+    VEC_EACH(handover, &waking->handovers)
+        if (handover->from == job)
+            return handover->to;
+    return NULL;
+}
+
+/* What is charged twice: to a sleeper that waits, and to the jobs that will leave it to that one.
+ * Without this, each that waited for its own GPU would keep CPUs from those on other GPUs. It is
+ * the part of the job `from` or, with NULL, of all. */
+static int64_t handed_over(const struct waking *waking, const struct lack *lack,
+                           const struct job *from)
+{
+    const struct job *only_heir = from ? find_heir(waking, from) : NULL, *heir = NULL;
+    bool is_of_card = lack->node && lack->entry >= waking->sched->layout.gpus_at;
+    if (is_of_card || (from && !only_heir))
+        return 0;
+    int64_t sum = 0, needed = 0;
+    VEC_EACH(handover, &waking->handovers) {
+        if (only_heir && handover->to != only_heir)
+            continue;
+        if (handover->to != heir)
+            needed = charged_to(waking, lack, heir = handover->to);
+        int64_t amount = needed ? MIN(needed, charged_to(waking, lack, handover->from)) : 0;
+        needed -= amount;
+        sum += !from || handover->from == from ? amount : 0;
+    }
+    return sum;
+}
+
+/* What its leaving would make up of a lack. */
+static int64_t held_by(const struct waking *waking, const struct lack *lack, const struct job *job)
+{
+    int64_t amount = charged_to(waking, lack, job);
+    return amount ? amount - handed_over(waking, lack, job) : 0;
+}
+
+static void find_lacks(const struct waking *waking, const struct job *sleeper, lack_list *ret)
+{
+    struct sched *sched = waking->sched;
+    AUTO(vec) lack_list lacks = { 0 };
+    lacks_in_rooms(sched, sleeper, sched->free, sched->lent, &lacks);
+    lacks_in_limits(sched, sleeper, &lacks);
+    VEC_EACH(lack, &lacks) {
+        lack->amount -= handed_over(waking, lack, NULL);
+        if (lack->amount > 0)
+            VEC_PUSH(ret, *lack);
+    }
 }
 
 static void add_if_in_way(const struct waking *waking, const struct job *sleeper,
@@ -267,6 +319,8 @@ static struct wake_wait make_room(struct waking *waking, const struct job *sleep
         if (!occupant->is_picked || is_barred(&wait))
             continue;
         wait.ahead += job_is_asleep(occupant->job) && occupant->exit != EXIT_UNDER_WAY;
+        if (!find_heir(waking, occupant->job))
+            VEC_PUSH(&waking->handovers, (struct handover){ occupant->job, sleeper });
         ask_to_leave(waking->plan, occupant, last->leaves_ms <= sched->now_ms);
     }
     return wait;
@@ -294,11 +348,9 @@ void waking_charge(struct waking *waking, struct job *job)
 
 static void try_to_wake(struct waking *waking, struct job *job)
 {
-    struct sched *sched = waking->sched;
     struct wake_wait *wait = &job->attempt->sleep.wait;
     AUTO(vec) lack_list lacks = { 0 };
-    lacks_in_rooms(sched, job, sched->free, sched->lent, &lacks);
-    lacks_in_limits(sched, job, &lacks);
+    find_lacks(waking, job, &lacks);
     *wait = lacks.count ? make_room(waking, job, &lacks) : (struct wake_wait){ 0 };
     if (!lacks.count)
         VEC_PUSH(&waking->plan->wakes, job);
@@ -335,6 +387,7 @@ void waking_end(struct waking *waking)
         free(waking->on_node[i].items);
     free(waking->on_node);
     free(waking->charged.items);
+    free(waking->handovers.items);
     free(waking->kept.items);
     free(waking->paused.items);
 }

@@ -144,6 +144,18 @@ TEST(the_time_that_a_session_was_idle_is_no_part_of_its_turn)
     CHECK_STR(lab_until(lab, 40), "35m b sleeps; 35m a wakes");
 }
 
+TEST(waiting_for_one_gpu_keeps_no_cpus_from_a_sleeper_on_another)
+{
+    AUTO(lab) struct lab *lab = sleep_lab_new(TWO_GPUS);
+    add_sleeper(lab, "a cpus=4 memory=1G" SESSION);
+    add_sleeper(lab, "b cpus=4 memory=1G" SESSION);
+    lab_submit(lab, "short cpus=4 memory=1G gpus=1 time=1h");
+    settle(lab);
+    note(lab, "a", WAKE_WANTED);
+    note(lab, "b", WAKE_WANTED);
+    CHECK_STR(lab_until(lab, 100), "0m b wakes; 60m a wakes");
+}
+
 TEST(turns_are_cut_short_for_a_sleeper_that_has_waited_for_wake_within)
 {
     AUTO(lab) struct lab *lab = sleep_lab_new(ONE_GPU);
