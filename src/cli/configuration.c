@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "cli/command.h"
+#include "model/request.h"
 
 void config_file_cleanup(struct config_file *file)
 {
@@ -99,4 +100,12 @@ int editor_run(const char *text, int (*use)(void *context, const char *path, str
     else
         unlink(path);
     return rc;
+}
+
+bool config_offers_consumable(const struct config *config, const char *name)
+{
+    HASH_EACH(section, config->sections[SECTION_NODE])
+        if (amount_of(&((struct node_config *)section)->consumables, name) != NONE)
+            return true;
+    return amount_of(&config->cluster.consumables, name) != NONE;
 }

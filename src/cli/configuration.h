@@ -16,6 +16,8 @@ int config_file_fetch(struct config_file *file, struct api *api, int64_t *revisi
 int config_fetch(struct api *api, struct config **ret, struct error *err);
 /* Reads the file that its `submit_hook` names, if any. A relative path starts from `folder`. */
 int config_file_read_hook(struct config_file *file, const char *folder, struct error *err);
+/* Whether the cluster or any of its nodes has some. */
+bool config_offers_consumable(const struct config *config, const char *name);
 /* Refuses a caller who may not change the configuration. */
 int config_check_admin(struct api *api, struct error *err);
 

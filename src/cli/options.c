@@ -64,6 +64,16 @@ char *cli_spell_value(const struct cli_option *option)
     return xasprintf("%s%s", option->arg ? " " : "", option->arg ?: "");
 }
 
+/* Of an option whose value is spelt as in "[env|pe] KIND". */
+static bool is_qualifier(const struct cli_option *option, const char *word)
+{
+    AUTO(free) char *first = xstrndup(option->arg ?: "", strcspn(option->arg ?: "", " "));
+    AUTO(strv) struct strv choices = { 0 };
+    if (*first == '[' && option->arg[strlen(first)])
+        strv_split(&choices, first, "[|]");
+    return strv_contains(&choices, word);
+}
+
 /* Whether the word after an option was surely meant as its optional value. If not refused, it would
  * be taken for a script, a program or a job. */
 static bool is_stray_value(const struct command *command, const struct cli_option *option,
@@ -97,7 +107,8 @@ static int add_value(struct cli_args *args, const struct cli_option *option, con
     if (!option->arg && parse_flag(text, &(bool){ 0 }, err) < 0)
         return fail(err, -EINVAL, "--%s takes no value", option->name);
     struct cli_value value = { option, text, *argv + 1 };
-    for (; value.more_count < option->more; value.more_count++)
+    for (int more = option->more + is_qualifier(option, text); value.more_count < more;
+         value.more_count++)
         if (!*++*argv)
             return fail(err, -EINVAL, "%s needs %s", cli_spell(option).text, option->arg);
     for (; option->more == CLI_ANY && (*argv)[1] && *(*argv)[1] != '-'; ++*argv)

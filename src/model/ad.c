@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/wording/expressions.h"
 #include "model/attributes.h"
+#include "model/machine.h"
 
 enum node_attribute {
     NAME,
@@ -88,6 +89,8 @@ static void node_lookup(const void *object, const char *name, struct expr_answer
     default:
         if (strv_contains_nocase(node->all_features, name))
             expr_answer_bool(answer, strv_contains_nocase(&node->config->features, name));
+        else
+            expr_answer_source(answer, attributes_get(&node->detected, name));
     }
 }
 
@@ -116,6 +119,11 @@ void node_list_attributes(const struct node *node, struct strv *list)
         list_value(node, attributes[i], list);
     VEC_EACH(feature, &node->config->features)
         list_value(node, *feature, list);
+    VEC_EACH(entry, &node->detected) {
+        AUTO(free) char *name = attribute_name(*entry);
+        if (!attributes_get(list, name))
+            strv_add(list, *entry);
+    }
 }
 
 static const struct member *job_member(const char *name)
@@ -186,6 +194,7 @@ int node_expr_parse(const char *text, const struct cluster *cluster, struct expr
 {
     AUTO(strv) struct strv known = { 0 };
     strv_add_all(&known, (char *const *)attributes, COUNT_OF(attributes));
+    machine_list_attribute_names(&known);
     strv_add_all(&known, cluster->features.items, cluster->features.count);
     VEC_EACH(node, &cluster->order) {
         VEC_EACH(entry, &(*node)->attributes) {

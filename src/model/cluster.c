@@ -5,6 +5,7 @@
 
 #include "base/hostlist.h"
 #include "model/attributes.h"
+#include "model/machine.h"
 #include "model/provider.h"
 
 #define RECORD struct hardware
@@ -26,6 +27,17 @@ static const struct member hardware_members[] = {
     { MEMBER("rehearsed", FLAG, rehearsed) },
     { MEMBER("can_sleep", FLAG, can_sleep) },
     { MEMBER("ends_ms", INT, ends_ms) },
+    { MEMBER("url_programs", NAMES, url_programs), .max = 256 },
+    { MEMBER("distribution", NAME, machine.distribution) },
+    { MEMBER("distribution_version", TEXT, machine.distribution_version),
+      .max = MACHINE_TEXT_BYTES },
+    { MEMBER("distribution_title", TEXT, machine.distribution_title), .max = MACHINE_TEXT_BYTES },
+    { MEMBER("kernel", TEXT, machine.kernel), .max = MACHINE_TEXT_BYTES },
+    { MEMBER("cpu_model", TEXT, machine.cpu_model), .max = MACHINE_TEXT_BYTES },
+    { MEMBER("cpu_family", INT, machine.cpu_family) },
+    { MEMBER("cpu_model_number", INT, machine.cpu_model_number) },
+    { MEMBER("has_java", FLAG, machine.has_java) },
+    { MEMBER("cpu_flags", NAMES, machine.cpu_flags), .max = KIB },
     { 0 },
 };
 const struct record_type hardware_type = { sizeof(RECORD), hardware_members };
@@ -36,6 +48,10 @@ static const struct member reading_members[] = {
     { MEMBER("load", MILLI, load_milli), .max = INT32_MAX, .nullable = true },
     { MEMBER("memory_free_bytes", SIZE, memory_free_bytes), .max = 1024 * TIB, .nullable = true },
     { MEMBER("memory_used_bytes", SIZE, memory_used_bytes), .max = 1024 * TIB, .nullable = true },
+    { MEMBER("load_5m", MILLI, load_5m_milli), .max = INT32_MAX, .nullable = true },
+    { MEMBER("load_15m", MILLI, load_15m_milli), .max = INT32_MAX, .nullable = true },
+    { MEMBER("swap_bytes", SIZE, swap_bytes), .max = 1024 * TIB, .nullable = true },
+    { MEMBER("swap_used_bytes", SIZE, swap_used_bytes), .max = 1024 * TIB, .nullable = true },
     { 0 },
 };
 const struct record_type node_readings_type = { sizeof(RECORD), reading_members };
@@ -89,6 +105,7 @@ static void node_free(struct cluster *cluster, struct node *node)
     node_forget(node);
     clear_gpus(&node->gpus);
     strv_cleanup(&node->attributes);
+    strv_cleanup(&node->detected);
     free(node->gpus_busy.items);
     free(node->pilot_note);
     free(node->name);
@@ -176,7 +193,7 @@ static void derive_topology(struct node *node)
     node->sockets = node->cpus % (sockets * node->threads_per_core) ? 1 : sockets;
 }
 
-static void derive_node(struct node *node, const struct cluster *cluster)
+static void derive_resources(struct node *node, const struct cluster *cluster)
 {
     const struct config *config = cluster->config;
     static const struct node_config unconfigured = { .weight = NONE };
@@ -213,6 +230,13 @@ static void derive_node(struct node *node, const struct cluster *cluster)
         for (int64_t i = 0; i < group.amount.count; i++)
             add_gpu(node, &group);
     }
+}
+
+static void derive_node(struct node *node, const struct cluster *cluster)
+{
+    derive_resources(node, cluster);
+    strv_cleanup(&node->detected);
+    machine_list_attributes(node, &node->detected);
 }
 
 static void clear_queues(struct cluster *cluster)

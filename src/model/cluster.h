@@ -6,6 +6,17 @@
 #include "model/gpu.h"
 #include "model/request.h"
 
+enum { MACHINE_TEXT_BYTES = 128 };
+
+/* A machine's system and processor. What is not known is NULL or 0. */
+struct machine_facts {
+    char *distribution, *distribution_version, *distribution_title; /* from os-release */
+    char *kernel, *cpu_model;
+    int64_t cpu_family, cpu_model_number;
+    struct strv cpu_flags;
+    bool has_java;
+};
+
 /* What a node says of itself. */
 struct hardware {
     int64_t cpus, memory_bytes;
@@ -22,6 +33,8 @@ struct hardware {
     int64_t ends_ms;    /* when a pilot stops its jobs and leaves, by the controller's clock */
     int64_t disk_bytes; /* of scratch space that jobs can have; 0 if it is not known */
     int64_t sockets, threads_per_core; /* 0 if it does not know */
+    struct strv url_programs;          /* those of model/transfer/urls.h that it has */
+    struct machine_facts machine;
 };
 
 extern const struct record_type hardware_type;
@@ -29,9 +42,10 @@ extern const struct record_type hardware_type;
 /* How its whole machine is doing, whatever runs there. Each is NONE if it is not known. */
 struct node_readings {
     int64_t load_milli, memory_free_bytes, memory_used_bytes;
+    int64_t load_5m_milli, load_15m_milli, swap_bytes, swap_used_bytes;
 };
 
-#define NO_READINGS ((struct node_readings){ NONE, NONE, NONE })
+#define NO_READINGS ((struct node_readings){ NONE, NONE, NONE, NONE, NONE, NONE, NONE })
 extern const struct record_type node_readings_type;
 
 /* Of a provider's node that is not connected. Waiting jobs count on the lower first. */
@@ -61,6 +75,7 @@ struct node {
     gpu_list gpus;
     const struct node_config *config;       /* never NULL */
     struct strv attributes;                 /* those of its configuration */
+    struct strv detected;                   /* and those of model/machine.h */
     const struct strv *all_features;        /* the cluster's */
     const struct provider_config *provider; /* NULL unless it is one of a provider's */
     const char *only_user;

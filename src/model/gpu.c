@@ -13,6 +13,8 @@ static const struct member gpu_members[] = {
     { MEMBER("memory_bytes", SIZE, memory_bytes), "Its memory" },
     { MEMBER("problem", TEXT, problem), "Why it is withdrawn, and its jobs stopped", .max = 256 },
     { MEMBER("fault", TEXT, fault), "Why it takes no new job", .max = 256 },
+    { MEMBER("capability", MILLI, capability_milli), "Its compute capability" },
+    { MEMBER("cuda_version", INT, cuda_version), "The newest CUDA that its driver runs" },
     { 0 },
 };
 const struct record_type gpu_type = { sizeof(RECORD), gpu_members };

@@ -10,6 +10,9 @@ struct gpu {
     char *problem; /* it has gone, and its jobs are stopped */
     char *fault;   /* it is unsound, but its jobs may be able to go on */
 
+    int64_t capability_milli; /* CUDA's compute capability; 0 if it has none */
+    int64_t cuda_version;     /* the newest that its driver runs, as in 12040 for 12.4; or 0 */
+
     int64_t rated_bytes; /* what gpu_rate_memory() gives; set only in a node's `gpus` */
 };
 

@@ -110,6 +110,7 @@ struct request {
     struct strv notify;
     char *notify_to;
     char *dialect_patch;
+    struct strv url_programs; /* that its node must have */
 };
 
 extern const struct record_type request_type;
@@ -159,11 +160,14 @@ struct transfer {
     char *when; /* one of the TRANSFER names, or NULL for never */
     struct strv inputs, outputs, renames;
     bool program, only_listed, keep_paths;
+    bool live_log; /* its output and errors are delivered while it runs */
 
     /* A dialect's own rules, which it sets on the node. */
-    bool top_only;     /* unless they are named, folders do not come back */
-    bool only_at_exit; /* nothing but the streams comes back from a job that was stopped */
-    bool afresh;       /* an attempt does not get the files of the one before */
+    bool top_only;        /* unless they are named, folders do not come back */
+    bool only_at_exit;    /* nothing but the streams comes back from a job that was stopped */
+    bool only_on_success; /* nor from one that exits with any status but: */
+    int64_t success_code;
+    bool afresh; /* an attempt does not get the files of the one before */
 };
 
 /* Expressions over the job's view. */

@@ -55,6 +55,12 @@ static const struct member node_members[] = {
     { MEMBER("memory_used_bytes", SIZE, memory_used_bytes), "Memory that jobs hold" },
     { MEMBER("load", MILLI, readings.load_milli), "Its machine's load average over a minute",
       .nullable = true },
+    { MEMBER("load_5m", MILLI, readings.load_5m_milli), "The same over 5 minutes",
+      .nullable = true },
+    { MEMBER("load_15m", MILLI, readings.load_15m_milli), "And over 15", .nullable = true },
+    { MEMBER("swap_bytes", SIZE, readings.swap_bytes), "Its swap space", .nullable = true },
+    { MEMBER("swap_used_bytes", SIZE, readings.swap_used_bytes), "How much of that is in use",
+      .nullable = true },
     { MEMBER("system_memory_free_bytes", SIZE, readings.memory_free_bytes),
       "The memory that programs there could still get without swapping", .nullable = true },
     { MEMBER("system_memory_used_bytes", SIZE, readings.memory_used_bytes),
@@ -223,6 +229,10 @@ struct node_readings node_view_readings(const struct node_view *view)
     struct node_readings readings = view->readings;
     if (readings.load_milli == NONE)
         readings.load_milli = view->cpus_used * 1000;
+    if (readings.load_5m_milli == NONE)
+        readings.load_5m_milli = readings.load_15m_milli = readings.load_milli;
+    if (view->rehearsed)
+        readings.swap_bytes = readings.swap_used_bytes = 0;
     if (readings.memory_free_bytes == NONE)
         readings.memory_free_bytes = node_view_room(view).memory_bytes;
     if (readings.memory_used_bytes == NONE)

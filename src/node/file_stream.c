@@ -1,6 +1,7 @@
 #include "node/file_stream.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,7 +11,8 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/units.h"
-#include "model/transfer_names.h"
+#include "model/transfer/names.h"
+#include "model/transfer/urls.h"
 
 /* Links can make a folder hold itself. */
 static const int most_depth = 64;
@@ -106,10 +108,19 @@ static bool claim_name(struct file_stream *files, const char *name, const char *
     return true;
 }
 
+static void send_bytes(struct file_stream *files, int fd, const char *path)
+{
+    static char data[FRAME_MAX_SIZE];
+    for (ssize_t got; !is_broken(files) && (got = read(fd, data, sizeof data));) {
+        if (got < 0)
+            return note_errno(files, "read", path);
+        send_frame(files, FRAME_STDOUT, data, got);
+    }
+}
+
 static void send_entry(struct file_stream *files, const char *path, const char *name, mode_t mode,
                        int depth)
 {
-    static char data[FRAME_MAX_SIZE];
     AUTO(fd) int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
     struct stat info;
     if (fd < 0 || fstat(fd, &info) < 0 || (depth > most_depth && (errno = ELOOP)))
@@ -124,11 +135,8 @@ static void send_entry(struct file_stream *files, const char *path, const char *
     AUTO(free) char *header = xasprintf("%o %s", (info.st_mode & (S_IFMT | 0777)) | mode, name);
     if (*name)
         send_frame(files, FRAME_FILE, header, strlen(header));
-    for (ssize_t got; !is_folder && !is_broken(files) && (got = read(fd, data, sizeof data));) {
-        if (got < 0)
-            return note_errno(files, "read", path);
-        send_frame(files, FRAME_STDOUT, data, got);
-    }
+    if (!is_folder)
+        send_bytes(files, fd, path);
     AUTO(strv) struct strv names = { 0 };
     /* The failure is reported from errno, in the same words as any other. */
     if (is_folder && folder_read_all(path, &names, &(struct error){ 0 }) < 0)
@@ -145,6 +153,16 @@ void file_stream_send(struct file_stream *files, const char *path, const char *n
     send_entry(files, path, name, mode, 0);
 }
 
+void file_stream_send_from(struct file_stream *files, const char *name, int64_t offset)
+{
+    AUTO(fd) int fd = open(name, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0 || lseek(fd, offset, SEEK_SET) < 0)
+        return note_errno(files, "read", name);
+    AUTO(free) char *header = xasprintf("%o@%" PRId64 " %s", S_IFREG | 0666, offset, name);
+    send_frame(files, FRAME_FILE, header, strlen(header));
+    send_bytes(files, fd, name);
+}
+
 void file_stream_send_end(struct file_stream *files)
 {
     send_frame(files, FRAME_END, "", 0);
@@ -157,12 +175,10 @@ static char *destination(const char *name, const struct strv *renames)
     strv_split(&parts, name, "/");
     if (*name == '/' || strv_contains(&parts, ".."))
         return NULL;
-    VEC_EACH(rename, renames) {
-        size_t length = strcspn(*rename, "=");
-        if (strncmp(*rename, name, length) == 0 && (!name[length] || name[length] == '/'))
-            return xasprintf("%s%s", *rename + length + 1, name + length);
-    }
-    return xstrdup(name);
+    const char *rest, *target = transfer_find_rename(renames, name, &rest);
+    if (!target)
+        return xstrdup(name);
+    return xasprintf("%s%s%s", target, *rest ? "/" : "", rest);
 }
 
 static void make_parents(const char *path)
@@ -201,6 +217,31 @@ static void append(struct file_stream *files, const struct addition *addition)
         note_errno(files, "write", addition->path);
 }
 
+static int write_bytes(struct file_stream *files, int fd, const char *data, size_t length)
+{
+    if (!files->growing)
+        return fd_write_all(fd, data, length);
+    int rc = files->growing->add(files->growing, fd, files->offset, data, length);
+    files->offset += (int64_t)length;
+    return rc;
+}
+
+static int begin_growth(struct file_stream *files, const char *path)
+{
+    AUTO(fd) int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | O_NOCTTY, 0666);
+    if (fd < 0 || write_bytes(files, fd, "", 0) < 0)
+        note_errno(files, "write", path);
+    return fd_take(&fd);
+}
+
+static const struct growing_file *find_growing(const struct file_stream *files, const char *name)
+{
+    for (const struct growing_file *file = files->growing_files; file && file->name; file++)
+        if (str_equal(file->name, name))
+            return file;
+    return NULL;
+}
+
 /* Returns the file that its bytes go to, or -1. */
 static int begin_entry(struct file_stream *files, const struct frame *frame,
                        const struct strv *renames, additions *waiting, char **path)
@@ -208,15 +249,22 @@ static int begin_entry(struct file_stream *files, const struct frame *frame,
     AUTO(free) char *header = xstrndup(frame->data, frame->length);
     char *rest;
     mode_t mode = (mode_t)strtol(header, &rest, 8);
+    bool is_piece = *rest == '@';
+    files->offset = is_piece ? strtoll(rest + 1, &rest, 10) : 0;
     const char *name = str_after(rest, " ") ?: "";
+    files->growing = find_growing(files, name);
     free(*path);
-    if (!(*path = destination(name, renames))) {
+    bool fits = !is_piece ||
+                (files->growing && files->offset >= 0 && files->offset <= files->allowed_bytes);
+    if (!(*path = fits ? destination(name, renames) : NULL)) {
         errno = EPERM;
         note_errno(files, "write", name);
     }
-    if (!*path || !charge(files, least_entry_bytes, *path))
+    if (!*path || !charge(files, least_entry_bytes + files->offset, *path))
         return -1;
     make_parents(*path);
+    if (files->growing)
+        return begin_growth(files, *path);
     if (!S_ISDIR(mode) && files->appended && strv_contains(files->appended, name))
         return begin_addition(files, *path, waiting);
     int rc = S_ISDIR(mode) ? mkdir(*path, (mode & 0777) | 0700)
@@ -274,7 +322,7 @@ void file_stream_receive(struct file_stream *files, const struct strv *renames)
         if (frame.type == FRAME_FILE)
             fd = begin_entry(files, &frame, renames, &waiting, &path);
         else if (fd >= 0 && charge(files, (int64_t)frame.length, path) &&
-                 fd_write_all(fd, frame.data, frame.length) < 0)
+                 write_bytes(files, fd, frame.data, frame.length) < 0)
             note_errno(files, "write", path);
     }
 }
@@ -282,7 +330,8 @@ void file_stream_receive(struct file_stream *files, const struct strv *renames)
 void file_stream_send_listed(struct file_stream *files, const struct strv *paths, bool keep_paths)
 {
     VEC_EACH(path, paths)
-        file_stream_send(files, *path, transfer_landing_name(*path, keep_paths), 0);
+        if (!is_url(*path))
+            file_stream_send(files, *path, transfer_landing_name(*path, keep_paths), 0);
 }
 
 int file_stream_result(const struct file_stream *files, struct error *err)

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "model/transfer_names.h"
+#include "model/transfer/names.h"
 #include "node/supervision.h"
 
 /* What lies deeper is listed as an empty folder, whose transfer then fails and says so. */
@@ -92,6 +92,15 @@ static const char *version_path(const char *version)
     return strchr(version, '/') + 1;
 }
 
+void transfer_list_files(const char *folder, struct strv *paths)
+{
+    AUTO(strv) struct strv versions = { 0 };
+    list_folder(folder, "", 0, &versions);
+    VEC_EACH(version, &versions)
+        if (*path_name(version_path(*version)))
+            strv_add(paths, version_path(*version));
+}
+
 static int64_t version_bytes(const char *version)
 {
     return strtoll(strchr(version, ' '), NULL, 10);
@@ -175,7 +184,8 @@ struct delivery transfer_plan_delivery(const struct launch *launch, const struct
     /* Even with no file, a later attempt must replace the results of the one before. */
     delivery.may_resume = !transfer->afresh && may_run_again(launch, exited, succeeded) &&
                           (changes.count || launch->attempt.number > 1);
-    if (!inputs || (transfer->only_at_exit && !exited))
+    if (!inputs || (transfer->only_at_exit && !exited) ||
+        (transfer->only_on_success && result->exit_code != transfer->success_code))
         delivery.leaves_files = changes.count;
     else if (transfer->outputs.count || transfer->only_listed)
         choose_named(transfer, &changes, succeeded, &delivery);
@@ -199,7 +209,12 @@ static bool is_link(const char *path)
     return lstat(path, &info) == 0 && S_ISLNK(info.st_mode);
 }
 
-static bool is_passed_over(const struct output_batch *batch, const char *path)
+const char *transfer_output_name(const struct output_batch *batch, const char *path)
+{
+    return batch->found ? path : transfer_landing_name(path, batch->keep_paths);
+}
+
+bool transfer_passes_over(const struct output_batch *batch, const char *path)
 {
     struct stat info;
     bool exists = stat(path, &info) == 0;
@@ -210,11 +225,9 @@ static bool is_passed_over(const struct output_batch *batch, const char *path)
 
 int transfer_send(struct file_stream *files, const struct output_batch *batch, struct error *err)
 {
-    VEC_EACH(path, &batch->paths) {
-        const char *name = batch->found ? *path : transfer_landing_name(*path, batch->keep_paths);
-        if (!is_passed_over(batch, *path))
-            file_stream_send(files, *path, name, 0);
-    }
+    VEC_EACH(path, &batch->paths)
+        if (!transfer_passes_over(batch, *path))
+            file_stream_send(files, *path, transfer_output_name(batch, *path), 0);
     file_stream_send_end(files);
     file_stream_receive(files, &(struct strv){ 0 });
     TRY(file_stream_result(files, err));

@@ -12,6 +12,8 @@ int transfer_connect(struct file_stream *files, const char *name, const char *ki
                      const struct launch *launch, struct error *err);
 /* Adds what tells whether the job has since changed a file. */
 void transfer_list_versions(const char *folder, struct strv *versions);
+/* Adds the files and links in a folder and below it, as paths from there. */
+void transfer_list_files(const char *folder, struct strv *paths);
 /* Points the launch's command and streams at what was brought. */
 void transfer_use_copies(struct launch *launch);
 
@@ -23,6 +25,10 @@ struct output_batch {
     bool found;       /* nobody named them, so a link counts only if it leads to a file */
     bool then_remove; /* once they have arrived, so that they are not kept as results too */
 };
+
+/* The name under which one of its paths lands. */
+const char *transfer_output_name(const struct output_batch *batch, const char *path);
+bool transfer_passes_over(const struct output_batch *batch, const char *path);
 
 /* What becomes of the files of an attempt that has ended. */
 struct delivery {

@@ -128,6 +128,13 @@ static int explain_reach(const struct request *request, struct error *err)
     return fail_as(err, files_not_shared, .node = request->through);
 }
 
+static int explain_urls(const struct request *request, const char *queue, struct error *err)
+{
+    AUTO(buf) struct buf programs = { 0 };
+    strv_join(&programs, &request->url_programs, ", ");
+    return fail_as(err, no_node_for_urls, .queue = queue, .programs = programs.data);
+}
+
 /* `verdict` is how far the most promising node got. */
 static int explain_filter(const struct sched *sched, const struct shape *shape,
                           const struct choice *choice, const enum filter *verdicts,
@@ -158,6 +165,8 @@ static int explain_filter(const struct sched *sched, const struct shape *shape,
             return fail_as(err, no_node_with_any_runtime, .queue = queue);
         return fail_as(err, no_node_with_runtime, .queue = queue,
                        .runtime = shape->request.runtime);
+    case FILTER_URLS:
+        return explain_urls(&shape->request, queue, err);
     case FILTER_FEATURES:
         return fail_as(err, no_node_with_feature, .queue = queue, .features = &features);
     case FILTER_TIME:

@@ -119,6 +119,10 @@ static enum filter filter_node(const struct sched *sched, const struct shape *sh
     if (runtime &&
         (str_equal(runtime, "any") ? !runtimes->count : !strv_contains(runtimes, runtime)))
         return FILTER_RUNTIME;
+    /* What a pilot will have is not known until it has joined. */
+    VEC_EACH(program, &shape->request.url_programs)
+        if (node->hardware.cpus && !strv_contains(&node->hardware.url_programs, *program))
+            return FILTER_URLS;
     VEC_EACH(feature, &shape->request.features)
         if (!strv_contains_nocase(&node->config->features, *feature))
             return FILTER_FEATURES;

@@ -223,6 +223,19 @@ int nvmlDeviceGetName(const struct device *device, char *text, unsigned size)
     return SUCCESS;
 }
 
+int nvmlDeviceGetCudaComputeCapability(const struct device *card, int *major, int *minor)
+{
+    *major = strstr(card->name, "H100") ? 9 : 8;
+    *minor = strstr(card->name, "RTX") ? 6 : 0;
+    return SUCCESS;
+}
+
+int nvmlSystemGetCudaDriverVersion(int *version)
+{
+    *version = 12040;
+    return SUCCESS;
+}
+
 int nvmlDeviceGetMinorNumber(const struct device *card, unsigned *minor)
 {
     *minor = card->minor;

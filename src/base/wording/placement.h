@@ -62,6 +62,9 @@ ERROR_WITH_HINT(no_node_with_any_runtime, 422, ERANGE,
                 "`berth doctor` on a node says what it lacks", text(queue));
 ERROR_WITH_HINT(no_node_with_runtime, 422, ERANGE, "no node of queue '{queue}' has {runtime}",
                 "`berth doctor` on a node says what it lacks", text(queue), text(runtime));
+ERROR_WITH_HINT(no_node_for_urls, 422, ERANGE,
+                "no node of queue '{queue}' has {programs}, which the job's URLs need",
+                "an admin can install that, and restart berth-node", text(queue), text(programs));
 ERROR_WITH_HINT(no_node_with_feature, 422, ERANGE,
                 "no node of queue '{queue}' has the feature {features}",
                 "`berth nodes` lists the features", text(queue), all_of(features));

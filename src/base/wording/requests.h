@@ -138,6 +138,13 @@ ERROR_CODE(bundle_with_transfer, 400, EINVAL,
 ERROR_CODE(transfer_needs_folder, 400, EINVAL, "a transfer needs a folder, and no app or idle job");
 ERROR_CODE(transfer_without_program, 400, EINVAL, "there is no program to transfer");
 ERROR_CODE(not_a_rename, 400, EINVAL, "'{value}' is not a name, '=' and a path", text(value));
+ERROR_WITH_HINT(unknown_url_scheme, 400, EINVAL, "berth cannot transfer {url}",
+                "use one of {schemes}, or have the job fetch or send the file itself", text(url),
+                text(schemes));
+ERROR_WITH_HINT(url_names_no_file, 400, EINVAL, "{url} does not end in the name of a file",
+                "give one URL for each file", text(url));
+ERROR_WITH_HINT(stream_is_url, 400, EINVAL, "standard input, output and error cannot be at {url}",
+                "name a file for each", text(url));
 ERROR_CODE(not_an_image, 400, EINVAL, "'{value}' is not the name of an image", text(value));
 ERROR_CODE(build_needs_bundle, 400, EINVAL, "a build needs a bundle, and no other image");
 ERROR_WITH_HINT(mounts_without_image, 400, EINVAL, "mounts are given, but no image",

@@ -9,7 +9,8 @@
 #include "controller/jobs/memory_growth.h"
 #include "controller/jobs/rules.h"
 #include "model/program_name.h"
-#include "model/transfer_names.h"
+#include "model/transfer/names.h"
+#include "model/transfer/urls.h"
 
 static int choose_runtime(struct request *request, const struct program *program, struct error *err)
 {
@@ -17,6 +18,10 @@ static int choose_runtime(struct request *request, const struct program *program
     if (str_equal(request->runtime, "singularity"))
         str_set(&request->runtime, "apptainer");
     request->portable = program->bundle || program->transfer.when || program_has_image(program);
+    strv_cleanup(&request->url_programs);
+    program_list_url_programs(program, &request->url_programs);
+    if (!request->runtime && image_url_is_for_apptainer(program->image))
+        request->runtime = xstrdup("apptainer");
     if (!request->runtime && program_has_image(program))
         request->runtime = xstrdup(program_runtime_needed(program) ?: "any");
     if (request->runtime && !program_has_image(program))

@@ -13,7 +13,7 @@
 #include "controller/jobs/files.h"
 #include "model/item_words.h"
 #include "model/pattern.h"
-#include "model/transfer_names.h"
+#include "model/transfer/names.h"
 
 enum { BYTES_PER_STEP = 32 * 1024 };
 /* With more, a log for each task would make its folder slow to use, and too full to look through.

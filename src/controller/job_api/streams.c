@@ -7,7 +7,7 @@
 #include "controller/job_api/job_api.h"
 #include "controller/jobs/job_files.h"
 #include "model/launch.h"
-#include "model/transfer_names.h"
+#include "model/transfer/names.h"
 #include "net/link.h"
 
 struct log_query {

@@ -2,6 +2,7 @@
 
 #include "base/wording/files.h"
 #include "controller/nodes/access_nodes.h"
+#include "model/transfer/names.h"
 
 const char *job_files_ordinary_node(const struct controller *ctl, const struct job *job)
 {
@@ -57,7 +58,8 @@ static bool share_files(const struct controller *ctl, const struct node *a, cons
 bool transfer_is_needed(const struct controller *ctl, const struct job *job)
 {
     const struct program program = job_program(job);
-    if (!str_equal(program.transfer.when, TRANSFER_IF_NEEDED))
+    if (!str_equal(program.transfer.when, TRANSFER_IF_NEEDED) ||
+        transfer_needs_own_folder(&program.transfer))
         return program.transfer.when;
     const struct node *worker = cluster_node(ctl->cluster, job->attempt->shares.items[0].node),
                       *home = NULL;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "dialect/gridengine/host_values.h"
 
 /* Every node in turn is checked against one pattern of host groups, so its members are kept. */
 struct group_cache {
@@ -227,27 +228,6 @@ static char *value_of_queue(const struct instance *instance, const char *name)
     return xstrdup(env_get(&queue->values, name));
 }
 
-/* Free memory is what no job holds, since berth does not measure a host's. */
-static char *value_of_hardware(const struct node_view *node, const char *name, bool idle)
-{
-    int64_t free_bytes = idle ? node->memory_bytes : node_view_room(node).memory_bytes;
-    if (str_equal(name, "hostname"))
-        return xstrdup(node->name);
-    if (str_equal(name, "arch"))
-        return node->arch ? xstrdup(ge_arch(node->arch).text) : NULL;
-    if (is_one_of(name, "num_proc|m_thread"))
-        return xasprintf("%" PRId64, node->cpus);
-    if (str_equal(name, "m_socket"))
-        return xasprintf("%" PRId64, node->sockets);
-    if (str_equal(name, "m_core"))
-        return xasprintf("%" PRId64, node->sockets * node->cores_per_socket);
-    if (is_one_of(name, "mem_total|virtual_total"))
-        return xstrdup(ge_format_megabytes(node->memory_bytes / MIB).text);
-    if (is_one_of(name, "mem_free|virtual_free"))
-        return xstrdup(ge_format_megabytes(free_bytes / MIB).text);
-    return NULL;
-}
-
 char *instance_value(const struct instance *instance, const struct complex *complex,
                      const char **source)
 {
@@ -264,7 +244,7 @@ char *instance_value(const struct instance *instance, const struct complex *comp
     if (!value && node) {
         from = "hl";
         /* A caller that wants no source is matching a job, which can wait for memory to be free. */
-        value = value_of_hardware(node, name, !source);
+        value = ge_host_value(node, name, !source);
     }
     if (!value) {
         from = "gf";

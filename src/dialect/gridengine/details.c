@@ -9,6 +9,7 @@
 #include "cli/blocker.h"
 #include "dialect/gridengine/launch.h"
 #include "dialect/gridengine/rows.h"
+#include "dialect/gridengine/task_use.h"
 
 #define ROW struct details
 #define TERMS (&row->match->first.terms)
@@ -167,10 +168,26 @@ void details_print_draft(const struct terms *terms, const struct draft *draft)
         &(struct details){ &(struct ge_match){ .first = job }, draft->payload.environment });
 }
 
+static void print_use(const struct details *job)
+{
+    size_t asked = 0;
+    VEC_EACH(part, &job->match->parts) {
+        struct task_use use;
+        AUTO(buf) struct buf text = { 0 };
+        if (part->pending || ++asked > MOST_TASKS_WITH_USE ||
+            !task_use_fetch(job->cell, part, &use))
+            continue;
+        task_use_put(&text, &use);
+        cli_say("usage %9" PRId64 ":            %s", part->index == NONE ? 1 : part->index,
+                text.data);
+    }
+}
+
 static void print_job(struct ge_cell *cell, const struct details *job)
 {
     ge_print_rule('=', 62);
     print_fields(job);
+    print_use(job);
     const struct ge_part *waiting = NULL; /* the first part that is free to start */
     VEC_EACH(part, &job->match->parts) {
         if (part->in_error)
@@ -217,7 +234,7 @@ static int print_match(struct ge_cell *cell, const struct ge_match *match, void 
                        struct error *err)
 {
     struct details_output *output = context;
-    struct details job = { match };
+    struct details job = { match, .cell = cell };
     /* Only its owner may see them, and others get the rest. */
     ge_job_fetch_variables(cell, &match->first, true, &job.environment, &(struct error){ 0 });
     if (output->as_xml && !output->count) {
@@ -285,8 +302,10 @@ int details_print(struct ge_cell *cell, const char *list, bool as_xml, struct er
     AUTO(strv) struct strv words = { 0 };
     AUTO(details_output) struct details_output output = { as_xml };
     strv_split(&words, list, ", ");
-    if (!words.count)
-        return fail(err, -EINVAL, "-j needs the number or the name of a job");
+    if (!words.count) {
+        cli_say("%-27s (qstat -j JOB says why a job waits)", "scheduling info:");
+        return 0;
+    }
     int rc = print_all(cell, &words, &output, err);
     if (rc < 0)
         return !as_xml && print_summary(list) ? 0 : rc;

@@ -13,6 +13,7 @@ void details_print_draft(const struct terms *terms, const struct draft *draft);
 struct details {
     const struct ge_match *match;
     struct strv environment; /* empty unless the caller may see it */
+    struct ge_cell *cell;    /* NULL for a job that is not queued */
 };
 
 /* details_xml.c */

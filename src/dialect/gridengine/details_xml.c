@@ -1,6 +1,7 @@
 /* qstat -j -xml. */
 #include "cli/xml.h"
 #include "dialect/gridengine/details.h"
+#include "dialect/gridengine/task_use.h"
 
 static void put_text(struct xml *xml, const char *name, const char *text)
 {
@@ -68,11 +69,32 @@ static void put_lists(struct xml *xml, const struct details *job)
         put_list(xml, lists[i].form, lists[i].entries.items, lists[i].entries.count);
 }
 
+static void put_use(struct xml *xml, const struct task_use *use)
+{
+    const struct {
+        const char *name;
+        double value;
+    } figures[] = { { "cpu", use->cpu_s },
+                    { "mem", use->gigabyte_seconds },
+                    { "vmem", (double)use->memory_bytes },
+                    { "maxvmem", (double)use->peak_memory_bytes } };
+    xml_open(xml, "JAT_scaled_usage_list", NULL);
+    for (size_t i = 0; i < COUNT_OF(figures); i++) {
+        if (figures[i].value < 0)
+            continue;
+        xml_open(xml, "scaled", NULL);
+        put_text(xml, "UA_name", figures[i].name);
+        put_text(xml, "UA_value", format_label("%.6f", figures[i].value).text);
+        xml_close(xml);
+    }
+    xml_close(xml);
+}
+
 /* Readers take a job that has this element for one that is running. */
 static void put_running_tasks(struct xml *xml, const struct details *job)
 {
     const int64_t status_running = 128;
-    size_t depth = xml->open.count;
+    size_t depth = xml->open.count, asked = 0;
     VEC_EACH(part, &job->match->parts) {
         if (part->pending)
             continue;
@@ -81,6 +103,9 @@ static void put_running_tasks(struct xml *xml, const struct details *job)
         xml_open(xml, "ulong_sublist", NULL);
         xml_put_int(xml, "JAT_status", status_running);
         xml_put_int(xml, "JAT_task_number", part->index == NONE ? 1 : part->index);
+        struct task_use use;
+        if (++asked <= MOST_TASKS_WITH_USE && task_use_fetch(job->cell, part, &use))
+            put_use(xml, &use);
         xml_put_int(xml, "JAT_start_time", part->started_ms / 1000);
         xml_close(xml);
     }

@@ -77,9 +77,14 @@ SETTER(set_folder)
 
 SETTER(set_path)
 {
-    if (strstr(value, ":/") && strchr(value, ','))
-        return fail(err, -ENOTSUP, "a job has one path for all hosts, and not a list");
-    if (*value != ':' && ge_path_after_host(value) != value)
+    AUTO(strv) struct strv paths = { 0 };
+    strv_split(&paths, value, strstr(value, ":/") ? "," : "");
+    VEC_EACH(path, &paths)
+        if (path == paths.items || ge_path_after_host(*path) <= *path + 1)
+            value = *path;
+    if (paths.count > 1)
+        cli_warn("%s: a job has one path for all hosts, and that is %s", option->name, value);
+    else if (*value != ':' && ge_path_after_host(value) != value)
         cli_warn("%s: the host is ignored, and the path holds on any", option->name);
     return set_term(option, target, value + (*value == ':'), err);
 }
@@ -155,11 +160,35 @@ SETTER(add_queues)
     return queues->count > KIB ? fail(err, -E2BIG, "more than 1024 queues are named") : 0;
 }
 
+/* A job runs in one queue, so that of its first host is that of all. */
+SETTER(set_first_queue)
+{
+    struct strv *queues = &terms_of(target)->hard_queues;
+    AUTO(strv) struct strv named = { 0 };
+    ge_split(&named, value);
+    if (queues->count || strchr(value, '@'))
+        cli_warn("-masterq: a job runs in one queue, and berth chooses its first host");
+    if (queues->count)
+        return 0;
+    VEC_EACH(queue, &named)
+        strv_adopt(queues, xstrndup(*queue, strcspn(*queue, "@")));
+    return 0;
+}
+
 SETTER(set_parallel)
 {
     const char *slots = strchr(value, ' ') + 1;
-    struct run run;
-    TRY(ge_parse_slots(slots, &run, err));
+    AUTO(strv) struct strv ranges = { 0 };
+    struct run run = { 0 }, each;
+    strv_split(&ranges, slots, ",");
+    if (!ranges.count)
+        strv_add(&ranges, slots);
+    /* Any of a list would do, and the smallest starts soonest. */
+    VEC_EACH(range, &ranges) {
+        TRY(ge_parse_slots(*range, &each, err));
+        if (range == ranges.items || each.first < run.first)
+            run = each;
+    }
     free(terms_of(target)->pe);
     terms_of(target)->pe = xstrndup(value, slots - 1 - value);
     struct label range = format_label("%" PRId64 "-%" PRId64, run.first, run.last);
@@ -204,8 +233,6 @@ SETTER(add_mail_events)
     AUTO(buf) struct buf events = { 0 };
     for (const char *letter = "abes"; *letter && !strchr(value, 'n'); letter++)
         buf_put(&events, letter, strchr(value, *letter) || strchr(earlier, *letter));
-    if (strchr(value, 's'))
-        cli_warn("-m s is ignored: berth sends no mail when a job is suspended");
     str_set(&terms_of(target)->mail_events, events.length ? events.data : NULL);
     return 0;
 }
@@ -299,6 +326,8 @@ const struct cli_option ge_job_options[] = {
       add_queues },
     { "-pe", 0, "NAME N[-M]", "A parallel environment, and how many slots", set_parallel,
       .more = 1 },
+    { "-masterq", 0, "QUEUES", "The queues for all of the job, unless -q names them",
+      set_first_queue },
     { "-hard", 0, NULL, "The -l and -q that follow are needs", set_strength },
     { "-soft", 0, NULL, "Those that follow are wishes", set_strength },
     { "-cwd", 0, NULL, "Start in this folder, and not in the home", set_folder, "cwd" },
@@ -324,7 +353,7 @@ const struct cli_option ge_job_options[] = {
     { "-notify", 0, NULL, "Stop it with SIGUSR2, and SIGKILL only after kill_grace",
       GE_FLAG(notify) },
     { "-v", 0, "NAME[=VALUE],...", "Variables to pass on", add_variables },
-    { "-m", 0, "b|e|a|n", "Mail at its beginning, end or abort", add_mail_events },
+    { "-m", 0, "b|e|a|s|n", "Mail at its beginning, end or abort; s sends none", add_mail_events },
     { "-M", 0, "ADDRESSES", "Where mail goes", add_mail_to },
     { "-ac", 0, "NAME=VALUE,...", "Add to its context, which qstat -j shows", change_context },
     { "-dc", 0, "NAMES", "Take from its context", change_context },
@@ -348,18 +377,16 @@ const struct cli_option ge_start_options[] = {
     { 0 },
 };
 
-#define NO_CHECKPOINTS CLI_IGNORE("berth makes no checkpoints")
-
 const struct cli_option ge_unmet_options[] = {
     { "-ar", 0, "ID", CLI_REFUSE("a reservation in berth admits its users' jobs unasked") },
-    { "-binding", 0, "KIND", CLI_IGNORE("berth chooses a confined job's cores itself") },
-    { "-c", 0, "WHEN", NO_CHECKPOINTS },
-    { "-ckpt", 0, "NAME", NO_CHECKPOINTS },
+    { "-binding", 0, "[env|pe|set] KIND",
+      CLI_ACCEPT("berth chooses a confined job's cores itself") },
+    { "-c", 0, "WHEN", CLI_ACCEPT("it means nothing without -ckpt") },
+    { "-ckpt", 0, "NAME", CLI_IGNORE("berth makes no checkpoints") },
     { "-display", 0, "DISPLAY", CLI_REFUSE("berth does not forward X11") },
     { "-dl", 0, "DATE", CLI_IGNORE("berth does not order jobs by deadline") },
-    { "-js", 0, "N", CLI_IGNORE("berth has no job shares; use -p") },
+    { "-js", 0, "N", CLI_ACCEPT("berth has no tickets to share among jobs; -p orders them") },
     { "-jsv", 0, "SCRIPT",
       CLI_REFUSE("berth runs no JSV scripts; an admin can set a submit hook") },
-    { "-masterq", 0, "QUEUES", CLI_REFUSE("a job runs in one queue; use -q") },
     { 0 },
 };

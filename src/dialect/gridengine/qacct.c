@@ -74,7 +74,7 @@ static const struct field fields[] = {
     { "group", 0, "GROUP", put_group },
     { "owner", 0, "OWNER", put_owner },
     { "project", 0, "PROJECT", put_project },
-    { "department", .data = "defaultdepartment" },
+    { "department", 0, "DEPARTMENT", .data = "defaultdepartment" },
     { "jobname", .put = put_name },
     { "jobnumber", .put = put_number },
     { "taskid", .put = put_task },
@@ -91,6 +91,7 @@ static const struct field fields[] = {
     { "ru_maxrss", .put = put_memory },
     { "cpu", .put = put_cpu },
     { "maxvmem", .put = put_memory },
+    { "arid", 0, "AR", .data = "undefined" },
     { "category", .put = put_category },
     { 0 },
 };
@@ -103,7 +104,7 @@ static const struct cli_option options[] = {
     { "-u", 0, "[OWNER]", "The same", .data = "owner" },
     { "-g", 0, "[GROUP]", "By group", .data = "group" },
     { "-P", 0, "[PROJECT]", "By project", .data = "project" },
-    { "-A", 0, "ACCOUNT", "By the label of -A", .data = "account" },
+    { "-A", 0, "[ACCOUNT]", "By the label of -A", .data = "account" },
     { "-q", 0, "[QUEUE]", "By queue", .data = "qname" },
     { "-h", 0, "[HOST]", "By first host", .data = "hostname" },
     { "-pe", 0, "[NAME]", "By parallel environment", .data = "granted_pe" },
@@ -112,8 +113,11 @@ static const struct cli_option options[] = {
     { "-b", 0, "DATE", "Only those that started after [[CC]YY]MMDDhhmm[.SS]" },
     { "-e", 0, "DATE", "Only those that started before" },
     { "-f", 0, "FILE", CLI_REFUSE("berth reads its own history, and no accounting file") },
-    { "-l", 0, "RESOURCES", CLI_REFUSE("berth does not select by resource") },
-    { "-D", 0, "[NAME]", CLI_REFUSE("berth has no departments; use -P") },
+    { "-l", 0, "RESOURCES", CLI_REFUSE("berth does not select by resource; use -q or -h") },
+    { "-E", 0, NULL, "-b, -d and -e go by when jobs ended" },
+    { "-D", 0, "[NAME]", "By department, of which there is one", .data = "department" },
+    { "-ar", 0, "[ID]", "By advance reservation, which no job has", .data = "arid" },
+    { "-m", CLI_ACCEPT("a parallel job has only one record") },
     { 0 },
 };
 
@@ -133,8 +137,8 @@ static bool is_selected(const struct qacct_filter *wanted, const struct ge_job *
 {
     const struct job_view *view = &job->view;
     const struct run *tasks = &wanted->tasks;
-    if (!view->shares.count || view->started_ms < wanted->from_ms ||
-        view->started_ms > wanted->until_ms ||
+    int64_t time_ms = cli_flag(wanted->args, "-E") ? view->ended_ms : view->started_ms;
+    if (!view->shares.count || time_ms < wanted->from_ms || time_ms > wanted->until_ms ||
         (wanted->name && !ge_matches(wanted->name, view->name ?: "", false)) ||
         (tasks->step && (view->index < tasks->first || view->index > tasks->last ||
                          (view->index - tasks->first) % tasks->step)))

@@ -138,17 +138,20 @@ static int run(const struct cli_args *args, struct error *err)
             return fail(err, -ENOENT, "there is no host '%.80s'", *host);
         str_set(host, node ? node->name : *host);
     }
-    ge_layout(&self.hosts, ge_instance_fields,
-              "{host} {arch_string} {num_proc} {m_socket} {m_core} {m_thread} {load} {mem_total} "
-              "{mem_used} {swap_total} {swap_used}");
+    bool is_short = cli_flag(args, "-ncb");
+    AUTO(free) char *columns = xasprintf(
+        "{host} {arch_string} {num_proc} %s{load} {mem_total} {mem_used} {swap_total} {swap_used}",
+        is_short ? "" : "{m_socket} {m_core} {m_thread} ");
+    ge_layout(&self.hosts, ge_instance_fields, columns);
     ge_layout(&self.queues, ge_instance_fields, "   {queue} {type} {slots} {state}");
     ge_layout(&self.jobs, ge_job_fields,
               "   {number} {priority} {name} {user} {state} {time} {queue} {role} {tasks}");
     xml_open(&self.xml, "qhost", NULL);
     if (!self.as_xml) {
-        puts("HOSTNAME                ARCH         NCPU NSOC NCOR NTHR  LOAD  MEMTOT  MEMUSE  "
-             "SWAPTO  SWAPUS");
-        ge_print_rule('-', 94);
+        int length = printf(
+            "HOSTNAME                ARCH         NCPU %s LOAD  MEMTOT  MEMUSE  SWAPTO  SWAPUS\n",
+            is_short ? "" : "NSOC NCOR NTHR ");
+        ge_print_rule('-', length - 1);
     }
     TRY(show_host(&self, &usage, NULL, err));
     VEC_EACH(node, &cell.nodes)
@@ -166,7 +169,7 @@ static const struct cli_option options[] = {
     { "-j", 0, NULL, "Add its jobs" },
     { "-u", 0, "USERS", "Add the jobs of these users" },
     { "-xml", 0, NULL, "Print XML" },
-    { "-ncb", CLI_IGNORE("the columns for sockets and cores are always there") },
+    { "-ncb", 0, NULL, "Leave out the columns for sockets, cores and threads" },
     { "-l", 0, "NAME=VALUE,...", "Only hosts that have this much free" },
     { 0 },
 };

@@ -2,6 +2,8 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
 #include "dialect/gridengine/commands.h"
 #include "dialect/gridengine/details.h"
 #include "dialect/gridengine/usage.h"
@@ -326,7 +328,7 @@ static struct queue_total sum_up(const struct qstat *self, const struct queue_co
         int64_t slots = instance_slots(&row.instance), used = instance_slots_used(&row);
         bool closed = instance_state(&row.instance).text[0];
         sum.cpus += node->cpus;
-        sum.load_milli += node_view_readings(node).load_milli;
+        sum.load_milli += node_view_readings(node).load_5m_milli;
         sum.used += used;
         sum.total += slots;
         sum.free += closed ? 0 : MAX(slots - used, 0);
@@ -362,7 +364,31 @@ static void list_totals(struct qstat *self)
     }
 }
 
-/* -l comes down to a list of queues on hosts, in place of that of -q. */
+static bool takes_parallel(const struct ge_cell *cell, const struct queue_config *queue,
+                           const struct strv *patterns)
+{
+    AUTO(vec) parallel_list all = { 0 };
+    cell_list_parallel(cell, &all);
+    VEC_EACH(pe, &all)
+        if (ge_any_matches(patterns, (*pe)->section.name) &&
+            (!queue->parallel.count || strv_contains(&queue->parallel, (*pe)->section.name)))
+            return true;
+    return !patterns->count;
+}
+
+static bool is_queue_wanted(const struct qstat *self, const struct queue_config *queue)
+{
+    AUTO(free) char *named_pes = cli_list(self->args, "-pe"), *named = cli_list(self->args, "-U");
+    AUTO(strv) struct strv pes = { 0 }, users = { 0 };
+    ge_split(&pes, named_pes);
+    ge_split(&users, named);
+    bool admits = !users.count;
+    VEC_EACH(user, &users)
+        admits = admits || config_queue_admits(queue, *user);
+    return admits && takes_parallel(&self->cell, queue, &pes);
+}
+
+/* -l, -pe and -U come down to a list of queues on hosts, in place of that of -q. */
 static int narrow_queues(struct qstat *self, const char *resources, struct error *err)
 {
     AUTO(strv) struct strv named = self->queues;
@@ -379,13 +405,13 @@ static int narrow_queues(struct qstat *self, const char *resources, struct error
                 instance_is_among(&row.instance, &named))
                 buf_printf(&hosts, "%s%s", hosts.length ? "|" : "", node->name);
         }
-        if (hosts.length)
+        if (hosts.length && is_queue_wanted(self, *queue))
             strv_adopt(&self->queues, xasprintf("%s@%s", (*queue)->section.name, hosts.data));
     }
     return 0;
 }
 
-static int run(const struct cli_args *args, struct error *err)
+static int list(const struct cli_args *args, struct error *err)
 {
     AUTO(free) char *groups = cli_list(args, "-g"), *queues = cli_list(args, "-q"),
                     *resources = cli_list(args, "-l");
@@ -393,7 +419,8 @@ static int run(const struct cli_args *args, struct error *err)
                                       CELL_CLOSED,
                                       .states = cli_text(args, "-s") ?: "a",
                                       .each_task = groups && strchr(groups, 'd'),
-                                      .each_host = groups && strchr(groups, 't'),
+                                      .each_host =
+                                          cli_flag(args, "-t") || (groups && strchr(groups, 't')),
                                       .requests = cli_flag(args, "-r"),
                                       .as_xml = cli_flag(args, "-xml") };
     bool totals = groups && strchr(groups, 'c');
@@ -405,7 +432,8 @@ static int run(const struct cli_args *args, struct error *err)
         return fail(err, -EINVAL, "-s: '%.80s' is not made of the letters p, r, s, z, h and a",
                     self.states);
     ge_split(&self.queues, queues);
-    bool needs_usage = totals || self.full || resources;
+    bool narrows = resources || cli_text(args, "-pe") || cli_text(args, "-U");
+    bool needs_usage = totals || self.full || narrows;
     if (needs_usage || queues)
         TRY(cell_open(&self.cell, err));
     else
@@ -415,7 +443,7 @@ static int run(const struct cli_args *args, struct error *err)
     TRY(cell_check_queues(&self.cell, &self.queues, err));
     if (needs_usage)
         TRY(usage_fetch(&self.usage, &self.cell, err));
-    if (resources)
+    if (narrows)
         TRY(narrow_queues(&self, resources, err));
     xml_open(&self.xml, "job_info", NULL);
     if (totals)
@@ -429,6 +457,46 @@ static int run(const struct cli_args *args, struct error *err)
     return 0;
 }
 
+static int read_default_words(const char *path, struct strv *words, struct error *err)
+{
+    AUTO(buf) struct buf text = { 0 };
+    if (!file_exists(path))
+        return 0;
+    TRY(file_read_text(path, 64 * KIB, &text, err));
+    for (char *rest = text.data, *line; (line = text_next_line(&rest));)
+        if (text_split_words(line, words, err) < 0)
+            return fail_wrap(err, -EINVAL, "%s", path);
+    return 0;
+}
+
+/* Adds the options of a file of defaults, less those that `args` has. They borrow from `words`. */
+static int add_defaults(struct cli_args *args, const char *path, struct strv *words,
+                        struct error *err)
+{
+    AUTO(cli_args) struct cli_args defaults = { .command = args->command };
+    TRY(read_default_words(path, words, err));
+    if (words->count && cli_parse(&defaults, words->items, err) < 0)
+        return fail_wrap(err, -EINVAL, "%s", path);
+    VEC_EACH(value, &defaults.values)
+        if (!cli_text(args, value->option->name))
+            VEC_PUSH(&args->values, *value);
+    return 0;
+}
+
+static int run(const struct cli_args *typed, struct error *err)
+{
+    AUTO(cli_args) struct cli_args args = { .command = typed->command };
+    AUTO(strv) struct strv own_words = { 0 }, site_words = { 0 };
+    AUTO(free) char *own = path_join(getenv("HOME") ?: "/", ".sge_qstat"),
+                    *site = xasprintf("%s/%s/common/sge_qstat", getenv("SGE_ROOT") ?: "",
+                                      getenv("SGE_CELL") ?: "default");
+    VEC_EACH(value, &typed->values)
+        VEC_PUSH(&args.values, *value);
+    TRY(add_defaults(&args, own, &own_words, err));
+    TRY(add_defaults(&args, site, &site_words, err));
+    return list(&args, err);
+}
+
 #define NO_TICKETS CLI_IGNORE("berth has no tickets or urgencies; `berth why` explains a wait")
 
 static const struct cli_option options[] = {
@@ -436,7 +504,7 @@ static const struct cli_option options[] = {
     { "-s", 0, "STATES", "Any of p (pending), r, s, h (held) and z (ended within the hour)" },
     { "-q", 0, "QUEUES", "Only these queues" },
     { "-l", 0, "NAME=VALUE,...", "Only queues that have this much free" },
-    { "-j", 0, "JOBS", "All about these jobs, by number or name" },
+    { "-j", 0, "[JOBS]", "All about these jobs, by number or name" },
     { "-r", 0, NULL, "Add what each job asked for" },
     { "-ext", 0, NULL, "Add each job's project" },
     { "-f", 0, NULL, "List each queue on each host, with its jobs" },
@@ -445,14 +513,13 @@ static const struct cli_option options[] = {
     { "-qs", 0, "LETTERS", "Only queues in any of the states a, d, u and E" },
     { "-ne", 0, NULL, "Only queues that have jobs" },
     { "-g", 0, "c|d|t", "A line for each queue, each task, or each host of a job" },
+    { "-t", 0, NULL, "The same as -g t" },
+    { "-pe", 0, "NAMES", "Only queues that take any of these parallel environments" },
+    { "-U", 0, "USERS", "Only queues that any of these may use" },
     { "-xml", 0, NULL, "Print XML" },
     { "-ncb", CLI_ACCEPT("no core binding is shown") },
     { "-pri", NO_TICKETS },
     { "-urg", NO_TICKETS },
-    { "-t", CLI_IGNORE("the tasks of a parallel job are not listed; -g t lists its hosts") },
-
-    { "-pe", 0, "NAMES", CLI_REFUSE("berth does not select by parallel environment; use -r") },
-    { "-U", 0, "USERS", CLI_REFUSE("berth does not select by access; use -q") },
     { 0 },
 };
 

@@ -13,6 +13,7 @@ static const struct cli_option options[] = {
     { "-sync", 0, "y|n", "Return when it ends, with its exit status", GE_FLAG(sync) },
     { "-terse", 0, NULL, "Print only its number", GE_FLAG(terse) },
     { "-pty", 0, "y|n", CLI_IGNORE("only qrsh gives a job a terminal") },
+    { "-u", 0, "USERS", CLI_ACCEPT("it is for qalter") },
     { 0 },
 };
 

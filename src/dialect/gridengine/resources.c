@@ -7,13 +7,8 @@
 
 static bool cluster_offers(const struct ge_cell *cell, const struct complex *complex)
 {
-    const struct config *config = cell->file.config;
-    bool found = complex_role(complex) != ROLE_CONSUMABLE ||
-                 amount_of(&config->cluster.consumables, complex->name) != NONE;
-    HASH_EACH(section, config->sections[SECTION_NODE])
-        found = found ||
-                amount_of(&((struct node_config *)section)->consumables, complex->name) != NONE;
-    return found;
+    return complex_role(complex) != ROLE_CONSUMABLE ||
+           config_offers_consumable(cell->file.config, complex->name);
 }
 
 /* What the job asks for, or else what every job consumes; or NULL. */
@@ -117,6 +112,8 @@ static int consume(const struct complex *complex, const char *text, struct draft
     /* Sites write gpu=0.25 with four slots for one GPU, where it is counted by the slot. */
     double gpus;
     TRY(ge_parse_number(complex->type, text, &gpus, err));
+    if (complex->type == GE_INT)
+        gpus = (double)count;
     if (per_slot && gpus == (double)count)
         return draft_set_number(draft, "gpus_per_process", count, err);
     if (per_slot)

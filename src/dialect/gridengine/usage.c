@@ -69,6 +69,11 @@ static bool is_up(const struct node_view *node)
     return node && !str_equal(node->state, "down") && !str_equal(node->state, "absent");
 }
 
+static struct label format_known(int64_t bytes)
+{
+    return bytes == NONE ? format_label("-") : ge_format_bytes((double)bytes, 1);
+}
+
 TEXT_FIELD(queue, row->instance.queue->section.name)
 TEXT_FIELD(host, NODE ? NODE->name : "global")
 TEXT_FIELD(type, strv_contains(&row->instance.queue->parallel, "none") ? "BI" : "BIP")
@@ -78,12 +83,15 @@ TEXT_FIELD(cpus, NODE ? format_label("%" PRId64, NODE->cpus).text : "-")
 TEXT_FIELD(sockets, NODE ? format_label("%" PRId64, NODE->sockets).text : "-")
 TEXT_FIELD(cores,
            NODE ? format_label("%" PRId64, NODE->sockets * NODE->cores_per_socket).text : "-")
-TEXT_FIELD(load, is_up(NODE)
-                     ? format_label("%.2f", (double)node_view_readings(NODE).load_milli / 1000).text
-                     : "-")
+TEXT_FIELD(load,
+           is_up(NODE)
+               ? format_label("%.2f", (double)node_view_readings(NODE).load_5m_milli / 1000).text
+               : "-")
 TEXT_FIELD(memory_used,
            is_up(NODE) ? ge_format_bytes((double)node_view_readings(NODE).memory_used_bytes, 1).text
                        : "-")
+TEXT_FIELD(swap, format_known(NODE ? node_view_readings(NODE).swap_bytes : NONE).text)
+TEXT_FIELD(swap_used, format_known(NODE ? node_view_readings(NODE).swap_used_bytes : NONE).text)
 TEXT_FIELD(memory, NODE ? ge_format_bytes((double)NODE->memory_bytes, 1).text : "-")
 NUMBER_FIELD(used, instance_slots_used(row))
 NUMBER_FIELD(total, instance_slots(&row->instance))
@@ -119,8 +127,8 @@ const struct field ge_instance_fields[] = {
     { "load", 0, NULL, put_load, .width = 5 },
     { "mem_total", 0, NULL, put_memory, .width = 7 },
     { "mem_used", 0, NULL, put_memory_used, .width = 7 },
-    { "swap_total", .data = "-", .width = 7 },
-    { "swap_used", .data = "-", .width = 7 },
+    { "swap_total", 0, NULL, put_swap, .width = 7 },
+    { "swap_used", 0, NULL, put_swap_used, .width = 7 },
     { 0 },
 };
 

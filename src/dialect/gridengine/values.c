@@ -13,6 +13,7 @@ static bool scan_amount(const char *text, double *ret)
     static const char units[] = "kKmMgGtT";
     static const double factors[] = { 1e3, KIB, 1e6, MIB, 1e9, GIB, 1e12, TIB };
     char *end;
+    text += *text == '+';
     if (!isdigit((unsigned char)text[*text == '.']))
         return false;
     *ret = strtod(text, &end);
@@ -33,6 +34,8 @@ static bool scan_time(const char *text, double *ret)
         if (isdigit((unsigned char)*text) && !scan_digits(&text, &number))
             return false;
         *ret = *ret * 60 + (double)number;
+        if (part == 2 && *text == '.')
+            text += 1 + strspn(text + 1, "0123456789");
         if (*text++ != (part < 2 ? ':' : '\0'))
             return false;
     }
@@ -42,7 +45,7 @@ static bool scan_time(const char *text, double *ret)
 int ge_parse_number(enum ge_type type, const char *text, double *ret, struct error *err)
 {
     static const char *const forms[] = {
-        [GE_INT] = "a whole number",
+        [GE_INT] = "a number",
         [GE_DOUBLE] = "a number",
         [GE_MEMORY] = "an amount of memory, such as 500M or 4G",
         [GE_TIME] = "a time in seconds, or as hours:minutes:seconds",
@@ -54,9 +57,11 @@ int ge_parse_number(enum ge_type type, const char *text, double *ret, struct err
         *ret = flag;
     } else if (str_equal_nocase(text, "INFINITY")) {
         *ret = INFINITY;
+    } else if (type <= GE_DOUBLE &&
+               (str_equal_nocase(text, "true") || str_equal_nocase(text, "false"))) {
+        *ret = str_equal_nocase(text, "true");
     } else {
         valid = type == GE_TIME ? scan_time(text, ret) : scan_amount(text, ret);
-        valid = valid && (type != GE_INT || *ret == (double)(int64_t)*ret);
     }
     return valid ? 0 : fail(err, -EINVAL, "'%.80s' is not %s", text, forms[type]);
 }

@@ -5,6 +5,7 @@
 
 #include "dialect/htcondor/macros.h"
 #include "dialect/htcondor/values.h"
+#include "dialect/htcondor/version.h"
 #include "model/ad.h"
 
 struct definition {
@@ -118,10 +119,24 @@ static const struct definition machine[] = {
     { "CUDAGlobalMemoryMb", "GpuMemory" },
     { "GPUs_GlobalMemoryMb", "GpuMemory" },
     { "GPUs_Capability", "CUDACapability" },
+    { "GPUs_DriverVersion", "CUDADriverVersion" },
+    { "GPUs_MaxSupportedVersion", "CUDAMaxSupportedVersion" },
+    { "TotalDisk", "TotalDisk ?: Disk" },
+    { "TotalSlotCpus", "Cpus" },
+    { "TotalSlotMemory", "Memory" },
+    { "TotalSlotGPUs", "Gpus" },
+    { "OpSysLegacy", "toUpper(OpSys)" },
+    { "UtsnameRelease", "KernelVersion" },
+    { "UtsnameMachine", "Arch" },
+    { "CondorVersion", "\"" CONDOR_VERSION "\"" },
+    { "HasFileTransferPluginMethods", "UrlSchemes" },
     { "HasFileTransfer", "true" },
     { "HasContainer", "size(Runtimes) > 0" },
     { "HasDocker", "size(Runtimes) > 0" },
     { "HasSingularity", "member(\"apptainer\", Runtimes)" },
+    { "HasSIF", "HasSIF ?: member(\"apptainer\", Runtimes)" },
+    { "HasSandboxImage", "HasSandboxImage ?: member(\"apptainer\", Runtimes)" },
+    { "HasDockerURL", "HasDockerURL ?: (size(Runtimes) > 0)" },
     { 0 },
 };
 
@@ -130,6 +145,7 @@ static const struct definition gpu[] = {
     { "GlobalMemoryMb", "GpuMemory" },
     { "Capability", "CUDACapability" },
     { "DriverVersion", "CUDADriverVersion" },
+    { "MaxSupportedVersion", "CUDAMaxSupportedVersion" },
     { 0 },
 };
 
@@ -143,6 +159,12 @@ static const struct definition unstated[] = {
 };
 static const struct definition unmeasured[] = {
     { "Disk", "Disk ?: 1000000000000000" },
+    /* A job gets CPUs that no other job has, as it does from an idle slot. */
+    { "LoadAvg", "LoadAvg ?: 0.0" },
+    { "State", "State ?: \"Unclaimed\"" },
+    { "Activity", "Activity ?: \"Idle\"" },
+    { "SlotType", "\"Partitionable\"" },
+    { "PartitionableSlot", "true" },
     { "FileSystemDomain", "FileSystemDomain ?: \"\"" },
     { 0 },
 };

@@ -19,6 +19,8 @@ enum job_status {
     STATUS_SUSPENDED = 7
 };
 
+enum universe { UNIVERSE_SCHEDULER = 7, UNIVERSE_JAVA = 10, UNIVERSE_LOCAL = 12 };
+
 /* One task. It borrows all of this. */
 struct job_ad {
     const struct job_view *view;

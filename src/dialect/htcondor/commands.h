@@ -2,10 +2,8 @@
 #pragma once
 
 #include "cli/draft.h"
+#include "dialect/htcondor/version.h"
 
-/* The release whose manual they follow, for tools and for `if version`. */
-#define CONDOR_RELEASE "25.0.0"
-#define CONDOR_VERSION "$CondorVersion: " CONDOR_RELEASE " berth " BERTH_VERSION " $"
 /* What each of them has in its entry. Of two options that a word could mean, it means the first. */
 #define CONDOR_COMMAND .version = CONDOR_VERSION, .single_dashes = true, .abbreviations = true
 

@@ -9,7 +9,18 @@ static const struct cli_option options[] = {
     { "-forwards", .help = "The oldest first" },
     { "-completedsince", 0, "SECONDS", "Only those that ended at this time or later" },
     { "-backwards", CLI_ACCEPT("that is the default") },
-    { "-since", 0, "JOB", CLI_REFUSE("use -completedsince") },
+    { "-since", 0, "JOB|EXPR", "Stop at that job, or at the first that meets this" },
+    { "-scanlimit", 0, "N", "Look at no more jobs than this" },
+    { "-schedd", CLI_ACCEPT("that is the default") },
+    { "-no-librarian", CLI_ACCEPT("there is only one history") },
+    { "-debug", CLI_ACCEPT("there is no more to say") },
+    { "-epochs", CLI_REFUSE("`berth show` lists the runs of a job") },
+    { "-startd", CLI_REFUSE("use -constraint with LastRemoteHost") },
+    { "-transfer-history", CLI_REFUSE("berth keeps no record of transfers") },
+    { "-daemon", CLI_REFUSE("berth exports its own figures to Prometheus") },
+    { "-extract", 0, "FILE", CLI_REFUSE("use -long, and send the output to a file") },
+    { "-search", 0, "PATH", CLI_REFUSE("the history is in the controller's store") },
+    { "-directory", CLI_REFUSE("the history is in the controller's store") },
     { "-file", 0, "FILE", CLI_REFUSE("the history is in the controller's store") },
     { "-userlog", 0, "FILE", CLI_REFUSE("the history is in the controller's store") },
     { 0 },
@@ -18,8 +29,28 @@ static const struct cli_option options[] = {
 static const struct cli_option late_options[] = {
     { "-limit", 0, "N", "At most this many jobs" },
     { "-match", 0, "N", "The same" },
+    { "-local", CLI_ACCEPT("there is only one history") },
     { 0 },
 };
+
+/* "12", "12.3" or an expression. */
+static int read_stop(const char *text, struct expr **ret, struct error *err)
+{
+    const char *rest = text;
+    int64_t cluster, process = NONE;
+    bool is_id = scan_digits(&rest, &cluster);
+    if (is_id && *rest == '.' && *++rest)
+        scan_digits(&rest, &process);
+    AUTO(buf) struct buf condition = { 0 };
+    if (!is_id || *rest)
+        buf_puts(&condition, text);
+    else if (process == NONE)
+        buf_printf(&condition, "ClusterId == %" PRId64, cluster);
+    else
+        buf_printf(&condition, "ClusterId == %" PRId64 " && ProcId == %" PRId64, cluster, process);
+    int rc = expr_parse(buf_text(&condition), ret, err);
+    return rc < 0 ? fail_wrap(err, rc, "-since") : 0;
+}
 
 static int run(const struct cli_args *args, struct error *err)
 {
@@ -31,6 +62,9 @@ static int run(const struct cli_args *args, struct error *err)
     TRY(cli_int(args, "-limit", 0, UNLIMITED, &selection.limit, err));
     TRY(cli_int(args, "-match", 0, UNLIMITED, &selection.limit, err));
     TRY(cli_int(args, "-completedsince", 0, INT64_C(1) << 40, &since_s, err));
+    TRY(cli_int(args, "-scanlimit", 0, UNLIMITED, &selection.scan_limit, err));
+    if (cli_text(args, "-since"))
+        TRY(read_stop(cli_text(args, "-since"), &selection.stop, err));
     TRY(selection_open(&selection, args, err));
     AUTO(free) char *query = xasprintf("/jobs?state=ended&ended_since_ms=%" PRId64, since_s * 1000);
     selection.awaits_logs = true;

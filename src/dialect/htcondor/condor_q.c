@@ -21,9 +21,30 @@ static const struct cli_option options[] = {
     { "-analyze", .help = "The same" },
     { "-batch", CLI_ACCEPT("that is the default") },
     { "-global", CLI_ACCEPT("there is only one queue") },
-    { "-currentrun", CLI_IGNORE("RUN_TIME is that of all runs") },
-    { "-dag", CLI_IGNORE("`berth show` lists a DAG's nodes, and -af DAGNodeName names a job's") },
-    { "-submitter", 0, "USER", CLI_REFUSE("give the user's name alone") },
+    { "-currentrun", .help = "RUN_TIME is that of the present run" },
+    { "-cputime", .help = "Show CPU_TIME in place of RUN_TIME, once it has been measured" },
+    { "-dag", .help = "With -nobatch, show a DAG's node in place of its owner" },
+    { "-submitter", 0, "USER", "That user's jobs" },
+    { "-unmatchable", .help = "Only those that no node could run" },
+    { "-hold-codes", .help = "Only the first that is held with each code and subcode" },
+    { "-grid", .help = "Only grid jobs, of which there are none" },
+    { "-factory", .help = "Only job factories, likewise" },
+    { "-jobset", .help = "Only job sets, likewise" },
+    { "-schedd-constraint", 0, "EXPR", CLI_ACCEPT("there is only one queue") },
+    { "-stream-results", CLI_ACCEPT("lines are always printed as they arrive") },
+    { "-debug", CLI_ACCEPT("there is no more to say") },
+    { "-verbose", CLI_ACCEPT("there is no more to say") },
+    { "-expert", CLI_ACCEPT("errors are short") },
+    { "-nouserprios", CLI_ACCEPT("an analysis always takes priorities as they are") },
+    { "-io", CLI_REFUSE("berth does not count a job's reads and writes") },
+    { "-autocluster", CLI_REFUSE("`berth jobs` groups the tasks that wait") },
+    { "-userlog", 0, "FILE", CLI_REFUSE("use condor_wait -status") },
+    { "-jobads", 0, "FILE", CLI_REFUSE("berth reads only its own queue") },
+    { "-slotads", 0, "FILE", CLI_REFUSE("an analysis is of the cluster as it is") },
+    { "-userprios", 0, "FILE", CLI_REFUSE("an analysis is of the cluster as it is") },
+    { "-machine", 0, "NAME", CLI_REFUSE("use condor_status -constraint") },
+    { "-mconstraint", 0, "EXPR", CLI_REFUSE("use condor_status -constraint") },
+    { "-reverse-analyze", CLI_REFUSE("nodes have no requirements of their own") },
     { 0 },
 };
 
@@ -157,20 +178,28 @@ static enum job_status wanted_status(const struct cli_args *args)
 {
     if (cli_flag(args, "-run"))
         return STATUS_RUNNING;
-    if (cli_flag(args, "-hold") || cli_flag(args, "-held"))
+    if (cli_flag(args, "-hold") || cli_flag(args, "-held") || cli_flag(args, "-hold-codes"))
         return STATUS_HELD;
     return cli_flag(args, "-idle") ? STATUS_IDLE : 0;
 }
 
-/* NULL if jobs are shown in groups. */
-static const char *job_columns(const struct cli_args *args)
+static const char *time_column(const struct cli_args *args)
 {
+    if (cli_flag(args, "-cputime"))
+        return "CPU_TIME";
+    return cli_flag(args, "-currentrun") ? "CURRENT_RUN" : "RUN_TIME";
+}
+
+/* NULL if jobs are shown in groups. */
+static char *job_columns(const struct cli_args *args)
+{
+    const char *owner = cli_flag(args, "-dag") ? "OWNER/NODENAME" : "OWNER";
     if (wanted_status(args) == STATUS_RUNNING)
-        return "ID OWNER SUBMITTED RUN_TIME HOST(S)";
+        return xasprintf("ID %s SUBMITTED %s HOST(S)", owner, time_column(args));
     if (wanted_status(args) == STATUS_HELD)
-        return "ID OWNER HELD_SINCE CODE/SUB HOLD_REASON";
+        return xasprintf("ID %s HELD_SINCE CODE/SUB HOLD_REASON", owner);
     if (cli_flag(args, "-nobatch") || wanted_status(args))
-        return "ID OWNER SUBMITTED RUN_TIME ST PRI SIZE CMD";
+        return xasprintf("ID %s SUBMITTED %s ST PRI SIZE CMD", owner, time_column(args));
     return NULL;
 }
 
@@ -220,7 +249,7 @@ static int count_jobs(struct selection *selection, const char *user, struct stat
     const struct target *target = selection->targets.items;
     bool names_one_user = selection->targets.count == 1 && target->cluster == NONE;
     if ((!selection->targets.count || names_one_user) && !selection->constraint &&
-        selection->limit == UNLIMITED) {
+        selection->limit == UNLIMITED && !selection->only_unmatchable) {
         TRY(fetch_totals(&selection->api, names_one_user ? target->word : user,
                          selection->wanted_status, totals, err));
         condor_await_logs(&selection->api);
@@ -239,9 +268,22 @@ static void print_banner(const json_t *cluster)
            format_time(clock_wall_ms(), "%m/%d/%y %H:%M:%S").text);
 }
 
-static int list_jobs(struct selection *selection, const char *columns, const json_t *cluster,
-                     struct status_counts *totals, struct error *err)
+static bool has_new_hold_code(struct strv *seen, const struct job_ad *job)
 {
+    struct label code = format_label("%" PRId64 "/%" PRId64, job_ad_int(job, "HoldReasonCode"),
+                                     job->view->hold_code);
+    if (strv_contains(seen, code.text))
+        return false;
+    strv_add(seen, code.text);
+    return true;
+}
+
+static int list_jobs(struct selection *selection, const struct cli_args *args,
+                     const json_t *cluster, struct status_counts *totals, struct error *err)
+{
+    AUTO(free) char *columns = job_columns(args);
+    AUTO(strv) struct strv codes = { 0 };
+    bool by_code = cli_flag(args, "-hold-codes");
     AUTO(listing) struct listing listing = { 0 };
     AUTO(groups) struct batch_row *groups = NULL;
     /* A listing that is refused prints nothing. */
@@ -254,6 +296,8 @@ static int list_jobs(struct selection *selection, const char *columns, const jso
     }
     for (; rc > 0; rc = selection_next(selection, err)) {
         totals->of[selection->status]++;
+        if (by_code && !has_new_hold_code(&codes, &selection->job))
+            continue;
         if (columns) {
             listing_add(&listing, &selection->job);
             listing_print(&listing, true);
@@ -276,7 +320,7 @@ static int print_queue(struct selection *selection, const struct cli_args *args,
         TRY(count_jobs(selection, user, &chosen, err));
         print_banner(cluster);
     } else {
-        TRY(list_jobs(selection, job_columns(args), cluster, &chosen, err));
+        TRY(list_jobs(selection, args, cluster, &chosen, err));
     }
     TRY(fetch_totals(&selection->api, NULL, 0, &everyones, err));
     print_totals("query", &chosen);
@@ -297,6 +341,12 @@ static int run(const struct cli_args *args, struct error *err)
     TRY(api_get(&selection.api, "/cluster", &cluster, err));
     bool only_own = !selection.targets.count && !cli_flag(args, "-allusers");
     const char *user = only_own ? json_get_string(cluster, "user") : NULL;
+    const char *submitter = cli_text(args, "-submitter");
+    AUTO(free) char *named = submitter ? xstrndup(submitter, strcspn(submitter, "@")) : NULL;
+    user = named ?: user;
+    if (cli_flag(args, "-grid") || cli_flag(args, "-factory") || cli_flag(args, "-jobset"))
+        selection.limit = 0;
+    selection.only_unmatchable = cli_flag(args, "-unmatchable");
     buf_puts(&query, "/jobs");
     api_put_query(&query, "user", user);
     selection.wanted_status = wanted_status(args);

@@ -9,6 +9,9 @@
 #include "dialect/htcondor/report.h"
 #include "dialect/htcondor/values.h"
 
+#define NONE_HERE .help = "Lists nothing, since berth has none", .data = "false"
+
+/* A row that has help and `data` stands for that constraint. */
 static const struct cli_option options[] = {
     { "-constraint", 0, "EXPR", "Only slots that meet this" },
     { "-available", .help = "Only those that can take a job" },
@@ -16,12 +19,46 @@ static const struct cli_option options[] = {
     { "-run", .help = "The same" },
     { "-any", .help = "The scheduler too, and only names" },
     { "-schedd", .help = "Only the scheduler" },
-    { "-total", .help = "Only the counts" },
+    { "-totals", .help = "Only the counts" },
     { "-compact", .help = "One line for each machine" },
     { "-startd", CLI_ACCEPT("that is the default") },
     { "-submitters", CLI_REFUSE("use `berth usage`") },
+    { "-slot", CLI_ACCEPT("that is the default") },
+    { "-sort", 0, "EXPR", "In the order of this; it can be given more than once" },
+    { "-state", .help = "Show each slot's CPUs, memory and state" },
+    { "-server", .help = "Show each slot's memory and disk" },
+    { "-gpus", .help = "Only machines that have GPUs, and show those", .data = "TotalGPUs > 0" },
+    { "-java", .help = "Only those that have Java", .data = "HasJava" },
+    { "-direct", 0, "HOST", "Only that machine" },
+    { "-absent", .help = "The machines that are down, in place of the others" },
+    { "-collector", .help = "Only the controller, as a collector" },
+    { "-negotiator", .help = "The same, as a negotiator" },
+    { "-master", .help = "A name for each machine" },
+    { "-vm", NONE_HERE },
+    { "-cod", NONE_HERE },
+    { "-ckptsrvr", NONE_HERE },
+    { "-defrag", NONE_HERE },
+    { "-license", NONE_HERE },
+    { "-grid", NONE_HERE },
+    { "-generic", NONE_HERE },
+    { "-storage", NONE_HERE },
+    { "-annex-slots", NONE_HERE },
+    { "-natural", CLI_ACCEPT("that is the order") },
+    { "-debug", CLI_ACCEPT("there is no more to say") },
+    { "-expert", CLI_ACCEPT("errors are short") },
+    { "-broken", CLI_REFUSE("`berth nodes` says what is wrong with each node") },
+    { "-healthy", CLI_REFUSE("`berth nodes` says what is wrong with each node") },
+    { "-data", CLI_REFUSE("berth keeps no record of transfers") },
+    { "-statistics", 0, "SET", CLI_REFUSE("berth exports its own figures to Prometheus") },
+    { "-subsystem", 0, "TYPE", CLI_REFUSE("use -schedd, -collector, -negotiator or -master") },
+    { "-ads", 0, "FILE", CLI_REFUSE("berth reads only its own nodes") },
+    { "-merge", 0, "FILE", CLI_REFUSE("berth reads only its own nodes") },
+    { "-target", 0, "FILE", CLI_REFUSE("use condor_q -better-analyze") },
     { 0 },
 };
+
+static const struct cli_option late_options[] = { { "-limit", 0, "N", "At most this many" },
+                                                  { 0 } };
 
 typedef VEC(struct strv) ad_list;
 
@@ -74,13 +111,33 @@ static void add_claim(ad_list *ads, const struct node_view *node, const struct j
     ad_set_int(ad, "EnteredCurrentActivity", job->started_ms / 1000);
 }
 
+static void add_daemon(ad_list *ads, const char *type, const char *name)
+{
+    struct strv ad = { 0 };
+    ad_set_string(&ad, "MyType", type);
+    ad_set_string(&ad, "Name", name);
+    ad_set_string(&ad, "Machine", name);
+    ad_set_string(&ad, "CondorVersion", CONDOR_VERSION);
+    VEC_PUSH(ads, ad);
+}
+
 /* `claims` has the jobs of each node, by its name. */
-static int add_node(ad_list *ads, const json_t *json, const json_t *claims, struct error *err)
+static int add_node(ad_list *ads, const struct cli_args *args, const json_t *json,
+                    const json_t *claims, struct error *err)
 {
     AUTO(node_view) struct node_view node = { 0 };
     TRY(record_read(&node_view_type, &node, json, err));
-    if (str_equal(node.state, "down") || str_equal(node.state, "absent") || !node.cpus)
+    bool is_absent = str_equal(node.state, "down") || str_equal(node.state, "absent");
+    if (is_absent != cli_flag(args, "-absent") || !node.cpus)
         return 0;
+    if (cli_flag(args, "-master")) {
+        add_daemon(ads, "DaemonMaster", node.name);
+        return 0;
+    }
+    if (is_absent) {
+        attributes_set(add_slot(ads, &node, "Absent", "Idle"), "Absent", "true");
+        return 0;
+    }
     bool open = str_equal(node.state, "idle") || str_equal(node.state, "busy");
     struct strv *rest = add_slot(ads, &node, open ? "Unclaimed" : "Drained", "Idle");
     ad_set_string(rest, "SlotType", "Partitionable");
@@ -98,7 +155,8 @@ static int add_node(ad_list *ads, const json_t *json, const json_t *claims, stru
     return 0;
 }
 
-static int fetch_slots(struct api *api, ad_list *ads, struct error *err)
+static int fetch_slots(struct api *api, const struct cli_args *args, ad_list *ads,
+                       struct error *err)
 {
     AUTO(json) json_t *nodes = NULL, *jobs = NULL, *claims = json_object();
     TRY(api_get(api, "/nodes?attributes", &nodes, err));
@@ -115,19 +173,25 @@ static int fetch_slots(struct api *api, ad_list *ads, struct error *err)
         }
     }
     JSON_EACH(node, json_object_get(nodes, "nodes"))
-        TRY(add_node(ads, node, claims, err));
+        TRY(add_node(ads, args, node, claims, err));
     return 0;
 }
 
-static int fetch_scheduler(struct api *api, ad_list *ads, struct error *err)
+/* The daemon that the controller is asked to stand for, or NULL. */
+static const char *wanted_daemon(const struct cli_args *args)
+{
+    if (cli_flag(args, "-collector"))
+        return "Collector";
+    if (cli_flag(args, "-negotiator"))
+        return "Negotiator";
+    return cli_flag(args, "-schedd") || cli_flag(args, "-any") ? "Scheduler" : NULL;
+}
+
+static int fetch_controller(struct api *api, const char *type, ad_list *ads, struct error *err)
 {
     AUTO(json) json_t *cluster = NULL;
-    struct strv ad = { 0 };
     TRY(api_get(api, "/cluster", &cluster, err));
-    ad_set_string(&ad, "MyType", "Scheduler");
-    ad_set_string(&ad, "Name", json_get_string(cluster, "name") ?: "");
-    ad_set_string(&ad, "CondorVersion", CONDOR_VERSION);
-    VEC_PUSH(ads, ad);
+    add_daemon(ads, type, json_get_string(cluster, "name") ?: "");
     return 0;
 }
 
@@ -159,6 +223,10 @@ VALUE_FIELD(user, "RemoteUser")
 VALUE_FIELD(cpus, "int(TotalCpus)")
 VALUE_FIELD(gpus, "TotalGPUs")
 VALUE_FIELD(gigabytes, "TotalMemory / 1024")
+VALUE_FIELD(disk, "Disk ?: \"\"")
+VALUE_FIELD(slot_gpus, "GPUs")
+VALUE_FIELD(gpu_memory, "GPUs_GlobalMemoryMb ?: \"\"")
+VALUE_FIELD(gpu_name, "GPUs_DeviceName ?: GpuType")
 VALUE_FIELD(free_cpus, "Cpus")
 VALUE_FIELD(free_gigabytes, "Memory / 1024")
 
@@ -192,6 +260,11 @@ static const struct field fields[] = {
     { "Cpus", .put = put_cpus, .width = 5 },
     { "Gpus", .put = put_gpus, .width = 5 },
     { "TotalGb", .put = put_gigabytes, .width = 8 },
+    { "Cpu", .put = put_free_cpus, .width = 4 },
+    { "Disk", .put = put_disk, .width = 12 },
+    { "SlotGpus", 0, "GPUs", put_slot_gpus, .width = 4 },
+    { "GPU-Memory", .put = put_gpu_memory, .width = 10 },
+    { "GPU-Name", .put = put_gpu_name },
     { "FreCpu", .put = put_free_cpus, .width = 7 },
     { "FreeGb", .put = put_free_gigabytes, .width = 7 },
     { 0 },
@@ -205,6 +278,15 @@ static bool is_wanted(const struct strv *slot, const struct cli_args *args,
     put_value(&name, slot, "Name");
     struct strv named = { args->words.items, args->words.count };
     struct expr_ad ad = attributes_ad(slot);
+    VEC_EACH(value, &args->values) {
+        const struct cli_option *option = value->option;
+        AUTO(buf) struct buf verdict = { 0 };
+        if (option->help && option->data)
+            put_value(&verdict, slot, option->data);
+        if ((verdict.length && !str_equal(verdict.data, "true")) ||
+            (str_equal(option->name, "-direct") && !str_equal_nocase(value->text, machine.data)))
+            return false;
+    }
     const char *state = attributes_get(slot, "State");
     bool claimed = str_equal(state, "\"Claimed\"");
     bool available =
@@ -256,6 +338,12 @@ static const char *machine_columns(const struct cli_args *args)
 {
     if (cli_flag(args, "-compact"))
         return "Machine Platform Cpus Gpus TotalGb FreCpu FreeGb";
+    if (cli_flag(args, "-gpus"))
+        return "Name State SlotGpus GPU-Memory GPU-Name";
+    if (cli_flag(args, "-state"))
+        return "Name Cpu Mem LoadAv State Activity ActvtyTime";
+    if (cli_flag(args, "-server"))
+        return "Name OpSys Arch LoadAv Mem Disk";
     if (cli_flag(args, "-claimed") || cli_flag(args, "-run"))
         return "Name OpSys Arch LoadAv RemoteUser";
     return "Name OpSys Arch State Activity LoadAv Mem ActvtyTime";
@@ -263,7 +351,7 @@ static const char *machine_columns(const struct cli_args *args)
 
 static void print_table(const ad_list *ads, const struct cli_args *args)
 {
-    bool daemons = cli_flag(args, "-any") || cli_flag(args, "-schedd");
+    bool daemons = wanted_daemon(args) || cli_flag(args, "-master");
     AUTO(layout) struct layout layout = { 0 };
     AUTO(buf) struct buf out = { 0 };
     condor_layout(&layout, fields, daemons ? "MyType TargetType Name" : machine_columns(args));
@@ -271,10 +359,43 @@ static void print_table(const ad_list *ads, const struct cli_args *args)
     buf_putc(&out, '\n');
     VEC_EACH(ad, ads)
         layout_put_row(&out, &layout, ad);
-    if (!cli_flag(args, "-total"))
+    if (!cli_flag(args, "-totals"))
         fputs(out.data, stdout);
     if (!daemons)
         print_totals(ads);
+}
+
+struct ranked_slot {
+    struct expr_result key;
+    struct strv ad;
+    size_t position;
+};
+
+static int compare_ranked(const void *a, const void *b)
+{
+    const struct ranked_slot *x = a, *y = b;
+    bool are_texts = x->key.type == EXPR_STRING && y->key.type == EXPR_STRING;
+    int order = COMPARE(x->key.type == EXPR_STRING, y->key.type == EXPR_STRING);
+    if (!order)
+        order = are_texts ? str_compare_natural(x->key.text, y->key.text)
+                          : COMPARE(x->key.real, y->key.real);
+    return order ?: COMPARE(x->position, y->position);
+}
+
+/* Slots that are equal in it keep their order. */
+static void sort_by(ad_list *ads, const char *text)
+{
+    AUTO(vec) VEC(struct ranked_slot) ranked = { 0 };
+    VEC_EACH(slot, ads) {
+        struct expr_ad ad = attributes_ad(slot);
+        VEC_PUSH(&ranked,
+                 (struct ranked_slot){ condor_evaluate(text, &ad), *slot, slot - ads->items });
+    }
+    VEC_SORT(&ranked, compare_ranked);
+    VEC_EACH(each, &ranked) {
+        ads->items[each - ranked.items] = each->ad;
+        expr_result_cleanup(&each->key);
+    }
 }
 
 static int run(const struct cli_args *args, struct error *err)
@@ -284,16 +405,22 @@ static int run(const struct cli_args *args, struct error *err)
     AUTO(expr) struct expr *constraint = NULL;
     AUTO(ad_list) ad_list all = { 0 };
     AUTO(vec) ad_list wanted = { 0 };
+    int64_t limit = UNLIMITED;
     TRY(report_open(&report, args, err));
+    TRY(cli_int(args, "-limit", 0, UNLIMITED, &limit, err));
     TRY(condor_read_constraints(args, &constraint, err));
     TRY(api_discover(&api, err));
-    if (cli_flag(args, "-any") || cli_flag(args, "-schedd"))
-        TRY(fetch_scheduler(&api, &all, err));
-    if (!cli_flag(args, "-schedd"))
-        TRY(fetch_slots(&api, &all, err));
+    if (wanted_daemon(args))
+        TRY(fetch_controller(&api, wanted_daemon(args), &all, err));
+    if (!wanted_daemon(args) || cli_flag(args, "-any"))
+        TRY(fetch_slots(&api, args, &all, err));
     VEC_EACH(ad, &all)
         if (is_wanted(ad, args, constraint))
             VEC_PUSH(&wanted, *ad);
+    for (size_t i = args->values.count; i-- > 0;)
+        if (str_equal(args->values.items[i].option->name, "-sort"))
+            sort_by(&wanted, args->values.items[i].text);
+    wanted.count = MIN(wanted.count, (uint64_t)limit);
     if (!report_is_wanted(&report) && wanted.count)
         print_table(&wanted, args);
     for (size_t i = 0; report_is_wanted(&report) && i < wanted.count; i++)
@@ -307,7 +434,7 @@ const struct command condor_status_command = {
     .summary = "List the machines, and the parts of them that jobs hold",
     .usage = "[MACHINE...]",
     .examples = "condor_status -avail\ncondor_status -constraint 'TotalGPUs > 0' -af Machine GPUs",
-    .options = { options, report_options, pool_options },
+    .options = { options, report_options, late_options, pool_options },
     .max_words = CLI_ANY,
     .run = run,
     CONDOR_COMMAND,

@@ -19,12 +19,17 @@ static const struct cli_option options[] = {
     { "-terse", .help = "Print only the first and the last id" },
     { "-dry-run", 0, "FILE", "Queue nothing, and write each job's attributes there; - is stdout" },
     { "-file", 0, "FILE", "The description, if its name has '=' in it" },
+    { "-maxjobs", 0, "N", "Queue nothing if there are more jobs than this" },
+    { "-verbose", .help = "Print each job's attributes too" },
 
     { "-debug", CLI_ACCEPT("there is no more to say") },
-    { "-disable", CLI_IGNORE("files are always checked") },
+    { "-dump", 0, "FILE", "The same as -dry-run" },
+    { "-disable", CLI_ACCEPT("only the folder, the program and the log are checked") },
+    { "-factory", CLI_ACCEPT("every job is queued at once, and idle ones cost little") },
     { "-unused", CLI_ACCEPT("unused macros always draw a warning") },
     { "-single-cluster", CLI_ACCEPT("a submission is always one cluster") },
-    { "-verbose", CLI_IGNORE("condor_q -long shows the attributes") },
+    { "-allow-crlf-script", CLI_IGNORE("such a script cannot start; convert it with dos2unix") },
+    { "-capabilities", CLI_REFUSE("the manual lists what berth does with each key") },
     { "-interactive", CLI_REFUSE("use `berth run --pty -- bash`") },
     { "-spool", CLI_REFUSE("submit on an access node, or send a bundle with `berth submit`") },
     { "-remote", 0, "SCHEDD", CLI_REFUSE(ONE_SCHEDULER) },
@@ -100,11 +105,16 @@ static int run(const struct cli_args *args, struct error *err)
         cli_warn("its queue statement stands for no job");
         return 0;
     }
+    int64_t most_jobs = 0;
+    TRY(cli_int(args, "-maxjobs", 0, UNLIMITED, &most_jobs, err));
+    if (most_jobs && jobs > most_jobs)
+        return fail(err, -E2BIG, "it has %" PRId64 " jobs, which is more than -maxjobs", jobs);
     TRY(draft_init(&draft, err));
     TRY(api_discover(&api, err));
     TRY(description_draft(&description, NULL, &api, &draft, err));
-    if (cli_text(args, "-dry-run"))
-        return write_attributes(&draft, jobs, cli_text(args, "-dry-run"), err);
+    const char *dump = cli_text(args, "-dry-run") ?: cli_text(args, "-dump");
+    if (dump)
+        return write_attributes(&draft, jobs, dump, err);
     TRY(draft_submit(&draft, &api, &cluster, err));
     condor_await_logs(&api);
     if (cli_flag(args, "-terse"))
@@ -112,7 +122,7 @@ static int run(const struct cli_args *args, struct error *err)
     else
         printf("Submitting job(s).\n%" PRId64 " job(s) submitted to cluster %" PRId64 ".\n", jobs,
                cluster);
-    return 0;
+    return cli_flag(args, "-verbose") ? write_attributes(&draft, jobs, "-", err) : 0;
 }
 
 const struct command condor_submit_command = {

@@ -9,10 +9,12 @@
 #include "base/clock.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "cli/configuration.h"
 #include "dialect/htcondor/commands.h"
 #include "dialect/htcondor/job_list.h"
 #include "dialect/htcondor/keys.h"
 #include "dialect/htcondor/values.h"
+#include "model/machine.h"
 
 static void on_assigned(struct source *source, const char *name, const char *value,
                         const char *place)
@@ -43,6 +45,27 @@ static int on_statement(struct source *source, const char *line, struct lines *l
     return fail_hint(err, -E2BIG, "submit them in parts");
 }
 
+static void predefine(struct description *description, const char *name, const char *value)
+{
+    on_assigned(&description->source, name, value, NULL);
+    /* This fails only for a path that holds "$(SUBMIT_FILE:", and leaves that macro empty. */
+    macros_set(&description->source.macros, name, value, NULL, &(struct error){ 0 });
+}
+
+static void predefine_system(struct description *description)
+{
+    static const char *const names[] = { "OpSysAndVer", "OpSysMajorVer", "OpSysVer" };
+    struct hardware here = { 0 };
+    AUTO(strv) struct strv attributes = { 0 };
+    machine_read_release(&here.machine);
+    machine_list_system(&here.machine, &attributes);
+    record_clear(&hardware_type, &here);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        AUTO(free) char *value = condor_unquote(attributes_get(&attributes, names[i]) ?: "");
+        predefine(description, names[i], value);
+    }
+}
+
 void description_init(struct description *description, const char *path)
 {
     *description = (struct description){ { .assigned = on_assigned, .statement = on_statement } };
@@ -64,12 +87,9 @@ void description_init(struct description *description, const char *path)
         { "MONTH", times[2].text },
         { "DAY", times[3].text },
     };
-    for (size_t i = 0; i < COUNT_OF(known); i++) {
-        on_assigned(&description->source, known[i][0], known[i][1], NULL);
-        /* This fails only for a path that holds "$(SUBMIT_FILE:", and leaves that macro empty. */
-        macros_set(&description->source.macros, known[i][0], known[i][1], NULL,
-                   &(struct error){ 0 });
-    }
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        predefine(description, known[i][0], known[i][1]);
+    predefine_system(description);
 }
 
 void description_cleanup(struct description *description)
@@ -101,6 +121,8 @@ struct playback {
     char *here, *user, *inherited;
     struct strv warned;
     int64_t process;
+    struct api *api;
+    struct config *config; /* NULL until it is needed */
     struct job_list *list; /* NULL if each job is to be a record of its own */
 };
 
@@ -108,6 +130,7 @@ static void playback_cleanup(struct playback *self)
 {
     macros_cleanup(&self->macros);
     job_list_free(self->list);
+    config_free(self->config);
     free(self->here);
     free(self->user);
     free(self->inherited);
@@ -168,6 +191,29 @@ static int add_job(struct playback *self, const struct proposal *job, struct err
     return 0;
 }
 
+/* As in HTCondor, a limit that no admin has set holds no job back. */
+static int drop_unset_limits(struct playback *self, struct proposal *job, struct error *err)
+{
+    AUTO(buf) struct buf text = { 0 };
+    AUTO(strv) struct strv limits = { 0 };
+    struct strv *asked = &job->draft.request.consumables;
+    if (!attributes_get(&job->given, "ConcurrencyLimits") || !self->api)
+        return 0;
+    if (!self->config)
+        TRY(config_fetch(self->api, &self->config, err));
+    job_ad_put(&text, &job->ad, "ConcurrencyLimits");
+    strv_split(&limits, buf_text(&text), ", ");
+    for (size_t i = asked->count; i-- > 0;) {
+        struct amount amount;
+        if (!strv_contains(&limits, asked->items[i]))
+            continue;
+        TRY(amount_parse(asked->items[i], &amount, err));
+        if (!config_offers_consumable(self->config, amount.name))
+            strv_remove(asked, i);
+    }
+    return 0;
+}
+
 static int play_job(struct playback *self, struct error *err)
 {
     static const char *const ids[][2] = { { "Cluster", "Process" }, { "ClusterId", "ProcId" } };
@@ -197,6 +243,7 @@ static int play_job(struct playback *self, struct error *err)
     ad_set_int(&job.given, "TotalSubmitProcs", self->description->jobs);
     TRY(proposal_read_keys(&job, &self->macros, err));
     TRY(proposal_finish(&job, err));
+    TRY(drop_unset_limits(self, &job, err));
     if (self->options)
         TRY(cli_apply(self->options, &job.draft, err));
     return add_job(self, &job, err);
@@ -228,9 +275,12 @@ static void warn_of_unused(struct playback *self)
 int description_draft(const struct description *description, const struct cli_args *options,
                       struct api *api, struct draft *draft, struct error *err)
 {
-    AUTO(playback) struct playback self = { description, options, draft,
+    AUTO(playback) struct playback self = { description,
+                                            options,
+                                            draft,
                                             .here = xstrdup(draft->program.folder),
-                                            .user = system_user_name(geteuid()) };
+                                            .user = system_user_name(geteuid()),
+                                            .api = api };
     if (description->jobs > 1)
         TRY(draft_set_array(draft, format_label("0-%" PRId64, description->jobs - 1).text, err));
     if (!draft->id)

@@ -20,7 +20,17 @@ FIELD(id)
 
 TEXT_FIELD(owner, row->view->user)
 TEXT_FIELD(run_time, condor_format_duration(row->view->ran_s).text)
+TEXT_FIELD(current_run,
+           condor_format_duration(row->view->held ? 0 : MAX(row->view->elapsed_s, 0)).text)
+TEXT_FIELD(cpu_time, condor_format_duration(MAX(row->view->cpu_ms, 0) / 1000).text)
 NUMBER_FIELD(priority, job_ad_int(row, "JobPrio"))
+
+FIELD(owner_or_node)
+{
+    bool is_node = attributes_get(row->given, "DAGNodeName");
+    buf_puts(out, is_node ? " |-" : row->view->user);
+    job_ad_put(out, row, "DAGNodeName");
+}
 
 FIELD(submitted)
 {
@@ -79,6 +89,9 @@ const struct field job_ad_fields[] = {
     { "COMPLETED", .put = put_completed, .width = 11 },
     { "HELD_SINCE", .put = put_since, .width = 11 },
     { "RUN_TIME", .put = put_run_time, .width = 12 },
+    { "CURRENT_RUN", 0, "RUN_TIME", put_current_run, .width = 12 },
+    { "CPU_TIME", .put = put_cpu_time, .width = 12 },
+    { "OWNER/NODENAME", .put = put_owner_or_node, .width = -17 },
     { "ST", .put = put_status, .width = -2 },
     { "PRI", .put = put_priority, .width = -3 },
     { "SIZE", .put = put_size, .width = 4 },

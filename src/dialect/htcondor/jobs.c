@@ -24,6 +24,7 @@ struct record {
 const struct cli_option pool_options[] = {
     { "-name", 0, "SCHEDD", CLI_IGNORE(ONE_SCHEDULER) },
     { "-pool", 0, "HOST", CLI_IGNORE(ONE_SCHEDULER) },
+    { "-addr", 0, "ADDRESS", CLI_IGNORE(ONE_SCHEDULER) },
     { 0 },
 };
 
@@ -48,6 +49,7 @@ void selection_cleanup(struct selection *selection)
     buf_cleanup(&selection->query);
     api_cleanup(&selection->api);
     expr_free(selection->constraint);
+    expr_free(selection->stop);
     free(selection->targets.items);
     free(selection->sorted_targets.items);
     free(selection->naming.items);
@@ -128,6 +130,12 @@ static void find_targets(struct selection *selection, const struct target *wante
         VEC_PUSH(&selection->naming, *found);
 }
 
+static bool meets(const struct job_ad *job, const struct expr *condition)
+{
+    struct expr_ad ad = job_ad(job);
+    return expr_matches(condition, &(struct expr_scope){ &ad, .now_s = time(NULL) });
+}
+
 static bool is_selected(struct selection *selection)
 {
     const struct job_ad *job = &selection->job;
@@ -139,9 +147,7 @@ static bool is_selected(struct selection *selection)
         if (!selection->naming.count)
             return false;
     }
-    struct expr_ad ad = job_ad(job);
-    return !selection->constraint ||
-           expr_matches(selection->constraint, &(struct expr_scope){ &ad, .now_s = time(NULL) });
+    return !selection->constraint || meets(job, selection->constraint);
 }
 
 /* Nothing, if the job is another's. */
@@ -203,7 +209,9 @@ static void put_states(struct buf *query, enum job_status status)
 void selection_start(struct selection *selection, const char *query, enum listing_order order)
 {
     buf_puts(&selection->query, query);
-    put_targets(&selection->query, selection);
+    /* The job to stop at may be one that no target names. */
+    if (!selection->stop && selection->scan_limit == UNLIMITED)
+        put_targets(&selection->query, selection);
     if (selection->wanted_status)
         put_states(&selection->query, selection->wanted_status);
     /* The record after the last is read too, in case its tasks lie among those of the last. */
@@ -327,7 +335,7 @@ static int apply_item(struct selection *selection, struct error *err)
 
 int selection_next(struct selection *selection, struct error *err)
 {
-    while (selection->limit) {
+    while (selection->limit && selection->scan_limit) {
         leave_task(selection);
         TRY(choose_record(selection, err));
         const struct record *record = selection->present;
@@ -338,7 +346,12 @@ int selection_next(struct selection *selection, struct error *err)
         selection->status = record->status;
         if (selection->wanted_status && record->status != selection->wanted_status)
             continue;
+        if (selection->only_unmatchable && reason_named(record->view.reason) != REASON_IMPOSSIBLE)
+            continue;
         TRY(apply_item(selection, err));
+        selection->scan_limit--;
+        if (selection->stop && meets(&selection->job, selection->stop))
+            break;
         if (is_selected(selection)) {
             selection->limit--;
             return 1;

@@ -24,6 +24,9 @@ struct selection {
     struct expr *constraint;
     enum job_status wanted_status; /* 0 for any */
     int64_t limit;                 /* how many more may be taken */
+    int64_t scan_limit;            /* and how many more may be looked at */
+    struct expr *stop;             /* the listing ends before the first job that meets it */
+    bool only_unmatchable;         /* those that no node could run */
     bool awaits_logs;              /* no job is given before its event log has caught up */
 
     /* The present job, its status, and the targets that name it. */
@@ -41,7 +44,8 @@ struct selection {
     struct listed_job listed;
 };
 
-#define SELECTION_EMPTY ((struct selection){ API_CLOSED, .limit = UNLIMITED })
+#define SELECTION_EMPTY                                                                            \
+    ((struct selection){ API_CLOSED, .limit = UNLIMITED, .scan_limit = UNLIMITED })
 void selection_cleanup(struct selection *selection);
 /* Takes the words as targets, and every -constraint. */
 int selection_open(struct selection *selection, const struct cli_args *args, struct error *err);

@@ -18,8 +18,11 @@ struct proposal {
 
 /* One row per key. `arg` is the attribute that it sets, and `data` is why berth ignores it. */
 extern const struct cli_option submit_keys[];
+/* The rows for +Name, and for request_NAME. They borrow their arguments. */
+struct cli_option custom_key(const char *name);
+struct cli_option resource_key(const char *name, const char *attribute);
 
-/* keys.c */
+/* keys_read.c */
 int proposal_read_keys(struct proposal *job, struct macros *macros, struct error *err);
 void proposal_warn(struct proposal *job, const char *key, const char *why);
 /* proposal.c: completes the draft from the attributes. */

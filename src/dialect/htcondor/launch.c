@@ -7,6 +7,8 @@
 #include "base/file.h"
 #include "dialect/htcondor/ad.h"
 #include "dialect/htcondor/macros.h"
+#include "dialect/htcondor/values.h"
+#include "model/mount.h"
 
 struct match {
     struct strv job, machine;
@@ -91,6 +93,10 @@ static int fill_all(struct launch *launch, const struct match *match, struct err
                                    &program->transfer.inputs, &program->transfer.outputs,
                                    &program->transfer.renames };
     program->transfer.top_only = program->transfer.only_at_exit = true;
+    program->transfer.only_on_success =
+        str_equal(attributes_get(&match->job, "WhenToTransferOutput"), "\"ON_SUCCESS\"");
+    program->transfer.success_code =
+        strtoll(attributes_get(&match->job, "JobSuccessExitCode") ?: "0", NULL, 10);
     program->transfer.afresh = !job_ad_resumes(&match->job);
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         VEC_EACH(text, lists[i])
@@ -123,6 +129,27 @@ static int write_ad(struct strv *variables, const char *variable, const char *sc
     return 0;
 }
 
+/* NULL unless the job has it as a string. */
+static char *text_of(const struct match *match, const char *name)
+{
+    AUTO(expr_result) struct expr_result value =
+        condor_evaluate(attributes_get(&match->job, name) ?: "undefined", NULL);
+    return value.type == EXPR_STRING ? TAKE(value.text) : NULL;
+}
+
+static void name_credentials(struct launch *launch, const struct match *match, const char *folder)
+{
+    static const char *const credentials[][2] = { { "x509userproxy", "X509_USER_PROXY" },
+                                                  { "ScitokensFile", "BEARER_TOKEN_FILE" } };
+    for (size_t i = 0; i < COUNT_OF(credentials); i++) {
+        AUTO(free) char *named = text_of(match, credentials[i][0]);
+        if (!named)
+            continue;
+        AUTO(free) char *path = path_join(folder, launch->transfers ? path_name(named) : named);
+        env_set(&launch->program.variables, credentials[i][1], "%s", path);
+    }
+}
+
 int condor_prepare_launch(struct launch *launch, const char *scratch, const char *folder,
                           struct error *err)
 {
@@ -140,6 +167,12 @@ int condor_prepare_launch(struct launch *launch, const char *scratch, const char
         if (!env_get(variables, thread_counts[i]) &&
             !env_get(&launch->payload.environment, thread_counts[i]))
             env_set(variables, thread_counts[i], "%" PRId64, launch_share(launch)->cpus);
+    name_credentials(launch, &match, folder);
+    AUTO(free) char *target = text_of(&match, "ContainerTargetDir");
+    if (target && program_has_image(&launch->program)) {
+        strv_adopt(&launch->program.mounts, xasprintf("%s:%s", folder, target));
+        TRY(mounts_check(&launch->program.mounts, err));
+    }
     env_set(variables, "BATCH_SYSTEM", "HTCondor");
     env_set(variables, "TMP", "%s", scratch);
     env_set(variables, "TEMP", "%s", scratch);

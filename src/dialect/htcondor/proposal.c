@@ -1,191 +1,12 @@
 /* From a job's attributes to berth's request and program. */
-#include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
-#include "base/file.h"
-#include "base/script_check.h"
-#include "dialect/htcondor/keys.h"
+#include "dialect/htcondor/proposal.h"
 #include "dialect/htcondor/values.h"
 
 /* An ordinary job goes first unless its owner has used a thousand times as much. */
 static const int64_t nice_user_nice = 1000;
-
-static const char *given(const struct proposal *job, const char *name)
-{
-    return attributes_get(&job->given, name);
-}
-
-/* NULL if it is not given. */
-static char *text_of(const struct proposal *job, const char *name)
-{
-    struct buf text = { 0 };
-    if (!given(job, name))
-        return NULL;
-    job_ad_put(&text, &job->ad, name);
-    return buf_take(&text);
-}
-
-static bool is_true(const struct proposal *job, const char *name)
-{
-    return given(job, name) && job_ad_int(&job->ad, name);
-}
-
-/* Some of a path is filled in on the machine. */
-static bool is_unfinished(const char *path)
-{
-    return strstr(path, "$$(");
-}
-
-static int fail_path(struct error *err, const char *key, const char *path)
-{
-    int rc = fail_errno(err, "%s: cannot use %.300s", key, path);
-    const char *dollar = strchr(path, '$'), *name = dollar ? dollar + 1 + (dollar[1] == '{') : NULL;
-    int length = name ? (int)strcspn(name, "/}.-") : 0;
-    if (length)
-        error_set_hint(err, "a submit file does not expand $%.*s; write $ENV(%.*s)", length, name,
-                       length, name);
-    else if (strstr(path, "/~"))
-        error_set_hint(err, "a submit file does not expand ~; write $ENV(HOME)");
-    return rc;
-}
-
-static int check_program(const char *path, struct error *err)
-{
-    char first;
-    AUTO(fd) int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    /* A program can be one that its user may run and not read. */
-    if (fd < 0 ? access(path, X_OK) < 0 : read(fd, &first, 1) < 0)
-        return fail_path(err, "executable", path);
-    int rc = script_check(path, err);
-    return rc < 0 ? fail_wrap(err, rc, "executable") : 0;
-}
-
-static int settle_folder(struct proposal *job, struct error *err)
-{
-    struct program *program = &job->draft.program;
-    AUTO(free) char *folder = text_of(job, "Iwd"), *log = text_of(job, "UserLog");
-    program->folder = path_join(job->here, folder ?: "");
-    AUTO(free) char *inside = xasprintf("%s/.", program->folder);
-    if (access(inside, X_OK) < 0)
-        return fail_path(err, "initialdir", program->folder);
-    ad_set_string(&job->given, "Iwd", program->folder);
-    if (!log)
-        return 0;
-    program->event_log = path_join(program->folder, log);
-    ad_set_string(&job->given, "UserLog", program->event_log);
-    AUTO(free) char *parent = path_parent(program->event_log);
-    if (access(file_exists(program->event_log) ? program->event_log : parent, W_OK) < 0)
-        return fail_path(err, "log", program->event_log);
-    return 0;
-}
-
-static int settle_streams(struct proposal *job, struct error *err)
-{
-    static const char *const streams[][2] = { { "In", "input" },
-                                              { "Out", "output" },
-                                              { "Err", "error" } };
-    for (size_t i = 0; i < COUNT_OF(streams); i++) {
-        AUTO(free) char *path = text_of(job, streams[i][0]) ?: xstrdup("/dev/null");
-        AUTO(buf) struct buf pattern = { 0 };
-        for (const char *at = path; *at; at++) {
-            if (*at == '%')
-                buf_putc(&pattern, '%');
-            buf_putc(&pattern, *at);
-        }
-        TRY(draft_set(&job->draft, streams[i][1], buf_text(&pattern), err));
-    }
-    return 0;
-}
-
-static int settle_program(struct proposal *job, struct error *err)
-{
-    struct program *program = &job->draft.program;
-    AUTO(free) char *image = text_of(job, "ContainerImage") ?: text_of(job, "DockerImage");
-    AUTO(free) char *named = text_of(job, "Cmd");
-    if (!image && (is_true(job, "WantDocker") || is_true(job, "WantContainer")))
-        return fail(err, -EINVAL, "its universe needs a docker_image or a container_image");
-    if (!image && !named)
-        return fail(err, -EINVAL, "no executable is given");
-    if (image) {
-        AUTO(free) char *file = path_join(program->folder, image);
-        bool is_file = !given(job, "DockerImage") && file_exists(file);
-        const char *reference = str_after(image, "docker://") ?: image;
-        TRY(draft_set(&job->draft, "image", is_file ? file : reference, err));
-    }
-    ad_set_string(&job->given, "Cmd", named ?: "");
-    if (!named)
-        return 0;
-    bool travels = given(job, "TransferExecutable") ? is_true(job, "TransferExecutable")
-                                                    : !image || *named != '/';
-    AUTO(free) char *path = image && !travels ? xstrdup(named) : path_join(job->here, named);
-    if (travels && !is_unfinished(path))
-        TRY(check_program(path, err));
-    AUTO(strv) struct strv arguments = program->command;
-    program->command = (struct strv){ 0 };
-    strv_add(&program->command, path);
-    strv_add_all(&program->command, arguments.items, arguments.count);
-    program->transfer.program = travels;
-    ad_set_string(&job->given, "Cmd", path);
-    return 0;
-}
-
-static int add_renames(struct transfer *transfer, const char *text, struct error *err)
-{
-    AUTO(strv) struct strv pairs = { 0 };
-    condor_split_list(text, ";", &pairs);
-    VEC_EACH(pair, &pairs) {
-        char *equals = strchr(*pair, '=');
-        if (!equals)
-            return fail(err, -EINVAL, "transfer_output_remaps: '%.200s' is not NAME = PATH", *pair);
-        *equals = '\0';
-        char *name = str_trim(*pair);
-        for (size_t length = strlen(name); length && name[length - 1] == '/';)
-            name[--length] = '\0';
-        strv_adopt(&transfer->renames,
-                   xasprintf("%s=%s", transfer->keep_paths ? name : path_name(name),
-                             str_trim(equals + 1)));
-    }
-    return 0;
-}
-
-static int settle_transfer(struct proposal *job, struct error *err)
-{
-    struct transfer *transfer = &job->draft.program.transfer;
-    bool on_eviction = str_equal(given(job, "WhenToTransferOutput"), "\"ON_EXIT_OR_EVICT\"");
-    if (!given(job, "ShouldTransferFiles"))
-        ad_set_string(&job->given, "ShouldTransferFiles", on_eviction ? "YES" : "IF_NEEDED");
-    AUTO(free) char *when = text_of(job, "ShouldTransferFiles"),
-                    *inputs = text_of(job, "TransferInput"),
-                    *outputs = text_of(job, "TransferOutput"),
-                    *renames = text_of(job, "TransferOutputRemaps");
-    if (str_equal_nocase(when, "NO")) {
-        transfer->program = false;
-        if ((inputs && *inputs) || (outputs && *outputs))
-            return fail(err, -EINVAL,
-                        "files to transfer are named, but should_transfer_files is NO");
-        return 0;
-    }
-    if (strstr(inputs ?: "", "://") || strstr(renames ?: "", "://")) {
-        error_set(err, "berth transfers files of the machine that you submit on, and no URLs");
-        return fail_hint(err, -ENOTSUP, "have the job fetch or send them itself");
-    }
-    transfer->keep_paths = is_true(job, "PreserveRelativePaths");
-    if (!given(job, "WhenToTransferOutput"))
-        ad_set_string(&job->given, "WhenToTransferOutput", "ON_EXIT");
-    bool always = str_equal_nocase(when, "YES") || job->draft.program.image;
-    if (always && (is_true(job, "StreamOut") || is_true(job, "StreamErr")))
-        proposal_warn(
-            job, "stream_output",
-            "a transferred job's output comes back at its end; `berth logs -f` reads it meanwhile");
-    transfer->when = xstrdup(always ? TRANSFER_ALWAYS : TRANSFER_IF_NEEDED);
-    transfer->only_listed = outputs;
-    condor_split_list(inputs ?: "", ",", &transfer->inputs);
-    condor_split_list(outputs ?: "", ",", &transfer->outputs);
-    return add_renames(transfer, renames ?: "", err);
-}
 
 static int settle_amounts(struct proposal *job, struct error *err)
 {
@@ -260,6 +81,13 @@ static int settle_names(struct proposal *job, struct error *err)
     AUTO(strv) struct strv addresses = { 0 };
     AUTO(buf) struct buf joined = { 0 };
     strv_split(&addresses, when && typed ? typed : "", ", ");
+    for (size_t i = addresses.count; i-- > 0;) {
+        struct error why;
+        if (mail_address_check(addresses.items[i], &why) == 0)
+            continue;
+        proposal_warn(job, "notify_user", why.message);
+        strv_remove(&addresses, i);
+    }
     strv_join(&joined, &addresses, ",");
     job->draft.request.notify_to = xstrdup(joined.data);
     return draft_set(&job->draft, "notify", when < COUNT_OF(notices) ? notices[when] : NULL, err);
@@ -285,6 +113,7 @@ static int settle_requirements(struct proposal *job, struct error *err)
         { "RequireGPUs", "RequireGPUs" },
         { "GPUsMinCapability", "Capability >= GPUsMinCapability" },
         { "GPUsMaxCapability", "Capability <= GPUsMaxCapability" },
+        { "GPUsMinRuntime", "MaxSupportedVersion >= GPUsMinRuntime" },
     };
     const char *own = given(job, "Requirements");
     AUTO(buf) struct buf native = { 0 }, shown = { 0 }, rank = { 0 };
@@ -310,6 +139,8 @@ static int settle_requirements(struct proposal *job, struct error *err)
     for (size_t i = 0; i < COUNT_OF(for_gpus) && job->draft.request.gpus_milli; i++)
         TRY(add_translated(&native, " && ", job, given(job, for_gpus[i][0]) ? for_gpus[i][1] : NULL,
                            FOR_GPUS, err));
+    if (job_ad_int(&job->ad, "JobUniverse") == UNIVERSE_JAVA)
+        buf_puts(&native, " && HasJava");
     attributes_set(&job->given, "Requirements", shown.data);
     TRY(add_translated(&rank, "", job, given(job, "Rank"), FOR_MACHINES, err));
     int rc = draft_set(&job->draft, "require", native.data, err);
@@ -387,10 +218,7 @@ int proposal_settle_request(struct proposal *job, struct error *err)
 int proposal_finish(struct proposal *job, struct error *err)
 {
     struct draft *draft = &job->draft;
-    TRY(settle_folder(job, err));
-    TRY(settle_program(job, err));
-    TRY(settle_streams(job, err));
-    TRY(settle_transfer(job, err));
+    TRY(proposal_settle_files(job, err));
     TRY(proposal_settle_request(job, err));
     draft->request.wait_if_impossible = draft->request.rerun_if_lost = true;
     draft->program.login_environment = draft->program.reads_node = true;

@@ -11,15 +11,17 @@
 #include "dialect/htcondor/values.h"
 
 const struct cli_option report_options[] = {
-    { "-af", 0, "EXPR...", "Print these; -af:LETTERS takes any of j l h V r t n g and a comma",
+    { "-af", 0, "EXPR...", "Print these; -af:LETTERS takes any of j l h V r T Y t n g and a comma",
       .more = CLI_ANY },
     { "-autoformat", 0, "EXPR...", "The same", .more = CLI_ANY },
     { "-format", 0, "FORMAT EXPR", "Print it as printf would", .more = 1 },
-    { "-long", .help = "Print every attribute" },
+    { "-long", .help = "Print every attribute; -long:FORM takes long, json, jsonl, xml or new" },
     { "-json", .help = "The same as JSON" },
-    { "-attributes", 0, "NAMES", "With those two, print only these" },
+    { "-jsonl", .help = "The same, with a line for each" },
+    { "-xml", .help = "The same as XML" },
+    { "-attributes", 0, "NAMES", "With those, print only these" },
     { "-wide", CLI_ACCEPT("lines are never cut") },
-    { "-xml", CLI_REFUSE("use -json") },
+    { "-aaf", 0, "EXPR...", CLI_REFUSE("use -af:jh, and name each column"), .more = CLI_ANY },
     { "-print-format", 0, "FILE", CLI_REFUSE("use -af or -format") },
     { 0 },
 };
@@ -34,6 +36,7 @@ void report_cleanup(struct report *report)
     strv_cleanup(&report->attributes);
     sorter_cleanup(&report->table);
     free(report->widths.items);
+    xml_cleanup(&report->xml);
 }
 
 static char *unescape(const char *text)
@@ -52,10 +55,11 @@ static int add_item(struct report *report, const char *text, const char *format,
                     const char *modifiers, struct error *err)
 {
     struct report_item item = { text, .modifiers = modifiers };
-    if (modifiers[strspn(modifiers, "jlhVrotng,")])
-        return fail(err, -EINVAL,
-                    "-af takes the letters j, l, h, V, r, o, t, n and g and a comma, not '%.20s'",
-                    modifiers);
+    if (modifiers[strspn(modifiers, "jlhVroTYtng,")])
+        return fail(
+            err, -EINVAL,
+            "-af takes the letters j, l, h, V, r, o, T, Y, t, n and g and a comma, not '%.20s'",
+            modifiers);
     if (expr_parse(text, &item.expr, err) < 0)
         return fail_wrap(err, -EINVAL, "'%.80s'", text);
     item.format = format ? unescape(format) : NULL;
@@ -63,11 +67,32 @@ static int add_item(struct report *report, const char *text, const char *format,
     return 0;
 }
 
+static int choose_form(struct report *report, const char *name, struct error *err)
+{
+    static const char *const names[] = { [AS_LINES] = "long",
+                                         [AS_JSON] = "json",
+                                         [AS_JSON_LINES] = "jsonl",
+                                         [AS_RECORDS] = "new",
+                                         [AS_XML] = "xml" };
+    report->whole = true;
+    for (size_t form = 0; name && form < COUNT_OF(names); form++) {
+        if (str_equal(names[form], name)) {
+            report->form = form;
+            return 0;
+        }
+    }
+    return name ? fail(err, -EINVAL, "-long:%.20s is not long, json, jsonl, xml or new", name) : 0;
+}
+
 int report_open(struct report *report, const struct cli_args *args, struct error *err)
 {
     TRY(cli_apply(args, NULL, err));
     VEC_EACH(value, &args->values) {
         const char *name = value->option->name;
+        if (str_equal(name, "-long"))
+            TRY(choose_form(report, value->modifiers, err));
+        if (str_after(name, "-json") || str_equal(name, "-xml"))
+            TRY(choose_form(report, name + 1, err));
         if (str_equal(name, "-format"))
             TRY(add_item(report, value->more[0], value->text, "", err));
         if (!str_equal(name, "-af") && !str_equal(name, "-autoformat"))
@@ -78,8 +103,8 @@ int report_open(struct report *report, const struct cli_args *args, struct error
             TRY(add_item(report, value->more[i], NULL, modifiers, err));
     }
     strv_split(&report->attributes, cli_text(args, "-attributes") ?: "", ", ");
-    report->json = cli_flag(args, "-json");
-    report->whole = report->json || cli_flag(args, "-long");
+    if (report->form == AS_XML)
+        xml_open(&report->xml, "classads", NULL);
     return 0;
 }
 
@@ -114,6 +139,7 @@ static void put_item(struct buf *out, const struct report_item *item, const stru
     struct expr_scope scope = { ad, .now_s = time(NULL), .seed = system_random() };
     AUTO(expr_result) struct expr_result value = expr_evaluate(item->expr, &scope);
     AUTO(buf) struct buf text = { 0 };
+    bool is_number = value.type == EXPR_INT || value.type == EXPR_REAL;
     if (strchr(item->modifiers, 'l'))
         buf_printf(out, "%s = ", item->text);
     if (raw)
@@ -122,6 +148,10 @@ static void put_item(struct buf *out, const struct report_item *item, const stru
         expr_format(&text, item->expr);
     else if (value.type == EXPR_STRING && strchr(item->modifiers, 'V'))
         expr_quote(&text, value.text);
+    else if (is_number && strchr(item->modifiers, 'T'))
+        buf_puts(&text, condor_format_duration(MAX(value.integer, 0)).text);
+    else if (is_number && strchr(item->modifiers, 'Y') && llabs(value.integer) < INT64_C(1) << 40)
+        buf_puts(&text, format_time(value.integer * 1000, "%-m/%-d %H:%M").text);
     else
         buf_puts(&text, value.text);
     if (!item->format)
@@ -211,15 +241,19 @@ static void add_row(struct report *report, const struct expr_ad *ad, attribute_g
     printf("%s%s", buf_text(&line), needs_newline ? "\n" : "");
 }
 
-static void put_json_value(struct buf *out, const char *key, const char *text)
+static bool is_literal(const char *text)
 {
     AUTO(expr) struct expr *expr = NULL;
     AUTO(buf) struct buf printed = { 0 };
-    AUTO(expr_result) struct expr_result value = condor_evaluate(text, NULL);
     if (expr_parse(text, &expr, &(struct error){ 0 }) == 0)
         expr_print(&printed, expr, &(struct expr_scope){ 0 });
-    bool literal = str_equal(printed.data, text) && !str_after(text, "real(");
-    if (!literal || value.type == EXPR_ERROR || value.type == EXPR_RECORD) {
+    return str_equal(printed.data, text) && !str_after(text, "real(");
+}
+
+static void put_json_value(struct buf *out, const char *key, const char *text)
+{
+    AUTO(expr_result) struct expr_result value = condor_evaluate(text, NULL);
+    if (!is_literal(text) || value.type == EXPR_ERROR || value.type == EXPR_RECORD) {
         AUTO(free) char *marked = xasprintf("/Expr(%s)/", text);
         json_put_text(out, key, marked);
     } else if (value.type == EXPR_STRING) {
@@ -247,25 +281,75 @@ static int by_name(const void *a, const void *b)
     return strcasecmp(*(char *const *)a, *(char *const *)b);
 }
 
+static void put_xml_value(struct xml *xml, const char *text)
+{
+    AUTO(expr_result) struct expr_result value = condor_evaluate(text, NULL);
+    switch (is_literal(text) ? value.type : EXPR_ERROR) {
+    case EXPR_BOOL:
+        return xml_put(xml, "b", XML_ATTRIBUTES("v", value.integer ? "t" : "f"), "");
+    case EXPR_INT:
+        return xml_put(xml, "i", NULL, text);
+    case EXPR_REAL:
+        return xml_put(xml, "r", NULL, text);
+    case EXPR_STRING:
+        return xml_put(xml, "s", NULL, value.text);
+    case EXPR_UNDEFINED:
+        return xml_put(xml, "un", NULL, "");
+    default:
+        return xml_put(xml, "e", NULL, text);
+    }
+}
+
+static void print_as_xml(struct xml *xml, const struct strv *list)
+{
+    xml_open(xml, "c", NULL);
+    VEC_EACH(entry, list) {
+        AUTO(free) char *name = attribute_name(*entry);
+        xml_open(xml, "a", XML_ATTRIBUTES("n", name));
+        put_xml_value(xml, attribute_expression(*entry));
+        xml_close(xml);
+    }
+    xml_close(xml);
+    xml_flush(xml);
+}
+
+static void put_as_json(struct buf *out, const struct strv *list)
+{
+    json_open(out, NULL, '{');
+    VEC_EACH(entry, list) {
+        AUTO(free) char *name = attribute_name(*entry);
+        put_json_value(out, name, attribute_expression(*entry));
+    }
+    json_close(out, '}');
+}
+
+static void put_each(struct buf *out, const struct strv *list, const char *after)
+{
+    VEC_EACH(entry, list) {
+        put_text(out, *entry);
+        buf_puts(out, after);
+    }
+}
+
 static void add_whole(struct report *report, struct strv *list)
 {
     AUTO(buf) struct buf out = { 0 };
-    VEC_SORT(list, by_name);
-    if (report->json)
-        json_open(&out, NULL, '{');
-    VEC_EACH(entry, list) {
-        AUTO(free) char *name = attribute_name(*entry);
-        if (report->attributes.count && !strv_contains_nocase(&report->attributes, name))
-            continue;
-        if (report->json) {
-            put_json_value(&out, name, attribute_expression(*entry));
-        } else {
-            put_text(&out, *entry);
-            buf_putc(&out, '\n');
-        }
+    for (size_t i = list->count; report->attributes.count && i-- > 0;) {
+        AUTO(free) char *name = attribute_name(list->items[i]);
+        if (!strv_contains_nocase(&report->attributes, name))
+            strv_remove(list, i);
     }
-    if (report->json)
-        printf("%s\n%s}\n", report->rows++ ? "," : "[", out.data);
+    VEC_SORT(list, by_name);
+    if (report->form == AS_XML)
+        return print_as_xml(&report->xml, list);
+    if (report->form == AS_JSON || report->form == AS_JSON_LINES)
+        put_as_json(&out, list);
+    else
+        put_each(&out, list, report->form == AS_RECORDS ? "; " : "\n");
+    if (report->form == AS_JSON)
+        printf("%s\n%s\n", report->rows++ ? "," : "[", out.data);
+    else if (report->form == AS_RECORDS)
+        printf("%s\n[ %s]\n", report->rows++ ? "," : "{", buf_text(&out));
     else
         puts(buf_text(&out));
 }
@@ -322,7 +406,9 @@ static void print_table(struct report *report)
 void report_finish(struct report *report)
 {
     if (report->rows)
-        puts("]");
+        puts(report->form == AS_JSON ? "]" : "}");
+    if (report->form == AS_XML)
+        xml_print(&report->xml);
     print_table(report);
 }
 

@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/layout.h"
+#include "cli/xml.h"
 #include "dialect/htcondor/jobs.h"
 
 extern const struct cli_option report_options[];
@@ -17,7 +18,9 @@ struct report_item {
 struct report {
     VEC(struct report_item) items;
     struct strv attributes; /* for -long and -json; all if empty */
-    bool whole, json;
+    bool whole;
+    enum { AS_LINES, AS_JSON, AS_JSON_LINES, AS_RECORDS, AS_XML } form; /* of whole ones */
+    struct xml xml;
     size_t rows;
     struct sorter table; /* rows of strings, kept until the widths of their columns are known */
     VEC(size_t) widths;

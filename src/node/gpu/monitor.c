@@ -60,6 +60,7 @@ static bool is_same_gpu(const struct gpu *a, const struct gpu *b)
 {
     return str_equal(a->uuid, b->uuid) && str_equal(a->type, b->type) &&
            str_equal(a->name, b->name) && a->memory_bytes == b->memory_bytes &&
+           a->capability_milli == b->capability_milli && a->cuda_version == b->cuda_version &&
            str_equal(a->problem, b->problem) && str_equal(a->fault, b->fault);
 }
 

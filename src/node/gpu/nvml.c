@@ -54,6 +54,8 @@ static struct nvml {
     int (*memory)(void *device, struct nvml_memory *memory);
     int (*memory_v2)(void *device, struct nvml_memory_v2 *memory);
     int (*use)(void *device, struct nvml_use *use);
+    int (*capability)(void *device, int *major, int *minor);
+    int (*cuda_version)(int *version);
     int (*mig_mode)(void *device, unsigned *current, unsigned *pending);
     int (*most_slices)(void *device, unsigned *count);
     int (*slice)(void *device, unsigned index, void **slice);
@@ -74,6 +76,8 @@ static const struct gpu_symbol symbols[] = {
     { "nvmlDeviceGetMemoryInfo", offsetof(struct nvml, memory) },
     { "nvmlDeviceGetUtilizationRates", offsetof(struct nvml, use) },
     { "nvmlDeviceGetMemoryInfo_v2", offsetof(struct nvml, memory_v2), true },
+    { "nvmlDeviceGetCudaComputeCapability", offsetof(struct nvml, capability), true },
+    { "nvmlSystemGetCudaDriverVersion", offsetof(struct nvml, cuda_version), true },
     /* These came together. */
     { "nvmlDeviceGetMigMode", offsetof(struct nvml, mig_mode), true },
     { "nvmlDeviceGetMaxMigDeviceCount", offsetof(struct nvml, most_slices), true },
@@ -186,6 +190,15 @@ static int64_t host_memory_bytes(void)
     return bytes;
 }
 
+static void note_cuda_support(struct gpu *gpu, const struct board *board)
+{
+    int major, minor, version;
+    if (nvml.capability && nvml.capability(board->device, &major, &minor) == NVML_SUCCESS)
+        gpu->capability_milli = major * INT64_C(1000) + minor * INT64_C(100);
+    if (nvml.cuda_version && nvml.cuda_version(&version) == NVML_SUCCESS)
+        gpu->cuda_version = version;
+}
+
 /* `device` is the board's own, or one of its slices. */
 static int add_card(struct cards *found, const struct board *board, void *device, struct card **ret)
 {
@@ -203,6 +216,7 @@ static int add_card(struct cards *found, const struct board *board, void *device
     struct card *card = *ret = cards_add(found, GPU_NVIDIA, uuid);
     gpu_name_card(card, board->name);
     place(card, board);
+    note_cuda_support(&card->gpu, board);
     /* One that is part of the processor, as in GB10, has no memory but the host's. */
     bool unified = memory_status == NVML_NOT_SUPPORTED && !board->sliced;
     card->gpu.memory_bytes = unified ? host_memory_bytes() : (int64_t)memory.total;

@@ -20,6 +20,8 @@ static const struct member card_members[] = {
     { MEMBER("memory_bytes", SIZE, gpu.memory_bytes) },
     { MEMBER("problem", TEXT, gpu.problem), .max = 256 },
     { MEMBER("fault", TEXT, gpu.fault), .max = 256 },
+    { MEMBER("capability", MILLI, gpu.capability_milli) },
+    { MEMBER("cuda_version", INT, gpu.cuda_version) },
     { MEMBER("incident", TEXT, incident), .max = 256 },
     { MEMBER("needs_reset", FLAG, needs_reset) },
     { MEMBER("built_in", FLAG, built_in) },

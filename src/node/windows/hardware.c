@@ -54,7 +54,8 @@ static int64_t read_load_milli(void)
 
 struct node_readings hardware_read(void)
 {
-    struct node_readings readings = { read_load_milli(), NONE, NONE };
+    struct node_readings readings = NO_READINGS;
+    readings.load_milli = read_load_milli();
     MEMORYSTATUSEX memory = { sizeof memory };
     if (GlobalMemoryStatusEx(&memory)) {
         readings.memory_free_bytes = (int64_t)memory.ullAvailPhys;

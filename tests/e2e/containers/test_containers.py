@@ -187,6 +187,17 @@ def test_an_upload_may_not_unpack_past_the_limit(site):
     assert "unpacking its image" in site.cluster.ended(site.submit("true", image=upload))["message"]
 
 
+@pytest.mark.full
+def test_an_archive_is_fetched_from_a_url_and_has_its_folder_where_it_asks(site):
+    cluster = site.cluster
+    archive = cluster.write("image.tar", image_archive(files={"edition": b"fetched\n"}))
+    text = f"""container_image = file://{cluster.work / archive}\ncontainer_target_dir = /srv
+        shell = cat /edition >/srv/made\nqueue"""
+    cluster.write("job.sub", text)
+    job = cluster.run("condor_submit", "-terse", "job.sub", user="first").stdout.split(".")[0]
+    assert (cluster.ended(job)["message"], cluster.read("made")) == (None, "fetched\n")
+
+
 def test_an_uploaded_sif_goes_to_apptainer(cluster):
     offer(cluster, "podman", "apptainer").up(CONFIG)
     assert cluster.node("n1")["runtimes"] == ["podman", "apptainer"]
@@ -194,6 +205,8 @@ def test_an_uploaded_sif_goes_to_apptainer(cluster):
     line = "cat /edition; echo ${APPTAINER_NAME:+apptainer}"
     said = cluster.berth("run", "--image", sif, "--", "sh", "-c", line, user="first")
     assert said == "plain\napptainer\n"
+    in_place = f"file://{cluster.work / sif}"
+    assert cluster.berth("run", "--image", in_place, "--", "sh", "-c", line, user="first") == said
 
 
 def test_a_bundles_dockerfile_is_built_and_run(podman_site):

@@ -65,8 +65,8 @@ FAULTS = [
     ('arguments = --name "two words"', "'two words'"),
     ("initialdir = /home/$USER/x", "write $ENV(USER)"),
     ("log = absent/log", "absent"),
-    ("transfer_input_files = https://example.invalid/x", "no URLs"),
-    ("output_destination = s3://x", "output_destination"),
+    ("transfer_input_files = s3://bucket/x", "cannot transfer s3://bucket/x"),
+    ("output_destination = s3://x", "cannot transfer s3://x"),
     ("a = $(b)\nb = $(a)\noutput = $(a)", "refers to itself"),
     (DOUBLING + "output = $(m0)", "take too long"),
     ("a = 12345678\n" + "a = $(a)$(a)\n" * 40, "grows past"),
@@ -90,11 +90,11 @@ def test_a_faulty_description_names_its_fault_and_queues_nothing(small):
 
 
 def test_what_is_not_honoured_is_named_after_the_id(small):
-    small.write("job.sub", "executable = /bin/true\nimage_size = 1G\nouptut = o\nqueue 2")
+    small.write("job.sub", "executable = /bin/true\nlog_xml = true\nouptut = o\nqueue 2")
     lines = small.run("sh", "-c", "condor_submit --terse job.sub 2>&1").stdout.splitlines()
     assert lines[0] == "1.0 - 1.1"
     assert len(lines) == 3
-    assert "image_size is not honoured" in lines[1]
+    assert "log_xml is not honoured" in lines[1]
     assert "job.sub:3: ouptut" in lines[2] and "did you mean output?" in lines[2]
 
 

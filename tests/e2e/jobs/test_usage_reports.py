@@ -160,7 +160,7 @@ def test_a_node_reports_its_load_and_free_memory_in_every_dialect(cluster):
         return (
             cluster.run("sinfo", "-ho", "%O %e").stdout == f"{load} {free}\n"
             and f"CPULoad={load}" in cluster.run("scontrol", "show", "node").stdout
-            and cluster.run("qhost").stdout.splitlines()[-1].split()[6] == load
+            and cluster.run("qhost").stdout.splitlines()[-1].split()[6] == f"{node['load_5m']:.2f}"
             and float(cluster.run("condor_status", "-af", "LoadAvg").stdout) == node["load"]
         )
 

@@ -17,6 +17,7 @@
 #include "node/linux/scratch/kept_results.h"
 #include "node/linux/supervisor/attempt/scratch.h"
 #include "node/linux/supervisor/attempt/transfer.h"
+#include "node/linux/supervisor/attempt/urls.h"
 
 /* The cache shares a disk with the spool. While less than a part of that is free, files that no job
  * has asked for go after shorter and shorter times. */
@@ -211,6 +212,7 @@ int bundle_receive(struct supervisor *self, struct error *err)
         TRY(fetch(self, "image", launch->program.image_file, &image, err));
         TRY(lend_image(self, image, err));
     }
+    TRY(urls_fetch_image(self, err));
     if (launch->program.bundle)
         TRY(unpack_bundle(self, err));
     /* Only the first node's files are sent back. */

@@ -10,6 +10,7 @@
 #include "node/gpu/job_gpus.h"
 #include "node/linux/supervisor/attempt/bundle.h"
 #include "node/linux/supervisor/attempt/job_files.h"
+#include "node/linux/supervisor/attempt/live_log.h"
 #include "node/linux/supervisor/attempt/login_profile.h"
 #include "node/linux/supervisor/attempt/meter.h"
 #include "node/linux/supervisor/attempt/output.h"
@@ -133,6 +134,7 @@ static int run_job(struct supervisor *self, struct error *err)
                                                                                    : NULL,
     };
     shared_log_redirect(self, &plan);
+    AUTO(fd) int live_log = live_log_start(self);
     /* A prolog or a PAM module may have just changed the owner's groups. */
     if (!launch->prolog_epilog.prolog && !launch->pam_service)
         account_recall_groups(&self->owner);

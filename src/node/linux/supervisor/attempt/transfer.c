@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "node/linux/supervisor/attempt/urls.h"
 #include "node/transfer.h"
 
 static const int64_t retry_ms = 1000;
@@ -103,6 +104,7 @@ static bool load_versions(const struct supervisor *self, struct strv *versions)
 int transfer_inputs(struct supervisor *self, struct error *err)
 {
     TRY(run_call(self, NULL, err));
+    TRY(urls_fetch_inputs(self, err));
     TRY(save_versions(self, err));
     transfer_use_copies(&self->launch);
     return 0;
@@ -131,6 +133,9 @@ int transfer_outputs(struct supervisor *self, bool *ret_keep, struct error *err)
     int rc = deliver_streams(self, &delivery.streams, err);
     result->log_in_results = rc < 0;
     struct error later;
+    int urls_rc = urls_send_outputs(self, &delivery.files, rc < 0 ? &later : err);
+    if (rc == 0)
+        rc = urls_rc;
     if (delivery.files.paths.count) {
         int files_rc = run_call(self, &delivery.files, rc < 0 ? &later : err);
         if (rc == 0)

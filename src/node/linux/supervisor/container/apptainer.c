@@ -38,7 +38,7 @@ static void describe_environment(struct strv *env, const struct supervisor *self
     env_set(env, variable(container, "TMPDIR").text, "%s", container->folder);
     /* The values of an image's variables are text, and not for a shell to expand. */
     env_set(env, variable(container, "NO_EVAL").text, "1");
-    if (self->launch.program.image_file)
+    if (container_image_is_file(self))
         env_set(env, variable(container, "DISABLE_CACHE").text, "true");
 }
 
@@ -55,7 +55,8 @@ static void add_login(struct strv *env, struct supervisor *self, const char *ima
 
 static int find_source(struct supervisor *self, char **ret, struct error *err)
 {
-    const char *name = self->launch.program.image;
+    const char *image = self->launch.program.image ?: "";
+    const char *name = str_after(image, "file://") ?: image;
     if (!self->image_path) {
         *ret = xasprintf("%s%s", *name == '/' || strstr(name, "://") ? "" : "docker://", name);
         return 0;
@@ -92,7 +93,8 @@ static int get_image(struct supervisor *self, struct error *err)
     AUTO(free) char *source = NULL;
     TRY(find_source(self, &source, err));
     strv_add(&container->image_command, "/.singularity.d/runscript");
-    bool is_mounted = *source == '/' && runtimes_has_fuse();
+    AUTO(free) char *inside = xasprintf("%s/.", source);
+    bool is_mounted = *source == '/' && (runtimes_has_fuse() || file_exists(inside));
     free(container->image);
     container->image = is_mounted ? xstrdup(source) : path_join(container->folder, "image");
     return is_mounted ? 0 : unpack(self, source, err);

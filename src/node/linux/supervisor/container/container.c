@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/system.h"
+#include "model/transfer/urls.h"
 #include "node/linux/fd_message.h"
 #include "node/linux/init/interface.h"
 #include "node/linux/runtimes.h"
@@ -84,6 +85,11 @@ const char *container_image_name(const struct supervisor *self)
 {
     const char *name = self->launch.program.image;
     return str_after(name, "docker://") ?: name;
+}
+
+bool container_image_is_file(const struct supervisor *self)
+{
+    return self->launch.program.image_file || image_url_is_fetched(self->launch.program.image);
 }
 
 bool container_needs_image_command(const struct supervisor *self)

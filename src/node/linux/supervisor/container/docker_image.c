@@ -50,7 +50,7 @@ static int find_or_pull(struct supervisor *self, json_t **ret, struct error *err
 int docker_get_image(struct supervisor *self, struct error *err)
 {
     AUTO(json) json_t *image = NULL;
-    if (self->launch.program.image_file)
+    if (container_image_is_file(self))
         TRY(load(self, &image, err));
     else
         TRY(find_or_pull(self, &image, err));
@@ -62,7 +62,7 @@ int docker_get_image(struct supervisor *self, struct error *err)
 
 int docker_release_image(struct supervisor *self, struct error *err)
 {
-    if (!self->launch.program.image_file)
+    if (!container_image_is_file(self))
         return 0;
     AUTO(free) char *tag = tag_of_upload(self);
     AUTO(free) char *request = xasprintf("DELETE /images/%s", tag);

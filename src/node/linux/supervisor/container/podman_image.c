@@ -185,7 +185,7 @@ int podman_get_image(struct supervisor *self, struct error *err)
     const struct program *program = &self->launch.program;
     enum podman_store store;
     TRY(podman_choose_store(self, &store, err));
-    if (program->image_file)
+    if (container_image_is_file(self))
         TRY(load(self, err));
     else if (program->build)
         TRY(get_built(self, store, err));

@@ -151,7 +151,7 @@ static int open_store_of_node(struct supervisor *self, struct error *err)
 /* An upload stays out of a lasting store, where its tags could replace those of her own images. */
 static bool may_last(const struct supervisor *self)
 {
-    return !self->launch.program.image_file && !self->owner.throwaway;
+    return !container_image_is_file(self) && !self->owner.throwaway;
 }
 
 int podman_choose_store(struct supervisor *self, enum podman_store *ret, struct error *err)

@@ -12,7 +12,7 @@ bool rootless_has_home(const struct account *owner)
     return !owner->throwaway && (file_exists(owner->home) || errno == EACCES);
 }
 
-static void copy_variables(struct strv *env, char *const *from, const char *const *prefixes)
+void rootless_copy_variables(struct strv *env, char *const *from, const char *const *prefixes)
 {
     static const char *const proxies[] = { "http_proxy", "https_proxy", "no_proxy" };
     for (; from && *from; from++) {
@@ -32,10 +32,11 @@ void rootless_environment(struct strv *env, const struct supervisor *self,
 {
     const struct account *owner = &self->owner;
     bool at_home = rootless_has_home(owner);
-    copy_variables(env, environ, (const char *[]){ "CONTAINERS_CONF", NULL });
-    copy_variables(env, self->launch.payload.environment.items, at_home ? prefixes : NULL);
+    rootless_copy_variables(env, environ, (const char *[]){ "CONTAINERS_CONF", NULL });
+    rootless_copy_variables(env, self->launch.payload.environment.items, at_home ? prefixes : NULL);
     env_set(env, "PATH", "%s", getenv("PATH") ?: "/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
-    const char *home = at_home ? owner->home : self->container->folder;
+    const char *spare = self->container ? self->container->folder : self->scratch;
+    const char *home = at_home ? owner->home : spare;
     env_set(env, "HOME", "%s", home ?: "/");
     /* By these, process_kill_orphans() knows the runtime's processes for the job's. */
     env_set(env, "BERTH_SOCKET", "%s/" STATE_SOCKET, self->place->folder);

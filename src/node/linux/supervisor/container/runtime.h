@@ -81,6 +81,8 @@ int container_launch(struct supervisor *self, struct process_plan *plan, const c
 int64_t container_shared_memory_bytes(const struct supervisor *self);
 /* That of a job that names one, without the scheme that Apptainer's users put before it. */
 const char *container_image_name(const struct supervisor *self);
+/* Whether it was uploaded or fetched, and so is at `image_path`. */
+bool container_image_is_file(const struct supervisor *self);
 /* Whether the job is to run its image's own command. */
 bool container_needs_image_command(const struct supervisor *self);
 /* From an image's "Config", as Docker and Podman give it. */
@@ -138,6 +140,8 @@ void rootless_environment(struct strv *env, const struct supervisor *self,
                           const char *const *prefixes);
 /* The job's, or NULL. */
 const struct job_cgroup *rootless_cgroup(const struct supervisor *self);
+/* Sets those entries that name a proxy, or start with one of `prefixes`. */
+void rootless_copy_variables(struct strv *env, char *const *from, const char *const *prefixes);
 /* As her and in the job's cgroup: her settings can make the runtime start any program. */
 struct process_plan rootless_plan(const struct supervisor *self, const struct strv *command,
                                   const struct strv *env);

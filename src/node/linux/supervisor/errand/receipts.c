@@ -29,7 +29,7 @@ static void remove_old_folders(void)
     }
 }
 
-int receipt_open(const struct launch *launch)
+int receipt_open(const struct launch *launch, const char *suffix)
 {
     int64_t started_ms = launch->attempt.started_ms;
     struct label folder = format_label("%s/%" PRId64, receipts, started_ms / 1000 / DAY_S);
@@ -40,8 +40,8 @@ int receipt_open(const struct launch *launch)
     }
     /* After a restore, an attempt can have the name of one that the backup lacks. */
     AUTO(free) char *path =
-        xasprintf("%s/%s-%" PRId64, folder.text,
-                  attempt_name(launch->job, launch->attempt.number).text, started_ms);
+        xasprintf("%s/%s-%" PRId64 "%s", folder.text,
+                  attempt_name(launch->job, launch->attempt.number).text, started_ms, suffix);
     return open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 }
 
@@ -56,4 +56,33 @@ bool receipt_claim(int receipt)
     if (ftruncate(receipt, 1) < 0)
         log_line("cannot note that a log was delivered: %s", strerror(errno));
     return true;
+}
+
+static int add_while_locked(const struct growing_file *file, int fd, int64_t offset,
+                            const char *data, size_t length)
+{
+    struct stat info;
+    if (fstat(file->receipt, &info) < 0)
+        return -1;
+    /* A device, such as /dev/null, cannot be emptied. */
+    if (!info.st_size && file->replaces && ftruncate(fd, 0) < 0 && errno != EINVAL)
+        return -1;
+    size_t known = (size_t)MAX(info.st_size - offset, 0);
+    if (known >= length)
+        return 0;
+    if (fd_write_all(fd, data + known, length - known) < 0)
+        return -1;
+    return ftruncate(file->receipt, offset + (int64_t)length);
+}
+
+/* The last piece of a running job may still be arriving when all of its log is sent. */
+int receipt_add_new_bytes(const struct growing_file *file, int fd, int64_t offset, const char *data,
+                          size_t length)
+{
+    if (flock(file->receipt, LOCK_EX) < 0)
+        return -1;
+    int rc = add_while_locked(file, fd, offset, data, length), number = errno;
+    flock(file->receipt, LOCK_UN);
+    errno = number;
+    return rc;
 }

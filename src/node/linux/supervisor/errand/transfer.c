@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "dialect/table/table.h"
-#include "model/transfer_names.h"
+#include "model/transfer/names.h"
 #include "node/linux/supervisor/errand/errand.h"
 #include "node/linux/supervisor/errand/receipts.h"
 #include "node/transfer.h"
@@ -86,8 +86,11 @@ int transfer_take_outputs(const struct errand *errand, struct error *err)
     int rc = read_job(errand, &launch, err);
     /* The first attempt of a job that is no array needs no receipt, since it replaces its log. */
     bool may_append = launch.array_id || program->append || launch.attempt.number > 1;
-    AUTO(fd) int receipt = rc == 0 && may_append ? receipt_open(&launch) : -1;
+    AUTO(fd) int receipt = rc == 0 && may_append ? receipt_open(&launch, "") : -1;
     files.receipt = receipt;
+    bool is_live = rc == 0 && transfer->live_log;
+    AUTO(fd) int of_output = is_live ? receipt_open(&launch, OUTPUT_NAME) : -1,
+                 of_errors = is_live ? receipt_open(&launch, ERROR_NAME) : -1;
     if (rc == 0)
         rc = enter_job(errand, &launch, &files, err);
     route_stream(transfer, OUTPUT_NAME, launch.output);
@@ -97,6 +100,12 @@ int transfer_take_outputs(const struct errand *errand, struct error *err)
         strv_add(&appended, OUTPUT_NAME);
     if (appends || launch_shares_file(&launch, program->error))
         strv_add(&appended, ERROR_NAME);
+    const struct growing_file logs[] = {
+        { OUTPUT_NAME, receipt_add_new_bytes, of_output, !strv_contains(&appended, OUTPUT_NAME) },
+        { ERROR_NAME, receipt_add_new_bytes, of_errors, !strv_contains(&appended, ERROR_NAME) },
+        { 0 },
+    };
+    files.growing_files = of_output >= 0 && of_errors >= 0 ? logs : NULL;
     /* The sender reads no answer until it has sent everything. So the files are received even after
      * a failure, when `allowed_bytes` is 0 and none is written. */
     file_stream_receive(&files, &transfer->renames);

@@ -1,7 +1,8 @@
-#include "model/transfer_names.h"
+#include "model/transfer/names.h"
 
 #include "base/file.h"
 #include "base/wording/requests.h"
+#include "model/transfer/urls.h"
 
 struct landing {
     const char *name, *path;
@@ -19,6 +20,24 @@ const char *transfer_landing_name(const char *path, bool keep_paths)
 const char *transfer_stream_path(const struct transfer *transfer, const char *path)
 {
     return env_get(&transfer->renames, path_name(path)) ?: path;
+}
+
+const char *transfer_find_rename(const struct strv *renames, const char *name, const char **rest)
+{
+    VEC_EACH(rename, renames) {
+        size_t length = strcspn(*rename, "=");
+        if (strncmp(*rename, name, length) == 0 && (!name[length] || name[length] == '/')) {
+            *rest = name + length + (name[length] == '/');
+            return *rename + length + 1;
+        }
+    }
+    *rest = name;
+    return env_get(renames, ".");
+}
+
+bool transfer_needs_own_folder(const struct transfer *transfer)
+{
+    return transfer_has_urls(transfer) || env_get(&transfer->renames, ".");
 }
 
 static void add_landing(landings *all, const char *path, bool keep_paths)
@@ -70,12 +89,20 @@ static int check_landings(landings *all, const char *folder, bool are_inputs, st
 int transfer_check_names(const struct program *program, struct error *err)
 {
     const struct transfer *transfer = &program->transfer;
+    TRY(program_check_urls(program, err));
     /* A job that may run in place is told only if it comes to a transfer. */
     if (!str_equal(transfer->when, TRANSFER_ALWAYS))
         return 0;
     AUTO(vec) landings inputs = { 0 }, outputs = { 0 };
-    VEC_EACH(path, &transfer->inputs)
-        add_landing(&inputs, *path, transfer->keep_paths);
+    AUTO(strv) struct strv fetched = { 0 };
+    VEC_EACH(path, &transfer->inputs) {
+        if (is_url(*path)) {
+            strv_adopt(&fetched, url_file_name(*path));
+            VEC_PUSH(&inputs, (struct landing){ fetched.items[fetched.count - 1], *path });
+        } else {
+            add_landing(&inputs, *path, transfer->keep_paths);
+        }
+    }
     VEC_EACH(path, &transfer->outputs)
         add_landing(&outputs, *path, transfer->keep_paths);
     TRY(check_landings(&inputs, program->folder, true, err));
