@@ -58,6 +58,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     args = parser.parse_args()
     if "SLURM_JOB_ID" not in os.environ:
+        report("start of a job and its step", [start_ms() for _ in range(5 * args.runs)], "ms")
         sys.exit(run_as_job())
     runs = range(args.runs)
     report("start of a step", [start_ms() for _ in range(20 * args.runs)], "ms")

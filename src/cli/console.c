@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "cli/last_will.h"
 #include "cli/pmi.h"
 #include "cli/pmix_hub.h"
 #include "cli/steps.h"
@@ -347,6 +348,12 @@ int console_follow(struct console *console, const struct step *step, struct erro
     if (console->api && state.peers.count)
         attachment_take_connection(&state.peers.items[0].attachment, console->api);
     terminal_connect(&state.terminal);
+    /* The first node starts its processes while the will is made. */
+    if (state.peers.count)
+        attachment_flush(&state.peers.items[0].attachment);
+    AUTO(last_will) struct last_will will = NO_LAST_WILL;
+    if (console->last_will)
+        will = last_will_make(console->api, console->last_will);
     pump(&state);
     if (pmix_hub_abort_status(state.pmix)) {
         console->status = pmix_hub_abort_status(state.pmix);

@@ -25,7 +25,7 @@ struct last_will last_will_make(struct api *api, const char *path)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
-        return (struct last_will){ -1, -1 };
+        return NO_LAST_WILL;
     pid_t child = fork();
     if (child == 0)
         execute(api, path, ends[0]);

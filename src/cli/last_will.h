@@ -10,6 +10,8 @@ struct last_will {
     int pipe;
 };
 
+#define NO_LAST_WILL ((struct last_will){ -1, -1 })
+
 /* The request is a POST to `path`, on a connection of its own. */
 struct last_will last_will_make(struct api *api, const char *path);
 /* Revokes it. */

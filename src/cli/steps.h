@@ -49,6 +49,7 @@ struct console {
     uint64_t ignored_signals;  /* a bit for each number */
     const int64_t *only_ranks; /* by stream: the one whose output is shown, or NONE; may be NULL */
     struct api *api;           /* may be NULL; its connection is taken over, which saves one */
+    const char *last_will; /* may be NULL; the path that `api` posts to if this process is killed */
     struct attachment *tether; /* kept alive meanwhile; may be NULL */
     /* Told of the ranks on a node that have ended alike, unless it was with status 0. */
     void (*on_failure)(const char *node, const struct ranges *ranks, int status, int signal);

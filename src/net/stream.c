@@ -13,6 +13,8 @@
 /* How long a peer gets to take its last bytes, and then to hang up. */
 static const int64_t drain_ms = 60000, linger_ms = 2000;
 static const size_t most_dismissed = 256;
+/* libevent 2.1 reads no more than this from a socket in one turn of the loop. */
+static const size_t libevent_read_bytes = 4096;
 
 /* An orphan is a stream that is being finished or spliced, and has no owner but this table. */
 static struct orphan {
@@ -142,13 +144,28 @@ void stream_dismiss(struct bufferevent *stream)
     dismissed_count++;
 }
 
-static void splice_forward(struct bufferevent *from, void *to)
+static void pass_on(struct bufferevent *from, struct bufferevent *to, const void *data,
+                    size_t length)
 {
-    struct evbuffer *input = bufferevent_get_input(from);
     struct stream_tap *tap = orphan_of(from)->tap;
     if (tap)
-        tap->saw(tap, evbuffer_pullup(input, -1), evbuffer_get_length(input));
-    bufferevent_write_buffer(to, input);
+        tap->saw(tap, data, length);
+    if (length)
+        stream_send(to, data, length);
+}
+
+static void splice_forward(struct bufferevent *from, void *to)
+{
+    static char more[STREAM_HIGH_WATER];
+    struct evbuffer *input = bufferevent_get_input(from);
+    size_t length = evbuffer_get_length(input);
+    pass_on(from, to, evbuffer_pullup(input, -1), length);
+    evbuffer_drain(input, length);
+    /* An error, or the end of the input, is still there for libevent to find. */
+    bool has_more = length >= libevent_read_bytes && !bufferevent_openssl_get_ssl(from);
+    ssize_t got = has_more ? recv(bufferevent_getfd(from), more, sizeof more, MSG_DONTWAIT) : 0;
+    if (got > 0)
+        pass_on(from, to, more, got);
     if (stream_queued(to) > STREAM_HIGH_WATER)
         bufferevent_disable(from, EV_READ);
 }

@@ -13,7 +13,6 @@
 #include "base/script_check.h"
 #include "base/system.h"
 #include "cli/jobs.h"
-#include "cli/last_will.h"
 #include "dialect/slurm/allocate.h"
 #include "dialect/slurm/cluster.h"
 #include "dialect/slurm/launch.h"
@@ -274,19 +273,18 @@ static int run_step(struct srun *srun, const struct cli_args *args, struct error
     TRY(route_streams(srun, err));
     TRY(broadcast_program(srun, err));
     slurm_wrap_task(request);
+    const struct strv *typed = &(struct strv){ args->words.items, args->words.count };
+    /* Before the step exists, since its nodes would not wait long for this client. */
+    TRY(slurm_run_around_step(request, "prolog", typed, srun->job.id, NULL, err));
     TRY(create_step(srun, err));
     AUTO(fd) int signals = console->signals = signals_catch();
     struct label cancel = srun->tether.path
                               ? format_label("/jobs/%" PRId64 "/cancel", srun->step.job)
                               : format_label("/steps/%" PRId64 ".%" PRId64 "/cancel",
                                              srun->step.job, srun->step.number);
-    AUTO(last_will) struct last_will will = last_will_make(&srun->api, cancel.text);
-    const struct strv *typed = &(struct strv){ args->words.items, args->words.count };
     rc = open_streams(srun, err);
-    if (rc == 0)
-        rc = slurm_run_around_step(request, "prolog", typed, &srun->step, err);
     if (rc < 0) {
-        /* The user needs to hear of the cause, whether or not this works. */
+        /* The user needs to hear of the file, whether or not this works. */
         api_call(&srun->api, &(struct api_call){ "POST", cancel.text }, NULL, &(struct error){ 0 });
         return rc;
     }
@@ -300,11 +298,12 @@ static int run_step(struct srun *srun, const struct cli_args *args, struct error
     console->on_failure = on_failure;
     console->only_ranks = srun->only_ranks;
     console->api = &srun->api;
+    console->last_will = cancel.text;
     TRY(console_follow(console, &srun->step, err));
     if (console->timed_out)
         cli_note("error: step %" PRId64 ".%" PRId64 " reached its time limit", srun->step.job,
                  srun->step.number);
-    if (slurm_run_around_step(request, "epilog", typed, &srun->step, err) < 0)
+    if (slurm_run_around_step(request, "epilog", typed, srun->job.id, &srun->step, err) < 0)
         cli_note("error: %s", err->message);
     return console->status;
 }

@@ -47,7 +47,7 @@ def test_programs_run_around_the_step_and_around_each_task(small):
     around = "--prolog=./step --epilog=./step --task-prolog=./before --task-epilog=./after"
     task = "sh", "-c", 'echo "$A ${HOME-homeless}"; exit 3'
     lines = small.run("srun", *around.split(), *task, status=3).stdout.splitlines()
-    assert lines == ["step 0 of sh", "0", "b $c homeless", "step 0 of sh"]
+    assert lines == ["step  of sh", "0", "b $c homeless", "step 0 of sh"]
     assert (small.work / "after0").exists()
     done = small.run("srun", "--prolog=./step", "touch", "ran", env={"FAULT": "2"}, status=1)
     assert "failed with status 2" in done.stderr and not (small.work / "ran").exists()

@@ -8,7 +8,6 @@
 
 #include "base/file.h"
 #include "base/system.h"
-#include "cli/last_will.h"
 #include "cli/steps.h"
 #include "cli/tether.h"
 #include "dialect/slurm/tasks/prologs.h"
@@ -44,10 +43,11 @@ static int follow(struct api *api, const struct step *step, int input, struct er
     sigset_t before;
     sigprocmask(SIG_BLOCK, NULL, &before);
     AUTO(fd) int signals = signals_catch();
-    AUTO(last_will)
-    struct last_will will = last_will_make(
-        api, format_label("/steps/%" PRId64 ".%" PRId64 "/cancel", step->job, step->number).text);
-    struct console console = { { input, STDOUT_FILENO, STDERR_FILENO }, signals, .api = api };
+    struct label cancel =
+        format_label("/steps/%" PRId64 ".%" PRId64 "/cancel", step->job, step->number);
+    struct console console = {
+        { input, STDOUT_FILENO, STDERR_FILENO }, signals, .api = api, .last_will = cancel.text
+    };
     int rc = console_follow(&console, step, err);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return rc < 0 ? rc : console.status;

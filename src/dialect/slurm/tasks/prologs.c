@@ -72,7 +72,8 @@ int slurm_run_here(char *const *words, char *const *env, struct buf *output, str
 }
 
 int slurm_run_around_step(const struct slurm_request *request, const char *option,
-                          const struct strv *command, const struct step *step, struct error *err)
+                          const struct strv *command, int64_t job, const struct step *step,
+                          struct error *err)
 {
     const char *program = program_of(request, option);
     if (!program)
@@ -83,10 +84,12 @@ int slurm_run_around_step(const struct slurm_request *request, const char *optio
     strv_add(&words, program);
     strv_add_all(&words, command->items, command->count);
     strv_add_all(&env, own->items, own->count);
-    allocation_put_nodes(&nodes, &step->shares);
-    env_set(&env, "SLURM_JOB_ID", "%" PRId64, step->job);
-    env_set(&env, "SLURM_STEP_ID", "%" PRId64, step->number);
-    env_set(&env, "SLURM_STEP_NODELIST", "%s", buf_text(&nodes));
+    env_set(&env, "SLURM_JOB_ID", "%" PRId64, job);
+    if (step) {
+        allocation_put_nodes(&nodes, &step->shares);
+        env_set(&env, "SLURM_STEP_ID", "%" PRId64, step->number);
+        env_set(&env, "SLURM_STEP_NODELIST", "%s", buf_text(&nodes));
+    }
     int status = slurm_run_here(words.items, env.items, NULL, err);
     if (status > 0)
         status = fail(err, -ECANCELED, "%s failed with status %d", program, status);

@@ -8,8 +8,10 @@
  * program prints. */
 int slurm_run_here(char *const *words, char *const *env, struct buf *output, struct error *err);
 
-/* `option` is "prolog" or "epilog". `command` is the step's, as it was typed. */
+/* `option` is "prolog" or "epilog". `command` is the step's, as it was typed. `step` may be NULL.
+ */
 int slurm_run_around_step(const struct slurm_request *request, const char *option,
-                          const struct strv *command, const struct step *step, struct error *err);
+                          const struct strv *command, int64_t job, const struct step *step,
+                          struct error *err);
 /* Makes the draft's command run --task-prolog and --task-epilog too. */
 void slurm_wrap_task(struct slurm_request *request);

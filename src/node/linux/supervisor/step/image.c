@@ -42,6 +42,7 @@ static struct supervisor as_keeper(const struct step_watcher *self, char *folder
 static void clear_away(struct supervisor *keeper)
 {
     struct error err;
+    result_set_outcome(&keeper->result, OUTCOME_EXITED, NULL);
     keeper->finishing = true;
     container_remove(keeper);
     watch_end_stragglers(keeper);
