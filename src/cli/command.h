@@ -33,6 +33,7 @@ struct cli_args {
     VEC(char *) words;
     bool dashes; /* "--" came before the first word */
     bool help, version;
+    char *const *argv; /* as it was typed, less the program */
 };
 
 enum { CLI_ANY = -1 };

@@ -22,10 +22,13 @@ const struct field *field_named(const struct field *fields, const char *name)
 
 void field_put(struct buf *out, const struct field *field, const void *row)
 {
+    size_t start = out->length;
     if (field->put)
         field->put(out, row);
     else
         buf_puts(out, field->data ?: "");
+    if (field->unset && out->length == start)
+        buf_puts(out, field->unset);
 }
 
 void layout_from_template(struct layout *layout, const struct field *fields, const char *text)

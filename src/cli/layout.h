@@ -15,7 +15,8 @@ struct field {
      * which it reads. */
     void (*put)(struct buf *out, const void *row);
     const char *data;
-    int width; /* in a ruled table; negative to align left */
+    int width;         /* in a ruled table; negative to align left */
+    const char *unset; /* shown if `put` appends nothing */
 };
 
 /* Define a field's `put`, for the type that ROW names. */

@@ -205,6 +205,7 @@ static int parse_single_dash(struct cli_args *args, char *const **argv, struct e
 int cli_parse(struct cli_args *args, char *const *argv, struct error *err)
 {
     bool only_words = false;
+    args->argv = argv;
     for (; *argv && !args->help && !args->version; argv++) {
         if (only_words || (*argv)[0] != '-' || !(*argv)[1]) {
             VEC_PUSH(&args->words, *argv);

@@ -98,7 +98,9 @@ static void run_pass(struct controller *ctl)
     int64_t now_ms = controller_now_ms(ctl);
     AUTO(plan) struct plan plan = { .most_starts = most_starts_at_once,
                                     .effort = SCHED_SLICE_EFFORT };
+    int64_t began_us = turn_clock_us();
     sched_pass(ctl->sched, &plan);
+    activity_note_pass(&ctl->activity, turn_clock_us() - began_us);
     bool held_back = false;
     VEC_EACH(start, &plan.starts) {
         if (people_hold_back(ctl, start->job))
@@ -200,6 +202,7 @@ int controller_open(struct controller *ctl, struct error *err)
     TRY(event_logs_load(ctl, err));
     workflows_open(ctl);
     TRY(budgets_load(ctl, err));
+    ctl->activity = (struct activity){ .since_ms = controller_now_ms(ctl) };
     TRY(jobs_load(ctl, err));
     workflows_load(ctl);
     TRY(notices_load(ctl, err));

@@ -63,6 +63,8 @@ static const struct member node_members[] = {
     { MEMBER("key_hash", TEXT, key_hash) },
     { MEMBER("pilot_user", TEXT, pilot_user) },
     { MEMBER("drain_reason", TEXT, drain_reason) },
+    { MEMBER("drained_by", TEXT, drained_by) },
+    { MEMBER("drained_ms", INT, drained_ms) },
     { MEMBER("closed_queues", TEXTS, closed_queues) },
     { 0 },
 };

@@ -65,6 +65,8 @@ struct node {
     char *key_hash;
     char *pilot_user; /* if a pilot has joined as this node: whose it is */
     char *drain_reason;
+    char *drained_by; /* with `drained_ms`, if an admin gave that reason */
+    int64_t drained_ms;
     struct strv closed_queues; /* QUEUE=CAUSE, for those that start no job here */
     struct hardware hardware;
 

@@ -88,6 +88,7 @@ extern const struct record_type sample_type;
 #define USE_MEMBERS                                                                                \
     { MEMBER("run_ms", INT, run_ms), "How long its own program has run", .nullable = true },       \
     { MEMBER("cpu_ms", INT, cpu_ms), "CPU time used", .nullable = true },                          \
+    { MEMBER("system_cpu_ms", INT, system_cpu_ms), "The kernel's part of it", .nullable = true },  \
     { MEMBER("peak_memory_bytes", SIZE, peak_memory_bytes), "Its peak memory", .nullable = true }, \
     { MEMBER("gpu_percent", INT, gpu_percent), "How busy its GPUs were", .nullable = true },       \
     { MEMBER("peak_gpu_memory_bytes", SIZE, peak_gpu_memory_bytes),                                \
@@ -115,7 +116,7 @@ struct attempt {
 
     /* How it ended. */
     char *outcome, *message;
-    int64_t exit_code, signal, cpu_ms, peak_memory_bytes;
+    int64_t exit_code, signal, cpu_ms, system_cpu_ms, peak_memory_bytes;
     int64_t run_ms, gpu_percent, peak_gpu_memory_bytes, results_bytes;
     bool log_in_results;
     bool use_is_whole;

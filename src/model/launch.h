@@ -85,7 +85,7 @@ struct result {
     char *outcome, *message;
     char *fault; /* if it is known */
     int64_t fault_errno;
-    int64_t exit_code, signal, cpu_ms, peak_memory_bytes;
+    int64_t exit_code, signal, cpu_ms, system_cpu_ms, peak_memory_bytes;
     int64_t run_ms, gpu_percent, peak_gpu_memory_bytes, results_bytes;
     bool log_in_results; /* its transfer could not deliver its standard streams */
     bool all_delivered;  /* by its transfer, so any results serve only a next attempt */

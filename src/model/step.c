@@ -105,6 +105,7 @@ static const struct member step_members[] = {
       .nullable = true },
     { MEMBER("signal", INT, signal), "The signal behind that status", .nullable = true },
     { MEMBER("cpu_ms", INT, cpu_ms), "CPU time used", .nullable = true },
+    { MEMBER("system_cpu_ms", INT, system_cpu_ms), "The kernel's part of it", .nullable = true },
     { MEMBER("peak_memory_bytes", SIZE, peak_memory_bytes), "The peak of its largest process",
       .nullable = true },
     { 0 },

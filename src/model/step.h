@@ -61,7 +61,7 @@ struct step {
 
     /* The worst of its processes, and the sum or the peak of their use. */
     char *outcome;
-    int64_t exit_code, signal, cpu_ms, peak_memory_bytes;
+    int64_t exit_code, signal, cpu_ms, system_cpu_ms, peak_memory_bytes;
 };
 
 extern const struct record_type step_type;

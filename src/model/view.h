@@ -48,9 +48,11 @@ struct job_view {
     char *gpu_type, *nodes;
     allocation shares;
     int64_t cpu_ms, peak_memory_bytes, gpu_percent, results_bytes;
+    int64_t system_cpu_ms, peak_gpu_memory_bytes, paused_s;
     char *outcome, *cause, *image, *progress, *app;
     struct strv features;
     char *comment, *cancelled_by, *folder, *output, *error, *script_path, *dialect;
+    char *submit_host, *output_pattern, *error_pattern;
     char *request, *dialect_data, *items_are;
 
     /* For the owner and admins. */
@@ -126,6 +128,8 @@ struct node_view {
     /* These depend on more than the node, and the controller fills them. */
     char *reservation, *unavailable;
     bool is_drained, is_rested;
+    char *drained_by;
+    int64_t drained_ms;
     int64_t cpus_free, gpus_free, gpus_withdrawn;
     struct strv users;
 };

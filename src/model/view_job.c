@@ -95,6 +95,7 @@ static const struct member members[] = {
     { MEMBER("started_ms", INT, started_ms), "When it started", NULLABLE },
     { MEMBER("ended_ms", INT, ended_ms), "When it ended", NULLABLE },
     { MEMBER("elapsed_s", DURATION, elapsed_s), "How long it has run" },
+    { MEMBER("paused_s", DURATION, paused_s), "How long its clock has been stopped meanwhile" },
     { MEMBER("changed_ms", INT, changed_ms), "When its state or its hold last changed" },
     { MEMBER("ran_s", DURATION, ran_s), "How long all of its attempts have run" },
     { MEMBER("reruns", INT, reruns), "How often `retries` or `rerun_if` has queued it again" },
@@ -111,8 +112,11 @@ static const struct member members[] = {
     { MEMBER("nodes", TEXT, nodes), "Its nodes, as a host list" },
     { MEMBER("allocation", RECORDS, shares), "What it holds on each", .of = &share_type },
     { MEMBER("cpu_ms", INT, cpu_ms), "CPU time used", NULLABLE },
+    { MEMBER("system_cpu_ms", INT, system_cpu_ms), "The kernel's part of it", NULLABLE },
     { MEMBER("peak_memory_bytes", SIZE, peak_memory_bytes), "Its peak memory", NULLABLE },
     { MEMBER("gpu_percent", INT, gpu_percent), "How busy its GPUs were", NULLABLE },
+    { MEMBER("peak_gpu_memory_bytes", SIZE, peak_gpu_memory_bytes),
+      "The most memory in use on one of them", NULLABLE },
     { MEMBER("outcome", TEXT, outcome), "How its latest attempt ended" },
     { MEMBER("cause", TEXT, cause), "Why it did not complete, such as `killed by SIGSEGV`" },
     { MEMBER("results_bytes", SIZE, results_bytes), "The size of the files that it sent back",
@@ -126,6 +130,9 @@ static const struct member members[] = {
     { MEMBER("folder", TEXT, folder), "Where it starts" },
     { MEMBER("output", TEXT, output), "The file for standard output" },
     { MEMBER("error", TEXT, error), "The file for standard error" },
+    { MEMBER("output_pattern", TEXT, output_pattern), "`output`, with its placeholders" },
+    { MEMBER("error_pattern", TEXT, error_pattern), "The same for `error`, if one was named" },
+    { MEMBER("submit_host", TEXT, submit_host), "The machine that it was submitted on" },
     { MEMBER("script_path", TEXT, script_path), "Where its script was read from" },
     { MEMBER("dialect", TEXT, dialect), "Whose rules it keeps, if not berth's own" },
     { MEMBER("dialect_data", OBJECT, dialect_data), "What only that dialect reads" },
@@ -210,6 +217,7 @@ static void fill_attempt(struct job_view *view, const struct attempt *attempt,
     view->time_limit_s = attempt->time_limit_s;
     view->started_ms = attempt->started_ms;
     int64_t until_ms = attempt->ended_ms == NONE ? context->now_ms : attempt->ended_ms;
+    view->paused_s = attempt_uncounted_ms(attempt, until_ms) / 1000;
     view->elapsed_s =
         MAX(until_ms - attempt->started_ms - attempt_uncounted_ms(attempt, until_ms), 0) / 1000;
     view->paused =
@@ -219,6 +227,8 @@ static void fill_attempt(struct job_view *view, const struct attempt *attempt,
     view->exit_code = attempt->exit_code;
     view->signal = attempt->signal;
     view->cpu_ms = attempt->cpu_ms;
+    view->system_cpu_ms = attempt->system_cpu_ms;
+    view->peak_gpu_memory_bytes = attempt->peak_gpu_memory_bytes;
     view->peak_memory_bytes = attempt->peak_memory_bytes;
     view->gpu_percent = attempt->gpu_percent;
     view->results_bytes = attempt->results_bytes;
@@ -269,6 +279,9 @@ static void fill_program(struct job_view *view, const struct job *job,
     view->idle = program.idle;
     view->image = xstrdup(program.build ? "built from its bundle" : program.image);
     view->script_path = xstrdup(program.script_path);
+    view->submit_host = xstrdup(program.submit_host);
+    view->output_pattern = xstrdup(program.output);
+    view->error_pattern = xstrdup(program.error);
     view->progress = job->attempt ? xstrdup(job->attempt->progress) : NULL;
     view->app = xstrdup(program.app);
     view->dialect = xstrdup(program.dialect);
@@ -444,6 +457,7 @@ void job_view_summarise(struct job_view *view, const struct submission *submissi
     view->id = submission->id;
     view->index = view->signal = view->cpu_ms = view->peak_memory_bytes = NONE;
     view->gpu_percent = view->results_bytes = NONE;
+    view->system_cpu_ms = view->peak_gpu_memory_bytes = NONE;
     view->exit_code = ended ? summary->exit_code : NONE;
     view->started_ms = summary->started_ms;
     view->ended_ms = ended ? summary->ended_ms : NONE;

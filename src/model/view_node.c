@@ -36,6 +36,8 @@ static const struct member node_members[] = {
       "Why the caller cannot have what no job holds of it: its state, `reserved`, or a few words" },
     { MEMBER("reservation", TEXT, reservation), "The reservation that has it now" },
     { MEMBER("drained", FLAG, is_drained), "Whether an admin has drained it, even if it is down" },
+    { MEMBER("drained_by", TEXT, drained_by), "Which admin" },
+    { MEMBER("drained_ms", INT, drained_ms), "And when", .nullable = true },
     { MEMBER("rested", FLAG, is_rested),
       "Whether it gets no jobs for a while, after failed launches" },
     { MEMBER("provider", TEXT, provider), "The provider that it is borrowed from, if any" },

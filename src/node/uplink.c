@@ -139,6 +139,7 @@ static void on_dialled(void *context, struct bufferevent *stream, const struct e
         { "order", attempts_on_order },
         { "log", streams_on_errand },
         { "use", streams_on_errand },
+        { "ranks", streams_on_errand },
         { "kept", streams_on_errand },
         { "shell", streams_on_errand },
         { "ssh", streams_on_errand },

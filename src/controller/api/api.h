@@ -5,6 +5,7 @@
 #include "controller/job_api/job_api.h"
 
 extern const struct route access_routes[];
+extern const struct route activity_routes[];
 extern const struct route audit_routes[];
 extern const struct route backup_routes[];
 extern const struct route certificate_routes[];

@@ -174,10 +174,13 @@ static int set_drain(struct call *call, const char *reason, struct error *err)
     if (queue && !cluster_queue(call->ctl->cluster, queue))
         return fail_as(err, no_such_queue, .queue = queue);
     VEC_EACH(node, &nodes) {
-        if (queue)
+        if (queue) {
             node_close_queue(call->ctl->cluster, *node, queue, reason ? QUEUE_DRAINED : NULL);
-        else
+        } else {
             str_set(&(*node)->drain_reason, reason);
+            str_set(&(*node)->drained_by, reason ? call->caller.user : NULL);
+            (*node)->drained_ms = reason ? controller_now_ms(call->ctl) : 0;
+        }
         if (!queue && !reason) {
             node_link_note_launch(*node, NULL, 0);
             call->ctl->cluster->stale |= (*node)->closed_queues.count > 0;

@@ -72,6 +72,8 @@ const struct route *const route_tables[] = {
     user_routes,
     certificate_routes,
     metric_routes,
+    activity_routes,
+    rank_routes,
     step_routes,
     event_log_routes,
     transfer_routes,

@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #include "base/address.h"
+#include "controller/core/activity.h"
 #include "controller/core/turn_times.h"
 #include "net/http.h"
 #include "sched/sched.h"
@@ -38,6 +39,7 @@ struct controller {
     struct trigger *commit_due, *store_ready, *store_retry, *wake, *session_sweep, *stream_review,
         *election_round;
     struct turn_times turn_times;
+    struct activity activity;
     size_t link_count; /* how many nodes are connected */
     bool is_writing;   /* a commit is due, once the rest of the changed jobs are in its batch */
     bool was_restored; /* its store has come from a backup since it last ran */

@@ -43,6 +43,8 @@ static const char *why_unavailable(const struct node_view *view, const struct no
 static void settle_node(struct node_view *view, const struct node *node, const char *user)
 {
     view->is_drained = node->drain_reason;
+    str_set(&view->drained_by, node->drained_by);
+    view->drained_ms = node->drained_ms ?: NONE;
     view->is_rested = node_link_is_rested(node);
     view->unavailable = xstrdup(why_unavailable(view, node, user));
     view->cpus_free =

@@ -89,6 +89,8 @@ void attempt_parts_finish_if_done(struct attempt_parts *parts)
     record_copy(&result_type, &result, &parts->result);
     if (result.cpu_ms != NONE)
         result.cpu_ms += parts->others_cpu_ms;
+    if (result.system_cpu_ms != NONE)
+        result.system_cpu_ms += parts->others_system_cpu_ms;
     if (result.peak_memory_bytes != NONE)
         result.peak_memory_bytes = MAX(result.peak_memory_bytes, parts->others_peak_bytes);
     result.use_is_whole = result.use_is_whole && !parts->use_has_gaps;
@@ -120,6 +122,7 @@ static void take_other_result(struct attempt_parts *parts, const char *node,
 {
     const char *outcome = result->outcome;
     parts->others_cpu_ms += MAX(result->cpu_ms, 0);
+    parts->others_system_cpu_ms += MAX(result->system_cpu_ms, 0);
     parts->others_peak_bytes = MAX(parts->others_peak_bytes, result->peak_memory_bytes);
     parts->use_has_gaps = parts->use_has_gaps || !result->use_is_whole;
     if (str_equal(outcome, OUTCOME_STOPPED))

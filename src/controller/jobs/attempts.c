@@ -158,6 +158,9 @@ static void record_result(struct controller *ctl, struct job *job, const struct 
     attempt->use_is_whole = result->use_is_whole;
     /* The attempt already has the figures of any steps that no cgroup counted. */
     attempt->cpu_ms = result->cpu_ms == NONE ? NONE : result->cpu_ms + MAX(attempt->cpu_ms, 0);
+    attempt->system_cpu_ms = result->system_cpu_ms == NONE
+                                 ? NONE
+                                 : result->system_cpu_ms + MAX(attempt->system_cpu_ms, 0);
     attempt->peak_memory_bytes = MAX(attempt->peak_memory_bytes, result->peak_memory_bytes);
     attempt->gpu_percent = result->gpu_percent;
     attempt->peak_gpu_memory_bytes = result->peak_gpu_memory_bytes;

@@ -51,6 +51,7 @@ void jobs_accept(struct controller *ctl, struct submission *submission,
     submission->script = payload->script ? blob_intern(ctl, &script) : NULL;
     submission->environment = blob_intern(ctl, &environment);
     store_put_submission(ctl->store, submission, retry_key);
+    ctl->activity.submitted += ranges_size(&submission->indices) ?: 1;
     enter_submission(ctl, submission);
     jobs_accept_job(ctl, submission->jobs);
 }

@@ -36,8 +36,10 @@ void job_happen(struct controller *ctl, struct job *job, enum job_event event)
     } else if (job_state_is_final(next)) {
         job->ended_ms = controller_now_ms(ctl);
     }
-    if (job_state_is_final(next))
+    if (job_state_is_final(next)) {
+        ctl->activity.ended[next] += job_task_count(job);
         ctl->observers->job_ending(ctl, job);
+    }
     if (next == JOB_PENDING)
         job->ended_ms = 0;
     job->state = next;
@@ -56,6 +58,7 @@ struct job *job_start(struct controller *ctl, struct start *start)
         job_table_put(jobs_table(ctl), start->job); /* what is left of its block has a new id */
     job_note_running(ctl, job);
     use_counters_note_start(ctl, job);
+    ctl->activity.started++;
     job_waits_review(ctl, job);
     return job;
 }

@@ -241,6 +241,8 @@ static void merge(struct step *step, const struct result *result)
     }
     if (result->cpu_ms != NONE)
         step->cpu_ms = MAX(step->cpu_ms, 0) + result->cpu_ms;
+    if (result->system_cpu_ms != NONE)
+        step->system_cpu_ms = MAX(step->system_cpu_ms, 0) + result->system_cpu_ms;
     step->peak_memory_bytes = MAX(step->peak_memory_bytes, result->peak_memory_bytes);
 }
 
@@ -275,6 +277,8 @@ void step_take_result(struct controller *ctl, struct running_step *running, cons
     if (result->cpu_ms > 0 && !cluster_node(ctl->cluster, node)->hardware.confines.count) {
         job_begin_change(ctl, job);
         job->attempt->cpu_ms = MAX(job->attempt->cpu_ms, 0) + result->cpu_ms;
+        job->attempt->system_cpu_ms =
+            MAX(job->attempt->system_cpu_ms, 0) + MAX(result->system_cpu_ms, 0);
         job->attempt->peak_memory_bytes =
             MAX(job->attempt->peak_memory_bytes, result->peak_memory_bytes);
         job_end_change(ctl, job);

@@ -66,5 +66,7 @@ struct process_use descendants_use(void)
     getrusage(RUSAGE_CHILDREN, &use);
     timeradd(&use.ru_utime, &use.ru_stime, &total);
     return (struct process_use){ total.tv_sec * INT64_C(1000) + total.tv_usec / 1000,
-                                 use.ru_maxrss * KIB };
+                                 use.ru_maxrss * KIB,
+                                 use.ru_stime.tv_sec * INT64_C(1000) +
+                                     use.ru_stime.tv_usec / 1000 };
 }

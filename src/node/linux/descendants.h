@@ -15,6 +15,7 @@ void descendants_list_all(const pid_list *ancestors, pid_list *pids);
 struct process_use {
     int64_t cpu_ms;
     int64_t peak_memory_bytes; /* of the largest */
+    int64_t system_cpu_ms;
 };
 
 /* Those of this process that have ended, and been waited for. */

@@ -43,6 +43,7 @@ const char *job_cgroup_as_parent(const struct job_cgroup *job);
 /* Each is NONE where it is not measured. Memory leaves out the file cache that can be dropped. */
 struct usage_reading {
     int64_t cpu_ms, memory_bytes, peak_memory_bytes;
+    int64_t system_cpu_ms; /* the kernel's part of `cpu_ms` */
 };
 
 struct usage_reading job_cgroup_read(const struct job_cgroup *job);

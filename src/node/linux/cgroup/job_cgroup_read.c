@@ -109,9 +109,22 @@ static int64_t read_cpu_ms(const struct job_cgroup *job)
     return used_us == NONE ? NONE : used_us / 1000;
 }
 
+static int64_t read_system_cpu_ms(const struct job_cgroup *job)
+{
+    bool unified = job->cgroups.unified;
+    AUTO(free) char *stat =
+        cgroup_read(job->cgroups.folders[CONTROL_CPU_TIME], unified ? "cpu.stat" : "cpuacct.stat");
+    int64_t used = cgroup_field(stat, unified ? "system_usec" : "system");
+    if (used == NONE)
+        return NONE;
+    return unified ? used / 1000 : used * 1000 / sysconf(_SC_CLK_TCK);
+}
+
 struct usage_reading job_cgroup_read(const struct job_cgroup *job)
 {
-    struct usage_reading reading = { job ? read_cpu_ms(job) : NONE, NONE, NONE };
+    struct usage_reading reading = { job ? read_cpu_ms(job) : NONE, NONE, NONE, NONE };
+    if (job && reading.cpu_ms != NONE)
+        reading.system_cpu_ms = read_system_cpu_ms(job);
     if (job && job->cgroups.folders[CONTROL_MEMORY])
         read_memory(job, &reading);
     return reading;

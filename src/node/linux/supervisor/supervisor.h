@@ -170,8 +170,9 @@ struct supervisor {
     bool has_children;
     bool is_alone; /* the stragglers have been ended, and nothing has been run since */
     bool leads;    /* it is the attempt's own supervisor, and no shell's or step's watcher */
-    struct buf start_error;                   /* why it could not be run */
-    int64_t reaped_cpu_us, reaped_peak_bytes; /* of the processes that have ended */
+    struct buf start_error; /* why it could not be run */
+    int64_t reaped_cpu_us, reaped_system_us,
+        reaped_peak_bytes; /* of the processes that have ended */
     struct deadlines deadlines;
     int64_t sample_ms; /* when its use is next measured, on the steady clock; or UNLIMITED */
     bool finishing;    /* the job is over, and nothing can change its result */

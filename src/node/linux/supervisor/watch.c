@@ -196,6 +196,7 @@ static void reap(struct supervisor *self)
     for (struct rusage use; (pid = wait4(-1, &status, WNOHANG, &use)) > 0;) {
         timeradd(&use.ru_utime, &use.ru_stime, &use.ru_utime);
         self->reaped_cpu_us += use.ru_utime.tv_sec * INT64_C(1000000) + use.ru_utime.tv_usec;
+        self->reaped_system_us += use.ru_stime.tv_sec * INT64_C(1000000) + use.ru_stime.tv_usec;
         self->reaped_peak_bytes = MAX(self->reaped_peak_bytes, use.ru_maxrss * KIB);
         sleep_note_exit(self, pid);
         if (pid == self->runtime_pid)

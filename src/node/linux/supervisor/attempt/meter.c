@@ -245,6 +245,10 @@ void meter_finish(struct supervisor *self)
     /* The controller adds that of the steps, from their own results. */
     if (!self->cgroup)
         result->cpu_ms -= self->meter->steps_cpu_ms;
+    result->system_cpu_ms = kernels.system_cpu_ms;
+    if (kernels.cpu_ms == NONE && !self->container)
+        result->system_cpu_ms = self->reaped_system_us / 1000;
+    result->system_cpu_ms = MIN(result->system_cpu_ms, result->cpu_ms);
     /* The kernel's peak counts file cache, which a job that reads a lot fills up to any limit. So
      * samples are believed first, beside the peak of its largest process. */
     bool trust_kernel = !result->samples.count || str_equal(result->outcome, OUTCOME_OUT_OF_MEMORY);

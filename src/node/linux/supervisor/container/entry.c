@@ -23,7 +23,7 @@ struct container *container_new(const struct supervisor *self)
 {
     struct container *container = NEW(struct container);
     *container = (struct container){ .lifeline = -1, .progress = -1 };
-    container->use = (struct process_use){ NONE, NONE };
+    container->use = (struct process_use){ NONE, NONE, NONE };
     container->kit = kit_path(self);
     container->folder = self->scratch_root ? path_join(self->scratch_root, "oci") : NULL;
     return container;

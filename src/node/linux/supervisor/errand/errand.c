@@ -12,6 +12,7 @@
 const struct errand_kind errand_kinds[] = {
     { "log", true, log_send },
     { "use", true, use_send },
+    { "ranks", true, ranks_send },
     { "kept", true, kept_act },
     { "shell", true, .serve = shell_serve },
     { "ssh", true, .serve = ssh_serve },

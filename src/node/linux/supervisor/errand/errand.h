@@ -23,6 +23,7 @@ int transfer_give_inputs(const struct errand *errand, struct error *err);
 int transfer_take_outputs(const struct errand *errand, struct error *err);
 int event_log_write(const struct errand *errand, struct error *err);
 int kept_act(const struct errand *errand, struct error *err);
+int ranks_send(const struct errand *errand, struct error *err);
 int pilots_reconcile(const struct errand *errand, struct error *err);
 /* These have the connection to themselves. */
 void shell_serve(const struct errand *errand);

@@ -313,6 +313,7 @@ static void measure(struct supervisor *job)
     struct process_use use = job->container ? container_use(job->container) : descendants_use();
     job->result.peak_memory_bytes = use.peak_memory_bytes;
     job->result.cpu_ms = use.cpu_ms;
+    job->result.system_cpu_ms = use.system_cpu_ms;
 }
 
 /* The job's supervisor is not their ancestor, so only a cgroup or a container would tell it. */
