@@ -96,7 +96,7 @@ include(node/linux/init/program.cmake)
 
 file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/compat)
 foreach(command IN ITEMS sacct sacctmgr salloc sbatch sbcast scancel scontrol sinfo sprio squeue
-                         sreport srun sshare)
+                         sdiag seff sreport srun sshare sstat)
     file(CREATE_LINK ../bin/berth ${CMAKE_BINARY_DIR}/compat/${command} SYMBOLIC)
 endforeach()
 include(dialect/gridengine/install.cmake)

@@ -38,7 +38,8 @@ static const struct command *const compat_commands[] = {
     &scontrol_command, &sinfo_command,    &sprio_command,   &squeue_command, &srun_command,
     &sshare_command,   &qacct_command,    &qalter_command,  &qconf_command,  &qdel_command,
     &qhold_command,    &qhost_command,    &qmod_command,    &qrls_command,   &qrsh_command,
-    &qstat_command,    &qsub_command,     &sreport_command, &sbcast_command,
+    &qstat_command,    &qsub_command,     &sreport_command, &sbcast_command, &sdiag_command,
+    &seff_command,     &sstat_command,
 };
 
 static const struct command *command_named(const char *name)

@@ -202,7 +202,7 @@ int controller_open(struct controller *ctl, struct error *err)
     TRY(event_logs_load(ctl, err));
     workflows_open(ctl);
     TRY(budgets_load(ctl, err));
-    ctl->activity = (struct activity){ .since_ms = controller_now_ms(ctl) };
+    ctl->activity = (struct leader_activity){ .since_ms = controller_now_ms(ctl) };
     TRY(jobs_load(ctl, err));
     workflows_load(ctl);
     TRY(notices_load(ctl, err));

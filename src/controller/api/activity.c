@@ -1,6 +1,6 @@
 #include "controller/api/api.h"
 
-#define RECORD struct activity
+#define RECORD struct leader_activity
 static const struct member members[] = {
     { MEMBER("since_ms", INT, since_ms), "When this controller began to lead, and to count" },
     { MEMBER("submitted", INT, submitted), "Tasks that were submitted" },

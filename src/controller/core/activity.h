@@ -3,13 +3,13 @@
 
 #include "model/job.h"
 
-struct activity {
+struct leader_activity {
     int64_t since_ms;
     int64_t submitted, started, ended[JOB_STATE_COUNT]; /* tasks */
     int64_t passes, last_pass_us, longest_pass_us, all_passes_us;
 };
 
-static inline void activity_note_pass(struct activity *activity, int64_t took_us)
+static inline void activity_note_pass(struct leader_activity *activity, int64_t took_us)
 {
     activity->passes++;
     activity->last_pass_us = took_us;

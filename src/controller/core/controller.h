@@ -39,7 +39,7 @@ struct controller {
     struct trigger *commit_due, *store_ready, *store_retry, *wake, *session_sweep, *stream_review,
         *election_round;
     struct turn_times turn_times;
-    struct activity activity;
+    struct leader_activity activity;
     size_t link_count; /* how many nodes are connected */
     bool is_writing;   /* a commit is due, once the rest of the changed jobs are in its batch */
     bool was_restored; /* its store has come from a backup since it last ran */

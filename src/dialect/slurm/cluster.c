@@ -33,23 +33,64 @@ int slurm_connect(struct api *api, const char *clusters, char **name, struct err
     return 0;
 }
 
+char *slurm_controller_host(const json_t *about)
+{
+    const char *address = json_get_string(about, "listen") ?: "";
+    return xstrndup(address, (strrchr(address, ':') ?: strchrnul(address, ':')) - address);
+}
+
+int64_t slurm_number_for(const char *first, const char *second)
+{
+    /* Above the ids that Slurm fixes. */
+    static const int64_t least = 10000;
+    unsigned of_first, of_second = 0;
+    HASH_FNV(first, strlen(first), of_first);
+    if (second)
+        HASH_JEN(second, strlen(second), of_second);
+    return least + (of_first ^ of_second) % (INT32_MAX - least);
+}
+
+int64_t slurm_level_id(const char *name)
+{
+    return str_equal(name, USUAL_LEVEL) ? 1 : slurm_number_for(name, NULL);
+}
+
+struct identity {
+    struct label user, uid, gid, group;
+};
+
+/* A listing asks for each of its jobs, and each look-up may go to a directory service. */
+static const struct identity *identity_of(const char *user)
+{
+    static struct identity known[256];
+    user = user ?: "";
+    struct identity *entry = &known[slurm_number_for(user, NULL) % COUNT_OF(known)];
+    if (*entry->uid.text && str_equal(entry->user.text, user))
+        return entry;
+    *entry = (struct identity){ format_label("%.47s", user), { "N/A" }, { "N/A" }, { "N/A" } };
+    const struct passwd *account = getpwnam(user);
+    if (!account)
+        return entry;
+    entry->uid = format_label("%u", account->pw_uid);
+    entry->gid = format_label("%u", account->pw_gid);
+    const struct group *group = getgrgid(account->pw_gid);
+    entry->group = group ? format_label("%s", group->gr_name) : entry->gid;
+    return entry;
+}
+
 struct label slurm_user_id(const char *user)
 {
-    const struct passwd *account = getpwnam(user ?: "");
-    return account ? format_label("%u", account->pw_uid) : format_label("N/A");
+    return identity_of(user)->uid;
 }
 
 struct label slurm_group_id(const char *user)
 {
-    const struct passwd *account = getpwnam(user ?: "");
-    return account ? format_label("%u", account->pw_gid) : format_label("N/A");
+    return identity_of(user)->gid;
 }
 
 struct label slurm_group_name(const char *user)
 {
-    const struct passwd *account = getpwnam(user ?: "");
-    const struct group *group = account ? getgrgid(account->pw_gid) : NULL;
-    return group ? format_label("%s", group->gr_name) : slurm_group_id(user);
+    return identity_of(user)->group;
 }
 
 int slurm_iterate(const struct cli_args *args,

@@ -13,10 +13,18 @@ int slurm_connect(struct api *api, const char *clusters, char **name, struct err
     { "clusters", 'M', "NAMES", "Refuse unless this cluster is among them" }
 /* clang-format on */
 
+/* From the reply to /cluster: the address that the controller listens on, less its port. */
+char *slurm_controller_host(const json_t *about);
+
 /* Each is N/A for a user who has no account on this machine. */
 struct label slurm_user_id(const char *user);
 struct label slurm_group_id(const char *user);
 struct label slurm_group_name(const char *user);
+
+/* berth knows associations, reservations and the like only by name. Where Slurm has an id, this
+ * gives one that stays the same for the same names. `second` may be NULL. */
+int64_t slurm_number_for(const char *first, const char *second);
+int64_t slurm_level_id(const char *name);
 
 /* Whether `text` is in a comma-separated list, in any letter case. A NULL list has everything. */
 bool slurm_list_has(const char *list, const char *text);

@@ -7,6 +7,7 @@
 #include "cli/jobs.h"
 #include "cli/steps.h"
 #include "dialect/slurm/cluster.h"
+#include "dialect/slurm/reports/figures.h"
 
 /* `data` is the listing's parameter. */
 const struct cli_option slurm_filter_options[] = {
@@ -74,6 +75,44 @@ int slurm_put_filters(struct buf *path, struct api *api, const struct cli_args *
     return states.length > 0;
 }
 
+int slurm_put_jobs(struct buf *path, const char *list, struct error *err)
+{
+    AUTO(strv) struct strv refs = { 0 };
+    AUTO(buf) struct buf ids = { 0 };
+    slurm_split_jobs(list, &refs);
+    if (!refs.count)
+        return fail(err, -EINVAL, "Invalid job id specified");
+    VEC_EACH(ref, &refs)
+        buf_printf(&ids, "%s%.*s", ids.length ? "," : "", (int)strcspn(*ref, "."), *ref);
+    api_put_query(path, "id", ids.data);
+    return 0;
+}
+
+bool slurm_step_is_in(const struct job_row *row, const char *list)
+{
+    if (!list || !strchr(list, '.'))
+        return true;
+    AUTO(strv) struct strv refs = { 0 };
+    AUTO(buf) struct buf own = { 0 };
+    slurm_split_jobs(list, &refs);
+    job_row_put_ref(&own, row);
+    const char *step = strchrnul(own.data, '.');
+    AUTO(free) char *task = xstrndup(own.data, step - own.data);
+    struct label id = format_label("%" PRId64, row->job.id),
+                 array = format_label("%" PRId64, row->job.array_id);
+    bool has_others = false;
+    VEC_EACH(ref, &refs) {
+        const char *named = strchrnul(*ref, '.');
+        AUTO(free) char *job = xstrndup(*ref, named - *ref);
+        if (!str_equal(job, task) && !str_equal(job, id.text) && !str_equal(job, array.text))
+            continue;
+        if (!*named || str_equal(named, step))
+            return true;
+        has_others = true;
+    }
+    return !has_others;
+}
+
 int slurm_each_row_on_page(const struct job_pages *pages, bool steps, struct job_row *row,
                            row_visitor *each, void *context, struct error *err)
 {
@@ -85,19 +124,13 @@ int slurm_each_row_on_page(const struct job_pages *pages, bool steps, struct job
     TRY(has_step);
     VEC_EACH(job, &pages->jobs) {
         TRY(job_row_read(row, *job, err));
-        each(context, row);
-        row->script = steps && !row->job.idle && row->job.shares.count;
-        if (row->script)
-            each(context, row);
-        row->script = false;
         while (has_step && reader.step.job == row->job.id) {
-            row->step = &reader.step;
-            if (reader.step.attempt == row->job.attempts)
-                each(context, row);
-            row->step = NULL;
+            VEC_PUSH(&row->steps, reader.step);
+            reader.step = (struct step){ 0 };
             has_step = step_reader_next(&reader, err);
             TRY(has_step);
         }
+        each(context, row);
     }
     return 0;
 }

@@ -18,10 +18,13 @@ int slurm_put_filters(struct buf *path, struct api *api, const struct cli_args *
 void slurm_put_recent(struct buf *path);
 enum { SLURM_LISTED_AFTER_END_S = 300 };
 
-typedef void row_visitor(void *context, const struct job_row *row);
+/* Has a listing give the jobs of a list, which may name them by their steps or their SLUIDs. */
+int slurm_put_jobs(struct buf *path, const char *list, struct error *err);
+/* Whether such a list names the row's step, or its job and none of its steps. It may be NULL. */
+bool slurm_step_is_in(const struct job_row *row, const char *list);
 
-/* Calls `each` with a row for each job of a listing; with `steps`, also for its script and then its
- * steps, for which the jobs need the members NEEDS_STEPS. `row` holds what all rows share. */
+/* Calls `each` with a row for each job of a listing. With `steps` it has those too, for which the
+ * jobs need the members NEEDS_STEPS. `row` holds what all rows share. */
 int slurm_each_row(struct job_pages *pages, bool steps, struct job_row *row, row_visitor *each,
                    void *context, struct error *err);
 /* The same for the present page only. */

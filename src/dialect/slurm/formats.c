@@ -4,6 +4,14 @@
 
 static const int64_t widest = 4096;
 
+bool layout_uses(const struct layout *layout, const char *start_of_name)
+{
+    VEC_EACH(column, &layout->columns)
+        if (column->field && str_after(column->field->name, start_of_name))
+            return true;
+    return false;
+}
+
 static int find_letter(const struct field *fields, char letter, const struct field **ret,
                        struct error *err)
 {
@@ -85,10 +93,10 @@ int layout_from_table(struct layout *layout, const struct field *fields, const c
         bool all = str_equal_nocase(*entry, "all");
         const struct field *field = field_named(fields, *entry);
         for (const struct field *each = fields; each->name && !field; each++) {
-            if (all)
+            if (all && each->letter != NOT_IN_ALL)
                 VEC_PUSH(&layout->columns,
                          (struct column){ xstrdup(""), each, abs(each->width), each->width > 0 });
-            else if (**entry && strncasecmp(each->name, *entry, strlen(*entry)) == 0)
+            else if (!all && **entry && strncasecmp(each->name, *entry, strlen(*entry)) == 0)
                 field = each;
         }
         if (all)

@@ -3,6 +3,12 @@
 
 #include "cli/layout.h"
 
+/* As the `letter` of a field of a ruled table: the name ALL does not stand for it. */
+enum { NOT_IN_ALL = '-' };
+
+/* Whether it has a field whose name starts so. */
+bool layout_uses(const struct layout *layout, const char *start_of_name);
+
 /* "%.10i %j", or "%all". */
 int layout_from_letters(struct layout *layout, const struct field *fields, const char *format,
                         struct error *err);

@@ -12,6 +12,10 @@ void job_row_cleanup(struct job_row *row)
     job_view_cleanup(&row->job);
     request_cleanup(&row->request);
     json_decref(TAKE(row->data));
+    VEC_EACH(step, &row->steps)
+        step_cleanup(step);
+    free(TAKE(row->steps.items));
+    row->steps.count = row->steps.capacity = 0;
 }
 
 int job_row_read(struct job_row *row, struct json_span json, struct error *err)
@@ -22,6 +26,35 @@ int job_row_read(struct job_row *row, struct json_span json, struct error *err)
     if (row->job.time_limit_s == MAX_TIME_LIMIT_S)
         row->job.time_limit_s = NONE;
     return row->job.request ? record_parse(&request_type, &row->request, row->job.request, err) : 0;
+}
+
+void job_row_each_part(const struct job_row *row, row_visitor *each, void *context)
+{
+    struct job_row part = *row;
+    part.script = !row->job.idle && row->job.shares.count;
+    if (part.script)
+        each(context, &part);
+    part.script = false;
+    VEC_EACH(step, &row->steps) {
+        part.step = step;
+        if (step->attempt == row->job.attempts && row->job.shares.count)
+            each(context, &part);
+    }
+}
+
+void job_row_each_task(const struct job_row *row, row_visitor *each, void *context)
+{
+    if (row->job.tasks <= 1)
+        return each(context, row);
+    struct job_row task = *row;
+    task.job.tasks = 1;
+    VEC_EACH(run, &row->job.indices) {
+        for (int64_t index = run->first; index <= run->last; index += run->step) {
+            task.job.indices = (struct ranges){ &(struct run){ index, index, 1 }, 1 };
+            task.job.index = index;
+            each(context, &task);
+        }
+    }
 }
 
 /* The first row that fits a job names its state. The last few fit none, but tools ask for them. */
@@ -96,8 +129,10 @@ int slurm_translate_states(const char *list, struct buf *out, struct error *err)
     return 0;
 }
 
-static const char *reason_of_failure(const char *outcome)
+static const char *reason_of_failure(const char *outcome, int64_t signal)
 {
+    if (str_equal(outcome, OUTCOME_EXITED) && signal > 0)
+        return "RaisedSignal";
     if (str_equal(outcome, OUTCOME_OUT_OF_MEMORY))
         return "OutOfMemory";
     if (str_equal(outcome, OUTCOME_LOST))
@@ -131,7 +166,7 @@ const char *job_row_reason(const struct job_row *row)
     enum job_state state = job_state_named(job->state);
     enum reason reason = reason_named(job->reason);
     if (state == JOB_FAILED)
-        return reason_of_failure(job->outcome);
+        return reason_of_failure(job->outcome, job->signal);
     if (state == JOB_TIMEOUT)
         return "TimeLimit";
     if (reason == REASON_BUDGET && str_equal(job->spent_budget, "gpu_hours"))
@@ -235,9 +270,4 @@ void slurm_put_gpu_tres(struct buf *out, const allocation *shares, const char *t
     if (!shares->count)
         put_typed_gpus(out, type, milli);
     buf_printf(out, ",gres/gpu=%s", format_milli(milli).text);
-}
-
-struct label slurm_format_exit(int64_t exit_code, int64_t signal)
-{
-    return format_label("%" PRId64 ":%" PRId64, signal > 0 ? 0 : MAX(exit_code, 0), MAX(signal, 0));
 }

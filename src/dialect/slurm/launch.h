@@ -21,3 +21,6 @@ char *slurm_limit_notice(const struct launch *launch, const char *outcome);
 /* tasks/report.c */
 void slurm_describe_binding(struct strv *env, const struct step_member *member);
 char *slurm_binding_notice(const struct step_member *member, int64_t pid);
+
+/* A key of `dialect_data` that only the owner and admins see: the command that submitted it. */
+#define SLURM_SUBMIT_LINE "submit-line"

@@ -37,6 +37,69 @@ int machines_fetch(struct machines *machines, struct api *api, struct error *err
     return config_fetch(api, &machines->config, err);
 }
 
+void node_row_cleanup(struct node_row *row)
+{
+    free(row->nodes.items);
+}
+
+struct node_row node_row_of_queue(const struct machines *machines, const struct queue_view *queue)
+{
+    struct node_row row = { machines, queue };
+    VEC_EACH(node, &machines->nodes)
+        if (strv_contains(&node->queues, queue->name))
+            VEC_PUSH(&row.nodes, node);
+    return row;
+}
+
+const struct queue_config *node_row_settings(const struct node_row *row)
+{
+    static const struct queue_config none = { .max_cpus_per_node = NONE };
+    const char *name = row->queue ? row->queue->name : NULL;
+    return config_find(row->machines->config, SECTION_QUEUE, name) ?: &none;
+}
+
+struct node_counts node_row_count(const struct node_row *row, bool cpus)
+{
+    struct node_counts counts = { 0 };
+    VEC_EACH(entry, &row->nodes) {
+        const struct node_view *node = *entry;
+        int64_t total = cpus ? node->cpus : 1,
+                busy = cpus ? MIN(node->cpus_used, total) : node->jobs > 0;
+        counts.busy += busy;
+        if (node_state_of(node, row->queue) >= NODE_MIXED)
+            counts.idle += total - busy;
+        else
+            counts.other += total - busy;
+        counts.total += total;
+    }
+    return counts;
+}
+
+static void widen(struct node_span *span, int64_t value, int64_t unit)
+{
+    if (value == NONE)
+        return;
+    span->least = span->is_known ? MIN(span->least, value / unit) : value / unit;
+    span->most = MAX(span->most, value / unit);
+    span->is_known = true;
+}
+
+struct node_span node_row_span(const struct node_row *row, size_t offset, int64_t unit)
+{
+    struct node_span span = { 0 };
+    VEC_EACH(node, &row->nodes)
+        widen(&span, *(const int64_t *)((const char *)*node + offset), unit);
+    return span;
+}
+
+struct node_span node_row_free_megabytes(const struct node_row *row)
+{
+    struct node_span span = { 0 };
+    VEC_EACH(node, &row->nodes)
+        widen(&span, node_view_readings(*node).memory_free_bytes, MIB);
+    return span;
+}
+
 enum node_state node_state_of(const struct node_view *node, const struct queue_view *queue)
 {
     bool closed = queue && env_get(&node->closed_queues, queue->name);
@@ -72,6 +135,16 @@ int node_state_is_in(enum node_state state, const char *list, struct error *err)
         { "future" },
         { "maint" },
         { "planned" },
+        { "blocked" },
+        { "cloud" },
+        { "npc" },
+        { "perfctrs" },
+        { "power_down" },
+        { "powered_down" },
+        { "powering_down" },
+        { "powering_up" },
+        { "reboot_issued" },
+        { "reboot_requested" },
         { "reserved" },
         { "resv" },
         { "unknown" },

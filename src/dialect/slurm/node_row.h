@@ -21,6 +21,29 @@ struct node_row {
     VEC(const struct node_view *) nodes;
 };
 
+void node_row_cleanup(struct node_row *row);
+/* With all of its nodes. */
+struct node_row node_row_of_queue(const struct machines *machines, const struct queue_view *queue);
+/* Its queue's section of the configuration, or an empty one. */
+const struct queue_config *node_row_settings(const struct node_row *row);
+
+struct node_counts {
+    int64_t busy, idle, other, total;
+};
+
+/* Of its nodes, or of their CPUs. */
+struct node_counts node_row_count(const struct node_row *row, bool cpus);
+
+/* Over the nodes that have the figure. Both are 0 if none has. */
+struct node_span {
+    int64_t least, most;
+    bool is_known;
+};
+
+/* Of the member at `offset` in a node's view, divided by `unit`. */
+struct node_span node_row_span(const struct node_row *row, size_t offset, int64_t unit);
+struct node_span node_row_free_megabytes(const struct node_row *row);
+
 /* In the order in which they are listed. */
 enum node_state { NODE_DOWN, NODE_DRAINING, NODE_DRAINED, NODE_MIXED, NODE_ALLOCATED, NODE_IDLE };
 
@@ -29,7 +52,7 @@ enum node_state node_state_of(const struct node_view *node, const struct queue_v
 /* Whether a state is among a list of Slurm's names for them. */
 int node_state_is_in(enum node_state state, const char *list, struct error *err);
 
-/* node_fields.c */
+/* reports/node_fields.c */
 extern const struct field slurm_node_fields[];
 /* The `data` of a field that sums its nodes up, and of one that shows the least of them. Nodes
  * share a line only if they agree in all other fields. */

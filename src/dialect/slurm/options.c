@@ -199,6 +199,7 @@ SETTER(set_prefer)
     AUTO(free) char *enclosed = xasprintf("(%s)", value);
     AUTO(buf) struct buf expression = { 0 };
     TRY(constraint_translate(enclosed, &expression, err));
+    TRY(slurm_keep(option, target, value, err));
     return draft_set(target, "rank", expression.data, err);
 }
 

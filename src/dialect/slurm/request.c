@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
+#include "dialect/slurm/launch.h"
 #include "dialect/slurm/tasks/containers.h"
 
 void slurm_request_cleanup(struct slurm_request *request)
@@ -108,11 +110,27 @@ int slurm_read_variables(struct slurm_request *request, const struct command *co
     return 0;
 }
 
+/* For listings, which cut it short anyway. */
+static void keep_submit_line(struct slurm_request *request, const struct cli_args *args)
+{
+    AUTO(buf) struct buf line = { 0 };
+    buf_puts(&line, args->command->name);
+    for (char *const *word = args->argv; word && *word && line.length < KIB; word++) {
+        buf_putc(&line, ' ');
+        text_put_visible(&line, *word);
+    }
+    request->typed = request->typed ?: json_object();
+    json_object_set_new(
+        request->typed, SLURM_SUBMIT_LINE,
+        json_stringn(line.data, utf8_valid_prefix(line.data, MIN(line.length, KIB))));
+}
+
 int slurm_read_arguments(struct slurm_request *request, const struct cli_args *args,
                          struct error *err)
 {
     if (cli_text(args, "mem") || cli_text(args, "mem-per-cpu") || cli_text(args, "mem-per-gpu"))
         forget_memory(request);
+    keep_submit_line(request, args);
     return cli_apply(args, request, err);
 }
 

@@ -1,12 +1,13 @@
 #include <inttypes.h>
 #include <signal.h>
+#include <stdio.h>
 
 #include "base/system.h"
 #include "cli/jobs.h"
 #include "dialect/slurm/cluster.h"
 #include "dialect/slurm/commands.h"
 #include "dialect/slurm/filters.h"
-#include "model/ref.h"
+#include "dialect/slurm/reports/figures.h"
 
 static const struct cli_option options[] = {
     { "signal", 's', "SIGNAL", "Send this signal to the job's steps, and do not cancel" },
@@ -14,6 +15,11 @@ static const struct cli_option options[] = {
     { "full", 'f', NULL, "Send it to every process of the job" },
     SLURM_CLUSTERS_OPTION,
     { "quiet", 'Q', NULL, "Do not report jobs that are unknown" },
+    { "interactive", 'i', NULL, "Ask about each job" },
+    { "wckey", 0, "KEYS", "Only jobs with these keys" },
+    { "admin-comment", 0, "TEXT", CLI_IGNORE("berth records only who cancelled a job") },
+    { "sibling", 0, "CLUSTER", CLI_REFUSE("berth has no federations") },
+    { "hurry", 'H' },
     { "jobname", 0, "NAMES", .data = "name" },
     { "ctld" },
     { "verbose", 'v' },
@@ -25,7 +31,7 @@ static bool has_filter(const struct cli_args *args)
     for (const struct cli_option *option = slurm_filter_options; option->name; option++)
         if (cli_text(args, option->name))
             return true;
-    return cli_text(args, "jobname");
+    return cli_text(args, "jobname") || cli_text(args, "wckey");
 }
 
 struct cancel_filter {
@@ -39,6 +45,7 @@ static void add_job(void *context, const struct job_row *row)
     const struct cancel_filter *choice = context;
     if (job_row_is_in(row, choice->states) &&
         slurm_list_has(cli_text(choice->args, "qos"), job_row_qos(row)) &&
+        slurm_list_has(cli_text(choice->args, "wckey"), job_row_kept(row, "wckey", "")) &&
         slurm_list_has(cli_text(choice->args, "reservation"), row->request.reservation))
         strv_add(choice->jobs, row->job.ref);
 }
@@ -51,7 +58,7 @@ static int choose(struct api *api, const struct cli_args *args, struct strv *job
         /* An unset variable must not widen a filter to all of someone's jobs. */
         if (!(*word)[strspn(*word, ", \t\n")])
             return fail(err, -EINVAL, "Invalid job id '%.20s'", *word);
-        ref_split_list(*word, has_filter(args) ? &named : jobs);
+        slurm_split_jobs(*word, has_filter(args) ? &named : jobs);
     }
     if (!has_filter(args))
         return jobs->count ? 0 : fail(err, -EINVAL, "No job identification provided");
@@ -73,12 +80,25 @@ static int choose(struct api *api, const struct cli_args *args, struct strv *job
     if (!json_get_bool(cluster, "admin") && !cli_text(args, "user"))
         api_put_query(&path, "user", json_get_string(cluster, "user"));
     AUTO(job_pages) struct job_pages pages = { api, path.data, "ref," NEEDS_STATE };
-    if (cli_text(args, "qos") || cli_text(args, "reservation"))
+    if (cli_text(args, "qos") || cli_text(args, "reservation") || cli_text(args, "wckey"))
         pages.fields = "ref,request,qos,dialect_data," NEEDS_STATE;
     AUTO(free) char *states = cli_list(args, "states");
     AUTO(job_row) struct job_row row = { 0 };
     return slurm_each_row(&pages, false, &row, add_job,
                           &(struct cancel_filter){ args, states, jobs }, err);
+}
+
+/* Keeps those to which the answer is yes. */
+static void ask_about_each(struct strv *jobs, bool cancels)
+{
+    char answer[16];
+    for (size_t at = 0; at < jobs->count;) {
+        fprintf(stderr, "%s job_id=%s [y/n]? ", cancels ? "Cancel" : "Signal", jobs->items[at]);
+        if (fgets(answer, sizeof answer, stdin) && (*answer == 'y' || *answer == 'Y'))
+            at++;
+        else
+            strv_remove(jobs, at);
+    }
 }
 
 static struct label signal_body(int64_t signal, const char *to)
@@ -109,6 +129,7 @@ static int act_on_step(struct api *api, const char *text, int64_t signal, struct
 static int run(const struct cli_args *args, struct error *err)
 {
     int64_t signal = 0;
+    TRY(cli_apply(args, NULL, err));
     if (cli_text(args, "signal"))
         TRY(signal_parse(cli_text(args, "signal"), &signal, err));
     bool cancels = !signal || signal == SIGKILL;
@@ -121,6 +142,8 @@ static int run(const struct cli_args *args, struct error *err)
     AUTO(strv) struct strv jobs = { 0 };
     TRY(slurm_connect(&api, cli_text(args, "clusters"), NULL, err));
     TRY(choose(&api, args, &jobs, err));
+    if (cli_flag(args, "interactive"))
+        ask_about_each(&jobs, cancels);
     bool has_steps = false;
     VEC_EACH(job, &jobs)
         has_steps = has_steps || strchr(*job, '.');

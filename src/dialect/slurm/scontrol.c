@@ -10,16 +10,20 @@
 #include "dialect/slurm/cluster.h"
 #include "dialect/slurm/commands.h"
 #include "dialect/slurm/filters.h"
-#include "model/ref.h"
+#include "dialect/slurm/reports/figures.h"
+#include "dialect/slurm/reports/show.h"
 
 static const struct cli_option options[] = {
     SLURM_CLUSTERS_OPTION,
     { "details", 'd', NULL, "Show what a job holds on each node" },
     { "oneliner", 'o', NULL, "A line for each record" },
     { "all", 'a' },
+    { "federation" },
+    { "future", 'F' },
     { "hide" },
     { "local" },
     { "quiet", 'Q' },
+    { "sibling" },
     { "verbose", 'v' },
     { 0 },
 };
@@ -41,7 +45,7 @@ static int read_jobs(struct scontrol *self, struct strv *jobs, struct error *err
         AUTO(buf) struct buf path = { 0 };
         AUTO(free) char *me = NULL;
         if (!by_name || !*value) {
-            ref_split_list(value, jobs);
+            slurm_split_jobs(value, jobs);
             continue;
         }
         TRY(caller_name(&self->api, &me, err));
@@ -76,7 +80,7 @@ static int prepare_requeue(struct scontrol *self, struct error *err)
         AUTO(job_view) struct job_view view = { 0 };
         AUTO(json) json_t *json = NULL;
         TRY(scontrol_explain(job_fetch(&self->api, *job, NULL, &view, &json, err), err));
-        if (json_has(json_object_get(json, "dialect_data"), "no-requeue"))
+        if (json_get_string(json_object_get(json, "dialect_data"), "no-requeue"))
             return fail(err, -EPERM, "job %.80s was submitted with --no-requeue", *job);
     }
     return 0;
@@ -84,10 +88,7 @@ static int prepare_requeue(struct scontrol *self, struct error *err)
 
 static int ping(struct scontrol *self, struct error *err)
 {
-    AUTO(json) json_t *about = NULL;
-    TRY(api_get(&self->api, "/cluster", &about, err));
-    cli_say("Slurmctld(primary) at %s is UP", json_get_string(about, "listen"));
-    return 0;
+    return slurm_ping(self->args, &self->api, "Slurmctld", err);
 }
 
 static int write_script(struct scontrol *self, struct error *err)
@@ -187,10 +188,11 @@ const struct command scontrol_command = {
     .details =
         "The commands are show, create, update, delete, hold, release, requeue, requeuehold, "
         "suspend, resume, top, write batch_script and ping. "
-        "It can show job, step, node, partition, reservation, config, hostnames and hostlist.",
+        "It can show job, step, node, partition, reservation, licenses, config, hostnames "
+        "and hostlist.",
     .examples = "scontrol show job 12\nscontrol update JobId=12 TimeLimit=2:00:00\n"
                 "scontrol update NodeName=gpu1 State=DRAIN Reason='bad disk'",
-    .options = { options },
+    .options = { options, document_options },
     .min_words = 1,
     .max_words = CLI_ANY,
     SLURM_COMMAND,

@@ -12,7 +12,7 @@ struct scontrol {
     bool details, one_line;
 };
 
-/* scontrol_show.c */
+/* reports/scontrol_show.c */
 int scontrol_show(struct scontrol *self, struct error *err);
 /* scontrol_update.c */
 int scontrol_update(struct scontrol *self, struct error *err);

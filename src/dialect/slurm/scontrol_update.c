@@ -4,11 +4,11 @@
 #include "cli/jobs.h"
 #include "dialect/slurm/admin/site.h"
 #include "dialect/slurm/commands.h"
+#include "dialect/slurm/reports/figures.h"
 #include "dialect/slurm/request.h"
 #include "dialect/slurm/scontrol.h"
 #include "dialect/slurm/submitter.h"
 #include "dialect/slurm/values.h"
-#include "model/ref.h"
 
 /* Each key acts as an option of sbatch, or else sets a member. An empty value unsets the member. */
 static const struct {
@@ -25,6 +25,7 @@ static const struct {
     { "Gres", "gres" },
     { "JobName", NULL, "name" },
     { "Licenses", "licenses", "consumables" },
+    { "MailType", "mail-type", "notify" },
     { "MailUser", NULL, "notify_to" },
     { "MinCPUsNode", NULL, "cpus" },
     { "MinMemoryCPU", "mem-per-cpu" },
@@ -43,6 +44,7 @@ static const struct {
     { "StartTime", "begin", "begin_ms" },
     { "TasksPerNode", NULL, "processes_per_node" },
     { "TimeLimit", "time" },
+    { "ThreadsPerCore", NULL, "threads_per_core" },
     { "TresPerNode", "gres" },
 };
 
@@ -69,6 +71,46 @@ static int shift_limit(struct scontrol *self, struct draft *draft, const char *j
                             view.time_limit_s + (sign == '+' ? shift_s : -shift_s), err);
 }
 
+/* Changes what only Slurm's own commands read. It takes `value`. */
+static int keep(struct scontrol *self, struct draft *draft, const char *job, const char *key,
+                json_t *value, struct error *err)
+{
+    AUTO(json) json_t *change = json_pack("{so}", key, value), *shown = NULL;
+    AUTO(job_view) struct job_view view = { 0 };
+    if (!change)
+        return fail(err, -EINVAL, "the value is not UTF-8 text");
+    TRY(scontrol_explain(job_fetch(&self->api, job, NULL, &view, &shown, err), err));
+    AUTO(json) json_t *so_far = json_loads(draft->request.dialect_patch ?: "{}", 0, NULL);
+    json_object_update_missing(so_far,
+                               json_object_get(json_object_get(shown, "request"), "dialect_patch"));
+    json_object_update(so_far, change);
+    free(draft->request.dialect_patch);
+    draft->request.dialect_patch = json_dumps(so_far, JSON_COMPACT);
+    return 0;
+}
+
+static int set_requeue(struct scontrol *self, struct draft *draft, const char *job,
+                       const char *value, struct error *err)
+{
+    bool allowed;
+    TRY(parse_flag(value, &allowed, err));
+    TRY(draft_set(draft, "rerun_if_lost", allowed ? "yes" : NULL, err));
+    return keep(self, draft, job, "no-requeue", allowed ? json_false() : json_string("yes"), err);
+}
+
+/* The least in all, which its nodes share. The most of a range is left out. */
+static int set_cpus(struct scontrol *self, struct draft *draft, const char *job, const char *value,
+                    struct error *err)
+{
+    AUTO(job_view) struct job_view view = { 0 };
+    AUTO(free) char *least = xstrndup(value, strcspn(value, "-"));
+    int64_t cpus;
+    TRY(parse_int(least, 1, INT32_MAX, &cpus, err));
+    TRY(scontrol_explain(job_fetch(&self->api, job, NULL, &view, NULL, err), err));
+    int64_t nodes = draft->request.nodes ?: MAX(view.node_count, 1);
+    return draft_set_number(draft, "cpus", (cpus + nodes - 1) / nodes, err);
+}
+
 static int apply(struct scontrol *self, struct slurm_request *request, const char *job,
                  const char *word, struct error *err)
 {
@@ -77,6 +119,12 @@ static int apply(struct scontrol *self, struct slurm_request *request, const cha
     if (str_after(shift, "+=") || str_after(shift, "-=") || str_after(shift, "=+") ||
         str_after(shift, "=-"))
         return shift_limit(self, draft, job, shift[*shift == '='], shift + 2, err);
+    if (value_of(word, "Requeue", 4))
+        return set_requeue(self, draft, job, value_of(word, "Requeue", 4), err);
+    if (value_of(word, "NumCPUs", 4))
+        return set_cpus(self, draft, job, value_of(word, "NumCPUs", 4), err);
+    if (value_of(word, "WCKey", 2))
+        return keep(self, draft, job, "wckey", json_string(value_of(word, "WCKey", 2)), err);
     for (size_t i = 0; i < COUNT_OF(job_keys); i++) {
         const char *value = value_of(word, job_keys[i].key, 3);
         if (!value)
@@ -116,7 +164,7 @@ static int update_jobs(struct scontrol *self, const char *list, const char *nami
                        struct error *err)
 {
     AUTO(strv) struct strv jobs = { 0 };
-    ref_split_list(list, &jobs);
+    slurm_split_jobs(list, &jobs);
     if (!jobs.count || self->words.count < 2)
         return fail(err, -EINVAL, "it needs a job and a change, as in JobId=12 TimeLimit=30");
     int status = 0;

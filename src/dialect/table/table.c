@@ -52,6 +52,7 @@ static const struct dialect slurm = {
      * a line such as `rm -r /scratch/$SLURM_JOB_ID` would remove everyone's files. */
     .describes_to_every_prolog = true,
     .limit_notice = slurm_limit_notice,
+    .private_keys = (const char *const[]){ SLURM_SUBMIT_LINE, NULL },
 };
 
 static const struct prolog_failure gridengine_prolog_failures[] = {

@@ -61,7 +61,7 @@ def test_scontrol_changes_a_waiting_job(lab):
     assert {
         "TimeLimit": "00:15:00",
         "Partition": "short",
-        "TresPerNode": "gres:gpu:2",
+        "TresPerNode": "gres/gpu:2",
         "JobName": "new",
         "ReqNodeList": "(null)",
         "ExcNodeList": "n3",

@@ -10,6 +10,7 @@
 #include "dialect/slurm/admin/dump.h"
 #include "dialect/slurm/cluster.h"
 #include "dialect/slurm/commands.h"
+#include "dialect/slurm/reports/show.h"
 #include "dialect/slurm/ruled.h"
 
 static const struct cli_option options[] = {
@@ -17,6 +18,7 @@ static const struct cli_option options[] = {
     { "immediate", 'i', NULL, "Make a change without asking" },
     { "quiet", 'Q', NULL, "Do not list what has changed" },
     { "readonly", 'r', NULL, "Refuse to change anything" },
+    { "verbose", 'v' },
     { 0 },
 };
 
@@ -81,10 +83,13 @@ static char **condition_for(struct sacctmgr *self, const char *key)
     return begins("format", key) ? &self->format : NULL;
 }
 
+/* They ask for what berth does not have, or leave out what it does not show. */
+static const char idle_words[] = "WithCoord,WithCoordinators,WithDeleted,WithFed,WithRawQOS,"
+                                 "WithRawQOSLevel,WOLimits,WOPInfo,WOPLimits";
+
 /* Where `takes_settings` is set from the start, they need no `set` before them. */
 static int read_words(struct sacctmgr *self, bool takes_settings, struct error *err)
 {
-    TRY(read_entity(self, err));
     bool is_after_set = false;
     for (size_t at = 2; at < self->args->words.count; at++) {
         const char *word = self->args->words.items[at], *equals = strchr(word, '=');
@@ -102,7 +107,7 @@ static int read_words(struct sacctmgr *self, bool takes_settings, struct error *
             self->associations = true;
         else if (str_equal_nocase(word, "tree"))
             self->tree = true;
-        else
+        else if (!slurm_list_has(idle_words, word))
             add_to_list(&self->names, word);
     }
     return 0;
@@ -110,7 +115,13 @@ static int read_words(struct sacctmgr *self, bool takes_settings, struct error *
 
 static int run_list(struct sacctmgr *self, const struct verb *verb, struct error *err)
 {
+    const char *word = self->args->words.count > 1 ? self->args->words.items[1] : "";
+    bool is_fixed = begins("tres", word) || begins("wckeys", word);
+    if (!is_fixed)
+        TRY(read_entity(self, err));
     TRY(read_words(self, false, err));
+    if (is_fixed)
+        return sacctmgr_list_fixed(self, begins("tres", word), err);
     self->associations |= cli_flag(self->args, "associations") || self->kind == KIND_ASSOCIATION;
     return sacctmgr_list(self, err);
 }
@@ -183,6 +194,7 @@ static int change_site(struct sacctmgr *self, const struct verb *verb, const dum
 
 static int run_change(struct sacctmgr *self, const struct verb *verb, struct error *err)
 {
+    TRY(read_entity(self, err));
     TRY(read_words(self, verb->edit == sacctmgr_add, err));
     return change_site(self, verb, NULL, err);
 }
@@ -239,6 +251,12 @@ static int run_dump(struct sacctmgr *self, const struct verb *verb, struct error
     return 0;
 }
 
+static int run_ping(struct sacctmgr *self, const struct verb *verb, struct error *err)
+{
+    TRY(api_discover(self->api, err));
+    return slurm_ping(self->args, self->api, "slurmdbd", err);
+}
+
 /* A word means the first verb that it begins. */
 static const struct verb verbs[] = {
     { "list", run_list },
@@ -251,6 +269,7 @@ static const struct verb verbs[] = {
     { "delete", run_change, sacctmgr_delete, "Nothing deleted" },
     { "remove", run_change, sacctmgr_delete, "Nothing deleted" },
     { "load", run_load, NULL, "Nothing new added." },
+    { "ping", run_ping },
 };
 
 static int run(const struct cli_args *args, struct error *err)
@@ -261,7 +280,7 @@ static int run(const struct cli_args *args, struct error *err)
         if (begins(verbs[i].name, args->words.items[0]))
             return verbs[i].run(&self, &verbs[i], err);
     error_set(err, "berth's sacctmgr has no command '%.80s'", args->words.items[0]);
-    return fail_hint(err, -EINVAL, "it has list, add, modify, delete, dump and load");
+    return fail_hint(err, -EINVAL, "it has list, add, modify, delete, dump, load and ping");
 }
 
 const struct command sacctmgr_command = {
@@ -274,7 +293,7 @@ const struct command sacctmgr_command = {
                 "sacctmgr add account vision parent=science GrpTRES=gres/gpu=8\n"
                 "sacctmgr add user alice account=vision\n"
                 "sacctmgr modify account vision set GrpTRESMins=gres/gpu=30000",
-    .options = { options, ruled_options },
+    .options = { options, ruled_options, document_options },
     .min_words = 1,
     .max_words = CLI_ANY,
     SLURM_COMMAND,

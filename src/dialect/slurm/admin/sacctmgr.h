@@ -19,6 +19,8 @@ struct sacctmgr {
 
 /* sacctmgr_list.c */
 int sacctmgr_list(struct sacctmgr *self, struct error *err);
+/* sacctmgr_tres.c: the kinds of resource, or else the WCKeys, of which there are none. */
+int sacctmgr_list_fixed(struct sacctmgr *self, bool is_tres, struct error *err);
 
 /* sacctmgr_change.c. Each edits the site as the command line says. */
 int sacctmgr_add(const struct sacctmgr *self, struct site *site, struct error *err);

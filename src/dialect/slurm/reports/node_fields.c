@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/hostlist.h"
+#include "dialect/slurm/cluster.h"
 #include "dialect/slurm/node_row.h"
 #include "dialect/slurm/values.h"
 
@@ -11,7 +12,7 @@ const char field_sums[] = "sums", field_shows_least[] = "least";
 
 static const struct node_view *first(const struct node_row *row)
 {
-    static const struct node_view none = { 0 };
+    static const struct node_view none = { .drained_ms = NONE };
     return row->nodes.count ? row->nodes.items[0] : &none;
 }
 
@@ -21,17 +22,22 @@ static const struct queue_view *queue_of(const struct node_row *row)
     return row->queue ?: &none;
 }
 
-static const char *state_name(const struct node_row *row, size_t form)
+enum state_form { STATE_BRIEF, STATE_LONG, STATE_IN_RECORD, STATE_COMPLETE, STATE_LIST };
+
+static const char *state_name(const struct node_row *row, enum state_form form)
 {
-    static const char *const names[][3] = {
-        [NODE_DOWN] = { "down*", "down*", "DOWN+NOT_RESPONDING" },
-        [NODE_DRAINING] = { "drng", "draining", "MIXED+DRAIN" },
-        [NODE_DRAINED] = { "drain", "drained", "IDLE+DRAIN" },
-        [NODE_MIXED] = { "mix", "mixed", "MIXED" },
-        [NODE_ALLOCATED] = { "alloc", "allocated", "ALLOCATED" },
-        [NODE_IDLE] = { "idle", "idle", "IDLE" },
+    static const char *const names[][5] = {
+        [NODE_DOWN] = { "down*", "down*", "DOWN+NOT_RESPONDING", "down+not_responding",
+                        "DOWN,NOT_RESPONDING" },
+        [NODE_DRAINING] = { "drng", "draining", "MIXED+DRAIN", "mixed+drain", "MIXED,DRAIN" },
+        [NODE_DRAINED] = { "drain", "drained", "IDLE+DRAIN", "idle+drain", "IDLE,DRAIN" },
+        [NODE_MIXED] = { "mix", "mixed", "MIXED", "mixed", "MIXED" },
+        [NODE_ALLOCATED] = { "alloc", "allocated", "ALLOCATED", "allocated", "ALLOCATED" },
+        [NODE_IDLE] = { "idle", "idle", "IDLE", "idle", "IDLE" },
     };
-    return row->nodes.count ? names[node_state_of(first(row), row->queue)][form] : "n/a";
+    if (!row->nodes.count)
+        return form == STATE_LIST ? "UNKNOWN" : "n/a";
+    return names[node_state_of(first(row), row->queue)][form];
 }
 
 FIELD(names)
@@ -44,13 +50,8 @@ FIELD(names)
 
 static void put_least(struct buf *out, const struct node_row *row, size_t offset, int64_t unit)
 {
-    int64_t least = row->nodes.count ? UNLIMITED : 0, most = 0;
-    VEC_EACH(node, &row->nodes) {
-        int64_t value = *(const int64_t *)((const char *)*node + offset) / unit;
-        least = MIN(least, value);
-        most = MAX(most, value);
-    }
-    buf_printf(out, "%" PRId64 "%s", least, most > least ? "+" : "");
+    struct node_span span = node_row_span(row, offset, unit);
+    buf_printf(out, "%" PRId64 "%s", span.least, span.most > span.least ? "+" : "");
 }
 
 #define LEAST_FIELD(name, member, unit)                                                            \
@@ -59,65 +60,27 @@ static void put_least(struct buf *out, const struct node_row *row, size_t offset
         put_least(out, row, offsetof(struct node_view, member), unit);                             \
     }
 
-static int64_t load_of(const struct node_view *node)
+/* "0.10-3.50" */
+static void put_span(struct buf *out, struct node_span span, double unit, int decimals)
 {
-    return node->readings.load_milli;
-}
-
-static int64_t free_memory_of(const struct node_view *node)
-{
-    return node_view_readings(node).memory_free_bytes / MIB * 1000;
-}
-
-/* "0.10-3.50", over the nodes that have a reading. */
-static void put_span(struct buf *out, const struct node_row *row,
-                     int64_t (*milli_of)(const struct node_view *node), int decimals)
-{
-    int64_t least = UNLIMITED, most = NONE;
-    VEC_EACH(node, &row->nodes) {
-        int64_t milli = milli_of(*node);
-        least = milli == NONE ? least : MIN(least, milli);
-        most = MAX(most, milli);
-    }
-    if (most == NONE)
+    if (!span.is_known)
         return buf_puts(out, "N/A");
-    if (least < most)
-        buf_printf(out, "%.*f-", decimals, (double)least / 1000);
-    buf_printf(out, "%.*f", decimals, (double)most / 1000);
+    if (span.least < span.most)
+        buf_printf(out, "%.*f-", decimals, (double)span.least / unit);
+    buf_printf(out, "%.*f", decimals, (double)span.most / unit);
 }
 
 FIELD(load)
 {
-    put_span(out, row, load_of, 2);
+    put_span(out, node_row_span(row, offsetof(struct node_view, readings.load_milli), 1), 1000, 2);
 }
 
 FIELD(memory_free)
 {
-    put_span(out, row, free_memory_of, 0);
+    put_span(out, node_row_free_megabytes(row), 1, 0);
 }
 
-struct counts {
-    int64_t busy, idle, other, total;
-};
-
-static struct counts count(const struct node_row *row, bool cpus)
-{
-    struct counts counts = { 0 };
-    VEC_EACH(entry, &row->nodes) {
-        const struct node_view *node = *entry;
-        int64_t total = cpus ? node->cpus : 1,
-                busy = cpus ? MIN(node->cpus_used, total) : node->jobs > 0;
-        counts.busy += busy;
-        if (node_state_of(node, row->queue) >= NODE_MIXED)
-            counts.idle += total - busy;
-        else
-            counts.other += total - busy;
-        counts.total += total;
-    }
-    return counts;
-}
-
-static void put_counts(struct buf *out, struct counts counts)
+static void put_counts(struct buf *out, struct node_counts counts)
 {
     buf_printf(out, "%" PRId64 "/%" PRId64 "/%" PRId64 "/%" PRId64, counts.busy, counts.idle,
                counts.other, counts.total);
@@ -125,23 +88,18 @@ static void put_counts(struct buf *out, struct counts counts)
 
 FIELD(cpu_states)
 {
-    put_counts(out, count(row, true));
+    put_counts(out, node_row_count(row, true));
 }
 
 FIELD(node_states)
 {
-    put_counts(out, count(row, false));
+    put_counts(out, node_row_count(row, false));
 }
 
 FIELD(nodes_busy_idle)
 {
-    buf_printf(out, "%" PRId64 "/%" PRId64, count(row, false).busy, count(row, false).idle);
-}
-
-static void put_list(struct buf *out, const struct strv *list, const char *empty)
-{
-    strv_join(out, list, ",");
-    buf_puts(out, list->count ? "" : empty);
+    buf_printf(out, "%" PRId64 "/%" PRId64, node_row_count(row, false).busy,
+               node_row_count(row, false).idle);
 }
 
 /* "gpu:a100:4", or for those in use "gpu:a100:2(IDX:0-1)". */
@@ -174,18 +132,17 @@ FIELD(gres)
 {
     put_gpus(out, first(row), false);
     buf_puts(out, first(row)->devices.count && first(row)->consumables.count ? "," : "");
-    put_list(out, &first(row)->consumables, first(row)->devices.count ? "" : "(null)");
+    strv_join(out, &first(row)->consumables, ",");
 }
 
 FIELD(gres_used)
 {
     put_gpus(out, first(row), true);
-    buf_puts(out, first(row)->devices.count ? "" : "gpu:0");
 }
 
 FIELD(tres)
 {
-    int64_t bytes = 0, gpus = 0, cpus = count(row, true).total;
+    int64_t bytes = 0, gpus = 0, cpus = node_row_count(row, true).total;
     VEC_EACH(node, &row->nodes) {
         bytes += (*node)->memory_bytes;
         gpus += (*node)->gpus;
@@ -210,44 +167,33 @@ FIELD(tres_used)
 
 FIELD(features)
 {
-    put_list(out, &first(row)->features, "(null)");
+    strv_join(out, &first(row)->features, ",");
 }
 
 FIELD(queues)
 {
-    put_list(out, &first(row)->queues, "");
+    strv_join(out, &first(row)->queues, ",");
 }
 
 FIELD(groups)
 {
-    put_list(out, &queue_of(row)->groups, "all");
-}
-
-FIELD(allowed_groups)
-{
-    put_list(out, &queue_of(row)->groups, "ALL");
-}
-
-static const struct queue_config *config_of(const struct node_row *row)
-{
-    static const struct queue_config none;
-    return config_find(row->machines->config, SECTION_QUEUE, queue_of(row)->name) ?: &none;
+    strv_join(out, &queue_of(row)->groups, ",");
 }
 
 FIELD(allowed_accounts)
 {
-    put_list(out, &config_of(row)->accounts, "ALL");
+    strv_join(out, &node_row_settings(row)->accounts, ",");
 }
 
 FIELD(allowed_levels)
 {
-    put_list(out, &config_of(row)->levels, "ALL");
+    strv_join(out, &node_row_settings(row)->levels, ",");
 }
 
 /* Slurm's default is 1, and berth's is 0. */
 FIELD(tier)
 {
-    int64_t priority = config_of(row)->precedence.priority;
+    int64_t priority = node_row_settings(row)->precedence.priority;
     buf_put_int(out, priority > 0 ? priority : priority == 0);
 }
 
@@ -256,24 +202,19 @@ FIELD(queue)
     buf_printf(out, "%s%s", queue_of(row)->name, queue_of(row)->is_default ? "*" : "");
 }
 
-static const struct queue_config *settings(const struct node_row *row)
-{
-    static const struct queue_config none = { .max_cpus_per_node = NONE };
-    return config_find(row->machines->config, SECTION_QUEUE, queue_of(row)->name) ?: &none;
-}
-
 FIELD(job_defaults)
 {
-    const struct job_defaults *own = &settings(row)->defaults;
-    if (own->cpus_per_gpu || own->memory_per_gpu_bytes) {
-        buf_puts(out, "JobDefaults=");
-        if (own->cpus_per_gpu)
-            buf_printf(out, "DefCpuPerGPU=%" PRId64 "%s", own->cpus_per_gpu,
-                       own->memory_per_gpu_bytes ? "," : "");
-        if (own->memory_per_gpu_bytes)
-            buf_printf(out, "DefMemPerGPU=%" PRId64, own->memory_per_gpu_bytes / MIB);
-        buf_putc(out, ' ');
-    }
+    const struct job_defaults *own = &node_row_settings(row)->defaults;
+    if (own->cpus_per_gpu)
+        buf_printf(out, "DefCpuPerGPU=%" PRId64 "%s", own->cpus_per_gpu,
+                   own->memory_per_gpu_bytes ? "," : "");
+    if (own->memory_per_gpu_bytes)
+        buf_printf(out, "DefMemPerGPU=%" PRId64, own->memory_per_gpu_bytes / MIB);
+}
+
+FIELD(default_memory)
+{
+    const struct job_defaults *own = &node_row_settings(row)->defaults;
     if (own->memory_per_cpu_bytes)
         buf_printf(out, "DefMemPerCPU=%" PRId64, own->memory_per_cpu_bytes / MIB);
     else if (own->memory_per_node_bytes && own->memory_per_node_bytes != UNLIMITED)
@@ -295,7 +236,7 @@ static struct label time_or(int64_t seconds, struct label (*format)(int64_t), co
 
 static int64_t default_time_s(const struct node_row *row)
 {
-    return settings(row)->default_time_s ?: NONE;
+    return node_row_settings(row)->default_time_s ?: NONE;
 }
 
 FIELD(job_size)
@@ -310,8 +251,13 @@ FIELD(reason)
         buf_puts(out, node->reason);
     else if (row->nodes.count && node_state_of(node, NULL) == NODE_DOWN)
         buf_puts(out, "Not responding");
-    else
-        buf_puts(out, "none");
+}
+
+FIELD(drained_by_long)
+{
+    const char *user = first(row)->drained_by;
+    if (user)
+        buf_printf(out, "%s(%s)", user, slurm_user_id(user).text);
 }
 
 FIELD(shape)
@@ -330,25 +276,30 @@ LEAST_FIELD(sockets, sockets, 1)
 LEAST_FIELD(threads, threads_per_core, 1)
 LEAST_FIELD(weight, weight, 1)
 TEXT_FIELD(arch, first(row)->arch ?: "")
-TEXT_FIELD(brief_state, state_name(row, 0))
+TEXT_FIELD(brief_state, state_name(row, STATE_BRIEF))
 TEXT_FIELD(cluster, row->machines->config->cluster.name ?: "")
 TEXT_FIELD(default, queue_of(row)->is_default ? "YES" : "NO")
 TEXT_FIELD(default_clock, time_or(default_time_s(row), slurm_format_clock, "NONE").text)
 TEXT_FIELD(default_time, time_or(default_time_s(row), slurm_format_duration, "n/a").text)
-TEXT_FIELD(full_state, state_name(row, 2))
+TEXT_FIELD(complete_state, state_name(row, STATE_COMPLETE))
+TEXT_FIELD(drained_at, slurm_format_moment(first(row)->drained_ms, "Unknown").text)
+TEXT_FIELD(drained_by, first(row)->drained_by ?: "Unknown")
+TEXT_FIELD(reservation, first(row)->reservation ?: "")
+TEXT_FIELD(state_list, state_name(row, STATE_LIST))
+TEXT_FIELD(full_state, state_name(row, STATE_IN_RECORD))
 TEXT_FIELD(max_clock, slurm_format_clock(queue_of(row)->max_time_s).text)
-TEXT_FIELD(max_cpus, number_or(settings(row)->max_cpus_per_node, "UNLIMITED").text)
+TEXT_FIELD(max_cpus, number_or(node_row_settings(row)->max_cpus_per_node, "UNLIMITED").text)
 TEXT_FIELD(max_nodes, number_or(queue_of(row)->max_nodes, "UNLIMITED").text)
 TEXT_FIELD(max_time, time_or(queue_of(row)->max_time_s, slurm_format_duration, "infinite").text)
 TEXT_FIELD(name, first(row)->name ?: "")
 TEXT_FIELD(queue_name, queue_of(row)->name)
-TEXT_FIELD(state, state_name(row, 1))
+TEXT_FIELD(state, state_name(row, STATE_LONG))
 TEXT_FIELD(system, first(row)->system ?: "")
 TEXT_FIELD(version, first(row)->version ?: "N/A")
 NUMBER_FIELD(cpus_used, first(row)->cpus_used)
 NUMBER_FIELD(memory_used, first(row)->memory_used_bytes / MIB)
 NUMBER_FIELD(node_count, (int64_t)row->nodes.count)
-NUMBER_FIELD(total_cpus, count(row, true).total)
+NUMBER_FIELD(total_cpus, node_row_count(row, true).total)
 
 const struct field slurm_node_fields[] = {
     { "AllocMem",       0,   "ALLOCMEM",          put_memory_used },
@@ -358,13 +309,13 @@ const struct field slurm_node_fields[] = {
     { "CPUsLoad",       'O', "CPU_LOAD",          put_load,            field_sums },
     { "CPUsState",      'C', "CPUS(A/I/O/T)",     put_cpu_states,      field_sums },
     { "DefaultTime",    'L', "DEFAULTTIME",       put_default_time },
-    { "Features",       'f', "AVAIL_FEATURES",    put_features },
-    { "features_act",   'b', "ACTIVE_FEATURES",   put_features },
+    { "Features",       'f', "AVAIL_FEATURES",    put_features,        .unset = "(null)" },
+    { "features_act",   'b', "ACTIVE_FEATURES",   put_features,        .unset = "(null)" },
     { "Disk",           'd', "TMP_DISK",          put_disk,            field_shows_least },
     { "FreeMem",        'e', "FREE_MEM",          put_memory_free,     field_sums },
-    { "Gres",           'G', "GRES",              put_gres },
-    { "GresUsed",       0,   "GRES_USED",         put_gres_used },
-    { "Groups",         'g', "GROUPS",            put_groups },
+    { "Gres",           'G', "GRES",              put_gres,            .unset = "(null)" },
+    { "GresUsed",       0,   "GRES_USED",         put_gres_used,       .unset = "(null)" },
+    { "Groups",         'g', "GROUPS",            put_groups,          .unset = "all" },
     { "MaxCPUsPerNode", 'B', "MAX_CPUS_PER_NODE", put_max_cpus },
     { "Memory",         'm', "MEMORY",            put_memory,          field_shows_least },
     { "NodeAddr",       'o', "NODE_ADDR",         put_name },
@@ -375,16 +326,20 @@ const struct field slurm_node_fields[] = {
     { "Nodes",          'D', "NODES",             put_node_count,      field_sums },
     { "Partition",      'P', "PARTITION",         put_queue },
     { "PartitionName",  'R', "PARTITION",         put_queue_name },
-    { "Reason",         'E', "REASON",            put_reason },
+    { "Reason",         'E', "REASON",            put_reason,          .unset = "none" },
+    { "Reservation",    'i', "RESERVATION",       put_reservation },
     { "Size",           's', "JOB_SIZE",          put_job_size },
     { "SocketCoreThread", 'z', "S:C:T",           put_shape },
     { "Sockets",        'X', "SOCKETS",           put_sockets,         field_shows_least },
     { "PriorityTier",   'p', "PRIO_TIER",         put_tier },
     { "StateCompact",   't', "STATE",             put_brief_state },
-    { "StateComplete",  0,   "STATECOMPLETE",     put_state },
+    { "StateComplete",  0,   "STATECOMPLETE",     put_complete_state },
     { "StateLong",      'T', "STATE",             put_state },
     { "Threads",        'Z', "THREADS",           put_threads,         field_shows_least },
     { "Time",           'l', "TIMELIMIT",         put_max_time },
+    { "TimeStamp",      'H', "TIMESTAMP",         put_drained_at },
+    { "User",           'u', "USER",              put_drained_by },
+    { "UserLong",       'U', "USER",              put_drained_by_long, .unset = "Unknown" },
     { "Version",        'v', "VERSION",           put_version },
     { "Weight",         'w', "WEIGHT",            put_weight,          field_shows_least },
 
@@ -392,27 +347,28 @@ const struct field slurm_node_fields[] = {
     { "AllocNodes",     'S', "ALLOCNODES",        NULL, "all" },
     { "Available",      'a', "AVAIL",             NULL, "up" },
     { "Comment",        0,   "COMMENT",           NULL, "(null)" },
+    { "Extra",          0,   "EXTRA",             NULL, "(null)" },
     { "OverSubscribe",  'h', "OVERSUBSCRIBE",     NULL, "NO" },
+    { "Port",           0,   "PORT",              NULL, "0" },
     { "PreemptMode",    'M', "PREEMPT_MODE",      NULL, "OFF" },
     { "PriorityJobFactor", 'I', "PRIO_JOB_FACTOR", NULL, "1" },
     { "Root",           'r', "ROOT",              NULL, "no" },
-    { "TimeStamp",      'H', "TIMESTAMP",         NULL, "Unknown" },
-    { "User",           'u', "USER",              NULL, "Unknown" },
-    { "UserLong",       'U', "USER",              NULL, "Unknown" },
 
-    /* For scontrol's records. No list of names can hold a comma. */
-    { ",accounts",     .put = put_allowed_accounts },
-    { ",levels",       .put = put_allowed_levels },
+    /* For scontrol's records, and for JSON. No list of names can hold a comma. */
+    { ",accounts",     .put = put_allowed_accounts, .unset = "ALL" },
+    { ",levels",       .put = put_allowed_levels, .unset = "ALL" },
     { ",arch",         .put = put_arch },
     { ",cpus-used",    .put = put_cpus_used },
     { ",default",      .put = put_default },
     { ",default-time", .put = put_default_clock },
-    { ",defaults",     .put = put_job_defaults },
-    { ",groups",       .put = put_allowed_groups },
+    { ",default-memory", .put = put_default_memory },
+    { ",job-defaults", .put = put_job_defaults, .unset = "(null)" },
+    { ",groups",       .put = put_groups, .unset = "ALL" },
     { ",max-nodes",    .put = put_max_nodes },
     { ",max-time",     .put = put_max_clock },
     { ",queues",       .put = put_queues },
     { ",state",        .put = put_full_state },
+    { ",state-list",   .put = put_state_list },
     { ",system",       .put = put_system },
     { ",total-cpus",   .put = put_total_cpus },
     { ",tres",         .put = put_tres },

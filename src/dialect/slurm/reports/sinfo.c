@@ -4,7 +4,8 @@
 #include "base/hostlist.h"
 #include "dialect/slurm/cluster.h"
 #include "dialect/slurm/commands.h"
-#include "dialect/slurm/node_row.h"
+#include "dialect/slurm/json/objects.h"
+#include "dialect/slurm/reports/show.h"
 
 static const struct cli_option options[] = {
     SLURM_CLUSTERS_OPTION,
@@ -19,11 +20,14 @@ static const struct cli_option options[] = {
     { "nodes", 'n', "NODES", "Only these nodes" },
     { "noheader", 'h', NULL, "No heading" },
     { "partition", 'p', "QUEUES", "Only these queues" },
+    { "reservation", 'T', NULL, "Reservations, in place of nodes" },
     { "responding", 'r', NULL, "Only nodes that are not down" },
     { "sort", 'S', "LETTERS", "The order, as in P,-t" },
     { "states", 't', "STATES", "Only nodes in these states" },
     { "summarize", 's', NULL, "A line for each queue" },
     { "all", 'a' },
+    { "federation" },
+    { "future", 'F' },
     { "hide" },
     { "local" },
     { "noconvert" },
@@ -41,7 +45,7 @@ typedef VEC(struct node_group) group_list;
 static void group_list_cleanup(group_list *groups)
 {
     VEC_EACH(group, groups) {
-        free(group->row.nodes.items);
+        node_row_cleanup(&group->row);
         free(group->key);
     }
     free(groups->items);
@@ -56,14 +60,14 @@ static char *default_format(const struct cli_args *args, const struct machines *
         nodes = MAX(nodes, (int)strlen(node->name));
     bool is_long = cli_flag(args, "long");
     if (cli_flag(args, "list-reasons"))
-        return xasprintf("%%20E %%9u %%19H %s%%N", is_long ? "%6t " : "");
+        return xasprintf("%%20E %s %%19H %s%%N", is_long ? "%12U" : "%9u", is_long ? "%6t " : "");
     if (cli_flag(args, "summarize"))
         return xasprintf("%%%dP %%.5a %%.10l %%.16F %%N", queues);
     if (cli_flag(args, "Node"))
         return xasprintf("%%%dN %%.6D %%.%dP %s", nodes, queues,
                          is_long ? "%.11T %4c %.8z %.6m %.8d %.6w %.8f %20E" : "%6t");
     return xasprintf("%%%dP %%.5a %%.10l %s %%N", queues,
-                     is_long ? "%.10s %.4r %.8h %.10g %.6D %.11T" : "%.6D %.6t");
+                     is_long ? "%.10s %.4r %.8h %.10g %.6D %.11T %.11i" : "%.6D %.6t");
 }
 
 static int read_layout(struct listing *listing, const struct cli_args *args,
@@ -72,6 +76,10 @@ static int read_layout(struct listing *listing, const struct cli_args *args,
     AUTO(free) char *usual = default_format(args, machines);
     const char *names = cli_text(args, "Format");
     const char *letters = cli_text(args, "format") ?: getenv("SINFO_FORMAT");
+    /* In JSON, the nodes of an item agree in these. */
+    if (document_is_wanted(args))
+        names = "PartitionName,StateComplete,Features,Gres,GresUsed,Reason,TimeStamp,Reservation,"
+                "CPUs,Memory,Disk,Weight";
     if (names)
         TRY(layout_from_names(&listing->layout, slurm_node_fields, names, err));
     else
@@ -144,10 +152,7 @@ static int gather(group_list *groups, const struct machines *machines, const str
     AUTO(strv) struct strv names = { 0 };
     AUTO(free) char *queues = cli_list(args, "partition") ?: xstrdup(getenv("SINFO_PARTITION"));
     TRY(hostlist_expand(cli_text(args, "nodes") ?: "", &names, err));
-    bool names_queues = false;
-    VEC_EACH(column, &layout->columns)
-        names_queues =
-            names_queues || (column->field && str_after(column->field->name, "Partition"));
+    bool names_queues = layout_uses(layout, "Partition");
     VEC_EACH(queue, &machines->queues) {
         if (!slurm_list_has(queues, queue->name))
             continue;
@@ -169,6 +174,15 @@ static int gather(group_list *groups, const struct machines *machines, const str
     return 0;
 }
 
+static int fill_document(struct document *document, void *groups, struct error *err)
+{
+    document_open(document, "sinfo", '[');
+    VEC_EACH(group, (const group_list *)groups)
+        document_add_node_group(document, &group->row);
+    document_close(document, ']');
+    return 0;
+}
+
 static int list(const struct cli_args *args, struct error *err)
 {
     AUTO(api) struct api api = API_CLOSED;
@@ -177,9 +191,13 @@ static int list(const struct cli_args *args, struct error *err)
     AUTO(group_list) group_list groups = { 0 };
     AUTO(free) char *cluster = NULL;
     TRY(slurm_connect(&api, cli_text(args, "clusters"), &cluster, err));
+    if (cli_flag(args, "reservation"))
+        return slurm_list_reservations(&api, !cli_flag(args, "noheader"), err);
     TRY(machines_fetch(&machines, &api, err));
     TRY(read_layout(&listing, args, &machines, err));
     TRY(gather(&groups, &machines, &listing.layout, args, err));
+    if (document_is_wanted(args))
+        return document_print(args, &api, fill_document, &groups, err);
     VEC_EACH(group, &groups)
         listing_add(&listing, &group->row);
     bool heading = !cli_flag(args, "noheader");
@@ -200,7 +218,7 @@ const struct command sinfo_command = {
     .name = "sinfo",
     .summary = "List berth's queues and nodes, in Slurm's words",
     .examples = "sinfo\nsinfo -N -O NodeList,StateLong,Gres,GresUsed",
-    .options = { options },
+    .options = { options, document_options },
     SLURM_COMMAND,
     .run = run,
 };

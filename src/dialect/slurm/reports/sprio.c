@@ -2,6 +2,7 @@
  * part is counted from the worst that any waiting job has, so that the highest sum goes first.
  * Being overdue is worth more than all those parts, and each tier more than that. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "dialect/slurm/cluster.h"
 #include "dialect/slurm/commands.h"
@@ -55,7 +56,21 @@ static const json_t *points_of(const struct job_row *row)
     return json_object_get(row->priorities, format_label("%" PRId64, row->job.id).text);
 }
 
+/* As a part of the job's whole priority, since berth's points have no upper bound. */
+static struct label fraction(const struct job_row *row, const char *part)
+{
+    double whole = (double)MAX(json_get_int(points_of(row), "priority"), 1);
+    return format_label("%.7f", (double)json_get_int(points_of(row), part) / whole);
+}
+
 /* clang-format off */
+TEXT_FIELD(age_part, fraction(row, "age").text)
+TEXT_FIELD(cluster, row->cluster ?: "")
+TEXT_FIELD(priority_part, format_label("%.14f",
+           (double)json_get_int(points_of(row), "priority") / UINT32_MAX).text)
+TEXT_FIELD(qos, job_row_qos(row))
+TEXT_FIELD(share_part, fraction(row, "share").text)
+TEXT_FIELD(size_part, fraction(row, "size").text)
 TEXT_FIELD(account, row->job.account ?: "(null)")
 TEXT_FIELD(queue, row->job.queue ?: "")
 TEXT_FIELD(user, row->job.user ?: "")
@@ -78,6 +93,16 @@ static const struct field fields[] = {
     { "PRIORITY",  'Y', NULL, put_priority },
     { "SITE",      'S', NULL, put_tier },
     { "USER",      'u', NULL, put_user },
+    { "AGE",       'a', NULL, put_age_part },
+    { "CLUSTER",   'c', NULL, put_cluster },
+    { "FAIRSHARE", 'f', NULL, put_share_part },
+    { "JOBSIZE",   'j', NULL, put_size_part },
+    { "PRIORITY",  'y', NULL, put_priority_part },
+    { "QOSNAME",   'n', NULL, put_qos },
+    { "ASSOC",     'b', NULL, NULL, "0.0000000" },
+    { "PARTITION", 'p', NULL, NULL, "0.0000000" },
+    { "QOS",       'q', NULL, NULL, "0.0000000" },
+    { "TRES",      't', NULL, NULL, "" },
     { "ASSOC",     'B', NULL, NULL, "0" },
     { "PARTITION", 'P', NULL, NULL, "0" },
     { "QOS",       'Q', NULL, NULL, "0" },
@@ -93,9 +118,15 @@ static const struct cli_option options[] = {
     { "jobs", 'j', "JOBS", "Only these jobs", .data = "id" },
     { "long", 'l', NULL, "More columns" },
     { "noheader", 'h', NULL, "No heading" },
+    { "norm", 'n', NULL, "Each part as a fraction of the job's priority" },
     { "partition", 'p', "QUEUES", "Only jobs in these queues", .data = "queue" },
     { "sort", 'S', "LETTERS", "The order, as in -Y" },
     { "user", 'u', "NAMES", "Only jobs of these users", .data = "user" },
+    { "weights", 'w', NULL, "The points for each doubling of age, past use and size" },
+    { "federation" },
+    { "local" },
+    { "sibling" },
+    { "verbose", 'v' },
     { 0 },
 };
 
@@ -105,24 +136,48 @@ static void add_row(void *listing, const struct job_row *row)
         listing_add(listing, row);
 }
 
+static const char *usual_format(const struct cli_args *args)
+{
+    if (cli_flag(args, "norm"))
+        return "%.15i %9r %10y %10a %10f %10j";
+    if (cli_flag(args, "long"))
+        return "%.15i %9r %.8u %.8o %.10Y %.10S %.10A %.10B %.10F %.10J %.10P %.10n %.10Q %.11N "
+               "%.20T";
+    return "%.15i %9r %.10Y %.10S %.10A %.10F %.10J";
+}
+
+static int print_weights(struct api *api, bool heading, struct error *err)
+{
+    AUTO(config) struct config *config = NULL;
+    TRY(config_fetch(api, &config, err));
+    const struct cluster_config *own = &config->cluster;
+    if (heading)
+        puts("          JOBID PARTITION   PRIORITY       SITE        AGE  FAIRSHARE    JOBSIZE");
+    printf("%15s %31d %10" PRId64 " %10" PRId64 " %10" PRId64 "\n", "Weights", 1,
+           own->age_weight_milli, own->share_weight_milli, own->size_weight_milli);
+    return 0;
+}
+
 static int run(const struct cli_args *args, struct error *err)
 {
     AUTO(api) struct api api = API_CLOSED;
     AUTO(listing) struct listing listing = { 0 };
     AUTO(json) json_t *priorities = NULL;
     AUTO(buf) struct buf path = { 0 };
-    const char *usual = cli_flag(args, "long")
-                            ? "%.15i %9r %.8u %.8o %.10Y %.10S %.10A %.10F %.10J %.11N"
-                            : "%.15i %9r %.10Y %.10S %.10A %.10F %.10J";
+    AUTO(free) char *cluster = NULL;
+    const char *usual = usual_format(args);
     const char *format = cli_text(args, "format") ?: getenv("SPRIO_FORMAT");
     TRY(layout_from_letters(&listing.layout, fields, format ?: usual, err));
     TRY(layout_from_order(&listing.order, fields, cli_text(args, "sort") ?: "i", err));
-    TRY(slurm_connect(&api, cli_text(args, "clusters"), NULL, err));
+    TRY(slurm_connect(&api, cli_text(args, "clusters") ?: "all", &cluster, err));
+    if (cli_flag(args, "weights"))
+        return print_weights(&api, !cli_flag(args, "noheader"), err);
     buf_puts(&path, "/jobs?state=pending");
     slurm_put_options(&path, args, options);
-    AUTO(job_pages) struct job_pages pages = { &api, path.data, "id,user,account,queue,request" };
+    AUTO(job_pages) struct job_pages pages = { &api, path.data,
+                                               "id,user,account,queue,request,qos,dialect_data" };
     TRY(slurm_fetch_priorities(&api, &priorities, err));
-    AUTO(job_row) struct job_row row = { .priorities = priorities };
+    AUTO(job_row) struct job_row row = { .cluster = cluster, .priorities = priorities };
     TRY(slurm_each_row(&pages, false, &row, add_row, &listing, err));
     listing_print(&listing, !cli_flag(args, "noheader"));
     return 0;
