@@ -106,7 +106,8 @@ int64_t priority_top_standing(const struct sched *sched)
 
 /* Under `order = arrival`, an overdue job only sheds its `nice`, and so passes no older one. */
 static enum class ranked_class(const struct sched *sched, const struct shape *shape) {
-    return sched_is_by_arrival(sched) ? MAX(shape->class, CLASS_ORDINARY) : shape->class;
+    return shape->class < CLASS_ORDINARY && sched_is_by_arrival(sched) ? CLASS_ORDINARY
+                                                                       : shape->class;
 }
 
 /* The part of its rank's class that comes from its standing. */
