@@ -342,7 +342,10 @@ static bool is_firm(struct pass *pass, const struct shape *shape)
     if (lending_classify(sched, shape, shape->choice) ||
         (sched->sleepers.count && shape->choice->charges.count))
         return false;
-    /* Only an overdue job has the room that it needs under limits kept for it. */
+    /* Only an overdue job has the room that it needs under limits kept for it, and not while it
+     * waits for a reservation to end, which could be for weeks. */
+    if (shape->reason == REASON_RESERVATION && shape->choice->charges.count)
+        return false;
     if (priority_overdue_since_ms(sched, shape) == NONE &&
         (!shape_keeps_its_place(sched, shape) || shape->choice->charges.count))
         return false;

@@ -463,5 +463,6 @@ TEST(later_jobs_do_not_delay_one_whose_place_is_firm)
 {
     lab_for_each_seed(120, check_promise);
     check_promise(304); /* a later job with `nice` becomes overdue */
+    check_promise(424); /* later jobs use up a limit during a reservation */
     CHECK(promises_checked > 8 || getenv("BERTH_SEED"));
 }
