@@ -60,17 +60,17 @@ char *step_find_program(const struct program *program)
 
 /* The names of a program's libraries lie near its start. Open MPI's have had the number 40 since
  * version 3, and MPICH's have 12. */
-bool step_program_needs_pmix(const struct program *program)
+const char *step_default_pmix(const struct program *program)
 {
-    static const char *const libraries[] = { "libmpi.so.40", "libmpi_mpifh.so.40", "libpmix.so.2" };
+    static const char *const libraries[] = { "libmpi.so.40", "libmpi_mpifh.so.40" };
     AUTO(free) char *path = program->image ? NULL : step_find_program(program);
     AUTO(fd) int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     AUTO(buf) struct buf head = { 0 };
     ssize_t got = fd < 0 ? 0 : read(fd, buf_reserve(&head, 512 * KIB), 512 * KIB);
     for (size_t i = 0; got > 0 && i < COUNT_OF(libraries); i++)
         if (memmem(head.data, got, libraries[i], strlen(libraries[i]) + 1))
-            return true;
-    return false;
+            return PMIX_WHEN_POSSIBLE;
+    return PMIX_WHEN_USUAL;
 }
 
 void step_reader_cleanup(struct step_reader *reader)

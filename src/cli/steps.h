@@ -11,9 +11,9 @@ int step_create(struct api *api, const char *job, const struct step_request *req
                 const struct draft *draft, const char *key, int64_t deadline_ms, struct step *ret,
                 struct error *err);
 
-/* Whether the program that it would run, as this machine has it, is linked with Open MPI or PMIx.
- */
-bool step_program_needs_pmix(const struct program *program);
+/* The `pmix` of a step whose user has not chosen: it is wanted if the program, as this machine has
+ * it, is linked with Open MPI. Such a program may never call that, so it is not required. */
+const char *step_default_pmix(const struct program *program);
 /* The path of that program, or NULL. */
 char *step_find_program(const struct program *program);
 

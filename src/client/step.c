@@ -34,8 +34,7 @@ static const struct cli_option options[] = {
     { "overlap", 0, NULL, "Wait for no other step, and keep none waiting", set_member, "overlap" },
     { "bind", 0, "UNIT", "Bind each process to its own threads, cores, sockets or numa nodes",
       set_bind },
-    { "pmix", 0, NULL, "Serve PMIx, for a script that starts an Open MPI program", set_member,
-      "pmix" },
+    { "pmix", 0, NULL, "Serve PMIx, for a script that starts an Open MPI program" },
     { "time", 0, "DURATION", "Stop it after this long", set_member, "time_limit_s" },
     { "label", 0, NULL, "Start each line of output with its process's rank" },
     { 0 },
@@ -56,8 +55,10 @@ static int run(const struct cli_args *args, struct error *err)
     request.pmi = request.processes != 1;
     request.split_gpus = request.gpus_per_process;
     strv_add_all(&draft.program.command, args->words.items, args->words.count);
-    request.pmix = request.pmix || step_program_needs_pmix(&draft.program);
-    request.pmix_if_usual = true;
+    if (cli_flag(args, "pmix"))
+        request.pmix = xstrdup(PMIX_WHEN_REQUIRED);
+    else if (request.pmi && !cli_text(args, "pmix"))
+        request.pmix = xstrdup(step_default_pmix(&draft.program));
     TRY(api_discover(&api, err));
     step_await_controller(&api);
     TRY(step_create(&api, job, &request, &draft, system_random_id().text, UNLIMITED, &step, err));

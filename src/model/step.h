@@ -14,6 +14,10 @@ enum { MAX_STEPS = 1000000, MAX_STEP_PROCESSES_PER_NODE = 4096 };
 #define PMIX_PROGRAM "lib/berth-pmix"
 #define PMIX_NAMESPACE_PREFIX "berth-"
 
+/* When a step gets a PMIx server. */
+#define PMIX_WHEN_REQUIRED "required"
+#define PMIX_WHEN_POSSIBLE "if_possible"
+#define PMIX_WHEN_USUAL "if_usual"
 /* What a process is bound to. */
 #define BIND_NONE "none"
 #define BIND_AUTO "auto"
@@ -39,8 +43,8 @@ struct step_request {
     int64_t memory_bytes, memory_per_cpu_bytes;
     char *required_nodes, *excluded_nodes;
     bool all_cpus, overlap, overcommit, packed, split_gpus, nearest_gpus;
-    bool pmi, pmix, pmix_if_usual, unbuffered, waits_for_children;
-    char *bind, *bind_order, *memory_bind;
+    bool pmi, unbuffered, waits_for_children;
+    char *pmix, *bind, *bind_order, *memory_bind;
     struct strv bind_map, memory_map;
     int64_t threads_per_core;
     bool prefers_memory, reports_binding;

@@ -114,15 +114,21 @@ static int place(const struct attempt_parts *parts, const struct step_request *r
     return 0;
 }
 
-/* NULL if all of them have it. */
-static const char *node_without_pmix(const struct controller *ctl, const allocation *shares)
+/* Returns whether the step is to have PMIx. */
+static int choose_pmix(const struct controller *ctl, const char *when, const allocation *shares,
+                       struct error *err)
 {
+    if (!when || (str_equal(when, PMIX_WHEN_USUAL) && !controller_config(ctl)->pmix))
+        return false;
     VEC_EACH(share, shares) {
         const struct node *node = cluster_node(ctl->cluster, share->node);
-        if (!node || !node->hardware.pmix)
-            return share->node;
+        if (node && node->hardware.pmix)
+            continue;
+        if (str_equal(when, PMIX_WHEN_REQUIRED))
+            return fail_as(err, step_node_lacks_pmix, .node = share->node);
+        return false;
     }
-    return NULL;
+    return true;
 }
 
 /* Docker is left out, so a step gets only a container that its owner could start by herself. */
@@ -156,11 +162,8 @@ int step_start(struct attempt_parts *parts, const struct step_request *request, 
     AUTO(free) char *image = json_dup_text(launch, "image");
     if (image)
         TRY(check_image(parts, image, &shares, err));
-    const char *lacking = node_without_pmix(parts->ctl, &shares);
-    if (request->pmix && lacking)
-        return fail_as(err, step_node_lacks_pmix, .node = lacking);
-    bool has_pmix = request->pmix ||
-                    (request->pmix_if_usual && controller_config(parts->ctl)->pmix && !lacking);
+    int has_pmix = choose_pmix(parts->ctl, request->pmix, &shares, err);
+    TRY(has_pmix);
 
     job_begin_change(parts->ctl, job);
     struct running_step *running = running_new();

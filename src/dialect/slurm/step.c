@@ -93,6 +93,19 @@ static bool try_out(const struct step_request *step, const struct job_view *job,
     return true;
 }
 
+static void count_tasks_by_gpus(const struct slurm_request *slurm, const struct cli_args *args,
+                                const struct job_view *job, struct step_request *step)
+{
+    if (!cli_text(args, "ntasks-per-gpu") || cli_text(args, "ntasks"))
+        return;
+    struct share share;
+    step->processes = step->processes_per_node = 0;
+    if (step->total_gpus)
+        step->processes = step->total_gpus * slurm->tasks_per_gpu;
+    else if (try_out(step, job, &share))
+        step->processes_per_node = (int64_t)share.gpus.count * slurm->tasks_per_gpu;
+}
+
 static int64_t inherited_number(const struct slurm_request *slurm, const struct job_view *job,
                                 const char *variable)
 {
@@ -139,6 +152,7 @@ int slurm_shape_step(struct slurm_request *slurm, const struct cli_args *args,
     } else {
         TRY(count_tasks(slurm, args, job, ret, err));
         count_resources(slurm, args, job, ret);
+        count_tasks_by_gpus(slurm, args, job, ret);
         size_tasks(slurm, job, ret);
     }
     TRY(slurm_bind_tasks(slurm, args, ret, err));

@@ -66,6 +66,7 @@ def test_the_lesser_options_of_srun_do_as_its_manual_says(lab):
         srun -N1 -n1 sh -c 'test $SLURM_TASK_PID = $$'
         srun -N1 -n1 --wait-for-children sh -c '(sleep 0.2; touch late) >&- 2>&- &'; ls late
         srun -N1 -n1 --gpus=1 --cpus-per-gpu=2 printenv SLURM_CPUS_ON_NODE
+        srun -N1 --ntasks-per-gpu=2 echo | wc -l
         SLURM_EXIT_ERROR=42 srun -n99 true 2>&- || echo $?"""
     lines = batch(lab, "-w n1,n2 --ntasks-per-node=2 --gres=gpu:1", script)
-    assert lines == ["1", "4", "2", "n1", "n1", "n2", "late", "2", "42"]
+    assert lines == ["1", "4", "2", "n1", "n1", "n2", "late", "2", "2", "42"]

@@ -169,12 +169,26 @@ static int recall_image(struct program *program, struct api *api, const struct j
     return 0;
 }
 
+static bool has_mount(const struct job_view *job, const char *text)
+{
+    struct error ignored; /* both lists have been checked */
+    AUTO(mount) struct mount wanted = { 0 };
+    mount_parse(text, &wanted, &ignored);
+    VEC_EACH(each, &job->mounts) {
+        AUTO(mount) struct mount own = { 0 };
+        if (mount_parse(*each, &own, &ignored) == 0 && str_equal(own.source, wanted.source) &&
+            str_equal(own.target, wanted.target) && own.read_only == wanted.read_only)
+            return true;
+    }
+    return false;
+}
+
 static int check_fits_job(const struct program *program, const struct job_view *job,
                           struct error *err)
 {
     bool fits = !program->image || str_equal(program->image, job->image);
     VEC_EACH(mount, &program->mounts)
-        fits = fits && strv_contains(&job->mounts, *mount);
+        fits = fits && has_mount(job, *mount);
     if (fits)
         return 0;
     error_set(err,

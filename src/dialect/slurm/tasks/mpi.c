@@ -51,10 +51,7 @@ bool slurm_is_launcher(const struct slurm_request *request)
 
 static bool needs_pmix(const struct slurm_request *request)
 {
-    const char *mpi = slurm_setting(request, "mpi");
-    if (slurm_is_launcher(request))
-        return false;
-    return mpi ? str_equal(mpi, "pmix") : step_program_needs_pmix(&request->draft.program);
+    return str_equal(slurm_setting(request, "mpi"), "pmix") && !slurm_is_launcher(request);
 }
 
 int slurm_require_mpi(struct slurm_request *request, struct api *api, struct error *err)
@@ -82,6 +79,8 @@ void slurm_choose_mpi(const struct slurm_request *request, bool alone, struct st
     const char *mpi = slurm_setting(request, "mpi");
     /* A lone task that starts MPI programs of its own is better off without. */
     step->pmi = mpi ? !str_equal_nocase(mpi, "none") : !alone;
-    step->pmix = needs_pmix(request);
-    step->pmix_if_usual = !mpi && !slurm_is_launcher(request);
+    if (needs_pmix(request))
+        step->pmix = xstrdup(PMIX_WHEN_REQUIRED);
+    else if (!mpi && !slurm_is_launcher(request))
+        step->pmix = xstrdup(step_default_pmix(&request->draft.program));
 }
