@@ -1,5 +1,6 @@
 /* A webhook's URL, its proxy and no_proxy, on a line each. Nothing that is accepted may break out
  * of its line of a request. */
+#include "model/transfer/urls.h"
 #include "fuzz.h"
 #include "net/url.h"
 
@@ -19,6 +20,9 @@ void fuzz(const char *input, size_t length)
     struct error err;
     char *rest = copy;
     const char *text = strsep(&rest, "\n"), *proxy_text = strsep(&rest, "\n") ?: "";
+    /* A job's URL must not name a file outside the job's folder. */
+    AUTO(free) char *name = is_url(text) ? url_file_name(text) : NULL;
+    assert(name ? !strchr(name, '/') : !url_program(text) && !image_url_is_fetched(text));
     if (url_parse(text, &server, &err) < 0)
         return;
     check(&server);

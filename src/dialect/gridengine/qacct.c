@@ -24,6 +24,10 @@ TEXT_FIELD(started, ge_format_date(VIEW->started_ms).text)
 TEXT_FIELD(ended, ge_format_date(VIEW->ended_ms).text)
 TEXT_FIELD(pe, row->terms.granted_pe ?: "NONE")
 TEXT_FIELD(wallclock, format_label("%" PRId64 "s", VIEW->elapsed_s).text)
+TEXT_FIELD(
+    user_cpu,
+    format_label("%.3fs", (double)MAX(VIEW->cpu_ms - MAX(VIEW->system_cpu_ms, 0), 0) / 1000).text)
+TEXT_FIELD(system_cpu, format_label("%.3fs", (double)MAX(VIEW->system_cpu_ms, 0) / 1000).text)
 TEXT_FIELD(cpu, format_label("%.3fs", (double)MAX(VIEW->cpu_ms, 0) / 1000).text)
 TEXT_FIELD(
     memory,
@@ -88,6 +92,8 @@ static const struct field fields[] = {
     { "failed", .put = put_failed },
     { "exit_status", .put = put_status },
     { "ru_wallclock", .put = put_wallclock },
+    { "ru_utime", .put = put_user_cpu },
+    { "ru_stime", .put = put_system_cpu },
     { "ru_maxrss", .put = put_memory },
     { "cpu", .put = put_cpu },
     { "maxvmem", .put = put_memory },

@@ -9,10 +9,17 @@
 #include "dialect/gridengine/details.h"
 #include "dialect/gridengine/request.h"
 
+static CLI_SETTER(set_terminal)
+{
+    if (!str_equal_nocase(value, "n") && !str_equal_nocase(value, "no"))
+        cli_warn("-pty is ignored: only qrsh gives a job a terminal");
+    return 0;
+}
+
 static const struct cli_option options[] = {
     { "-sync", 0, "y|n", "Return when it ends, with its exit status", GE_FLAG(sync) },
     { "-terse", 0, NULL, "Print only its number", GE_FLAG(terse) },
-    { "-pty", 0, "y|n", CLI_IGNORE("only qrsh gives a job a terminal") },
+    { "-pty", 0, "y|n", "With y, a warning: only qrsh gives a job a terminal", set_terminal },
     { "-u", 0, "USERS", CLI_ACCEPT("it is for qalter") },
     { 0 },
 };

@@ -85,6 +85,15 @@ int ge_parse_tasks(const char *text, struct run *ret, struct error *err)
         rest++;
         valid = scan_digits(&rest, &run.step);
     }
+    /* A list counts as a range if its numbers are evenly spaced. */
+    for (int64_t next; valid && *rest == ',';) {
+        rest++;
+        valid = scan_digits(&rest, &next) && next > run.last &&
+                (run.first == run.last || (run.first < run.last && next - run.last == run.step &&
+                                           (next - run.first) % run.step == 0));
+        if (valid)
+            run = (struct run){ run.first, next, next - run.last };
+    }
     run = ascending(run);
     if (!valid || *rest || run.first < 1 || run.step < 1) {
         error_set(err, "'%.80s' is not a range of tasks", text);

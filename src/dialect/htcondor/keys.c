@@ -141,6 +141,7 @@ KEY(set_universe)
         ad_set_int(&job->given, "JobUniverse", numbers[choice]);
     else if (choice)
         attributes_set(&job->given, choice == 1 ? "WantDocker" : "WantContainer", "true");
+    job->needs_image = choice && !numbers[choice];
     if (numbers[choice] == UNIVERSE_LOCAL || numbers[choice] == UNIVERSE_SCHEDULER)
         proposal_warn(job, "universe", "the job runs on a node, like any other");
     return 0;

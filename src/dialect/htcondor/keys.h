@@ -13,6 +13,7 @@ struct proposal {
     struct job_ad ad; /* of those two */
     const char *here;
     char *inherited;     /* the value of `getenv` */
+    bool needs_image;    /* its universe says so */
     struct strv *warned; /* the keys that need no further warning; NULL if none does */
 };
 

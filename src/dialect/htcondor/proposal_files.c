@@ -8,6 +8,7 @@
 #include "base/script_check.h"
 #include "dialect/htcondor/proposal.h"
 #include "dialect/htcondor/values.h"
+#include "model/transfer/names.h"
 #include "model/transfer/urls.h"
 
 /* Some of a path is filled in on the machine. */
@@ -77,6 +78,11 @@ static int settle_streams(struct proposal *job, struct error *err)
     return 0;
 }
 
+static bool is_of_container_universe(const struct proposal *job)
+{
+    return given(job, "ContainerImage") || given(job, "DockerImage");
+}
+
 /* A folder cannot be uploaded, and what is in CVMFS is on every node that has that. */
 static bool is_on_the_nodes(const struct proposal *job, const char *path)
 {
@@ -85,16 +91,40 @@ static bool is_on_the_nodes(const struct proposal *job, const char *path)
            str_after(path, "/cvmfs/") || (stat(path, &info) == 0 && S_ISDIR(info.st_mode));
 }
 
+/* An image may be named as it would land among the inputs. NULL if it is none of them. */
+static char *find_image_among_inputs(const struct proposal *job, const char *image)
+{
+    AUTO(free) char *list = text_of(job, "TransferInput");
+    AUTO(strv) struct strv inputs = { 0 };
+    condor_split_list(list ?: "", ",", &inputs);
+    VEC_EACH(input, &inputs) {
+        AUTO(free) char *name = is_url(*input) ? url_file_name(*input) : xstrdup(path_name(*input));
+        if (str_equal(name, str_after(image, "./") ?: image))
+            return xstrdup(*input);
+    }
+    return NULL;
+}
+
 static int settle_image(struct proposal *job, struct error *err)
 {
     AUTO(free) char *image = text_of(job, "ContainerImage") ?: text_of(job, "DockerImage");
-    if (!image && (is_true(job, "WantDocker") || is_true(job, "WantContainer")))
+    /* Many pools are set up to run a job in the image that this attribute names. */
+    if (!image && given(job, "SingularityImage"))
+        image = text_of(job, "SingularityImage");
+    if (str_equal(image, ""))
+        str_set(&image, NULL);
+    if (!image && job->needs_image)
         return fail(err, -EINVAL, "its universe needs a docker_image or a container_image");
+    if (!image && (is_true(job, "WantDocker") || is_true(job, "WantContainer")))
+        proposal_warn(job, "+WantDocker", "no docker_image or container_image is given");
     if (!image)
         return 0;
     const char *reference = str_after(image, "docker://");
     if (reference || given(job, "DockerImage"))
         return draft_set(&job->draft, "image", reference ?: image, err);
+    AUTO(free) char *input = find_image_among_inputs(job, image);
+    if (input)
+        str_set(&image, input);
     if (str_after(image, "oras://") || str_after(image, "library://")) {
         job->draft.request.runtime = xstrdup("apptainer");
     } else if (is_url(image) && !url_program(image)) {
@@ -111,16 +141,16 @@ static int settle_image(struct proposal *job, struct error *err)
 static int settle_program(struct proposal *job, struct error *err)
 {
     struct program *program = &job->draft.program;
-    const char *image = program->image;
+    bool in_image = is_of_container_universe(job);
     AUTO(free) char *named = text_of(job, "Cmd");
-    if (!image && !named)
+    if (!in_image && !named)
         return fail(err, -EINVAL, "no executable is given");
     ad_set_string(&job->given, "Cmd", named ?: "");
     if (!named)
         return 0;
     bool travels = given(job, "TransferExecutable") ? is_true(job, "TransferExecutable")
-                                                    : !image || *named != '/';
-    AUTO(free) char *path = image && !travels ? xstrdup(named) : path_join(job->here, named);
+                                                    : !in_image || *named != '/';
+    AUTO(free) char *path = in_image && !travels ? xstrdup(named) : path_join(job->here, named);
     if (travels && !is_unfinished(path))
         TRY(check_program(path, err));
     AUTO(strv) struct strv arguments = program->command;
@@ -151,6 +181,32 @@ static int add_renames(struct transfer *transfer, const char *text, struct error
     return 0;
 }
 
+/* In HTCondor a file replaces an earlier one of the same name, where berth would refuse both. */
+static void drop_replaced_inputs(struct proposal *job)
+{
+    struct program *program = &job->draft.program;
+    struct strv *inputs = &program->transfer.inputs;
+    AUTO(json) json_t *later = json_object();
+    for (size_t i = inputs->count; i-- > 0;) {
+        const char *input = inputs->items[i];
+        const char *name = transfer_landing_name(input, program->transfer.keep_paths);
+        const char *winner = json_get_string(later, name);
+        if (!winner) {
+            json_object_set_new_nocheck(later, name, json_string_nocheck(input));
+            continue;
+        }
+        AUTO(free) char *path = path_join(program->folder, input),
+                        *other = path_join(program->folder, winner);
+        struct stat own, others;
+        if (stat(path, &own) < 0 || stat(other, &others) < 0 || !S_ISREG(own.st_mode) ||
+            own.st_ino == others.st_ino)
+            continue;
+        AUTO(free) char *why = xasprintf("%.200s takes the place of %.200s", winner, input);
+        proposal_warn(job, "one of transfer_input_files", why);
+        strv_remove(inputs, i);
+    }
+}
+
 static int settle_transfer(struct proposal *job, struct error *err)
 {
     struct transfer *transfer = &job->draft.program.transfer;
@@ -176,7 +232,7 @@ static int settle_transfer(struct proposal *job, struct error *err)
     transfer->keep_paths = is_true(job, "PreserveRelativePaths");
     if (!given(job, "WhenToTransferOutput"))
         ad_set_string(&job->given, "WhenToTransferOutput", "ON_EXIT");
-    bool always = str_equal_nocase(when, "YES") || job->draft.program.image;
+    bool always = str_equal_nocase(when, "YES") || is_of_container_universe(job);
     transfer->when = xstrdup(always ? TRANSFER_ALWAYS : TRANSFER_IF_NEEDED);
     transfer->only_listed = outputs;
     transfer->live_log = is_true(job, "StreamOut") || is_true(job, "StreamErr");
@@ -185,6 +241,13 @@ static int settle_transfer(struct proposal *job, struct error *err)
                     *destination =
                         text_of(job, "OutputDestination") ?: text_of(job, "OutputDirectory");
     condor_split_list(public ?: "", ",", &transfer->inputs);
+    /* The node fetches the image anyway. */
+    for (size_t i = transfer->inputs.count; i-- > 0;)
+        if (image_url_is_fetched(transfer->inputs.items[i]) &&
+            str_equal(transfer->inputs.items[i], job->draft.program.image))
+            strv_remove(&transfer->inputs, i);
+    if (always)
+        drop_replaced_inputs(job);
     condor_split_list(outputs ?: "", ",", &transfer->outputs);
     if (destination)
         env_set(&transfer->renames, ".", "%s", destination);

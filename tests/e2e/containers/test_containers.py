@@ -191,7 +191,8 @@ def test_an_upload_may_not_unpack_past_the_limit(site):
 def test_an_archive_is_fetched_from_a_url_and_has_its_folder_where_it_asks(site):
     cluster = site.cluster
     archive = cluster.write("image.tar", image_archive(files={"edition": b"fetched\n"}))
-    text = f"""container_image = file://{cluster.work / archive}\ncontainer_target_dir = /srv
+    text = f"""container_image = image.tar\ntransfer_input_files = file://{cluster.work / archive}
+        container_target_dir = /srv\nstream_output = true
         shell = cat /edition >/srv/made\nqueue"""
     cluster.write("job.sub", text)
     job = cluster.run("condor_submit", "-terse", "job.sub", user="first").stdout.split(".")[0]

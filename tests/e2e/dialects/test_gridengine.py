@@ -96,7 +96,7 @@ def test_a_bad_request_is_refused_with_its_line_and_an_idle_option_is_named(lab)
         "-a 202602301200": "no such date",
         "-N two words": "'words' is not an option",
         "-hold_jd 1": "did you mean '-hold_jid'",
-        "-masterq main": "one queue",
+        "-jsv check": "submit hook",
         "-@ loop": "more than 16 files",
     }.items():
         lab.write("a.sh", f"#!/bin/sh\n#$ {line}\n")
@@ -109,7 +109,7 @@ def test_a_bad_request_is_refused_with_its_line_and_an_idle_option_is_named(lab)
     assert lab.run("qsub", "-w", "v", "a.sh").stdout.startswith("verification: found")
     assert "unassigned" in lab.run("qsub", "-verify", "a.sh").stdout
     assert rows(lab) == []
-    assert "-js is ignored" in lab.run("qsub", "-h", "-js", "5", "a.sh").stderr
+    assert "-ckpt is ignored" in lab.run("qsub", "-h", "-ckpt", "x", "a.sh").stderr
 
 
 def test_a_job_in_error_outlasts_a_restart_and_runs_once_it_is_mended(small):

@@ -35,9 +35,11 @@ def test_qhost_shows_load_and_swap(cluster):
 
 
 def test_options_that_change_nothing_draw_no_warning_and_defaults_apply(small):
-    options = "-h -terse -m beas -binding env linear:1 -js 1 -l h_rt=0:1:0.5 -pe smp 2,1 -b y true"
+    options = "-h -terse -m beas -binding env linear:1 -js 1 -pty n -t 1,3,5"
+    options += " -l h_rt=0:1:0.5 -pe smp 2,1 -b y true"
     done = small.run("qsub", *options.split())
-    assert done.stderr == "" and "smp range: 1\n" in said(small, "qstat", "-j", done.stdout.strip())
+    assert (done.stdout, done.stderr) == ("1.1-5:2\n", "")
+    assert "smp range: 1\n" in said(small, "qstat", "-j", "1")
     small.write(".sge_qstat", "# only those that run\n-s r\n")
     home = f"HOME={small.work}"
     assert said(small, "env", home, "qstat") == ""

@@ -2,6 +2,7 @@
 
 import json
 import platform
+import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -51,11 +52,10 @@ def test_keys_that_change_nothing_draw_no_warning(small):
 
 @pytest.mark.full
 def test_listings_take_the_options_of_the_manuals(small):
-    done = [submit(small, "executable = /bin/true\nqueue") for _ in range(1)]
-    for _ in range(2):
-        small.ended(done[-1])
+    done = []
+    for _ in range(3):
         done.append(submit(small, "executable = /bin/true\nqueue"))
-    small.ended(done[-1])
+        small.ended(done[-1])
     ids = ("-af", "ClusterId")
     assert said(small, "condor_history", "-since", f"{done[0]}.0", *ids).split() == done[:0:-1]
     assert said(small, "condor_history", "-scanlimit", "1", done[0], *ids) == ""
@@ -87,3 +87,39 @@ def test_listings_take_the_options_of_the_manuals(small):
     assert last.split() == names[-1:]
     assert said(small, "condor_status", "-vm") == said(small, "condor_status", "-absent") == ""
     assert "Total" in said(small, "condor_status", "-totals")
+
+
+@pytest.mark.full
+def test_the_last_of_two_inputs_of_one_name_is_sent_with_a_warning(small):
+    (small.work / "old").mkdir()
+    small.write("old/x", "old\n")
+    small.write("x", "new\n")
+    text = (
+        "shell = cat x\noutput = out\nshould_transfer_files = YES\ntransfer_input_files = old/x, x"
+    )
+    small.write("job.sub", f"{text}\nqueue")
+    done = small.run("condor_submit", "-terse", "job.sub")
+    assert "x takes the place of old/x" in done.stderr
+    small.ended(done.stdout.split(".")[0])
+    assert small.read("out") == "new\n"
+
+
+@pytest.mark.full
+def test_an_image_in_cvmfs_is_left_where_it_is(small):
+    for key in ("container_image = /cvmfs/lab/tools", '+SingularityImage = "/cvmfs/lab/tools"'):
+        job = small.job(submit(small, f"shell = true\nhold = true\n{key}\nqueue"))
+        assert job["image"] == "file:///cvmfs/lab/tools"
+        assert job["request"]["runtime"] == "apptainer"
+
+
+@pytest.mark.full
+@pytest.mark.skipif(not shutil.which("javac"), reason="needs a JDK")
+def test_the_java_universe_runs_a_class(small):
+    body = 'System.out.println(words[0] + System.getProperty("mark"));'
+    small.write("Hi.java", f"class Hi {{ public static void main(String[] words) {{ {body} }} }}")
+    small.run("javac", "Hi.java")
+    for transfer in ("YES", "NO"):
+        text = f"""universe = java\nexecutable = Hi.class\narguments = Hi {transfer}\noutput = out
+            java_vm_args = -Dmark=!\nshould_transfer_files = {transfer}\nqueue"""
+        small.ended(submit(small, text))
+        assert small.read("out") == f"{transfer}!\n"

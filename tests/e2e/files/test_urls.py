@@ -2,6 +2,8 @@
 
 import http.server
 import shutil
+import socket
+import subprocess
 import threading
 
 import pytest
@@ -88,6 +90,28 @@ def test_a_url_that_fails_loses_nothing_and_shows_no_secret(small, web):
     assert small.ended(job)["outcome"] == "not_launched"
 
 
+@pytest.mark.full
+@pytest.mark.isolated
+@pytest.mark.skipif(not shutil.which("xrootd"), reason="needs xrootd-server and xrootd-client")
+def test_files_come_from_an_xrootd_server_and_go_to_it(small):
+    store = small.work / "store"
+    store.mkdir()
+    store.chmod(0o777)
+    small.write("store/in", "data\n")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    words = ["xrootd", "-R", "nobody", "-I", "v4", "-p", str(port), "-a", store, store]
+    with subprocess.Popen(words, cwd=store, stderr=subprocess.DEVNULL) as server:
+        try:
+            url = f"root://127.0.0.1:{port}/{store}"
+            eventually(lambda: socket.socket().connect_ex(("127.0.0.1", port)) == 0)
+            keys = f"transfer_input_files = {url}/in\noutput_destination = {url}/new"
+            assert small.ended(condor_job(small, "rev in >made", keys))["state"] == "completed"
+        finally:
+            server.kill()
+    assert small.read("store/new/made") == "atad\n"
+
+
 def test_urls_that_no_node_could_fetch_are_refused(small):
     cases = {
         "s3://bucket/x": "cannot transfer s3://bucket/x",
@@ -135,3 +159,10 @@ def test_outputs_may_come_back_only_on_success_and_into_a_folder(small):
     job = condor_job(small, "echo 2 >made; exit 3", keys)
     small.ended(job)
     assert small.read(f"results/{job}/made") == "2\n"
+
+
+@pytest.mark.full
+@pytest.mark.skipif(bool(shutil.which("pelican")), reason="this machine has pelican")
+def test_a_job_that_waits_for_a_program_says_so(small):
+    job = condor_job(small, "true", "transfer_input_files = osdf:///lab/x")
+    assert "has pelican" in small.run("condor_q", "-better-analyze", job).stdout
