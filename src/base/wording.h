@@ -13,7 +13,9 @@
  *
  * In a sentence, {name} stands for an argument, and {name|node|nodes} for the singular or the
  * plural that a count calls for. Arguments are never English words, which could not be translated:
- * write a row for each case, or pass a phrase. */
+ * write a row for each case, or pass a phrase.
+ *
+ * docs/internals/contributing.md says how a new row is translated. */
 #pragma once
 
 #include "base/error.h"
@@ -91,6 +93,8 @@ struct phrase {
 #define error_is(err, code) ((err)->wording == &wording_##code)
 
 #define phrase_of(code, ...) phrase_make(&wording_##code, ARGUMENTS_OF(code, __VA_ARGS__))
+/* The English of a row that has no arguments. */
+#define words_of(code) ((void)ARGUMENTS_OF(code), wording_##code.sentence)
 /* An error, without its hint, as the cause of another. */
 struct phrase error_phrase(const struct error *err);
 

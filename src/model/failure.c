@@ -1,8 +1,7 @@
 #include "model/failure.h"
 
-#include <inttypes.h>
-
 #include "base/system.h"
+#include "base/wording/endings.h"
 #include "model/launch.h"
 
 #define RECORD struct failure
@@ -32,25 +31,30 @@ void failure_cleanup(struct failure *failure)
 
 struct label failure_cause(const struct job *job)
 {
-    static const char *const causes[][2] = {
-        { OUTCOME_OUT_OF_MEMORY, "ran out of memory" },
-        { OUTCOME_OUT_OF_DISK, "ran out of scratch space" },
-        { OUTCOME_IDLE, "idle GPUs" },
-        { OUTCOME_NO_RESULTS, "files not sent back" },
-        { OUTCOME_LOST, "lost on the node" },
-        { OUTCOME_STOPPED, "stopped" },
+    static const struct {
+        const char *outcome;
+        const struct wording *words;
+    } causes[] = {
+        { OUTCOME_OUT_OF_MEMORY, &wording_cause_out_of_memory },
+        { OUTCOME_OUT_OF_DISK, &wording_cause_out_of_disk },
+        { OUTCOME_IDLE, &wording_cause_idle },
+        { OUTCOME_NO_RESULTS, &wording_cause_no_results },
+        { OUTCOME_LOST, &wording_cause_lost },
+        { OUTCOME_STOPPED, &wording_cause_stopped },
     };
     const struct attempt *attempt = job->attempt;
     if (job->state == JOB_CANCELLED || !attempt)
-        return format_label(job->cancelled_by ? "cancelled" : "cancelled by a dependency or rule");
+        return format_label("%s", job->cancelled_by ? words_of(cause_cancelled)
+                                                    : words_of(cause_cancelled_by_rule));
     if (job->state == JOB_TIMEOUT)
-        return format_label("reached the time limit");
+        return format_label("%s", words_of(cause_time_limit));
     if (outcome_is_unlaunched(attempt->outcome))
-        return format_label("could not be launched");
+        return format_label("%s", words_of(cause_not_launched));
     for (size_t i = 0; i < COUNT_OF(causes); i++)
-        if (str_equal(attempt->outcome, causes[i][0]))
-            return format_label("%s", causes[i][1]);
+        if (str_equal(attempt->outcome, causes[i].outcome))
+            return format_label("%s", causes[i].words->sentence);
     if (attempt->signal != NONE)
-        return format_label("killed by %s", signal_name(attempt->signal).text);
-    return format_label("exit code %" PRId64, attempt->exit_code);
+        return format_label(
+            "%s", phrase_of(cause_signal, .signal = signal_name(attempt->signal).text).text);
+    return format_label("%s", phrase_of(cause_exit_code, .status = attempt->exit_code).text);
 }

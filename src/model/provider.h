@@ -2,12 +2,13 @@
  * docs/admin/providers.md describes them. */
 #pragma once
 
+#include "base/wording/endings.h"
 #include "model/config.h"
 #include "model/request.h"
 
 /* Set for a pilot's supervisors, which give the message when the other cluster ends their job. */
 #define PILOT_VARIABLE "BERTH_PILOT"
-#define PILOT_ENDED "its pilot was ended"
+#define PILOT_ENDED words_of(ended_pilot)
 
 /* Checks the keys against each other, and fills in those that are not set. */
 int provider_complete(struct provider_config *provider, struct error *err);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/system.h"
+#include "base/wording/endings.h"
 #include "model/launch.h"
 #include "model/sleep/view.h"
 
@@ -109,19 +110,24 @@ static char *describe_end(const struct session *session, const struct job *job)
 {
     const struct attempt *attempt = job->attempt;
     if (job->cancelled_by && str_equal(job->cancelled_by, session->user))
-        return xstrdup("it was stopped");
+        return xstrdup(words_of(ended_stopped));
     if (job->cancelled_by)
-        return xasprintf("it was stopped by %s", job->cancelled_by);
+        return xstrdup(phrase_of(ended_stopped_by, .user = job->cancelled_by).text);
     if (job->message || !attempt)
         return xstrdup(job->message);
     if (attempt->message)
         return xstrdup(attempt->message);
     if (!has_failed(session, job))
-        return xstrdup("it was closed");
-    const char *when = attempt->ready_ms ? "" : " before it was ready";
-    if (attempt->signal > 0)
-        return xasprintf("it was killed by signal %s%s", signal_name(attempt->signal).text, when);
-    return xasprintf("it exited with status %" PRId64 "%s", attempt->exit_code, when);
+        return xstrdup(words_of(ended_closed));
+    if (attempt->signal > 0) {
+        const struct label name = signal_name(attempt->signal);
+        return xstrdup(attempt->ready_ms
+                           ? phrase_of(ended_by_signal, .signal = name.text).text
+                           : phrase_of(ended_early_by_signal, .signal = name.text).text);
+    }
+    return xstrdup(attempt->ready_ms
+                       ? phrase_of(ended_with_status, .status = attempt->exit_code).text
+                       : phrase_of(ended_early_with_status, .status = attempt->exit_code).text);
 }
 
 static const char *state_of(const struct session *session, const struct job *job)

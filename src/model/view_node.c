@@ -1,6 +1,7 @@
 #include "model/view.h"
 
 #include "base/hostlist.h"
+#include "base/wording/remarks.h"
 
 #define RECORD struct gpu_view
 static const struct member gpu_members[] = {
@@ -140,10 +141,21 @@ static const char *idle_state(const struct node *node)
 static const char *reason_of(const struct node *node)
 {
     if (node->submits_pilots)
-        return "it submits pilots, and runs jobs only if it has a [node] section";
+        return words_of(node_submits_pilots);
     if (node->provider && !node->connected)
         return node->pilot_note;
     return node->drain_reason ?: node->unhealthy ?: node->withheld;
+}
+
+static struct phrase closure_of(const char *cause, const struct strv *queues)
+{
+    AUTO(buf) struct buf names = { 0 };
+    strv_join(&names, queues, ", ");
+    if (str_equal(cause, QUEUE_DRAINED))
+        return queues->count > 1 ? phrase_of(node_drained_for_many, .queues = names.data)
+                                 : phrase_of(node_drained_for, .queue = names.data);
+    return queues->count > 1 ? phrase_of(node_prolog_failed_for_many, .queues = names.data)
+                             : phrase_of(node_prolog_failed_for, .queue = names.data);
 }
 
 /* Adds the closed queues to the node's reason. A node that is closed to all of its queues also
@@ -151,10 +163,10 @@ static const char *reason_of(const struct node *node)
 static void note_closed_queues(struct node_view *view)
 {
     static const struct {
-        const char *cause, *words, *state;
+        const char *cause, *state;
     } closures[] = {
-        { QUEUE_DRAINED, "drained for", "drained" },
-        { QUEUE_FAILED, "a prolog or epilog has failed for", "unhealthy" },
+        { QUEUE_DRAINED, "drained" },
+        { QUEUE_FAILED, "unhealthy" },
     };
     AUTO(buf) struct buf reason = { 0 };
     buf_puts(&reason, view->reason ?: "");
@@ -166,8 +178,7 @@ static void note_closed_queues(struct node_view *view)
         if (!closed.count)
             continue;
         buf_separate(&reason, "; ");
-        buf_printf(&reason, "%s queue%s ", closures[i].words, closed.count > 1 ? "s" : "");
-        strv_join(&reason, &closed, ", ");
+        buf_puts(&reason, closure_of(closures[i].cause, &closed).text);
         str_set(&view->reason, reason.data);
         if (closed.count == view->queues.count && str_equal(view->state, "idle"))
             str_set(&view->state, closures[i].state);

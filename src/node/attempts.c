@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/wording/endings.h"
 #include "node/agent.h"
 #include "node/host.h"
 #include "node/supervision.h"
@@ -105,7 +106,7 @@ static void sweep(struct spooled *entry)
     if (entry->sweeps++ < (sleeps ? MOST_TAKEOVERS : 1))
         control = launcher_supervise(entry->agent->launcher, entry->name.text, false, &err);
     if (control < 0)
-        finish_without_supervisor(entry, OUTCOME_LOST, "its supervisor was killed");
+        finish_without_supervisor(entry, OUTCOME_LOST, words_of(ended_supervisor_killed));
     else
         watch(entry, control);
 }
@@ -116,7 +117,7 @@ static void start(struct spooled *entry)
 {
     if (entry->starts++ >= MOST_STARTS)
         return finish_without_supervisor(entry, OUTCOME_NODE_FAULT,
-                                         "the node could not start a supervisor for it");
+                                         words_of(ended_without_supervisor));
     struct error err;
     int control = launcher_supervise(entry->agent->launcher, entry->name.text, entry->attach, &err);
     if (control < 0)
@@ -242,7 +243,7 @@ int attempts_on_launch(void *context, const struct link_message *message, struct
     if (agent->refusal)
         finish_without_supervisor(entry, OUTCOME_NODE_FAULT, agent->refusal);
     else if (has_outlived_lease(text))
-        finish_without_supervisor(entry, OUTCOME_LOST, "its lease ran out before its node read it");
+        finish_without_supervisor(entry, OUTCOME_LOST, words_of(ended_lease_unread));
     else if (spool_create(name.text, text.text, text.length, err) < 0)
         finish_without_supervisor(entry, OUTCOME_NODE_FAULT, err->message);
     else

@@ -1,5 +1,7 @@
 #include "node/deadlines.h"
 
+#include "base/wording/endings.h"
+
 #include <assert.h>
 #include <signal.h>
 
@@ -202,12 +204,11 @@ static void check_running_job(struct decision *decision)
         deadlines->lease_ms = seen->heard_ms + deadlines->terms.lease_s * 1000;
 
     if (now_ms >= deadlines->limit_ms && !deadlines->suspended)
-        stop(decision, OUTCOME_TIMEOUT, "it reached its time limit", grace_s);
+        stop(decision, OUTCOME_TIMEOUT, words_of(ended_time_limit), grace_s);
     else if (now_ms >= deadlines->lease_ms)
-        stop(decision, OUTCOME_LOST, "its node was out of reach for longer than its lease",
-             grace_s);
+        stop(decision, OUTCOME_LOST, words_of(ended_lease), grace_s);
     else if (now_ms >= seen->client_deadline_ms)
-        stop(decision, OUTCOME_LOST, "the command that ran it has gone", grace_s);
+        stop(decision, OUTCOME_LOST, words_of(ended_client_gone), grace_s);
 }
 
 /* What a job leaves behind to save its work may go on for much longer than the usual grace. */

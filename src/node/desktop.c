@@ -1,5 +1,6 @@
 /* A machine that is someone's desktop is lent only in set hours, and while she is away. */
 #include "base/clock.h"
+#include "base/wording/remarks.h"
 #include "model/week.h"
 #include "node/agent.h"
 
@@ -13,10 +14,10 @@ static const char *find_objection(const struct agent *agent)
     localtime_r(&now_s, &local);
     /* The devices are read at every look, or old input would seem new when the hours begin. */
     if (agent->presence && now_s - presence_latest_s(agent->presence) < agent->owner_away_s)
-        return "its owner is using it";
+        return words_of(node_owner_present);
     /* The controller has checked the text. Hours that cannot be read include no time. */
     if (agent->hours && week_includes(agent->hours, &local, &(struct error){ 0 }) != 1)
-        return "it is outside its hours";
+        return words_of(node_outside_hours);
     return NULL;
 }
 

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "base/wording/remarks.h"
 #include "net/child.h"
 #include "node/agent.h"
 
@@ -60,12 +61,13 @@ static void on_checked(void *context, const struct child_result *result)
     struct agent *agent = context;
     const char *output = buf_text(&result->output);
     AUTO(free) char *said = xstrndup(output, MIN(strcspn(output, "\n"), 200));
-    AUTO(free) char *silent = xasprintf("its health check ended with status %d", result->exit_code);
+    AUTO(free) char *silent =
+        xstrdup(phrase_of(node_check_failed, .status = result->exit_code).text);
     agent->health_child = NULL;
     if (result->exit_code == 0)
         set_health(agent, NULL);
     else if (result->timed_out)
-        set_health(agent, "its health check hangs");
+        set_health(agent, words_of(node_check_hangs));
     else
         set_health(agent, *said ? said : silent);
     trigger_after(agent->health_due, agent->health_interval_s * 1000);

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/wording/endings.h"
 #include "dialect/table/table.h"
 #include "model/pattern.h"
 
@@ -179,8 +180,8 @@ void result_set_outcome(struct result *result, const char *outcome, const char *
 void result_set_abandoned(struct result *result, const struct launch *launch)
 {
     result_set_outcome(result, OUTCOME_LOST,
-                       launch_is_from_this_boot(launch) ? "its supervisor was killed"
-                                                        : "its node restarted");
+                       launch_is_from_this_boot(launch) ? words_of(ended_supervisor_killed)
+                                                        : words_of(ended_node_restarted));
 }
 
 void result_add_problem(struct result *result, const char *attempt, const struct error *err)

@@ -2,6 +2,7 @@
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "base/wording/cluster.h"
+#include "base/wording/remarks.h"
 #include "controller/admission/node_trust.h"
 #include "controller/api/api.h"
 #include "controller/features/free_room.h"
@@ -194,7 +195,7 @@ static int set_drain(struct call *call, const char *reason, struct error *err)
 
 static int post_drain(struct call *call, struct error *err)
 {
-    AUTO(free) char *unstated = xasprintf("drained by %s", call->caller.user);
+    AUTO(free) char *unstated = xstrdup(phrase_of(node_drained_by, .user = call->caller.user).text);
     return set_drain(call, ((struct draining *)call->body)->reason ?: unstated, err);
 }
 

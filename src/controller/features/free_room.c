@@ -1,5 +1,6 @@
 #include "controller/features/free_room.h"
 
+#include "base/wording/remarks.h"
 #include "controller/nodes/node_link.h"
 
 static void mark_reserved(const struct cluster *cluster, struct cluster_use *use, int64_t now_ms)
@@ -32,11 +33,11 @@ static const char *why_unavailable(const struct node_view *view, const struct no
     if (view->reservation)
         return "reserved";
     if (!node_takes_jobs(node))
-        return "stopping old jobs";
+        return words_of(node_stopping_old_jobs);
     if (!has_open_queue(view))
-        return "in no open queue";
+        return words_of(node_in_no_open_queue);
     if (view->only_user && !str_equal(view->only_user, user))
-        return "for another user";
+        return words_of(node_for_other_user);
     return NULL;
 }
 

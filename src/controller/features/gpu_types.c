@@ -1,6 +1,8 @@
 #include "controller/features/gpu_types.h"
 
 #include "base/text.h"
+#include "base/wording/remarks.h"
+#include "base/wording/values.h"
 #include "model/config/limits.h"
 
 static const size_t most_warnings = 10;
@@ -29,12 +31,14 @@ static void check_entry(struct type_check *check, const char *heading, const cha
         suggest(&meant, *present);
     }
     struct buf text = { 0 };
-    buf_printf(&text, "[%s] %s names the GPU type '%s', which no node has", heading, key, type);
+    buf_puts(&text,
+             phrase_of(impact_unknown_gpu_type, .section = heading, .key = key, .type = type).text);
     if (meant.best) {
-        buf_printf(&text, "; did you mean '%s'?", meant.best);
+        buf_printf(&text, "; %s", phrase_of(did_you_mean, .prefix = "", .name = meant.best).text);
     } else if (check->present.count) {
-        buf_puts(&text, "; they have ");
-        strv_join(&text, &check->present, ", ");
+        AUTO(buf) struct buf types = { 0 };
+        strv_join(&types, &check->present, ", ");
+        buf_printf(&text, "; %s", phrase_of(impact_gpu_types, .types = types.data).text);
     }
     strv_adopt(check->warnings, buf_take(&text));
     strv_add(&check->missing, type);

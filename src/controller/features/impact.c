@@ -7,6 +7,8 @@
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "base/wording/configuration.h"
+#include "base/wording/jobs.h"
+#include "base/wording/remarks.h"
 #include "base/wording/requests.h"
 #include "controller/auth/guests.h"
 #include "controller/features/gpu_types.h"
@@ -214,16 +216,17 @@ static void count_in(group_list *groups, const char *text, const struct job *job
     while (at < MIN(groups->count, most_reasons) && !str_equal(groups->items[at].text, text))
         at++;
     if (at == groups->count)
-        VEC_PUSH(groups,
-                 (struct group){ xstrdup(at < most_reasons ? text : "other reasons"), job->id });
+        VEC_PUSH(
+            groups,
+            (struct group){ xstrdup(at < most_reasons ? text : words_of(other_reasons)), job->id });
     groups->items[at].tasks += job_task_count(job);
 }
 
-static struct label name_jobs(const struct group *group)
+static struct phrase name_jobs(const struct group *group)
 {
     if (group->tasks == 1)
-        return format_label("job %" PRId64, group->first_id);
-    return format_label("job %" PRId64 " and %" PRId64 " more", group->first_id, group->tasks - 1);
+        return phrase_of(in_job, .job = format_label("%" PRId64, group->first_id).text);
+    return phrase_of(job_and_others, .job = group->first_id, .more = group->tasks - 1);
 }
 
 /* A running job stays where it is, but it is given new queues too, in case it is requeued. */
@@ -249,33 +252,31 @@ static void try_job(struct trial *trial, struct job *job, const struct fate *fat
 static void report_jobs(struct impact *impact, const struct trial *trial)
 {
     VEC_EACH(group, &trial->stranded)
-        strv_adopt(&impact->harms,
-                   xasprintf("%s could never start: %s", name_jobs(group).text, group->text));
+        strv_add(&impact->harms,
+                 phrase_of(impact_stranded, .jobs = name_jobs(group), .detail = group->text).text);
     VEC_EACH(group, &trial->cut_short)
-        strv_adopt(&impact->harms,
-                   xasprintf("%s would get less time: %s", name_jobs(group).text, group->text));
+        strv_add(&impact->harms,
+                 phrase_of(impact_cut_short, .jobs = name_jobs(group), .detail = group->text).text);
     VEC_EACH(group, &trial->unaccounted)
-        strv_adopt(
-            &impact->harms,
-            xasprintf("%s would escape the limits on accounts, since its owner is in none: %s",
-                      name_jobs(group).text, group->text));
+        strv_add(&impact->harms,
+                 phrase_of(impact_unaccounted, .jobs = name_jobs(group), .user = group->text).text);
     VEC_EACH(group, &trial->charged)
-        strv_adopt(&impact->notes, xasprintf("%s will count against account '%s'",
-                                             name_jobs(group).text, group->text));
+        strv_add(&impact->notes,
+                 phrase_of(impact_charged, .jobs = name_jobs(group), .account = group->text).text);
     VEC_EACH(group, &trial->moved)
-        strv_adopt(&impact->notes, xasprintf("%s will wait in queue '%s', in place of one that is "
-                                             "removed",
-                                             name_jobs(group).text, group->text));
+        strv_add(&impact->notes,
+                 phrase_of(impact_moved, .jobs = name_jobs(group), .queue = group->text).text);
 }
 
-static void say_of_nodes(struct strv *list, const char *words, struct strv *names)
+/* The list may be longer than a phrase can hold, so it is put after the words. */
+static void say_of_nodes(struct strv *list, struct phrase words, struct strv *names)
 {
     if (!names->count)
         return;
     AUTO(buf) struct buf hosts = { 0 };
     strv_sort_natural(names);
     hostlist_format(&hosts, names);
-    strv_adopt(list, xasprintf("%s %s", words, hosts.data));
+    strv_adopt(list, xasprintf("%s%s", words.text, hosts.data));
 }
 
 static void check_caller(struct impact *impact, const struct call *call,
@@ -285,11 +286,10 @@ static void check_caller(struct impact *impact, const struct call *call,
     const struct guest *guest = guest_find(call->ctl, user);
     if (!str_equal(user, call->ctl->owner) && !(guest && guest->admin) &&
         !strv_contains(&proposed->admins, user))
-        strv_adopt(&impact->harms, xasprintf("you, %s, would no longer be an admin", user));
+        strv_add(&impact->harms, phrase_of(impact_not_admin, .user = user).text);
     const struct http_peer *peer = call->request->peer;
     if (!peer->local && !peer->relay_node && !access_allows_address(proposed, peer->address))
-        strv_adopt(&impact->harms,
-                   xasprintf("allow_from would shut out your own address, %s", peer->address));
+        strv_add(&impact->harms, phrase_of(impact_own_address, .address = peer->address).text);
 }
 
 static void check_nodes(struct impact *impact, const struct trial *trial)
@@ -305,16 +305,8 @@ static void check_nodes(struct impact *impact, const struct trial *trial)
     HASH_EACH(node, trial->cluster->nodes)
         if (!node->provider && !cluster_node(trial->ctl->cluster, node->name))
             strv_add(&unknown, node->name);
-    say_of_nodes(&impact->harms, "allow_from would shut out the nodes", &shut_out);
-    say_of_nodes(&impact->notes, "no machine has yet joined as", &unknown);
-}
-
-static void warn_of_no_ordinary_node(struct impact *impact, const char *where)
-{
-    strv_adopt(&impact->warnings,
-               xasprintf("no node%s would be left for ordinary jobs and sessions, since a node "
-                         "with throwaway_ids runs only jobs that bring a bundle or an image",
-                         where));
+    say_of_nodes(&impact->harms, phrase_of(impact_nodes_shut_out, .nodes = ""), &shut_out);
+    say_of_nodes(&impact->notes, phrase_of(impact_nodes_unknown, .nodes = ""), &unknown);
 }
 
 /* A node runs either ordinary jobs or those of people with no Unix account, and never both. */
@@ -323,12 +315,11 @@ static void check_kinds_of_node(struct impact *impact, const struct trial *trial
     const struct cluster *before = trial->ctl->cluster, *after = trial->cluster;
     if (trial->ctl->guests && cluster_has_node_for(before, NULL, true) &&
         !cluster_has_node_for(after, NULL, true))
-        strv_add(&impact->warnings, "no node would be left for the jobs of people who have no Unix "
-                                    "login, which need a node with throwaway_ids");
+        strv_add(&impact->warnings, words_of(impact_no_throwaway_node));
     if (!cluster_has_node_for(before, NULL, false) || !cluster_has_node_for(after, NULL, true))
         return;
     if (!cluster_has_node_for(after, NULL, false))
-        return warn_of_no_ordinary_node(impact, "");
+        return strv_add(&impact->warnings, words_of(impact_no_ordinary_node));
     VEC_EACH(queue, &after->queues) {
         /* Jobs that name no queue go to the default one, whichever that was. */
         const struct queue *former =
@@ -336,8 +327,8 @@ static void check_kinds_of_node(struct impact *impact, const struct trial *trial
         if (!former || !cluster_has_node_for(before, former, false) ||
             cluster_has_node_for(after, queue, false) || !cluster_has_node_for(after, queue, true))
             continue;
-        AUTO(free) char *where = xasprintf(" of queue '%s'", queue->name);
-        warn_of_no_ordinary_node(impact, where);
+        strv_add(&impact->warnings,
+                 phrase_of(impact_no_ordinary_node_in_queue, .queue = queue->name).text);
     }
 }
 

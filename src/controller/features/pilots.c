@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/wording/remarks.h"
 #include "controller/core/events.h"
 #include "controller/features/fleet.h"
 #include "controller/jobs/attempts.h"
@@ -107,12 +108,14 @@ static bool may_submit(const struct fleet *fleet, struct error *obstacle)
 static void put_pilot_status(struct buf *out, const struct fleet *fleet, const struct pilot *pilot)
 {
     if (!pilot->job)
-        return buf_puts(out, "a pilot is being submitted");
-    const char *status = pilot->arrived ? "is out of reach in" : "waits in";
+        return buf_puts(out, words_of(pilot_being_submitted));
+    const char *job = pilot->job, *scheduler = fleet->provider.scheduler;
     if (pilot->cancel_ms || pilot->gone_ms)
-        status = "is leaving";
-    buf_printf(out, "job %s %s %s", pilot->job, status, fleet->provider.scheduler);
-    if (pilot->remark && !pilot->cancel_ms && !pilot->gone_ms)
+        return buf_puts(out, phrase_of(pilot_leaving, .job = job, .scheduler = scheduler).text);
+    buf_puts(out, pilot->arrived
+                      ? phrase_of(pilot_out_of_reach, .job = job, .scheduler = scheduler).text
+                      : phrase_of(pilot_waits, .job = job, .scheduler = scheduler).text);
+    if (pilot->remark)
         buf_printf(out, " (%s)", pilot->remark);
 }
 
@@ -125,10 +128,9 @@ static void describe(const struct fleet *fleet, struct node *node, const struct 
     if (pilot && !node->connected)
         put_pilot_status(&note, fleet, pilot);
     else if (!pilot && *obstacle)
-        buf_printf(&note, "no pilot can be submitted: %s", obstacle);
+        buf_puts(&note, phrase_of(pilot_obstructed, .detail = obstacle).text);
     else if (!pilot && pause_ms > 0)
-        buf_printf(&note, "no pilot is submitted for up to %s",
-                   format_duration((pause_ms + 59999) / 60000 * 60).text);
+        buf_puts(&note, phrase_of(pilot_paused, .pause_s = (pause_ms + 59999) / 60000 * 60).text);
     if (fleet->trouble && !node->connected) {
         buf_separate(&note, "; ");
         buf_puts(&note, fleet->trouble);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <utlist.h>
 
+#include "base/wording/endings.h"
 #include "base/wording/workflows.h"
 #include "controller/admission/admission.h"
 #include "controller/admission/memberships.h"
@@ -362,15 +363,18 @@ static char *describe_failure(const struct workflow *workflow)
 {
     enum { MOST_NAMED = 5 };
     if (workflow->aborted_by)
-        return xasprintf("stage %.80s stopped it, with status %" PRId64, workflow->aborted_by->name,
-                         workflow->aborted_by->abort_status);
+        return xstrdup(phrase_of(ended_by_stage, .stage = workflow->aborted_by->name,
+                                 .status = workflow->aborted_by->abort_status)
+                           .text);
     int64_t failed = workflow->counts[STAGE_FAILED], named = 0;
     AUTO(buf) struct buf names = { 0 };
     VEC_EACH(stage, &workflow->stages)
         if (stage->state == STAGE_FAILED && named < MOST_NAMED)
             buf_printf(&names, "%s%.80s", named++ ? ", " : "", stage->name);
-    return xasprintf("%" PRId64 " stage%s failed: %s%s", failed, plural(failed), buf_text(&names),
-                     failed > named ? ", ..." : "");
+    if (failed > named)
+        buf_puts(&names, ", ...");
+    return xstrdup(
+        phrase_of(ended_stages_failed, .failed = failed, .names = buf_text(&names)).text);
 }
 
 static void append_to_report(void *context, const char *path, const char *text)

@@ -2,6 +2,7 @@
 #include "base/hostlist.h"
 #include "base/wording/general.h"
 #include "base/wording/policy.h"
+#include "base/wording/remarks.h"
 #include "base/wording/requests.h"
 #include "controller/admission/admission.h"
 #include "controller/admission/disk_reserve.h"
@@ -181,18 +182,18 @@ static void add_warnings(struct controller *ctl, const struct request *request,
 {
     if (request->qos && !str_equal(request->qos, USUAL_LEVEL) &&
         !ctl->cluster->config->sections[SECTION_QOS])
-        strv_add(messages, "--qos is only recorded: this cluster defines no service levels");
+        strv_add(messages, words_of(warning_qos_unused));
     if (request->notify.count && !notices_are_possible(ctl))
-        strv_adopt(messages, xasprintf("no notice will be sent: the controller has no webhook, and "
-                                       "cannot run its mail_program, %.200s",
-                                       controller_config(ctl)->mail_program));
+        strv_add(
+            messages,
+            phrase_of(warning_no_notice, .program = controller_config(ctl)->mail_program).text);
     AUTO(strv) struct strv excluded = { 0 };
     /* The list was checked when the request was read. */
     if (request->excluded_nodes)
         hostlist_expand(request->excluded_nodes, &excluded, &(struct error){ 0 });
     VEC_EACH(name, &excluded)
         if (!cluster_node(ctl->cluster, *name))
-            return strv_adopt(messages, xasprintf("there is no node '%s' to avoid", *name));
+            return strv_add(messages, phrase_of(warning_excluded_node, .node = *name).text);
 }
 
 static void warn_of_budgets(struct controller *ctl, const char *user, const struct request *request,

@@ -4,6 +4,7 @@
 #include <utlist.h>
 
 #include "base/clock.h"
+#include "base/wording/endings.h"
 #include "controller/jobs/attempts.h"
 #include "controller/jobs/jobs.h"
 #include "controller/jobs/launch_message.h"
@@ -72,7 +73,7 @@ static void attempt_parts_fail(struct attempt_parts *parts, const char *node, co
     if (attempt_is_ending(job) || job->state == JOB_STOPPING || job->state == JOB_YIELDING)
         return;
     parts->fault_outcome = xstrdup(outcome);
-    parts->fault = xasprintf("on %s, %.900s", node, why);
+    parts->fault = xstrdup(phrase_of(ended_on_node, .node = node, .detail = why).text);
     attempt_send_orders(parts->ctl, job);
 }
 
@@ -131,7 +132,7 @@ static void take_other_result(struct attempt_parts *parts, const char *node,
     bool own_doing = str_equal(outcome, OUTCOME_OUT_OF_MEMORY) ||
                      str_equal(outcome, OUTCOME_OUT_OF_DISK) || str_equal(outcome, OUTCOME_TIMEOUT);
     attempt_parts_fail(parts, node, own_doing ? outcome : OUTCOME_LOST,
-                       result->message ?: "its part ended");
+                       result->message ?: words_of(ended_part));
 }
 
 void attempt_parts_take_result(struct attempt_parts *parts, const char *node,
@@ -173,8 +174,7 @@ void attempt_parts_resume_all(struct controller *ctl, const struct node *node, c
         if (position)
             resume_part(parts, (size_t)position, names);
         if (steps_resume(parts, node, names))
-            attempt_parts_fail(parts, node->name, OUTCOME_LOST,
-                               "a step was lost when the node restarted");
+            attempt_parts_fail(parts, node->name, OUTCOME_LOST, words_of(ended_step_lost));
         attempt_parts_finish_if_done(parts);
     }
 }
@@ -197,8 +197,7 @@ int64_t attempt_parts_silence(struct controller *ctl, const struct node *node, b
             parts->states[position] = PART_SILENT;
         parts->use_has_gaps = true;
         if (steps_give_up(parts, node->name) || leased || for_good)
-            attempt_parts_fail(parts, node->name, OUTCOME_LOST,
-                               "the node was out of reach for too long");
+            attempt_parts_fail(parts, node->name, OUTCOME_LOST, words_of(ended_part_silent));
         attempt_parts_finish_if_done(parts);
     }
     return next_ms;

@@ -1,5 +1,6 @@
 #include "controller/jobs/attempts.h"
 
+#include "base/wording/endings.h"
 #include "controller/core/leadership.h"
 #include "controller/core/observers.h"
 #include "controller/jobs/attempt_parts.h"
@@ -171,10 +172,9 @@ static void record_result(struct controller *ctl, struct job *job, const struct 
 
 static void record_silence(struct controller *ctl, struct job *job)
 {
-    struct result result = result_bare(
-        OUTCOME_LOST, may_have_results(job) ? "its node was silent; on its return it stops the "
-                                              "job, and keeps its files for `berth fetch`"
-                                            : "its node was silent, and stops it on its return");
+    struct result result =
+        result_bare(OUTCOME_LOST, may_have_results(job) ? words_of(ended_node_silent_with_files)
+                                                        : words_of(ended_node_silent));
     record_result(ctl, job, &result, 0);
 }
 
@@ -223,14 +223,14 @@ bool attempt_blame_node(struct node *node, const char *outcome, const char *mess
 static const char *why_it_yielded(struct controller *ctl, const struct job *job)
 {
     if (job->requeue_asked)
-        return "it was requeued";
+        return words_of(ended_requeued);
     if (node_link_node_of(ctl, job)->withheld)
-        return "it gave way to its machine's owner";
+        return words_of(ended_for_owner);
     if (job_request(job).preemptible)
-        return "it gave way to a job that is not preemptible";
+        return words_of(ended_preempted);
     if (job->is_evicted)
-        return "it gave way to a job of a higher service level or queue";
-    return "it was requeued";
+        return words_of(ended_outranked);
+    return words_of(ended_requeued);
 }
 
 void attempt_finish(struct controller *ctl, struct job *job, const struct result *result,
@@ -292,10 +292,9 @@ void attempt_resume(struct controller *ctl, struct job *job, bool known, const c
         return attempt_send_orders(ctl, job);
     /* A node does not sync a launch, so after a reboot it may have forgotten one that it ran. */
     if (!str_equal(job->attempt->incarnation, incarnation))
-        return attempt_lose(ctl, job, "its node restarted, and has no record of it");
+        return attempt_lose(ctl, job, words_of(ended_node_forgot));
     if (restores_predate(job))
-        return attempt_lose(
-            ctl, job, "it ended after the backup that was restored, so its result is unknown");
+        return attempt_lose(ctl, job, words_of(ended_after_backup));
     struct result unstarted = result_bare(OUTCOME_STOPPED, NULL);
     if (job->state != JOB_RUNNING)
         return attempt_finish(ctl, job, &unstarted, 0);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "base/wording/endings.h"
 #include "controller/core/observers.h"
 #include "controller/core/slices.h"
 #include "controller/jobs/dependency_graph.h"
@@ -156,9 +157,10 @@ static void conclude(void *context, struct job *job, const struct wait_result *r
     const struct dependency *cause = result->cause;
     AUTO(buf) struct buf other = { 0 };
     ref_format(&other, cause->ref.id, result->is_by_task ? &job->indices : &cause->ref.indices);
-    free(job->message);
-    job->message = xasprintf("it waited for job %.80s, which %s", buf_text(&other),
-                             cause->condition == IF_FAILED ? "did not fail" : "did not succeed");
+    const struct label ref = format_label("%.80s", buf_text(&other));
+    str_set(&job->message, cause->condition == IF_FAILED
+                               ? phrase_of(ended_other_succeeded, .job = ref.text).text
+                               : phrase_of(ended_other_failed, .job = ref.text).text);
     job_happen(ctl, job, ON_CANCEL);
 }
 

@@ -1,6 +1,7 @@
 #include "controller/jobs/node_loss.h"
 
 #include "base/clock.h"
+#include "base/wording/endings.h"
 #include "controller/jobs/attempt_parts.h"
 #include "controller/jobs/attempts.h"
 #include "controller/nodes/node_link.h"
@@ -14,7 +15,7 @@ int64_t node_loss_note_silence(struct controller *ctl, const struct node *node)
         if (job->state != JOB_LOST || !job->attempt->lease_s)
             continue;
         if (now_ms >= node_link_lease_end_ms(node, job))
-            attempt_lose(ctl, job, "its node was out of reach for longer than its lease");
+            attempt_lose(ctl, job, words_of(ended_lease));
         else
             next_ms = MIN(next_ms, node_link_lease_end_ms(node, job));
     }
@@ -25,7 +26,7 @@ void node_loss_abandon_jobs(struct controller *ctl, struct node *node)
 {
     attempt_parts_silence(ctl, node, true);
     while (node_link_jobs(node))
-        attempt_abandon(ctl, node_link_jobs(node), "its node was removed");
+        attempt_abandon(ctl, node_link_jobs(node), words_of(ended_node_removed));
 }
 
 /* The jobs go first. A change to a job after a node has gone has the scheduler lay out the whole

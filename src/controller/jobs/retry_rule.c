@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/wording/endings.h"
 #include "model/launch.h"
 
 /* Both have a limit, because the job itself may be what breaks its nodes. */
@@ -42,14 +43,11 @@ bool retry_rule_resumes(struct job *job)
         return false;
     if (job->resumes < (request.max_resumes ?: MAX_RESUMES)) {
         job->resumes++;
-        str_set(&attempt->message, has_asked ? "it exited to be resumed"
-                                             : "it was stopped for its time limit, to be resumed");
+        str_set(&attempt->message,
+                has_asked ? words_of(ended_to_resume) : words_of(ended_stopped_to_resume));
         return true;
     }
-    free(attempt->message);
-    attempt->message = xasprintf("it was still not done after being resumed %" PRId64
-                                 " time%s, which is the most that it may be",
-                                 job->resumes, plural(job->resumes));
+    str_set(&attempt->message, phrase_of(ended_out_of_resumes, .resumes = job->resumes).text);
     return false;
 }
 

@@ -1,6 +1,7 @@
 #include "controller/jobs/rules.h"
 
 #include "base/text.h"
+#include "base/wording/endings.h"
 #include "base/wording/requests.h"
 #include "controller/jobs/job_views.h"
 #include "controller/jobs/jobs.h"
@@ -86,7 +87,7 @@ enum rule_action rules_review(struct controller *ctl, struct job *job)
         return RULE_STOPS_JOB;
     }
     if (is_true(rules.cancel, &subject)) {
-        str_set(&job->message, "a rule of its own cancelled it");
+        str_set(&job->message, words_of(ended_by_rule));
         return RULE_CANCELS_JOB;
     }
     if (releasable && is_true(rules.release, &subject))

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "base/wording/endings.h"
 #include "node/image.h"
 #include "node/system.h"
 #include "node/windows/supervisor.h"
@@ -224,7 +225,7 @@ static int add_command(const struct supervisor *self, const char *image, struct 
 int docker_prepare(struct supervisor *self, struct strv *command, struct error *err)
 {
     if (self->launch.program.build || !(self->docker = docker_find_program()))
-        return fail(err, -ENOENT, "its node no longer has the runtime for its image");
+        return fail(err, -ENOENT, "%s", words_of(ended_runtime_gone));
     if (self->launch.program.mounts.count)
         return fail(err, -ENOTSUP,
                     "a Windows node mounts no folders; send the files with --bundle, or ask for "
@@ -271,10 +272,10 @@ int docker_check(struct supervisor *self, struct error *err)
             CLIENT(self, "container", "inspect", "--format={{json .State}}", self->container.text),
             &state, err));
     const char *problem = json_get_string(state, "Error") ?: "";
-    struct label limit = format_size(launch_share(&self->launch)->memory_bytes);
+    int64_t limit_bytes = launch_share(&self->launch)->memory_bytes;
     if (json_get_bool(state, "OOMKilled"))
         result_set_outcome(&self->result, OUTCOME_OUT_OF_MEMORY,
-                           format_label("it reached its memory limit of %s", limit.text).text);
+                           phrase_of(ended_at_memory_limit, .limit_bytes = limit_bytes).text);
     if (*problem)
         return fail(err, -ECHILD, "Docker: %s", problem);
     if (!str_equal(json_get_string(state, "Status"), "exited"))

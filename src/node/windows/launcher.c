@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/system.h"
+#include "base/wording/endings.h"
 #include "node/spool.h"
 #include "node/system.h"
 #include "node/windows/roles.h"
@@ -68,7 +69,7 @@ int launcher_supervise(struct launcher *launcher, const char *name, bool attach,
             return control;
     }
     TerminateProcess(process, EXIT_FAILURE);
-    return fail(err, -ECHILD, "the node could not start a supervisor for it");
+    return fail(err, -ECHILD, "%s", words_of(ended_without_supervisor));
 }
 
 int launcher_run_errand(struct launcher *launcher, const char *request, size_t length,

@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/system.h"
+#include "base/wording/endings.h"
 #include "node/windows/supervisor.h"
 
 /* Sockets and processes cannot be waited on together, so an order waits up to this long. */
@@ -138,8 +139,9 @@ static void check_memory(struct supervisor *self)
 {
     if (!job_object_is_out_of_memory(self))
         return;
-    AUTO(free) char *why = xasprintf("it asked for more memory than its limit of %s",
-                                     format_size(job_object_memory_limit_bytes(self)).text);
+    AUTO(free) char *why = xstrdup(
+        phrase_of(ended_asking_for_memory, .limit_bytes = job_object_memory_limit_bytes(self))
+            .text);
     perform(self, deadlines_stop(&self->deadlines, observe(self), OUTCOME_OUT_OF_MEMORY, why, 0));
 }
 
@@ -175,7 +177,7 @@ int watch_permit_start(struct supervisor *self, struct error *err)
     keep_time(self);
     while (self->deadlines.suspended && !self->result.outcome)
         watch_poll(self);
-    return self->result.outcome ? fail(err, -ECANCELED, "it was stopped") : 0;
+    return self->result.outcome ? fail(err, -ECANCELED, "%s", words_of(ended_stopped)) : 0;
 }
 
 DWORD watch_wait(struct supervisor *self, HANDLE process)

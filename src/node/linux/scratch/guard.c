@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/wording/endings.h"
 #include "net/child.h"
 #include "node/linux/scratch/disk.h"
 #include "node/linux/scratch/use.h"
@@ -48,10 +49,9 @@ static void hold_to_requests(scratch_users *all)
     VEC_EACH(job, all) {
         if (!job->asked_bytes || !job->began || job->stopped || own_bytes(job) <= job->asked_bytes)
             continue;
-        AUTO(free) char *why = xasprintf(
-            "it was killed for using too much scratch space: it had %s, and its limit was %s",
-            format_size(own_bytes(job)).text, format_size(job->asked_bytes).text);
-        stop(job, why);
+        stop(job, phrase_of(ended_out_of_scratch, .used_bytes = own_bytes(job),
+                            .limit_bytes = job->asked_bytes)
+                      .text);
     }
 }
 
@@ -94,11 +94,10 @@ static void stop_filler(scratch_users *all, const char *folder, struct disk_spac
         of_bytes ? disk_space_reserve_bytes(&space) : disk_space_reserve_files(&space);
     if (!worst || excess(worst, of_bytes) < reserve / 2)
         return;
-    AUTO(free) char *why = xasprintf(
-        "it was killed because it was filling its node's scratch disk: it had %s in %" PRId64
-        " files%s",
-        format_size(worst->use.bytes).text, worst->use.files,
-        of_bytes ? "; --disk sets space aside" : "");
+    const struct phrase cause =
+        phrase_of(ended_filling_disk, .used_bytes = worst->use.bytes, .files = worst->use.files);
+    AUTO(free) char *why = of_bytes ? xasprintf("%s; %s", cause.text, words_of(hint_set_disk_aside))
+                                    : xstrdup(cause.text);
     stop(worst, why);
 }
 

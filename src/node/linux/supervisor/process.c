@@ -12,6 +12,7 @@
 
 #include "base/file.h"
 #include "base/script_check.h"
+#include "base/wording/endings.h"
 #include "node/linux/supervisor/supervisor.h"
 
 /* As shells have them. */
@@ -49,6 +50,14 @@ static int open_output(const struct process_plan *plan, int stream)
     return open(path ?: "/dev/null", flags, 0666);
 }
 
+static int refuse_file(struct error *err, int number, const char *path, bool is_input)
+{
+    const char *detail = strerror(number);
+    return fail(err, error_negative(number), "%s",
+                is_input ? phrase_of(ended_without_input, .path = path, .detail = detail).text
+                         : phrase_of(ended_without_output, .path = path, .detail = detail).text);
+}
+
 static int open_stream(const struct process_plan *plan, int stream, struct error *err)
 {
     if (!plan->paths[stream] && plan->fds[stream] >= 0)
@@ -60,7 +69,7 @@ static int open_stream(const struct process_plan *plan, int stream, struct error
     bool is_input = stream == STDIN_FILENO;
     int fd = is_input ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY) : open_output(plan, stream);
     if (fd < 0)
-        return fail_errno(err, "cannot open the %s file %s", is_input ? "input" : "output", path);
+        return refuse_file(err, errno, path, is_input);
     return fd;
 }
 
@@ -128,7 +137,9 @@ static int fail_to_run(const char *program, struct error *err)
         advice = "; for the one in its folder, put ./ before the name";
     else if (number == ENOENT && *program != '/' && strchr(program, ' '))
         advice = "; for a line that a shell is to read, put sh -c before it";
-    return fail(err, -number, "cannot run %.300s: %s%s", program, strerror(number), advice);
+    return fail(err, -number, "%s%s",
+                phrase_of(ended_cannot_run, .program = program, .detail = strerror(number)).text,
+                advice);
 }
 
 /* Only the message reaches the user, so the fix goes into it. */

@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/wording/endings.h"
 #include "model/provider.h"
 #include "node/linux/supervisor/attempt/meter.h"
 #include "node/linux/supervisor/container/container.h"
@@ -188,8 +189,7 @@ static void reap(struct supervisor *self)
 {
     if (watch_take_signal(self) == SIGTERM)
         watch_stop(self, OUTCOME_LOST,
-                   getenv(PILOT_VARIABLE) ? PILOT_ENDED
-                                          : "its supervisor was told to end, as at a shutdown",
+                   getenv(PILOT_VARIABLE) ? PILOT_ENDED : words_of(ended_supervisor_told),
                    self->deadlines.terms.kill_grace_s);
     int status;
     pid_t pid;
@@ -272,7 +272,7 @@ int watch_run(struct supervisor *self, struct process_plan *plan, struct error *
         keep_time(self);
     if (self->result.outcome && !self->finishing) {
         process_plan_close(plan);
-        return fail(err, -ECANCELED, "it was stopped");
+        return fail(err, -ECANCELED, "%s", words_of(ended_stopped));
     }
     pid_t pid = process_start(plan, &self->report, err);
     process_plan_close(plan);
@@ -308,7 +308,7 @@ void watch_idle(struct supervisor *self)
     for (struct frame frame; !self->result.outcome;) {
         if (self->container && !self->runtime_pid) {
             meter_check_memory(self);
-            return watch_stop(self, OUTCOME_LOST, "its container ended before it did", 0);
+            return watch_stop(self, OUTCOME_LOST, words_of(ended_with_container), 0);
         }
         int64_t look_ms = linger_look(&linger, self);
         if (!look_ms) {

@@ -14,6 +14,7 @@
 #include "base/clock.h"
 #include "base/encoding.h"
 #include "base/file.h"
+#include "base/wording/endings.h"
 #include "node/linux/scratch/kept_results.h"
 #include "node/linux/supervisor/attempt/scratch.h"
 #include "node/linux/supervisor/attempt/transfer.h"
@@ -260,7 +261,7 @@ static int send_or_keep(struct supervisor *self, int fd, const char *path, struc
             return fail_kept(self, rc, err);
         if (!move.lacked_room || deadlines_have_stop_order(&self->deadlines) ||
             clock_steady_ms() >= deadline_ms)
-            return fail_wrap(err, rc, "its files could not be sent back");
+            return fail_wrap(err, rc, "%s", words_of(ended_files_not_sent));
     }
 }
 
@@ -281,7 +282,7 @@ static int upload_results(struct supervisor *self, struct error *err)
         packed = pack_results(self, fd, MIN(limit_bytes, most_in_memory_bytes), &packing);
     }
     if (packed < 0)
-        return fail(err, packed, "its files could not be sent back: %s", packing.message);
+        return fail(err, packed, "%s: %s", words_of(ended_files_not_sent), packing.message);
     TRY(send_or_keep(self, fd, path, err));
     self->result.results_bytes = lseek(fd, 0, SEEK_END);
     if (!packed)

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/wording/endings.h"
 #include "node/linux/supervisor/container/container.h"
 #include "node/linux/supervisor/proc.h"
 #include "node/linux/supervisor/sleep/job_processes.h"
@@ -159,14 +160,13 @@ static void apply_idle_rule(struct supervisor *self, int64_t gpu_percent, int64_
     int64_t idle_s = (now_ms - meter->idle_since_ms) / 1000;
     AUTO(buf) struct buf text = { 0 };
     if (meter->warned && rule.limit_s && idle_s >= rule.limit_s) {
-        buf_printf(&text, "it was ended because its GPUs were idle for %s",
-                   format_duration(rule.limit_s).text);
+        buf_puts(&text, phrase_of(ended_idle, .idle_s = rule.limit_s).text);
         watch_stop(self, OUTCOME_IDLE, text.data, self->launch.kill_grace_s);
     } else if (!meter->warned && rule.warning_s && idle_s >= rule.warning_s) {
-        buf_printf(&text, "its GPUs have been idle for %s", format_duration(rule.warning_s).text);
-        if (rule.limit_s)
-            buf_printf(&text, ", and it will be ended when they have been idle for %s",
-                       format_duration(rule.limit_s).text);
+        buf_puts(&text, rule.limit_s ? phrase_of(warning_idle_limit, .idle_s = rule.warning_s,
+                                                 .limit_s = rule.limit_s)
+                                           .text
+                                     : phrase_of(warning_idle, .idle_s = rule.warning_s).text);
         send_warning(self, text.data);
         meter->warned = true;
     }
@@ -208,13 +208,12 @@ void meter_check_memory(struct supervisor *self)
         return;
     struct usage_reading reading = job_cgroup_read(meter_cgroup(self));
     int64_t limit_bytes = launch_share(&self->launch)->memory_bytes;
-    AUTO(free) char *why = xasprintf(
-        "it was killed for using too much memory: it peaked at %s, and its limit was %s",
-        format_size(reading.peak_memory_bytes == NONE ? limit_bytes : reading.peak_memory_bytes)
-            .text,
-        format_size(limit_bytes).text);
+    int64_t peak_bytes =
+        reading.peak_memory_bytes == NONE ? limit_bytes : reading.peak_memory_bytes;
+    const struct phrase why =
+        phrase_of(ended_out_of_memory, .peak_bytes = peak_bytes, .limit_bytes = limit_bytes);
     /* What is left of a pipeline could go on to produce a wrong result. */
-    watch_stop(self, OUTCOME_OUT_OF_MEMORY, why, 0);
+    watch_stop(self, OUTCOME_OUT_OF_MEMORY, why.text, 0);
 }
 
 void meter_leave_container(struct supervisor *self)

@@ -2,6 +2,7 @@
  * of a container once its processes have gone. The container shares the host's /dev, so it is the
  * cgroup that denies it the other GPUs. */
 #include "base/file.h"
+#include "base/wording/endings.h"
 #include "node/linux/runtimes.h"
 #include "node/linux/supervisor/container/registry_login.h"
 #include "node/linux/supervisor/container/runtime.h"
@@ -72,7 +73,8 @@ static int unpack(struct supervisor *self, const char *source, struct error *err
     struct container *container = self->container;
     const char *pulled = str_after(source, "docker://") ?: str_after(source, "oras://");
     AUTO(strv) struct strv command = { 0 }, env = { 0 };
-    image_progress_say(container, "%s %s", pulled ? "pulling" : "unpacking", pulled ?: "its image");
+    image_progress_say(container, pulled ? phrase_of(progress_pulling, .image = pulled)
+                                         : phrase_of(progress_unpacking_upload));
     ADD_WORDS(&command, container->program, "--quiet", "build", "--sandbox", "--notest",
               container->image, source);
     describe_environment(&env, self);

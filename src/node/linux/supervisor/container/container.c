@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/system.h"
+#include "base/wording/endings.h"
 #include "model/transfer/urls.h"
 #include "node/linux/fd_message.h"
 #include "node/linux/init/interface.h"
@@ -142,7 +143,7 @@ static int start(struct supervisor *self, struct error *err)
     struct container *container = self->container;
     const struct runtime *runtime = container->runtime;
     bool needs_driver = container->nvidia_uuids.count && runtime->has_toolkit;
-    image_progress_say(container, "starting its container");
+    image_progress_say(container, phrase_of(progress_starting));
     mount_list_cleanup(&container->driver);
     container->uses_toolkit = needs_driver && runtime->has_toolkit();
     if (container->uses_toolkit) {
@@ -227,8 +228,7 @@ static int open_with_any(struct supervisor *self, struct error *err)
     }
     /* The outcome is set here, because several causes together are too long for a struct error. */
     const char *why = failures.data ?: refusals.data;
-    result_set_outcome(&self->result, OUTCOME_NOT_LAUNCHED,
-                       why ?: "its node no longer has the runtime for its image");
+    result_set_outcome(&self->result, OUTCOME_NOT_LAUNCHED, why ?: words_of(ended_runtime_gone));
     return -ENOENT;
 }
 
@@ -245,7 +245,7 @@ int container_open(struct supervisor *self, struct process_plan *job, struct err
     int rc = open_with_any(self, err);
     image_progress_end(container);
     if (rc < 0 && str_equal(self->result.outcome, OUTCOME_TIMEOUT))
-        str_set(&self->result.message, "it reached its time limit before its image was ready");
+        str_set(&self->result.message, words_of(ended_before_image));
     TRY(rc);
     return container_note_open(self, err);
 }

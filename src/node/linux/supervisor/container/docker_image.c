@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/wording/endings.h"
 #include "node/image.h"
 #include "node/linux/supervisor/container/docker.h"
 
@@ -21,7 +22,7 @@ static int load(struct supervisor *self, json_t **ret, struct error *err)
     AUTO(strv) struct strv command = { 0 }, env = { 0 };
     struct process_plan plan = docker_client_plan(self->container, &command, &env);
     ADD_WORDS(&command, "load", "--quiet");
-    image_progress_say(self->container, "loading its image");
+    image_progress_say(self->container, phrase_of(progress_loading));
     TRY(plan.fds[STDIN_FILENO] = docker_repack(self, tag, err));
     TRY(watch_run_tool(self, &plan, "loading its image", NULL, err));
     return docker_describe_image(tag, ret, err);

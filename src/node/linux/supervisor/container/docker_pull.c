@@ -1,5 +1,6 @@
 /* Reaching a registry through Docker's API, which uses no login but the one that it is given. */
 #include "base/encoding.h"
+#include "base/wording/endings.h"
 #include "node/linux/supervisor/container/docker.h"
 #include "node/linux/supervisor/container/registry_login.h"
 
@@ -37,10 +38,11 @@ static int take_event(void *context, const json_t *event, struct error *err)
     }
     int64_t size = sum_of(pull->sizes), fetched = sum_of(pull->fetched);
     if (fetched < size)
-        image_progress_say(pull->container, "pulling %s, %s of %s fetched", pull->image,
-                           format_size(fetched).text, format_size(size).text);
+        image_progress_say(pull->container,
+                           phrase_of(progress_pulled, .image = pull->image,
+                                     .fetched_bytes = fetched, .size_bytes = size));
     else
-        image_progress_say(pull->container, "unpacking %s", pull->image);
+        image_progress_say(pull->container, phrase_of(progress_unpacking, .image = pull->image));
     return 0;
 }
 
@@ -102,7 +104,7 @@ int docker_pull(struct supervisor *self, const char *image, struct error *err)
     buf_puts(&line, "POST /images/create?fromImage=");
     url_encode(&line, name.repository);
     url_encode(&line, name.version);
-    image_progress_say(self->container, "pulling %s", image);
+    image_progress_say(self->container, phrase_of(progress_pulling, .image = image));
     return try_logins(self, &(struct pull){ self->container, image, { line.data } }, follow, err);
 }
 

@@ -98,14 +98,9 @@ void image_progress_begin(struct supervisor *self)
     self->container->progress = ends[1];
 }
 
-void image_progress_say(const struct container *container, const char *format, ...)
+void image_progress_say(const struct container *container, struct phrase progress)
 {
-    AUTO(buf) struct buf text = { 0 };
-    va_list args;
-    va_start(args, format);
-    buf_vprintf(&text, format, args);
-    va_end(args);
-    fd_write_all(container->progress, text.data, MIN(text.length, KIB / 2));
+    fd_write_all(container->progress, progress.text, strlen(progress.text));
 }
 
 void image_progress_end(struct container *container)

@@ -3,6 +3,7 @@
 
 #include "base/encoding.h"
 #include "base/file.h"
+#include "base/wording/endings.h"
 #include "node/linux/supervisor/container/podman.h"
 #include "node/linux/supervisor/container/registry_login.h"
 
@@ -19,7 +20,7 @@ static int load(struct supervisor *self, struct error *err)
 {
     AUTO(buf) struct buf output = { 0 };
     AUTO(free) char *archive = NULL;
-    image_progress_say(self->container, "loading its image");
+    image_progress_say(self->container, phrase_of(progress_loading));
     TRY(upload_uncompressed(self, &archive, err));
     int rc = PODMAN(self, STORE_OF_JOB, "loading its image", &output, err, "load", "--quiet",
                     "--input", archive);
@@ -75,7 +76,7 @@ static int pull_as_named(struct supervisor *self, enum podman_store store, const
  * everyone means to be Docker Hub's. A site's own aliases and search list come first. */
 static int pull(struct supervisor *self, enum podman_store store, char **image, struct error *err)
 {
-    image_progress_say(self->container, "pulling %s", *image);
+    image_progress_say(self->container, phrase_of(progress_pulling, .image = *image));
     int rc = pull_as_named(self, store, *image, err);
     if (rc < 0 && strstr(err->message, "short-name")) {
         AUTO(image_name) struct image_name name = image_name_read(*image);
@@ -107,7 +108,7 @@ static int build(struct supervisor *self, enum podman_store store, struct error 
 {
     for (int pulls = 0;; pulls++) {
         AUTO(buf) struct buf output = { 0 };
-        image_progress_say(self->container, "building its Dockerfile");
+        image_progress_say(self->container, phrase_of(progress_building));
         /* With chroot isolation the steps stay in the job's cgroup, whichever OCI runtime Podman
          * has. */
         int rc = PODMAN(self, store, "building its Dockerfile", &output, err, "build",

@@ -1,6 +1,7 @@
 /* What container.c asks of each runtime, and what the runtimes have in common. */
 #pragma once
 
+#include "base/wording.h"
 #include "model/mount.h"
 #include "node/linux/supervisor/container/container.h"
 
@@ -119,7 +120,7 @@ char *mount_list_locate(const mount_list *mounts, const char *path);
 
 /* image_progress.c: what the job's owner is shown while the image is got ready. */
 void image_progress_begin(struct supervisor *self);
-PRINTF(2, 3) void image_progress_say(const struct container *container, const char *format, ...);
+void image_progress_say(const struct container *container, struct phrase progress);
 void image_progress_end(struct container *container);
 
 /* upload.c */
