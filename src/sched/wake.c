@@ -97,6 +97,9 @@ static struct occupant assess(const struct sched *sched, const struct plan *plan
         return (struct occupant){ job, EXIT_UNDER_WAY, now_ms };
     if (request->preemptible)
         return (struct occupant){ job, EXIT_BY_YIELDING, now_ms };
+    /* It is suspended without sleeping, so it keeps its GPUs until someone resumes it. */
+    if (job->attempt->paused_since_ms)
+        return (struct occupant){ job, EXIT_TOO_LATE, FOREVER_MS };
     if (request->takes_turns && !sleep->is_unable) {
         int64_t turn_ms = MAX(turn_ends_ms(sched, job, sleeper), now_ms);
         if (sleep->is_idle)

@@ -199,6 +199,17 @@ def test_simulate_replays_a_log(cluster):
     )
 
 
+def test_simulate_sets_notebooks_with_sleep_beside_those_without(cluster):
+    words = ("simulate", "--notebooks", 6, "--gpus", 2, "--weeks", 1, "--restore", "40s")
+    figures = cluster.json(*words)
+    assert (figures["without_sleep"]["served"], figures["with_sleep"]["served"]) == (2, 6)
+    assert figures["with_sleep"]["median_wake_s"] >= 40
+    assert cluster.berth(*words).startswith("A simulation of 1 week: 6 people on 2 GPUs")
+    assert "only with --notebooks" in cluster.refusal(
+        "berth", "simulate", "--history", "1d", "--gpus", 2
+    )
+
+
 def test_simulate_sets_history_beside_another_configuration(small):
     small.ended(small.submit("sleep 1", "--array", "1-4"))
     small.write("strict.conf", small.berth("config", "show") + "[cluster]\nmax_jobs_per_user = 1\n")
