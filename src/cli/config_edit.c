@@ -232,7 +232,7 @@ static int try_change(struct config_change *change, struct api *api, struct erro
     TRY(change->edit(&edit, change->context, err));
     TRY(config_edit_finish(&edit, after, err));
     /* A hook that is named as before stays as it was stored: its file may be on another machine. */
-    if (!str_equal(before.config->cluster.submit_hook, after->config->cluster.submit_hook))
+    if (!config_names_same_hook(before.config, after->config))
         TRY(config_file_read_hook(after, ".", err));
     config_list_changes(before.config, after->config, &change->lines);
     if (change->confirm && change->lines.count)

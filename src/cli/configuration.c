@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "cli/command.h"
+#include "cli/hook_files.h"
 #include "model/request.h"
 
 void config_file_cleanup(struct config_file *file)
@@ -13,6 +14,7 @@ void config_file_cleanup(struct config_file *file)
     free(file->source);
     free(file->text);
     free(file->hook);
+    free(file->hook_files);
     config_free(file->config);
 }
 
@@ -39,7 +41,19 @@ int config_file_read_hook(struct config_file *file, const char *folder, struct e
     if (rc < 0)
         return fail_wrap(err, rc, "%s: submit_hook", file->source);
     str_set(&file->hook, buf_text(&text));
-    return 0;
+    free(TAKE(file->hook_files));
+    rc = hook_files_gather(path, file->hook, &file->config->cluster.submit_hook_files,
+                           &file->hook_files, err);
+    return rc < 0 ? fail_wrap(err, rc, "%s: submit_hook", file->source) : 0;
+}
+
+bool config_names_same_hook(const struct config *a, const struct config *b)
+{
+    AUTO(buf) struct buf a_files = { 0 }, b_files = { 0 };
+    strv_join(&a_files, &a->cluster.submit_hook_files, ",");
+    strv_join(&b_files, &b->cluster.submit_hook_files, ",");
+    return str_equal(a->cluster.submit_hook, b->cluster.submit_hook) &&
+           str_equal(buf_text(&a_files), buf_text(&b_files));
 }
 
 int config_check_admin(struct api *api, struct error *err)
@@ -65,6 +79,8 @@ int config_file_send(const struct config_file *file, struct api *api, int64_t ba
     json_put_text(&body, "text", file->text);
     json_put_text(&body, "source", file->source);
     json_put_text(&body, "hook", file->hook);
+    if (file->hook_files)
+        json_put_raw(&body, "hook_files", file->hook_files);
     json_put_bool(&body, "check_only", intent == CONFIG_CHECK);
     if (intent == CONFIG_FORCE)
         json_put_bool(&body, "force", true);

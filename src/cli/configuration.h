@@ -6,6 +6,7 @@
 
 struct config_file {
     char *source, *text, *hook;
+    char *hook_files; /* NULL leaves those that are stored with the same hook */
     struct config *config;
 };
 
@@ -14,10 +15,13 @@ void config_file_cleanup(struct config_file *file);
 int config_file_fetch(struct config_file *file, struct api *api, int64_t *revision,
                       struct error *err);
 int config_fetch(struct api *api, struct config **ret, struct error *err);
-/* Reads the file that its `submit_hook` names, if any. A relative path starts from `folder`. */
+/* Reads the file that its `submit_hook` names, if any, and the files that go with that. A relative
+ * path starts from `folder`. */
 int config_file_read_hook(struct config_file *file, const char *folder, struct error *err);
 /* Whether the cluster or any of its nodes has some. */
 bool config_offers_consumable(const struct config *config, const char *name);
+/* Whether both name the same hook, and the same files for it. */
+bool config_names_same_hook(const struct config *a, const struct config *b);
 /* Refuses a caller who may not change the configuration. */
 int config_check_admin(struct api *api, struct error *err);
 

@@ -1,21 +1,21 @@
-/* A hook is kept as bytecode, and each call runs it from the top in a new Lua state. That costs
- * little, and nothing that one call does or leaves half done can reach the next. */
+/* A hook's top level runs once, and its variables last from call to call. It runs again, in a new
+ * Lua state, after a call has reached a limit. */
 #include "hook/hook.h"
 
 #include "base/text.h"
 #include "hook/review.h"
-#include "hook/slurm_source.h"
+#include "model/hook_files.h"
 #include "model/job.h"
 
-struct hook {
-    char *source;
-    struct buf code;
-    bool is_slurm;
-    const char *gres_prefix;
+#define RECORD struct hook_extras
+struct hook_extras {
+    bool hold;
 };
+static const struct member extra_members[] = { { MEMBER("hold", FLAG, hold) }, { 0 } };
+static const struct record_type extras_type = { sizeof(RECORD), extra_members };
 
 static const struct record_type *const job_types[] = {
-    &request_type, &program_type, &payload_type, &submission_type, NULL,
+    &request_type, &program_type, &payload_type, &submission_type, &extras_type, NULL,
 };
 
 static void review_cleanup(struct review *review)
@@ -35,26 +35,36 @@ static bool push_function(lua_State *lua, const char *name)
     return lua_rawget(lua, -2) == LUA_TFUNCTION;
 }
 
+/* Returns whether it is Slurm's. That comes first: such a file may have a helper called submit. */
+static bool push_submit_function(lua_State *lua)
+{
+    if (push_function(lua, "slurm_job_submit"))
+        return true;
+    if (!push_function(lua, "submit"))
+        luaL_error(lua, "the file defines no function submit or slurm_job_submit");
+    return false;
+}
+
+static int run_top_level(lua_State *lua)
+{
+    const struct review *review = sandbox_data(lua);
+    native_open(lua);
+    files_open_library(lua);
+    posix_open(lua);
+    slurm_open(lua);
+    if (review->hook->style.is_slurm)
+        lua51_open(lua);
+    if (!review_compile(lua, review->hook->text, SANDBOX_CHUNK))
+        return lua_error(lua);
+    lua_call(lua, 0, 0);
+    push_submit_function(lua);
+    return 0;
+}
+
 static int run_hook(lua_State *lua)
 {
     struct review *review = sandbox_data(lua);
-    const struct buf *code = &review->hook->code;
-    native_open(lua);
-    slurm_open(lua);
-    if (review->hook->is_slurm)
-        lua51_open(lua);
-    review->gres_prefix = review->hook->gres_prefix;
-    if (luaL_loadbufferx(lua, code->data, code->length, SANDBOX_CHUNK, "b") != LUA_OK)
-        return lua_error(lua);
-    lua_call(lua, 0, 0);
-
-    /* Slurm's names come first: such a file may well have a helper called submit. */
-    bool is_slurm = push_function(lua, "slurm_job_submit");
-    if (!is_slurm && !push_function(lua, "submit"))
-        return luaL_error(lua, "the file defines no function submit or slurm_job_submit");
-    if (!review->call)
-        return 0;
-    review->begun = true;
+    bool is_slurm = push_submit_function(lua);
     int entry = lua_gettop(lua);
     if (is_slurm && review->call->current && push_function(lua, "slurm_job_modify")) {
         slurm_modify(lua, review);
@@ -68,50 +78,50 @@ static int run_hook(lua_State *lua)
     return 0;
 }
 
-struct compilation {
-    const char *text;
-    struct buf *code;
-};
-
-static int put_code(lua_State *lua, const void *bytes, size_t length, void *code)
+static int load_unless_ready(struct hook *hook, struct error *err)
 {
-    buf_put(code, bytes, length);
-    return 0;
+    if (hook->sandbox && sandbox_can_run(hook->sandbox))
+        return 0;
+    if (hook->sandbox)
+        strv_add(&hook->log, "it has reached a limit, so it starts afresh and loses its variables");
+    sandbox_free(hook->sandbox);
+    hook->sandbox = sandbox_new(hook->name);
+    AUTO(review) struct review review = { .hook = hook, .err = err };
+    int rc = sandbox_run(hook->sandbox, run_top_level, &review, err);
+    if (rc < 0)
+        sandbox_free(TAKE(hook->sandbox));
+    return rc;
 }
 
-static int compile(lua_State *lua)
+static void survey(struct hook *hook)
 {
-    const struct compilation *compilation = sandbox_data(lua);
-    const char *text = compilation->text;
-    if (luaL_loadbufferx(lua, text, strlen(text), SANDBOX_CHUNK, "t") != LUA_OK)
-        return lua_error(lua);
-    return lua_dump(lua, put_code, compilation->code, false);
+    slurm_style_survey(&hook->style, hook->text);
+    const char *path;
+    json_t *value;
+    json_object_foreach(json_object_get(hook->files, "files"), path, value) {
+        AUTO(buf) struct buf text = { 0 };
+        if (hook_file_is_lua(path) && json_read_text(value, &text))
+            slurm_style_survey(&hook->style, buf_text(&text));
+    }
 }
 
-int hook_new(const char *text, const char *source, struct hook **ret, struct error *err)
+int hook_new(const struct hook_source *source, struct hook **ret, struct error *err)
 {
-    if (strlen(text) > MAX_HOOK_BYTES)
-        return fail(err, -E2BIG, "%s: a hook can be at most %s long", source,
+    if (strlen(source->text) > MAX_HOOK_BYTES)
+        return fail(err, -E2BIG, "%s: a hook can be at most %s long", source->name,
                     format_size(MAX_HOOK_BYTES).text);
     AUTO(buf) struct buf clean = { 0 };
-    buf_puts(&clean, text);
+    buf_puts(&clean, source->text);
     int rc = text_clean(&clean, err);
     if (rc < 0)
-        return fail_wrap(err, rc, "%s", source);
+        return fail_wrap(err, rc, "%s", source->name);
 
     AUTO(hook) struct hook *hook = NEW(struct hook);
-    hook->source = xstrdup(source);
-    const char *body = buf_text(&clean);
-    if (*body == '#') /* as Lua itself skips a #! line */
-        body += strcspn(body, "\n");
-    AUTO(slurm_source) struct slurm_source adapted = { 0 };
-    slurm_source_read(&adapted, body);
-    hook->is_slurm = adapted.is_slurm;
-    hook->gres_prefix = adapted.gres_prefix;
-    if (hook->is_slurm)
-        body = buf_text(&adapted.text);
-    TRY(sandbox_run(source, compile, &(struct compilation){ body, &hook->code }, err));
-    TRY(sandbox_run(source, run_hook, &(struct review){ .hook = hook, .err = err }, err));
+    *hook = (struct hook){ xstrdup(source->name), buf_take(&clean), .config = source->config };
+    if (source->files)
+        TRY(json_parse_object(source->files, strlen(source->files), &hook->files, err));
+    survey(hook);
+    TRY(load_unless_ready(hook, err));
     *ret = TAKE(hook);
     return 0;
 }
@@ -120,9 +130,23 @@ void hook_free(struct hook *hook)
 {
     if (!hook)
         return;
-    free(hook->source);
-    buf_cleanup(&hook->code);
+    sandbox_free(hook->sandbox);
+    free(hook->name);
+    free(hook->text);
+    json_decref(hook->files);
+    strv_cleanup(&hook->log);
     free(hook);
+}
+
+bool hook_reads_jobs(const struct hook *hook)
+{
+    return hook->style.is_slurm && hook->style.reads_jobs;
+}
+
+void hook_take_log(struct hook *hook, struct strv *log)
+{
+    strv_add_all(log, hook->log.items, hook->log.count);
+    strv_cleanup(&hook->log);
 }
 
 /* The members that the hook changed, with null for those that it removed. */
@@ -181,11 +205,12 @@ static int run_once(struct hook *hook, struct hook_call *call, struct error *err
     if (call->current)
         json_object_del(review.before, "id");
     TRY(record_read(&request_type, &review.request, review.before, err));
-    TRY(sandbox_run(hook->source, run_hook, &review, err));
+    TRY(load_unless_ready(hook, err));
+    TRY(sandbox_run(hook->sandbox, run_hook, &review, err));
 
     AUTO(json) json_t *edits = find_edits(&review);
     if (check_edits(edits, err) < 0)
-        return fail_wrap(err, -EFAULT, "%s: bad rewrite of the job", hook->source);
+        return fail_wrap(err, -EFAULT, "%s: bad rewrite of the job", hook->name);
     const char *key;
     json_t *value;
     json_object_foreach(edits, key, value)

@@ -15,6 +15,9 @@ static const struct library {
     { LUA_GNAME, luaopen_base, .without = { "dofile", "loadfile" } },
     /* Before Lua 5.4.5, nested calls of close() overflow the C stack. */
     { LUA_COLIBNAME, luaopen_coroutine, .without = { "close" } },
+    { LUA_DBLIBNAME, luaopen_debug, .only = { "traceback" } },
+    /* files.c adds the functions that open files. */
+    { LUA_IOLIBNAME, luaopen_io, .only = { "close", "type" } },
     { LUA_MATHLIBNAME, luaopen_math },
     { LUA_OSLIBNAME, luaopen_os, .only = { "clock", "date", "difftime", "time" } },
     { LUA_STRLIBNAME, luaopen_string, .without = { "dump" } },
@@ -35,6 +38,10 @@ static void open_library(lua_State *lua, const struct library *library)
         lua_getfield(lua, -2, *name);
         lua_setfield(lua, -2, *name);
     }
+    luaL_getsubtable(lua, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+    lua_pushvalue(lua, -2);
+    lua_setfield(lua, -2, library->name);
+    lua_pop(lua, 1);
     lua_setglobal(lua, library->name);
     lua_settop(lua, 0);
 }
@@ -63,6 +70,27 @@ static int set_metatable(lua_State *lua)
     return call_original(lua);
 }
 
+static int refuse_program(lua_State *lua)
+{
+    return luaL_error(lua, "a hook cannot run programs; have one write a file, and read that");
+}
+
+/* The controller's own variables may hold secrets. */
+static int get_no_variable(lua_State *lua)
+{
+    lua_pushnil(lua);
+    return 1;
+}
+
+static void put_function(lua_State *lua, const char *library, const char *name,
+                         lua_CFunction function)
+{
+    lua_getglobal(lua, library);
+    lua_pushcfunction(lua, function);
+    lua_setfield(lua, -2, name);
+    lua_pop(lua, 1);
+}
+
 static void wrap(lua_State *lua, const char *name, lua_CFunction wrapper)
 {
     lua_getglobal(lua, name);
@@ -89,5 +117,8 @@ void library_open(lua_State *lua)
         open_library(lua, &libraries[i]);
     wrap(lua, "load", load_text);
     wrap(lua, "setmetatable", set_metatable);
+    put_function(lua, LUA_IOLIBNAME, "popen", refuse_program);
+    put_function(lua, LUA_OSLIBNAME, "execute", refuse_program);
+    put_function(lua, LUA_OSLIBNAME, "getenv", get_no_variable);
     seed_random(lua);
 }

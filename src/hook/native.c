@@ -12,7 +12,7 @@ static const char *message_of(lua_State *lua)
 static int call_refuse(lua_State *lua)
 {
     struct review *review = sandbox_data(lua);
-    if (!review->begun)
+    if (!review->call)
         return luaL_error(lua, "refuse() was called with no job to refuse");
     const char *reason = lua_gettop(lua) ? message_of(lua) : "";
     error_set(review->err, "%.512s", *reason ? reason : "the submit hook refused the job");

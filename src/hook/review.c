@@ -5,6 +5,19 @@
 /* A screen or two: more than any notice needs, and too little to flood a log. */
 enum { MAX_LINES = 64, MAX_LINE_BYTES = 1024 };
 
+bool review_compile(lua_State *lua, const char *text, const char *chunk_name)
+{
+    const struct review *review = sandbox_data(lua);
+    struct buf *code = sandbox_scratch(lua);
+    if (*text == '#') /* as Lua itself skips a #! line */
+        text += strcspn(text, "\n");
+    if (review->hook->style.is_slurm)
+        slurm_source_adapt(code, &review->hook->style, text);
+    else
+        buf_puts(code, text);
+    return luaL_loadbufferx(lua, buf_text(code), code->length, chunk_name, "t") == LUA_OK;
+}
+
 const json_t *review_default_queue(const struct review *review)
 {
     JSON_EACH(queue, review->call->queues)
@@ -28,10 +41,9 @@ static char *tidy_line(const char *text, size_t length)
 
 void review_say(struct review *review, enum hook_audience audience, const char *text)
 {
-    /* The top level runs again for each call, and would repeat itself to everyone. */
-    if (!review->begun)
-        return;
-    struct strv *list = audience == TO_LOG ? &review->call->log : &review->call->messages;
+    struct strv *list = &review->hook->log;
+    if (review->call)
+        list = audience == TO_LOG ? &review->call->log : &review->call->messages;
     while (*text && review->lines[audience] <= MAX_LINES) {
         size_t length = strcspn(text, "\n");
         if (review->lines[audience]++ < MAX_LINES)

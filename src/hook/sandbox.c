@@ -1,6 +1,7 @@
 /* A hook could catch a Lua error, and closing a state would run more of the hook. So a run ends by
- * jumping out of the interpreter, and the state is never closed. Its blocks are kept in a list, and
- * freed from there. */
+ * jumping out of the interpreter. Each run has a Lua thread of its own, which such a jump leaves
+ * as garbage and the rest of the state unharmed. The state is never closed: its blocks are kept in
+ * a list, and freed from there. */
 #include "hook/sandbox.h"
 
 #include <setjmp.h>
@@ -31,7 +32,10 @@ struct sandbox {
     void *data;
     struct error *err;
     struct lua_block *blocks;
-    int64_t memory_bytes, instructions;
+    lua_State *lua;
+    VEC(FILE *) files;
+    int64_t memory_bytes, instructions, runs;
+    bool has_reached_limit; /* perhaps in the midst of a change to the state */
     struct buf scratch;
     jmp_buf exit;
     int rc;
@@ -47,6 +51,34 @@ static struct sandbox *sandbox_of(lua_State *lua)
 void *sandbox_data(lua_State *lua)
 {
     return sandbox_of(lua)->data;
+}
+
+int64_t sandbox_run_number(lua_State *lua)
+{
+    return sandbox_of(lua)->runs;
+}
+
+void sandbox_adopt_file(lua_State *lua, FILE *file)
+{
+    struct sandbox *sandbox = sandbox_of(lua);
+    VEC_PUSH(&sandbox->files, file);
+}
+
+void sandbox_close_file(lua_State *lua, FILE *file)
+{
+    struct sandbox *sandbox = sandbox_of(lua);
+    VEC_EACH(each, &sandbox->files) {
+        if (*each == file) {
+            *each = sandbox->files.items[--sandbox->files.count];
+            break;
+        }
+    }
+    fclose(file);
+}
+
+size_t sandbox_count_files(lua_State *lua)
+{
+    return sandbox_of(lua)->files.count;
 }
 
 struct buf *sandbox_scratch(lua_State *lua)
@@ -107,6 +139,7 @@ static int count_tick(struct sandbox *sandbox)
     sandbox->instructions += INSTRUCTIONS_PER_TICK;
     if (sandbox->instructions <= MAX_INSTRUCTIONS)
         return 0;
+    sandbox->has_reached_limit = true;
     return fail(sandbox->err, -EFAULT, "the hook ran more than %d instructions", MAX_INSTRUCTIONS);
 }
 
@@ -124,7 +157,8 @@ static void *allocate(void *context, void *memory, size_t old_size, size_t size)
     if (!memory && old_size == LUA_TTHREAD && count_tick(sandbox) < 0)
         fail_at(sandbox, 0);
     sandbox->memory_bytes -= memory ? (int64_t)old_size : 0;
-    if (size > (size_t)(MAX_MEMORY_BYTES - sandbox->memory_bytes)) {
+    if (sandbox->err && size > (size_t)(MAX_MEMORY_BYTES - sandbox->memory_bytes)) {
+        sandbox->has_reached_limit = true;
         error_set(sandbox->err, "the hook used more than %s of memory",
                   format_size(MAX_MEMORY_BYTES).text);
         fail_at(sandbox, 0);
@@ -148,8 +182,12 @@ static void enter(struct sandbox *sandbox, lua_CFunction body)
 {
     if (setjmp(sandbox->exit))
         return;
-    lua_State *lua = lua_newstate(allocate, sandbox);
-    library_open(lua);
+    if (!sandbox->lua) {
+        sandbox->lua = lua_newstate(allocate, sandbox);
+        library_open(sandbox->lua);
+    }
+    lua_settop(sandbox->lua, 0);
+    lua_State *lua = lua_newthread(sandbox->lua);
     lua_sethook(lua, on_tick, LUA_MASKCOUNT, INSTRUCTIONS_PER_TICK);
     lua_pushcfunction(lua, on_error);
     lua_pushcfunction(lua, body);
@@ -157,12 +195,44 @@ static void enter(struct sandbox *sandbox, lua_CFunction body)
         on_error(lua); /* Lua does not hand every kind of error to the handler */
 }
 
-int sandbox_run(const char *source, lua_CFunction body, void *data, struct error *err)
+int sandbox_run(struct sandbox *sandbox, lua_CFunction body, void *data, struct error *err)
 {
-    struct sandbox sandbox = { .source = source, .data = data, .err = err };
-    enter(&sandbox, body);
-    LIST_EACH(block, sandbox.blocks, next)
+    sandbox->data = data;
+    sandbox->err = err;
+    sandbox->instructions = sandbox->rc = 0;
+    sandbox->runs++;
+    enter(sandbox, body);
+    sandbox->data = sandbox->err = NULL;
+    return sandbox->rc;
+}
+
+bool sandbox_can_run(struct sandbox *sandbox)
+{
+    if (sandbox->has_reached_limit)
+        return false;
+    if (sandbox->memory_bytes <= MAX_MEMORY_BYTES / 2)
+        return true;
+    lua_settop(sandbox->lua, 0);
+    lua_gc(sandbox->lua, LUA_GCCOLLECT);
+    return sandbox->memory_bytes <= MAX_MEMORY_BYTES / 2;
+}
+
+struct sandbox *sandbox_new(const char *source)
+{
+    struct sandbox *sandbox = NEW(struct sandbox);
+    sandbox->source = source;
+    return sandbox;
+}
+
+void sandbox_free(struct sandbox *sandbox)
+{
+    if (!sandbox)
+        return;
+    VEC_EACH(file, &sandbox->files)
+        fclose(*file);
+    free(sandbox->files.items);
+    LIST_EACH(block, sandbox->blocks, next)
         free(block);
-    buf_cleanup(&sandbox.scratch);
-    return sandbox.rc;
+    buf_cleanup(&sandbox->scratch);
+    free(sandbox);
 }

@@ -4,11 +4,22 @@
  * never translated back, and loses nothing. */
 #include "hook/slurm.h"
 
-/* job_desc and job_ptr are userdata that hold a struct desc. Their one user value is the table of
- * the environment, once it has been read: the hook changes that in place. */
+/* job_desc and job_ptr are empty tables, as in Slurm. The upvalue of their metamethods is a
+ * userdata that holds this. Its one user value is the table of the environment, once that has been
+ * read: the hook changes it in place. */
+struct held_desc {
+    struct desc desc;
+    int64_t run_number;
+};
+
+#define HELD_DESC lua_upvalueindex(1)
+
 static struct desc *desc_of(lua_State *lua)
 {
-    return lua_touserdata(lua, 1);
+    struct held_desc *held = lua_touserdata(lua, HELD_DESC);
+    if (held->run_number != sandbox_run_number(lua))
+        luaL_error(lua, "this job was kept from an earlier call; keep its fields instead");
+    return &held->desc;
 }
 
 static void hold(struct review *review, json_t *value)
@@ -30,15 +41,15 @@ static int read_field(lua_State *lua)
     struct review *review = sandbox_data(lua);
     const char *name = luaL_checkstring(lua, 2);
     bool is_environment = str_equal(name, "environment");
-    if (is_environment && lua_getiuservalue(lua, 1, 1) == LUA_TTABLE)
+    if (is_environment && lua_getiuservalue(lua, HELD_DESC, 1) == LUA_TTABLE)
         return 1;
     hold(review, desc_get(desc_of(lua), name));
     value_push(lua, review->held);
-    if (str_equal(name, "argv") && lua_istable(lua, -1))
+    if (str_equal(name, "argv") && lua_istable(lua, -1) && !desc_of(lua)->standing)
         count_from_zero(lua);
     if (is_environment) {
         lua_pushvalue(lua, -1);
-        lua_setiuservalue(lua, 1, 1);
+        lua_setiuservalue(lua, HELD_DESC, 1);
     }
     return 1;
 }
@@ -69,9 +80,10 @@ static void store(lua_State *lua, struct desc *desc, const char *name)
 static int write_field(lua_State *lua)
 {
     const char *name = luaL_checkstring(lua, 2);
+    lua_settop(lua, 3);
     store(lua, desc_of(lua), name);
     if (str_equal(name, "environment"))
-        lua_setiuservalue(lua, 1, 1);
+        lua_setiuservalue(lua, HELD_DESC, 1);
     return 0;
 }
 
@@ -81,76 +93,66 @@ static int write_nothing(lua_State *lua)
     return 0;
 }
 
+/* Pushes the table, and then its userdata. */
 static void push_desc(lua_State *lua, struct desc desc, lua_CFunction write)
 {
-    struct desc *pushed = lua_newuserdatauv(lua, sizeof desc, 1);
-    *pushed = desc;
-    lua_createtable(lua, 0, 3);
+    lua_newtable(lua);
+    struct held_desc *held = lua_newuserdatauv(lua, sizeof *held, 1);
+    *held = (struct held_desc){ desc, sandbox_run_number(lua) };
+    lua_createtable(lua, 0, 2);
+    lua_pushvalue(lua, -2);
     luaL_setfuncs(lua, (luaL_Reg[]){ { "__index", read_field }, { "__newindex", write }, { 0 } },
-                  0);
-    /* Hidden, so that those two can be called on nothing else. */
-    lua_pushboolean(lua, false);
-    lua_setfield(lua, -2, "__metatable");
-    lua_setmetatable(lua, -2);
+                  1);
+    lua_setmetatable(lua, -3);
 }
 
-static const struct {
-    const char *name, *member;
-    int64_t unit;
-    uint64_t unset;
-} partition_numbers[] = {
-    { "default_time", "default_time_s", MINUTE_S, NO_VAL },
-    { "max_time", "max_time_s", MINUTE_S, INFINITE },
-    { "max_nodes", "max_nodes", 1, INFINITE },
-    { "min_nodes", "min_nodes", 1 },
-    { "total_cpus", "cpus", 1 },
-    { "total_nodes", "node_count", 1 },
-};
-
-static void push_partition(lua_State *lua, const json_t *queue)
+static void push_record(lua_State *lua, const json_t *job, const json_t *standing)
 {
-    lua_createtable(lua, 0, COUNT_OF(partition_numbers) + 3);
-    for (size_t i = 0; i < COUNT_OF(partition_numbers); i++) {
-        int64_t value = json_get_int(queue, partition_numbers[i].member);
-        int64_t unit = partition_numbers[i].unit, unset = (int64_t)partition_numbers[i].unset;
-        lua_pushinteger(lua, value > 0 ? (value - 1) / unit + 1 : unset);
-        lua_setfield(lua, -2, partition_numbers[i].name);
+    push_desc(lua, (struct desc){ sandbox_data(lua), (json_t *)job, .standing = standing },
+              write_nothing);
+    lua_pop(lua, 1);
+}
+
+void slurm_push_jobs(lua_State *lua, const json_t *jobs)
+{
+    lua_createtable(lua, 0, (int)json_array_size(jobs));
+    JSON_EACH(job, jobs) {
+        const json_t *standing = json_object_get(job, "standing");
+        lua_pushfstring(lua, "%I", (lua_Integer)json_get_int(standing, "id"));
+        push_record(lua, job, standing);
+        lua_rawset(lua, -3);
     }
-    lua_pushinteger(lua, json_get_bool(queue, "default"));
-    lua_setfield(lua, -2, "flag_default");
-    lua_pushstring(lua, json_get_string(queue, "nodes"));
-    lua_setfield(lua, -2, "nodes");
-    lua_pushstring(lua, json_get_string(queue, "name"));
-    lua_setfield(lua, -2, "name");
 }
 
 /* Both entry functions end in these two arguments. */
 static void push_partitions_and_uid(lua_State *lua, const struct hook_call *call)
 {
-    lua_newtable(lua);
-    JSON_EACH(queue, call->queues) {
-        push_partition(lua, queue);
-        lua_setfield(lua, -2, json_get_string(queue, "name") ?: "");
-    }
+    slurm_push_partitions(lua);
     lua_pushinteger(lua, call->caller_uid == NONE ? (lua_Integer)NO_VAL : call->caller_uid);
 }
 
-/* Calls the function under `count` arguments, of which job_desc is the first. */
-static void call_entry(lua_State *lua, struct review *review, int count)
+/* Pushes job_desc, and puts its userdata under the entry function. */
+static void push_job_desc(lua_State *lua, struct desc desc)
 {
-    int desc_at = lua_gettop(lua) - count;
-    lua_pushvalue(lua, desc_at + 1);
-    lua_insert(lua, desc_at);
-    lua_call(lua, count, 1);
+    push_desc(lua, desc, write_field);
+    lua_insert(lua, -3);
+}
+
+static void call_entry(lua_State *lua, struct review *review, int argument_count)
+{
+    int held_at = lua_gettop(lua) - argument_count - 1;
+    slurm_forget_lists(lua);
+    lua_call(lua, argument_count, 1);
     slurm_check_code(lua, review);
-    if (lua_getiuservalue(lua, desc_at, 1) == LUA_TTABLE)
-        store(lua, lua_touserdata(lua, desc_at), "environment");
+    struct held_desc *held = lua_touserdata(lua, held_at);
+    if (lua_getiuservalue(lua, held_at, 1) == LUA_TTABLE)
+        store(lua, &held->desc, "environment");
 }
 
 void slurm_submit(lua_State *lua, struct review *review)
 {
     review->after = json_copy(review->before);
-    push_desc(lua, (struct desc){ review, review->after }, write_field);
+    push_job_desc(lua, (struct desc){ review, review->after });
     push_partitions_and_uid(lua, review->call);
     call_entry(lua, review, 3);
 }
@@ -169,8 +171,8 @@ void slurm_modify(lua_State *lua, struct review *review)
 {
     json_t *changes = json_copy(review->call->job), *job = accepted_job(review);
     review->draft = json_pack("[oo]", changes, job);
-    push_desc(lua, (struct desc){ review, changes, .partial = true }, write_field);
-    push_desc(lua, (struct desc){ review, job }, write_nothing);
+    push_job_desc(lua, (struct desc){ review, changes, .partial = true });
+    push_record(lua, job, review->call->standing ?: job);
     push_partitions_and_uid(lua, review->call);
     call_entry(lua, review, 4);
     review->after = value_merge(review->call->current, changes);

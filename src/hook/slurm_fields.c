@@ -1,5 +1,8 @@
-/* The fields of job_desc and job_ptr, one row each. */
+/* The main fields of job_desc and job_ptr, one row each. */
+#include "base/file.h"
+#include "dialect/slurm/values.h"
 #include "hook/slurm.h"
+#include "model/program_name.h"
 
 /* Beyond 63 bits a number is a float, as it is in Slurm. */
 static json_t *desc_number(uint64_t number)
@@ -21,6 +24,12 @@ void desc_put_data(struct desc *desc, const char *key, json_t *value)
     const json_t *data = json_object_get(desc->job, "dialect_data");
     if (json_is_object(data) || json_has(change, key))
         desc_put(desc, "dialect_data", value_merge(json_is_object(data) ? data : NULL, change));
+}
+
+json_t *desc_data(const struct desc *desc, const char *key)
+{
+    json_t *value = json_object_get(json_object_get(desc->job, "dialect_data"), key);
+    return json_is_null(value) ? NULL : value;
 }
 
 static json_t *text_or_unset(const char *text)
@@ -45,19 +54,58 @@ static int set_text(struct desc *desc, const struct desc_field *field, const cha
     return 0;
 }
 
-static json_t *get_data(const struct desc *desc, const struct desc_field *field)
+/* Slurm's commands name the job before the hook sees it. */
+static FIELD_GETTER(get_name)
 {
-    AUTO(free) char *text = json_dup_text(json_object_get(desc->job, "dialect_data"), field->name);
-    return text ? value_of_text(text) : NULL;
+    if (desc->partial || json_has(desc->job, "name"))
+        return get_text(desc, field);
+    if (json_has(desc->job, "script")) {
+        AUTO(free) char *path = json_dup_text(desc->job, "script_path");
+        return value_of_text(path_name(path ?: "script"));
+    }
+    AUTO(buf) struct buf word = { 0 };
+    json_read_text(json_array_get(json_object_get(desc->job, "command"), 0), &word);
+    AUTO(free) char *name = program_name(buf_text(&word), json_get_bool(desc->job, "use_shell"));
+    return value_of_text(name);
 }
 
-static int set_data(struct desc *desc, const struct desc_field *field, const char *text,
-                    struct error *err)
+/* Slurm gives a full path, and none for the output that a job has by default. */
+static FIELD_GETTER(get_stream)
 {
-    if (desc->partial)
-        return fail(err, -ENOTSUP, "an update cannot change it");
-    desc_put_data(desc, field->name, text_or_unset(text));
-    return 0;
+    AUTO(free) char *name = json_dup_text(desc->job, field->member),
+                    *folder = json_dup_text(desc->job, "folder");
+    if (!name && !desc->partial && str_equal(field->member, "input"))
+        return json_string("/dev/null");
+    if (!name || str_equal(name, "slurm-%j.out") || str_equal(name, "slurm-%A_%a.out"))
+        return NULL;
+    AUTO(free) char *path = folder && !strchr(folder, '%') ? path_join(folder, name) : NULL;
+    return value_of_text(path ?: name);
+}
+
+static TEXT_SETTER(set_stream)
+{
+    AUTO(free) char *pattern = slurm_translate_pattern(text, json_has(desc->job, "array"), false);
+    return set_text(desc, field, pattern, err);
+}
+
+static FIELD_GETTER(get_array)
+{
+    const char *indices = json_get_string(desc->job, field->member);
+    json_int_t limit = json_get_int(desc->job, "array_limit");
+    if (indices && limit)
+        return json_sprintf("%s%%%" JSON_INTEGER_FORMAT, indices, limit);
+    return get_text(desc, field);
+}
+
+static TEXT_SETTER(set_array)
+{
+    const char *percent = text ? strchr(text, '%') : NULL;
+    int64_t limit = 0;
+    if (percent)
+        TRY(parse_int(percent + 1, 0, INT32_MAX, &limit, err));
+    desc_put(desc, "array_limit", limit ? json_integer(limit) : NULL);
+    AUTO(free) char *indices = text ? xstrndup(text, strcspn(text, "%")) : NULL;
+    return set_text(desc, field, indices, err);
 }
 
 static json_t *get_list(const struct desc *desc, const struct desc_field *field)
@@ -101,6 +149,11 @@ static int set_count(struct desc *desc, const struct desc_field *field, uint64_t
     json_t *none = number == NO_VAL64 ? NULL : json_null();
     desc_put(desc, field->member, number && number < INFINITE ? desc_number(number) : none);
     return 0;
+}
+
+static FIELD_GETTER(get_node_cpus)
+{
+    return get_count(desc, field) ?: get_in_units(desc, "cpus_per_process", 1);
 }
 
 /* One number of nodes is both the fewest and the most. */
@@ -158,9 +211,8 @@ static json_t *get_shared(const struct desc *desc, const struct desc_field *fiel
 static int set_shared(struct desc *desc, const struct desc_field *field, uint64_t number,
                       struct error *err)
 {
-    if (number > 1 && number != NO_VAL64)
-        return fail(err, -ENOTSUP, "a node is either shared or kept for one job");
-    desc_put(desc, field->member, number == NO_VAL64 ? NULL : json_boolean(number == 0));
+    /* A node that is kept for one user, as 2 and 3 ask, is kept for one job here. */
+    desc_put(desc, field->member, number == NO_VAL64 ? NULL : json_boolean(number != 1));
     return 0;
 }
 
@@ -210,8 +262,7 @@ static int set_memory(struct desc *desc, const struct desc_field *field, uint64_
     return 0;
 }
 
-/* A figure for the request as it now stands. */
-static int64_t measure(const struct desc *desc, int64_t (*figure)(const struct request *))
+int64_t desc_measure(const struct desc *desc, int64_t (*figure)(const struct request *))
 {
     const json_t *base = desc->partial ? desc->review->call->current : NULL;
     AUTO(json) json_t *job = value_merge(base, desc->job);
@@ -229,24 +280,31 @@ static json_t *get_min_cpus(const struct desc *desc, const struct desc_field *fi
     bool asked = !desc->partial;
     for (size_t i = 0; i < COUNT_OF(members); i++)
         asked = asked || json_object_get(desc->job, members[i]);
-    return asked ? json_integer(measure(desc, request_min_cpus)) : NULL;
+    return asked ? json_integer(desc_measure(desc, request_min_cpus)) : NULL;
 }
 
 static int set_min_cpus(struct desc *desc, const struct desc_field *field, uint64_t number,
                         struct error *err)
 {
-    uint64_t nodes = (uint64_t)measure(desc, request_min_nodes);
+    uint64_t nodes = (uint64_t)desc_measure(desc, request_min_nodes);
     return set_count(desc, field, number < INFINITE ? (number + nodes - 1) / nodes : number, err);
+}
+
+static bool has_script_file(const struct desc *desc)
+{
+    return json_has(desc->job, "script") &&
+           (json_has(desc->job, "script_path") ||
+            json_array_size(json_object_get(desc->job, "command")));
 }
 
 static json_t *get_argv(const struct desc *desc, const struct desc_field *field)
 {
-    json_t *argv = json_array();
     AUTO(strv) struct strv command = { 0 };
     AUTO(free) char *path = json_dup_text(desc->job, "script_path");
-    if (json_has(desc->job, "script"))
+    if (has_script_file(desc))
         strv_add(&command, path ?: "");
     json_read_list(json_object_get(desc->job, "command"), &command);
+    json_t *argv = command.count || desc->standing ? json_array() : NULL;
     VEC_EACH(word, &command)
         json_array_append_new(argv, value_of_text(*word));
     return argv;
@@ -255,7 +313,7 @@ static json_t *get_argv(const struct desc *desc, const struct desc_field *field)
 static json_t *get_argc(const struct desc *desc, const struct desc_field *field)
 {
     size_t words = json_array_size(json_object_get(desc->job, "command"));
-    return desc_number(words + json_has(desc->job, "script"));
+    return desc_number(words + has_script_file(desc));
 }
 
 static json_t *get_job_id(const struct desc *desc, const struct desc_field *field)
@@ -288,6 +346,22 @@ static json_t *get_priority(const struct desc *desc, const struct desc_field *fi
     return json_get_bool(desc->job, "hold") ? json_integer(0) : NULL;
 }
 
+static NUMBER_SETTER(set_priority)
+{
+    if (number && number != NO_VAL64)
+        return fail(err, -ENOTSUP, "berth works a priority out by itself; write `nice` instead");
+    desc_put(desc, "hold", number ? NULL : json_true());
+    return 0;
+}
+
+static NUMBER_SETTER(set_requeue)
+{
+    desc_put(desc, "rerun_if_lost", number == NO_VAL64 ? NULL : json_boolean(number));
+    if (!desc->partial)
+        desc_put_data(desc, "no-requeue", number ? NULL : json_string("yes"));
+    return 0;
+}
+
 static json_t *get_requeue(const struct desc *desc, const struct desc_field *field)
 {
     if (json_has(json_object_get(desc->job, "dialect_data"), "no-requeue"))
@@ -295,7 +369,7 @@ static json_t *get_requeue(const struct desc *desc, const struct desc_field *fie
     return json_get_bool(desc->job, "rerun_if_lost") ? json_integer(1) : NULL;
 }
 
-static json_t *get_unset(const struct desc *desc, const struct desc_field *field)
+FIELD_GETTER(unset_get)
 {
     return desc_number(field->unset);
 }
@@ -304,12 +378,11 @@ static const struct desc_field fields[] = {
     { "account", "account", get_text, set_text },
     { "argc", NULL, get_argc },
     { "argv", NULL, get_argv },
-    { "array_inx", "array", get_text, set_text },
+    { "array_inx", "array", get_array, set_array },
     { "begin_time", "begin_ms", get_begin, .set_number = set_begin },
     { "comment", "comment", get_text, set_text },
     { "cpus_per_task", "cpus_per_process", get_count, .set_number = set_count, NO_VAL16 },
     { "default_account", NULL, get_default_account },
-    { "dependency", NULL, get_data },
     { "environment", "environment", environment_get },
     { "exc_nodes", "excluded_nodes", get_text, set_text },
     { "features", "features", features_get, features_set },
@@ -323,24 +396,25 @@ static const struct desc_field fields[] = {
     { "min_mem_per_cpu", "memory_per_cpu_bytes", get_cpu_memory, .set_number = set_memory },
     { "min_mem_per_node", "memory_bytes", get_node_memory, .set_number = set_memory },
     { "min_nodes", "nodes", get_count, .set_number = set_count, NO_VAL },
-    { "name", "name", get_text, set_text },
+    { "name", "name", get_name, set_text },
     { "nice", "nice", get_nice, .set_number = set_nice, NO_VAL },
     { "ntasks_per_node", "processes_per_node", get_count, .set_number = set_count, NO_VAL16 },
     { "num_tasks", "processes", get_count, .set_number = set_count, NO_VAL },
+    { "oversubscribe", "exclusive", get_shared, .set_number = set_shared, NO_VAL16 },
     { "partition", "queues", get_list, set_list },
-    { "pn_min_cpus", "cpus", get_count, .set_number = set_count, NO_VAL16 },
+    { "pn_min_cpus", "cpus", get_node_cpus, .set_number = set_count, NO_VAL16 },
     { "pn_min_memory", "memory_bytes", get_either_memory, .set_number = set_memory, NO_VAL64 },
     { "pn_min_tmp_disk", "disk_bytes", get_disk, .set_number = set_disk, NO_VAL },
-    { "priority", NULL, get_priority, .unset = NO_VAL },
+    { "priority", NULL, get_priority, .set_number = set_priority, NO_VAL },
     { "qos", "qos", get_text, set_text },
     { "req_nodes", "required_nodes", get_text, set_text },
-    { "requeue", NULL, get_requeue, .unset = NO_VAL16 },
+    { "requeue", NULL, get_requeue, .set_number = set_requeue, NO_VAL16 },
     { "reservation", "reservation", get_text, set_text },
     { "script", "script", get_text, set_text },
     { "shared", "exclusive", get_shared, .set_number = set_shared, NO_VAL16 },
-    { "std_err", "error", get_text, set_text },
-    { "std_in", "input", get_text, set_text },
-    { "std_out", "output", get_text, set_text },
+    { "std_err", "error", get_stream, set_stream },
+    { "std_in", "input", get_stream, set_stream },
+    { "std_out", "output", get_stream, set_stream },
     { "threads_per_core", "threads_per_core", get_count, .set_number = set_count, NO_VAL16 },
     { "time_limit", "time_limit_s", get_minutes, .set_number = set_minutes, NO_VAL },
     { "tres_per_job", "total_gpus", gpus_get, gpus_set },
@@ -348,30 +422,28 @@ static const struct desc_field fields[] = {
     { "tres_per_task", "gpus_per_process", gpus_get, gpus_set },
     { "user_id", NULL, get_user_id, .unset = NO_VAL },
     { "user_name", NULL, get_user_name },
-    { "wckey", NULL, get_data, set_data },
     { "work_dir", "folder", get_text, set_text },
-
-    /* Numbers that no job has here. As nil, they would differ from NO_VAL, and so seem set. */
-    { "contiguous", NULL, get_unset },
-    { "cores_per_socket", NULL, get_unset, .unset = NO_VAL16 },
-    { "end_time", NULL, get_unset },
-    { "ntasks_per_socket", NULL, get_unset, .unset = NO_VAL16 },
-    { "reboot", NULL, get_unset, .unset = NO_VAL16 },
-    { "sockets_per_node", NULL, get_unset, .unset = NO_VAL16 },
-    { "time_min", NULL, get_unset, .unset = NO_VAL },
+    { 0 },
 };
 
-static const struct desc_field *find_field(const char *name)
+static const struct desc_field *find_in(const struct desc_field *table, const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        if (str_equal(fields[i].name, name))
-            return &fields[i];
-    return NULL;
+    while (table->name && !str_equal(table->name, name))
+        table++;
+    return table->name ? table : NULL;
+}
+
+static const struct desc_field *find_field(const struct desc *desc, const char *name)
+{
+    const struct desc_field *field = desc->standing ? find_in(record_fields, name) : NULL;
+    if (!field)
+        field = find_in(fields, name);
+    return field ?: find_in(option_fields, name);
 }
 
 json_t *desc_get(const struct desc *desc, const char *name)
 {
-    const struct desc_field *field = find_field(name);
+    const struct desc_field *field = find_field(desc, name);
     if (!field)
         return NULL;
     json_t *value = field->get(desc, field);
@@ -412,7 +484,7 @@ static int write_number(struct desc *desc, const struct desc_field *field, const
 
 int desc_set(struct desc *desc, const char *name, const json_t *value, struct error *err)
 {
-    const struct desc_field *field = find_field(name);
+    const struct desc_field *field = find_field(desc, name);
     if (!field)
         return fail(err, -ENOTSUP, "berth has no such field");
     /* Fields are coarser than members: writing back what was read must not round the job. */
@@ -425,5 +497,6 @@ int desc_set(struct desc *desc, const char *name, const json_t *value, struct er
         return write_text(desc, field, value, err);
     if (field->set_number)
         return write_number(desc, field, value, err);
-    return fail(err, -ENOTSUP, "it can only be read");
+    return fail(err, -ENOTSUP,
+                field->get == unset_get ? "berth has no such setting" : "it can only be read");
 }

@@ -11,7 +11,7 @@ static const json_t *in_force(const struct desc *desc, const char *member)
     return value || !desc->partial ? value : json_object_get(desc->review->call->current, member);
 }
 
-json_t *gpus_get(const struct desc *desc, const struct desc_field *field)
+static json_t *get_gpus(const struct desc *desc, const struct desc_field *field)
 {
     if (!json_object_get(desc->job, field->member) && !json_object_get(desc->job, "gpu_type"))
         return NULL;
@@ -20,8 +20,20 @@ json_t *gpus_get(const struct desc *desc, const struct desc_field *field)
         return NULL;
     const char *type = json_string_value(in_force(desc, "gpu_type"));
     /* Slurm has no fractions, and a share of a GPU is still the use of one. */
-    return json_sprintf("%sgpu:%s%s%.0f", desc->review->gres_prefix, type ?: "", type ? ":" : "",
-                        MAX(count, 1));
+    return json_sprintf("%sgpu:%s%s%.0f", slurm_style_gres_prefix(&desc->review->hook->style),
+                        type ?: "", type ? ":" : "", MAX(count, 1));
+}
+
+/* Since 23.11, --cpus-per-task is there too. Only hooks that look for it are shown it: older ones
+ * take any `tres_per_task` for GPUs. */
+json_t *gpus_get(const struct desc *desc, const struct desc_field *field)
+{
+    AUTO(json) json_t *gpus = get_gpus(desc, field);
+    json_int_t cpus = json_get_int(desc->job, "cpus_per_process");
+    if (!cpus || !desc->review->hook->style.task_cpus || !str_equal(field->name, "tres_per_task"))
+        return TAKE(gpus);
+    return json_sprintf("cpu=%" JSON_INTEGER_FORMAT "%s%s", cpus, gpus ? "," : "",
+                        json_string_value(gpus) ?: "");
 }
 
 static bool counts_other_gpus(const struct desc *desc, const struct desc_field *field)
@@ -55,6 +67,11 @@ int gpus_set(struct desc *desc, const struct desc_field *field, const char *text
     struct gres gpus = { 0 };
     int rc = 0; /* an entry that is left out is reported, and the others still apply */
     VEC_EACH(item, &items) {
+        if (str_after(*item, "cpu=") && str_equal(field->name, "tres_per_task")) {
+            AUTO(json) json_t *cpus = json_string(str_after(*item, "cpu="));
+            TRY(desc_set(desc, "cpus_per_task", cpus, err));
+            continue;
+        }
         if (!gres_is_gpu(*item)) {
             rc =
                 fail(err, -ENOTSUP, "'%.80s' is left out, since only GPUs are counted here", *item);

@@ -211,6 +211,9 @@ static int read_any(struct value_reader *reader, const json_t *was, int depth, j
         *ret = json_boolean(lua_toboolean(lua, -1));
         return 0;
     case LUA_TLIGHTUSERDATA:
+        /* Any other may have been kept from an earlier call, and point to what is gone. */
+        if (lua_touserdata(lua, -1) != was && lua_touserdata(lua, -1) != json_null())
+            return fail(reader->err, -E2BIG, "tables are nested too deeply");
         *ret = json_incref(lua_touserdata(lua, -1));
         return 0;
     case LUA_TNUMBER:

@@ -86,6 +86,7 @@ struct cluster_config {
     int64_t share_weight_milli, size_weight_milli, age_weight_milli;
 
     int64_t kill_grace_s, preempt_grace_s, node_timeout_s, lease_s;
+    struct strv submit_hook_files;
     char *submit_hook, *health_check, *mail_program, *webhook;
     int64_t health_check_interval_s;
     struct prolog_epilog prolog_epilog;

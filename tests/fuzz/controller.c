@@ -103,7 +103,7 @@ static void start(struct rig *rig)
     }
     ctl->http = http_server_new(ctl->loop, &route_handler, ctl);
     if (!ctl->revision->number && config_parse(configuration, "", &config, &err) == 0)
-        reconfigure(ctl, config, configuration, NULL, "root");
+        reconfigure(ctl, config, configuration, NULL, NULL, "root");
     struct node *node = node_link_join(ctl, "n1");
     node->access = true;
     node_messages_connect(node, connect_stream(rig, &rig->link));

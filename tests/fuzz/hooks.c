@@ -12,7 +12,9 @@ static size_t count_lines(const char *text)
 
 void fuzz(const char *input, size_t length)
 {
-    AUTO(slurm_source) struct slurm_source source = { 0 };
-    slurm_source_read(&source, input);
-    assert(count_lines(buf_text(&source.text)) == count_lines(input));
+    AUTO(buf) struct buf adapted = { 0 };
+    struct slurm_style style = { 0 };
+    slurm_style_survey(&style, input);
+    slurm_source_adapt(&adapted, &style, input);
+    assert(count_lines(buf_text(&adapted)) == count_lines(input));
 }

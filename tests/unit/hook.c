@@ -61,11 +61,25 @@ static const char *call_hook(struct hook *hook, const char *current, const char 
     return buf_text(&out);
 }
 
+static int load_with(const char *text, const char *name, const char *files, struct hook **ret,
+                     struct error *err)
+{
+    static struct config *config;
+    if (!config)
+        TRY(config_parse("[cluster]\nname = lab\n[qos high]\npriority = 5\n", "c", &config, err));
+    return hook_new(&(struct hook_source){ text, name, files, config }, ret, err);
+}
+
+static int load(const char *text, const char *name, struct hook **ret, struct error *err)
+{
+    return load_with(text, name, NULL, ret, err);
+}
+
 static const char *update(const char *text, const char *current, const char *body)
 {
     AUTO(hook) struct hook *hook = NULL;
     struct error err;
-    CHECK_OK(hook_new(text, "h.lua", &hook, &err));
+    CHECK_OK(load(text, "h.lua", &hook, &err));
     return call_hook(hook, current, body);
 }
 
@@ -87,7 +101,8 @@ TEST(a_broken_hook_is_refused_with_its_file_and_line)
         { "\n\nerror('no', 0)", "h.lua:3: no" },
         { "\nerror({})", "h.lua:2: an error that is not text" },
         { "\nwhile true do end", "h.lua:2: the hook ran more than" },
-        { "require 'posix'", "h.lua:1: attempt to call a nil value (global 'require')" },
+        { "require 'socket'", "h.lua:1: module 'socket' not found" },
+        { "io.popen('true')", "h.lua:1: a hook cannot run programs" },
         { "refuse('all')", "h.lua:1: refuse() was called with no job" },
         { "submit = 1", "h.lua: the file defines no function submit" },
         { "\x1bLuaT", "h.lua: attempt to load a binary chunk" },
@@ -97,11 +112,11 @@ TEST(a_broken_hook_is_refused_with_its_file_and_line)
     struct hook *hook;
     struct error err;
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        CHECK_FAILS(hook_new(cases[i][0], "h.lua", &hook, &err), cases[i][1]);
+        CHECK_FAILS(load(cases[i][0], "h.lua", &hook, &err), cases[i][1]);
     AUTO(free) char *path = xasprintf("/%0100d/h.lua", 0);
-    CHECK_FAILS(hook_new("(", path, &hook, &err), path);
+    CHECK_FAILS(load("(", path, &hook, &err), path);
     AUTO(free) char *large = xasprintf("%*s", MAX_HOOK_BYTES + 1, "");
-    CHECK_FAILS(hook_new(large, "h.lua", &hook, &err), "at most");
+    CHECK_FAILS(load(large, "h.lua", &hook, &err), "at most");
 }
 
 TEST(a_file_from_windows_reads_as_a_clean_one)
@@ -199,16 +214,57 @@ TEST(an_update_cannot_get_round_a_rule)
 
 TEST(a_hook_reaches_nothing_outside)
 {
-    CHECK_STR(submit(SUBMIT("assert(not (io or package or debug or require or dofile or loadfile "
-                            "or string.dump or ('').dump)) "
-                            "local names = {} for n in pairs(os) do names[#names + 1] = n end "
-                            "table.sort(names) log(table.concat(names, ' ')) "
+    CHECK_STR(submit(SUBMIT("assert(not (string.dump or ('').dump or package.loadlib)) "
+                            "for _, library in ipairs({'os', 'io', 'debug'}) do local names = {} "
+                            "for n in pairs(require(library)) do names[#names + 1] = n end "
+                            "table.sort(names) log(table.concat(names, ' ')) end "
                             "print(load('\\27LuaT', 'x', 'b')) "
-                            "print(load('return io, context')()) "
+                            "print(os.getenv('PATH'), getmetatable(io.stdout), io.open('x', 'w')) "
                             "print(load('return a', 'x', 't', {a = 1})())"),
                      "{}"),
-              "{}; log clock date difftime time; "
-              "log nil attempt to load a binary chunk (mode is 't'); log nil nil; log 1");
+              "{}; log clock date difftime execute getenv time; "
+              "log close lines open popen stderr stdout type write; log getinfo traceback; "
+              "log nil attempt to load a binary chunk (mode is 't'); "
+              "log nil false nil x: Read-only file system 30; log 1");
+    CHECK_STR(
+        submit(SUBMIT("assert(not io.open('/etc/passwd') and not io.open('/etc/passwd'))"), "{}"),
+        "{}; log /etc/passwd is not stored with it; if it should be, add it to "
+        "submit_hook_files");
+}
+
+static const char *submit_with_files(const char *text)
+{
+    const char *files = "{\"folder\":\"/site\",\"files\":{"
+                        "\"/site/rules.lua\":\"loads = (loads or 0) + 1 return {half = 4 / 2}\","
+                        "\"/site/lib/old.lua\":\"module(..., package.seeall) n = tostring(6 / 2)\","
+                        "\"/site/bad.lua\":\"\\nerror('no')\","
+                        "\"/site/settings\":\"most = 9 / 3\","
+                        "\"/data/users\":\"ana 3\\nbo 4\\n\",\"/data/empty\":\"\"}}";
+    AUTO(hook) struct hook *hook = NULL;
+    struct error err;
+    CHECK_OK(load_with(text, "h.lua", files, &hook, &err));
+    return call_hook(hook, NULL, "{}");
+}
+
+TEST(a_hook_reads_the_files_that_are_stored_with_it)
+{
+    static const char *const cases[][2] = {
+        { SLURM("print(require('rules').half .. '', require('rules').half, loads)"), "2 2 1" },
+        { SLURM("package.path = '/site/lib/?.lua' require 'old' print(old.n, n)"), "3 nil" },
+        { SLURM("dofile('/site/x/..//settings') print(most)"), "3" },
+        { SLURM("local t = {} setfenv(loadfile('settings'), t)() print(t.most, most)"), "3 nil" },
+        { SLURM("for line in io.lines('/data/users') do print(line) end"), "ana 3; log bo 4" },
+        { SLURM("local f = io.open('../data/users') print(f:read(3, '*n')) f:close()"), "ana 3" },
+        { SLURM("print(#io.open('/data/empty'):read('*a'))"), "0" },
+        { SLURM("for i = 1, 999 do io.open('/data/users') end print('all')"), "all" },
+        { SLURM("io.open('/var/log/x', 'a'):write('a', 1, '\\n') io.write('b\\n')"), "a1; log b" },
+        { SLURM("print(require('posix').getpasswd(0).name, posix.getgrgid(0).gr_gid)"), "root 0" },
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        CHECK_STR(submit_with_files(cases[i][0]), format_label("{}; log %s", cases[i][1]).text);
+    CHECK_STR(submit_with_files(SLURM("require 'bad'")), "failed: h.lua:1: ./bad.lua:2: no");
+    CHECK_HAS(submit_with_files(SLURM("t = {} for i = 1, 999 do t[i] = io.open('settings') end")),
+              "256 files open");
 }
 
 #define SPIN "function() while true do end end"
@@ -257,17 +313,29 @@ TEST(messages_are_bounded_and_harmless)
               "{}; log a b; log \\x1b[2J\\xff");
 }
 
-TEST(one_call_leaves_nothing_for_the_next)
+TEST(variables_last_until_a_call_reaches_a_limit)
 {
     AUTO(hook) struct hook *hook = NULL;
     struct error err;
-    CHECK_OK(hook_new("local calls = 0 " SUBMIT("calls = calls + 1 tell('%d', calls) "
-                                                "submit, string.format, tell = nil "
-                                                "if job.name then string.rep('x', 1e9) end"),
-                      "h.lua", &hook, &err));
+    CHECK_OK(load("local calls = 0 " SUBMIT("calls = calls + 1 collectgarbage() tell('%d', calls) "
+                                            "if job.comment then coroutine.wrap(refuse)() end "
+                                            "if job.cpus then error('no') end "
+                                            "if job.nodes then kept = ('x'):rep(2e7) "
+                                            "collectgarbage() more = kept:sub(2) end "
+                                            "if job.name then string.rep('x', 1e9) end"),
+                  "h.lua", &hook, &err));
     CHECK_STR(call_hook(hook, NULL, "{}"), "{}; tell 1");
+    CHECK_HAS(call_hook(hook, NULL, "{'comment':'c'}"), "refused");
+    CHECK_HAS(call_hook(hook, NULL, "{'cpus':1}"), "failed");
+    CHECK_STR(call_hook(hook, NULL, "{}"), "{}; tell 4");
     CHECK_HAS(call_hook(hook, NULL, "{'name':'greedy'}"), "failed");
+    CHECK_STR(call_hook(hook, NULL, "{'nodes':1}"), "{'nodes':1}; tell 1");
     CHECK_STR(call_hook(hook, NULL, "{}"), "{}; tell 1");
+
+    AUTO(hook) struct hook *keeper = NULL;
+    CHECK_OK(load(SLURM("kept = kept or job_desc print(kept.comment)"), "h.lua", &keeper, &err));
+    CHECK_STR(call_hook(keeper, NULL, "{}"), "{}; log nil");
+    CHECK_HAS(call_hook(keeper, NULL, "{}"), "kept from an earlier call");
 
     AUTO(free) char *first = xstrdup(submit(SUBMIT("log(math.random(0))"), "{}"));
     CHECK(!str_equal(first, submit(SUBMIT("log(math.random(0))"), "{}")));
@@ -315,6 +383,16 @@ TEST(slurms_fields_read_as_in_slurm)
           "x|y hi" },
         { "{'script':'s','script_path':'/s','command':['a'],'environment':['A=b=c']}",
           "j.argc, j.argv[0], j.argv[1], j.argv[2], j.environment.A", "2 /s a nil b=c" },
+        { "{'script':'s','script_path':'/a/s.sh','output':'slurm-%j.out','error':'e','folder':'/"
+          "w'}",
+          "j.name, j.std_out, j.std_err, j.std_in", "s.sh nil /w/e /dev/null" },
+        { "{'array':'1-9','array_limit':2,'notify':['end'],'dialect_data':{'mem-per-gpu':9}}",
+          "j.array_inx, j.mail_type, j.mem_per_tres, j.cron_job, j.assoc_qos, j.max_cpus",
+          "1-9%2 2 gres/gpu:9 false high 4294967294" },
+        { "{}",
+          "slurm.CLUSTER_NAME, slurm.get_qos_priority('high'), slurm.time_str2mins('1-0'), "
+          "slurm.to_json(slurm.from_json('[1,2]')), type(j), next(slurm.reservations)",
+          "lab 5 1440 [1,2] table nil" },
         { "{}", "p.short.max_time, p.short.flag_default, p.long.max_time, p.long.nodes",
           "60 1 4294967295 n[1-4]" },
     };
@@ -363,6 +441,13 @@ TEST(slurms_fields_write_berths_members)
         { "{'environment':['B=1','C=2','D=3']}",
           "j.environment.A = 4 j.environment.C = nil j.environment.B = 'x'",
           "{'environment':['D=3','A=4','B=x']}" },
+        { "{'array':'1-9'}", "j.array_inx = j.array_inx .. '%3' j.mail_type = 1295 j.priority = 0",
+          "{'array':'1-9','array_limit':3,'hold':true,'notify':['start','end','fail']}" },
+        { "{'gpus':2}", "j.cpus_per_tres = 'gres/gpu:4' j.shared = 2 j.site_factor = 7",
+          "{'cpus':8,'dialect_data':{'cpus-per-gpu':4},'exclusive':true,'gpus':2,'priority':7}" },
+        { "{}", "j.dependency = 'afterok:3' j.admin_comment = 'a'",
+          "{'after':['3:succeeded'],'after_any':false,'dialect_data':{'admin_comment':'a',"
+          "'dependency':'afterok:3'}}" },
         { "{'environment':['B=1']}", "j.environment = {A = 'a'} j.environment.C = 'c'",
           "{'environment':['A=a','C=c']}" },
     };
@@ -468,6 +553,10 @@ TEST(a_hook_in_slurms_form_writes_numbers_as_lua_5_1_does)
     static const char *const cases[][2] = {
         { "'c' .. 4 / 2 .. '/' .. 3 / 2 ..'..'.. 2 ^ 10", "c2/1.5..1024" },
         { "4 / 2", "2" },
+        { "2.0 .. ' ' .. 1e3 .. ' ' .. tonumber('3.0') .. ' ' .. .5 .. 0x10", "2 1000 3 0.516" },
+        { "tostring(slurm.NO_VAL * slurm.NO_VAL > 0)", "true" },
+        { "'a\\.b\\-\\065' .. ('xyz'):sub(1, 5 / 2)", "a.b-Axy" },
+        { "(function(a, ...) return arg.n .. arg[2] end)(1, 2, 3)", "23" },
         { "1 + '12' / 2 * 1.5 - -2 ^ 2 ^ -1 ^ 0 * 0 .. ' ' .. 7 // 2 * 2", "10 6" },
         { "tostring(6 / 2)", "3" },
         { "string.format('%u %d%% %s %.1f', 7, 90 / 60, 8 / 2, 2)", "7 1% 4 2.0" },

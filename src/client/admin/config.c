@@ -178,8 +178,9 @@ static int apply_edited(void *context, const char *path, struct error *err)
     AUTO(free) char *before = json_dup_text(current, "text");
     TRY(read_text(&file, path, err));
     /* A hook that is named as before stays as it was stored: its file may be on another machine. */
-    const char *hook = file.config->cluster.submit_hook;
-    if (hook && before && strstr(before, hook))
+    AUTO(config) struct config *earlier = NULL;
+    TRY(config_parse(before ?: "", "the configuration", &earlier, err));
+    if (config_names_same_hook(earlier, file.config))
         file.hook = json_dup_text(current, "hook");
     if (!file.hook)
         TRY(config_file_read_hook(&file, ".", err));

@@ -12,9 +12,6 @@ bool hooks_are_set(const struct controller *ctl);
 /* `current` is the job that an update would change, or NULL for a submission. */
 void hooks_call(struct controller *ctl, const struct caller *caller, const struct job *current,
                 const json_t *job, hooks_done *done, void *context);
-/* Call when the hook's text has changed. */
+/* Call when the configuration has changed. */
 void hooks_reload(struct controller *ctl);
 void hooks_stop(struct controller *ctl);
-
-/* For a child process: prints what is wrong with a hook, and returns an exit status. */
-int hooks_check(const char *text, const char *source);

@@ -4,7 +4,7 @@
 
 #include "base/wording/configuration.h"
 #include "base/wording/general.h"
-#include "controller/admission/hooks.h"
+#include "controller/admission/hook_worker.h"
 #include "controller/admission/memberships.h"
 #include "controller/api/api.h"
 #include "controller/auth/certificate.h"
@@ -19,6 +19,7 @@
 #include "hook/hook.h"
 #include "model/config_changes.h"
 #include "model/config_people.h"
+#include "model/hook_files.h"
 #include "net/child.h"
 #include "net/url.h"
 #include "store/read.h"
@@ -27,7 +28,7 @@
 static const size_t most_warning_bytes = 8 * KIB;
 
 struct proposal {
-    char *text, *source, *hook;
+    char *text, *source, *hook, *hook_files;
     int64_t base;
     bool check_only, check_people, force;
 };
@@ -38,6 +39,10 @@ static const struct member proposal_members[] = {
     { MEMBER("source", TEXT, source), "The name of its file, for errors", .max = 4 * KIB },
     { MEMBER("hook", TEXT, hook), "The text of the file that `submit_hook` names",
       .max = MAX_HOOK_BYTES },
+    { MEMBER("hook_files", OBJECT, hook_files),
+      "What the hook may read: `files`, with the text of each by its full path, and the hook's own "
+      "`folder`. If this is absent and the hook is the same, its files are kept",
+      .max = 2 * MAX_HOOK_FILES_BYTES },
     { MEMBER("base_revision", INT, base),
       "Refuse the change unless this revision is still in force", .nullable = true },
     { MEMBER("check_only", FLAG, check_only), "Change nothing" },
@@ -159,6 +164,15 @@ static const char *proposed_hook(const struct call *call)
     return change->config->cluster.submit_hook ? ((struct proposal *)call->body)->hook : NULL;
 }
 
+static const char *proposed_hook_files(const struct call *call)
+{
+    const struct revision *current = call->ctl->revision;
+    const char *files = ((struct proposal *)call->body)->hook_files;
+    if (!files)
+        return str_equal(current->hook, proposed_hook(call)) ? current->hook_files : NULL;
+    return proposed_hook(call) && !str_equal(files, "{}") ? files : NULL;
+}
+
 static int reply_with_verdict(struct call *call)
 {
     const struct change *change = call->state;
@@ -176,7 +190,8 @@ static int begin_trial(struct call *call, struct error *err)
     const struct proposal *proposal = call->body;
     const struct revision *current = call->ctl->revision;
     call->takes_admin = false;
-    if (str_equal(current->text, proposal->text) && str_equal(current->hook, proposed_hook(call))) {
+    if (str_equal(current->text, proposal->text) && str_equal(current->hook, proposed_hook(call)) &&
+        str_equal(current->hook_files, proposed_hook_files(call))) {
         gpu_types_check(call->ctl->cluster, &((struct change *)call->state)->warnings);
         return reply_with_verdict(call);
     }
@@ -197,6 +212,8 @@ static void note_changes(struct call *call)
                xasprintf("revision: %" PRId64 " -> %" PRId64, old->number, old->number + 1));
     if (!str_equal(old->hook, proposed_hook(call)))
         strv_add(&call->changes, "the text of the submit hook");
+    if (!str_equal(old->hook_files, proposed_hook_files(call)))
+        strv_add(&call->changes, "the files of the submit hook");
     config_list_changes(call->ctl->cluster->config, change->config, &call->changes);
 }
 
@@ -205,12 +222,14 @@ static int put_in_force(struct call *call, struct error *err)
     const struct proposal *proposal = call->body;
     struct change *change = call->state;
     const char *hook = proposed_hook(call);
+    AUTO(free) char *hook_files = xstrdup(proposed_hook_files(call));
     if (change->impact.harms.count && !proposal->force)
         return refuse_harms(&change->impact.harms, err);
     call->takes_admin = true;
     TRY(proxy_listen(call->ctl, &change->config->cluster, err));
     note_changes(call);
-    reconfigure(call->ctl, TAKE(change->config), proposal->text, hook, call->caller.user);
+    reconfigure(call->ctl, TAKE(change->config), proposal->text, hook, hook_files,
+                call->caller.user);
     certificate_cover_names(call->ctl);
     change->is_in_force = true;
     return CALL_GOES_ON;
@@ -242,8 +261,9 @@ static int apply(struct call *call)
 static int check_hook(void *context)
 {
     const struct call *call = context;
-    return hooks_check(((struct proposal *)call->body)->hook,
-                       ((struct change *)call->state)->config->cluster.submit_hook);
+    const struct config *config = ((struct change *)call->state)->config;
+    return hook_worker_check(&(struct hook_source){
+        proposed_hook(call), config->cluster.submit_hook, proposed_hook_files(call), config });
 }
 
 static void on_hook_checked(void *context, const struct child_result *result)
@@ -343,7 +363,8 @@ const struct route config_routes[] = {
     { "GET", "/api/v1/config", FOR_USERS, get_config, "The configuration in force",
       .reply = &revision_type },
     { "PUT", "/api/v1/config", FOR_ADMINS, put_config, "Check a configuration, and put it in force",
-      .body = { &proposal_type }, .reply = &verdict_type, .body_limit = 3 * MAX_CONFIG_BYTES },
+      .body = { &proposal_type }, .reply = &verdict_type,
+      .body_limit = 3 * MAX_CONFIG_BYTES + 2 * MAX_HOOK_FILES_BYTES },
     { "GET", "/api/v1/config/history", FOR_USERS, get_history,
       "Its revisions, newest first. Unless it is null, `next` is the `from` of the following page",
       .query = &history_type, .reply = &revision_type, .list = "revisions", .paged = true },

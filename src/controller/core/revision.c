@@ -55,13 +55,15 @@ void revision_close(struct controller *ctl)
     free(ctl->revision);
 }
 
-void revision_add(struct controller *ctl, const char *text, const char *hook, const char *user)
+void revision_add(struct controller *ctl, const char *text, const char *hook,
+                  const char *hook_files, const char *user)
 {
     struct revision *revision = ctl->revision;
     revision->number++;
     revision->applied_ms = controller_now_ms(ctl);
     str_set(&revision->text, text);
     str_set(&revision->hook, hook);
+    str_set(&revision->hook_files, hook_files);
     str_set(&revision->user, user);
     AUTO(buf) struct buf json = { 0 };
     record_put(&json, NULL, &revision_type, revision);
@@ -80,4 +82,5 @@ void revision_redact(struct revision *revision)
     }
     str_set(&revision->text, buf_text(&text));
     str_set(&revision->hook, NULL);
+    str_set(&revision->hook_files, NULL);
 }

@@ -6,6 +6,7 @@
 struct revision {
     int64_t number; /* 0 until there is a configuration */
     char *text, *hook, *user;
+    char *hook_files; /* see model/hook_files.h */
     int64_t applied_ms;
 };
 
@@ -16,6 +17,8 @@ struct revision {
       "Its number; 0 for the empty one that a cluster starts with" },                              \
     { MEMBER("text", TEXT, path text), "The configuration, as it was written", .always = true },   \
     { MEMBER("hook", TEXT, path hook), "The text of its submit hook (admins only)" },              \
+    { MEMBER("hook_files", OBJECT, path hook_files),                                               \
+      "The files that are stored for the hook to read (admins only)" },                            \
     { MEMBER("user", TEXT, path user), "Who applied it" },                                         \
     { MEMBER("applied_ms", INT, path applied_ms), "When" }
 /* clang-format on */
@@ -27,6 +30,7 @@ void revision_cleanup(struct revision *revision);
 int revision_load(struct controller *ctl, struct error *err);
 void revision_close(struct controller *ctl);
 /* Stores the next revision. reconfigure() calls this, and puts it in force. */
-void revision_add(struct controller *ctl, const char *text, const char *hook, const char *user);
+void revision_add(struct controller *ctl, const char *text, const char *hook,
+                  const char *hook_files, const char *user);
 /* Blanks out what only admins may see. */
 void revision_redact(struct revision *revision);

@@ -24,9 +24,9 @@ static void forget_removed_queues(struct controller *ctl)
 }
 
 void reconfigure(struct controller *ctl, struct config *config, const char *text, const char *hook,
-                 const char *user)
+                 const char *hook_files, const char *user)
 {
-    revision_add(ctl, text, hook, user);
+    revision_add(ctl, text, hook, hook_files, user);
     cluster_configure(ctl->cluster, config);
     forget_removed_queues(ctl);
     people_configure(ctl);

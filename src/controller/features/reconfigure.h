@@ -5,4 +5,4 @@
 
 /* Adopts `config`, which was parsed from `text` and has been checked. */
 void reconfigure(struct controller *ctl, struct config *config, const char *text, const char *hook,
-                 const char *user);
+                 const char *hook_files, const char *user);

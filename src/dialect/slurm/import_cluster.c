@@ -137,9 +137,7 @@ static int put_confinement(struct import *self, struct error *err)
 
 static int put_hook(struct import *self, struct error *err)
 {
-    static const char *const beyond_reach[] = {
-        "io.", "require", "os.execute", "os.getenv", "dofile", "slurm.jobs", "slurm.reservations"
-    };
+    static const char *const beyond_reach[] = { "io.popen", "os.execute" };
     const struct setting *plugins = settings_find(&self->general, "JobSubmitPlugins");
     AUTO(free) char *path = path_join(self->folder, "job_submit.lua");
     AUTO(buf) struct buf text = { 0 };

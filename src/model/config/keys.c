@@ -127,6 +127,8 @@ static const struct member cluster_members[] = {
       .max = 30 * DAY_S },
     { MEMBER("submit_hook", TEXT, submit_hook), "A Lua file that can refuse or rewrite jobs",
       .max = 4 * KIB },
+    { MEMBER("submit_hook_files", TEXTS, submit_hook_files),
+      "Files and folders that the hook reads, besides those that its text names", .max = 16 * KIB },
     PROLOG_EPILOG_MEMBERS,
     { MEMBER("health_check", TEXT, health_check),
       "A program that each node runs; while it fails, the node takes no jobs", .max = KIB },
