@@ -1,7 +1,7 @@
 # The layers, from the bottom up. docs/internals/architecture.md says what each is for.
 layer(base USES PkgConfig::jansson)
 layer(expr USES berth_base PkgConfig::pcre2 m)
-layer(model USES berth_expr WITH config sleep transfer)
+layer(model USES berth_expr WITH config hook recurring sleep transfer)
 layer(sched USES berth_model)
 layer(store USES berth_model PkgConfig::sqlite Threads::Threads ${CMAKE_DL_LIBS})
 layer(backup USES berth_store PkgConfig::openssl)
@@ -96,7 +96,7 @@ include(node/linux/init/program.cmake)
 
 file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/compat)
 foreach(command IN ITEMS sacct sacctmgr salloc sbatch sbcast scancel scontrol sinfo sprio squeue
-                         sdiag seff sreport srun sshare sstat)
+                         scrontab sdiag seff sreport srun sshare sstat)
     file(CREATE_LINK ../bin/berth ${CMAKE_BINARY_DIR}/compat/${command} SYMBOLIC)
 endforeach()
 include(dialect/gridengine/install.cmake)

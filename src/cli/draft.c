@@ -219,11 +219,17 @@ static void put_draft(struct buf *body, const struct draft *draft)
     json_close(body, '}');
 }
 
+int draft_put_body(struct draft *draft, struct api *api, struct buf *body, struct error *err)
+{
+    TRY(uploads_settle(draft, api, err));
+    put_draft(body, draft);
+    return 0;
+}
+
 int draft_print(struct draft *draft, struct api *api, struct error *err)
 {
     AUTO(buf) struct buf body = { 0 };
-    TRY(uploads_settle(draft, api, err));
-    put_draft(&body, draft);
+    TRY(draft_put_body(draft, api, &body, err));
     if (fd_write_all(STDOUT_FILENO, body.data, body.length) < 0)
         return fail_errno(err, "cannot print it");
     return 0;

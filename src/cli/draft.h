@@ -58,7 +58,8 @@ void draft_add_task(struct draft *draft, const struct draft *task);
 /* Uploads its files first. Prints what the controller has to say to stderr. */
 int draft_submit(struct draft *draft, struct api *api, int64_t *id, struct error *err);
 int draft_dry_run(struct draft *draft, struct api *api, json_t **why, struct error *err);
-/* Uploads its files, and prints the body that would submit it. */
+/* Each uploads its files, and then writes or prints the body that would submit it. */
+int draft_put_body(struct draft *draft, struct api *api, struct buf *body, struct error *err);
 int draft_print(struct draft *draft, struct api *api, struct error *err);
 /* Prints what the controller, or its submit hook, has to say in a reply. */
 void print_messages(const json_t *reply);

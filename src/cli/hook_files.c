@@ -9,8 +9,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "model/hook_files.h"
-#include "model/lua_tokens.h"
+#include "model/hook/files.h"
+#include "model/hook/lua_tokens.h"
 
 /* Every string is tried in every folder. */
 enum { MAX_FOLDERS = 64, MAX_NAME_BYTES = 1024, MAX_FOLDER_DEPTH = 16 };

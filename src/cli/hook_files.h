@@ -1,4 +1,4 @@
-/* Finds the files that a submit hook reads, to be stored with it: see model/hook_files.h. */
+/* Finds the files that a submit hook reads, to be stored with it: see model/hook/files.h. */
 #pragma once
 
 #include "base/error.h"

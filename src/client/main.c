@@ -1,6 +1,7 @@
 /* berth, and under other names the commands of other schedulers. */
 #include "base/file.h"
 #include "client/commands.h"
+#include "client/recurring.h"
 #include "client/workflow/workflow.h"
 #include "dialect/gridengine/commands.h"
 #include "dialect/htcondor/commands.h"
@@ -15,31 +16,39 @@ static const struct command berth = {
                 "berth jobs --help                 every command has its own help",
     .subcommands =
         (const struct command *const[]){
-            &run_command,     &submit_command,  &workflow_command,
-            &jobs_command,    &show_command,    &logs_command,
-            &wait_command,    &fetch_command,   &shell_command,
-            &ssh_command,     &forward_command, &session_command,
-            &sleep_command,   &wake_command,    &why_command,
-            &cancel_command,  &hold_command,    &release_command,
-            &requeue_command, &rerun_command,   &script_command,
-            &items_command,   &update_command,  &nodes_command,
-            &queues_command,  &top_command,     &usage_command,
-            &budgets_command, &login_command,   &token_command,
-            &user_command,    &up_command,      &down_command,
-            &config_command,  &node_command,    &controllers_command,
-            &backup_command,  &restore_command, &reserve_command,
-            &audit_command,   &doctor_command,  &simulate_command,
-            &step_command,    &import_command,  NULL,
+            &run_command,         &submit_command,
+            &workflow_command,    &recurring_command,
+            &jobs_command,        &show_command,
+            &logs_command,        &wait_command,
+            &fetch_command,       &shell_command,
+            &ssh_command,         &forward_command,
+            &session_command,     &sleep_command,
+            &wake_command,        &why_command,
+            &cancel_command,      &hold_command,
+            &release_command,     &requeue_command,
+            &rerun_command,       &script_command,
+            &items_command,       &update_command,
+            &nodes_command,       &queues_command,
+            &top_command,         &usage_command,
+            &budgets_command,     &login_command,
+            &token_command,       &user_command,
+            &up_command,          &down_command,
+            &config_command,      &node_command,
+            &controllers_command, &backup_command,
+            &restore_command,     &reserve_command,
+            &audit_command,       &doctor_command,
+            &simulate_command,    &step_command,
+            &import_command,      NULL,
         },
 };
 
 static const struct command *const compat_commands[] = {
-    &sacct_command,    &sacctmgr_command, &salloc_command,  &sbatch_command, &scancel_command,
-    &scontrol_command, &sinfo_command,    &sprio_command,   &squeue_command, &srun_command,
-    &sshare_command,   &qacct_command,    &qalter_command,  &qconf_command,  &qdel_command,
-    &qhold_command,    &qhost_command,    &qmod_command,    &qrls_command,   &qrsh_command,
-    &qstat_command,    &qsub_command,     &sreport_command, &sbcast_command, &sdiag_command,
-    &seff_command,     &sstat_command,
+    &sacct_command,    &sacctmgr_command, &salloc_command,   &sbatch_command, &scancel_command,
+    &scontrol_command, &sinfo_command,    &sprio_command,    &squeue_command, &srun_command,
+    &sshare_command,   &qacct_command,    &qalter_command,   &qconf_command,  &qdel_command,
+    &qhold_command,    &qhost_command,    &qmod_command,     &qrls_command,   &qrsh_command,
+    &qstat_command,    &qsub_command,     &sreport_command,  &sbcast_command, &sdiag_command,
+    &seff_command,     &sstat_command,    &scrontab_command,
 };
 
 static const struct command *command_named(const char *name)

@@ -6,6 +6,7 @@
 #include "cli/jobs.h"
 #include "client/commands.h"
 #include "client/each.h"
+#include "client/recurring.h"
 #include "client/script_advice.h"
 #include "dialect/gridengine/request.h"
 #include "dialect/htcondor/commands.h"
@@ -135,7 +136,10 @@ static int run_submit(const struct cli_args *args, struct error *err)
         return 0;
     }
     int64_t id;
-    TRY(draft_submit(draft, &api, &id, err));
+    if (cli_text(args, "repeat") || cli_text(args, "time-zone") || cli_flag(args, "replace"))
+        TRY(recurring_submit(draft, args, &api, &id, err));
+    else
+        TRY(draft_submit(draft, &api, &id, err));
     printf(cli_flag(args, "json") ? "{\"id\": %" PRId64 "}\n" : "%" PRId64 "\n", id);
     return 0;
 }
@@ -152,7 +156,7 @@ const struct command submit_command = {
                 "berth submit --array 1-1000%8 -- sh -c 'align sample$BERTH_ARRAY_INDEX'\n"
                 "berth submit --each samples.txt -- align {} --to {}.bam\n"
                 "berth submit --after \"$(berth submit first.sh)\" second.sh",
-    .options = { size_options, request_options, launch_options, own_options },
+    .options = { size_options, request_options, launch_options, own_options, recurring_options },
     .max_words = CLI_ANY,
     .options_end_at_word = true,
     .makes_changes = true,

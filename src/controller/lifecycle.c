@@ -25,6 +25,7 @@
 #include "controller/features/notices.h"
 #include "controller/features/pilots.h"
 #include "controller/features/proxy.h"
+#include "controller/features/recurring_jobs.h"
 #include "controller/features/reservations.h"
 #include "controller/features/sessions.h"
 #include "controller/features/wake_waits.h"
@@ -212,6 +213,7 @@ int controller_open(struct controller *ctl, struct error *err)
         sleep_doubt_all(ctl);
     TRY(past_use_load(ctl, err));
     TRY(people_load(ctl, err));
+    TRY(recurring_jobs_load(ctl, err));
     account_checks_open(ctl);
     files_open(ctl);
     purge_open(ctl);
@@ -234,6 +236,7 @@ void controller_close(struct controller *ctl)
     terminals_close(ctl);
     event_sockets_close(ctl);
     hooks_stop(ctl);
+    recurring_jobs_close(ctl);
     if (ctl->jobs) {
         job_waits_abandon(ctl);
         while (jobs_write_some(ctl))

@@ -2,7 +2,7 @@
  * methods are Lua's own, on a stream in memory. What a hook writes goes to the controller's log. */
 #include "base/file.h"
 #include "hook/review.h"
-#include "model/hook_files.h"
+#include "model/hook/files.h"
 
 /* Their buffers are outside the count of Lua's memory. */
 enum { MAX_OPEN_FILES = 256 };

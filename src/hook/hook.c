@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "hook/review.h"
-#include "model/hook_files.h"
+#include "model/hook/files.h"
 #include "model/job.h"
 
 #define RECORD struct hook_extras

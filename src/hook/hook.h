@@ -15,7 +15,7 @@ struct hook;
 
 struct hook_source {
     const char *text, *name;
-    const char *files;           /* JSON as model/hook_files.h describes it, or NULL */
+    const char *files;           /* JSON as model/hook/files.h describes it, or NULL */
     const struct config *config; /* it must outlast the hook */
 };
 

@@ -5,7 +5,7 @@
 #include "model/constraint.h"
 #include "model/entitlement.h"
 #include "model/gres.h"
-#include "model/recurring.h"
+#include "model/recurring/recurring.h"
 
 static FIELD_GETTER(get_data)
 {

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 #include "base/str.h"
-#include "model/lua_tokens.h"
+#include "model/hook/lua_tokens.h"
 
 /* The next colon of "gres:" or of the pattern "gres%:", unless it is prose, as in "bad gres: ". */
 static char *find_old_colon(char *text)

@@ -12,6 +12,7 @@
 #include "base/wording/jobs.h"
 #include "base/wording/placement.h"
 #include "base/wording/policy.h"
+#include "base/wording/recurring.h"
 #include "base/wording/remarks.h"
 #include "base/wording/requests.h"
 #include "base/wording/sessions.h"

@@ -19,7 +19,7 @@
 #include "hook/hook.h"
 #include "model/config_changes.h"
 #include "model/config_people.h"
-#include "model/hook_files.h"
+#include "model/hook/files.h"
 #include "net/child.h"
 #include "net/url.h"
 #include "store/read.h"

@@ -84,6 +84,8 @@ const struct route *const route_tables[] = {
     controller_routes,
     installer_routes,
     rerun_routes,
+    recurring_submit_routes,
+    recurring_routes,
     failure_routes,
     script_routes,
     code_routes,

@@ -68,6 +68,7 @@ struct controller {
     struct rate_limit *rate_limits;
     struct event_logs *event_logs;
     struct workflows *workflows;
+    struct recurring_jobs *recurring_jobs;
     struct idempotency_key *idempotency_keys;
     struct lookups *memberships;
     struct job_waits *job_waits;

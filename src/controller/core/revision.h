@@ -6,7 +6,7 @@
 struct revision {
     int64_t number; /* 0 until there is a configuration */
     char *text, *hook, *user;
-    char *hook_files; /* see model/hook_files.h */
+    char *hook_files; /* see model/hook/files.h */
     int64_t applied_ms;
 };
 

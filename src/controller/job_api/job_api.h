@@ -18,6 +18,8 @@ extern const struct route item_routes[];
 extern const struct route kept_routes[];
 extern const struct route list_routes[];
 extern const struct route rank_routes[];
+extern const struct route recurring_routes[];
+extern const struct route recurring_submit_routes[];
 extern const struct route rerun_routes[];
 extern const struct route script_routes[];
 extern const struct route show_routes[];

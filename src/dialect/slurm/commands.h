@@ -17,6 +17,7 @@ extern const struct command sacct_command, sacctmgr_command, salloc_command, sba
     sbcast_command, sreport_command, sshare_command;
 
 extern const struct command sdiag_command, seff_command, sstat_command;
+extern const struct command scrontab_command;
 
 /* `berth import slurm` */
 extern const struct command slurm_import_command;

@@ -21,6 +21,7 @@ static const struct cli_option options[] = {
     { "sibling", 0, "CLUSTER", CLI_REFUSE("berth has no federations") },
     { "hurry", 'H' },
     { "jobname", 0, "NAMES", .data = "name" },
+    { "cron", 'c', NULL, "Accepted: cancelling a run of a crontab's entry disables it anyway" },
     { "ctld" },
     { "verbose", 'v' },
     { 0 },

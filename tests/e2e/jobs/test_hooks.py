@@ -239,3 +239,39 @@ def test_tasks_that_differ_cannot_be_updated_past_the_hook(small):
     array = small.submit("true", "--array", "1-3", "--hold")
     small.berth("update", f"{array}_3", "--cpus", 2)
     assert "different things" in small.refusal("berth", "update", array, "--nice", 5)
+
+
+def test_a_hook_keeps_its_files_and_its_variables(small):
+    (small.work / "data").mkdir()
+    small.write("data/limit", "7\n")
+    small.write(f"data/{ME}.txt", "mine\n")
+    small.write(
+        "rules.lua", f"DIR = '{small.work}/data'\nreturn io.open(DIR .. '/limit'):read('*n')"
+    )
+    with_hook(
+        small,
+        """
+        function slurm_job_submit(job)
+            calls = (calls or 0) + 1
+            local others, limit = 0, require("rules")
+            for _, other in pairs(slurm.jobs) do
+                if other.user_id == job.user_id then others = others + other.min_cpus end
+            end
+            local own = io.open(DIR .. "/" .. job.user_name .. ".txt")
+            job.comment = table.concat({ calls, others, limit, own and own:read() or "-" }, " ")
+            return slurm.SUCCESS
+        end
+        """,
+    )
+
+    def comment():
+        return small.job(small.submit("true", "--hold"))["request"]["comment"]
+
+    assert [comment(), comment()] == ["1 0 7 -", "2 1 7 -"]
+    small.berth("config", "set", "cluster", "submit_hook_files=data")
+    for name in ("rules.lua", "data/limit"):
+        (small.work / name).unlink()
+    small.berth("config", "set", "cluster", "kill_grace=9s")
+    small.kill("berthd")
+    small.up()
+    assert comment() == "1 2 7 mine"

@@ -1,4 +1,4 @@
-#include "model/lua_tokens.h"
+#include "model/hook/lua_tokens.h"
 
 #include <ctype.h>
 

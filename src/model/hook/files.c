@@ -1,4 +1,4 @@
-#include "model/hook_files.h"
+#include "model/hook/files.h"
 
 #include "base/file.h"
 
