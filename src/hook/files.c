@@ -1,8 +1,8 @@
 /* `io`, `require`, `dofile` and `loadfile`, over the files that are stored with the hook. A file's
  * methods are Lua's own, on a stream in memory. What a hook writes goes to the controller's log. */
+#include "model/hook/files.h"
 #include "base/file.h"
 #include "hook/review.h"
-#include "model/hook/files.h"
 
 /* Their buffers are outside the count of Lua's memory. */
 enum { MAX_OPEN_FILES = 256 };

@@ -106,7 +106,8 @@ void crontab_put(struct controller *ctl, const char *user, const char *text)
 static void store_series(const struct series *series, const struct recurring *record)
 {
     AUTO(buf) struct buf key = { 0 };
-    json_put_list(&key, NULL, &(struct strv){ (char *[]){ series->record.user, series->record.name }, 2 });
+    json_put_list(&key, NULL,
+                  &(struct strv){ (char *[]){ series->record.user, series->record.name }, 2 });
     controller_save(series->ctl, "recurring", key.data, &recurring_type, record);
 }
 
@@ -340,7 +341,8 @@ void series_resume(struct series *series)
     go_on(series);
 }
 
-struct series *series_put(struct controller *ctl, const struct recurring *plan, const json_t *hooked)
+struct series *series_put(struct controller *ctl, const struct recurring *plan,
+                          const json_t *hooked)
 {
     struct series *series = find_of_any_holder(ctl, plan->user, plan->name);
     if (series && series_owner_has_left(series))

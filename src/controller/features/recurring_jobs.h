@@ -11,7 +11,7 @@
 /* One user's recurring jobs, and the text of her crontab, which only its command reads. */
 struct recurring_owner {
     char *user, *crontab;
-    int64_t holder;       /* of the crontab, as in struct recurring */
+    int64_t holder;        /* of the crontab, as in struct recurring */
     struct series *series; /* a list */
     UT_hash_handle hh;
 };
@@ -21,10 +21,10 @@ struct series {
 
     /* The rest is recurring_jobs.c's. */
     struct controller *ctl;
-    struct watch *watch;          /* for the end of its run */
-    struct trigger *retry;        /* for the next try at a submission */
-    struct hook_ticket *ticket;   /* while the hook is being asked */
-    json_t *hooked;               /* what the hook has made of the next run */
+    struct watch *watch;        /* for the end of its run */
+    struct trigger *retry;      /* for the next try at a submission */
+    struct hook_ticket *ticket; /* while the hook is being asked */
+    json_t *hooked;             /* what the hook has made of the next run */
     int64_t not_before_ms;
     bool is_due;
     struct series *prev, *next, *prev_due, *next_due;
@@ -47,7 +47,8 @@ bool series_owner_has_left(const struct series *series);
  * not started and is no longer wanted, and leaves one that has. */
 
 /* Adds one, or replaces the one of that name. `hooked` is the JSON of its first run. */
-struct series *series_put(struct controller *ctl, const struct recurring *plan, const json_t *hooked);
+struct series *series_put(struct controller *ctl, const struct recurring *plan,
+                          const json_t *hooked);
 void series_pause(struct series *series, const char *by);
 void series_resume(struct series *series);
 void series_remove(struct series *series, const char *by);

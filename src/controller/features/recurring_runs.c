@@ -20,7 +20,10 @@ static int check_members(const json_t *body, struct error *err)
             return fail_as(err, member_not_for_recurring, .member = refused[i]);
     if (json_array_size(json_object_get(body, "after")) > DEPENDENCIES_PER_STEP)
         return fail_as(err, member_not_for_recurring, .member = "after");
-    return record_check_keys((const struct record_type *[]){ &request_type, &program_type, &payload_type, &submission_type, &own_type, NULL }, body, err);
+    return record_check_keys((const struct record_type *[]){ &request_type, &program_type,
+                                                             &payload_type, &submission_type,
+                                                             &own_type, NULL },
+                             body, err);
 }
 
 int recurring_run_body(const struct recurring *recurring, json_t **ret, struct error *err)
@@ -54,8 +57,8 @@ static int check_dependencies(struct controller *ctl, struct submission *submiss
     return has_more;
 }
 
-int recurring_run_admit(struct controller *ctl, const char *user, const json_t *body, int64_t due_ms,
-                        struct stage_job *run, struct error *err)
+int recurring_run_admit(struct controller *ctl, const char *user, const json_t *body,
+                        int64_t due_ms, struct stage_job *run, struct error *err)
 {
     AUTO(request) struct request request = { 0 };
     AUTO(program) struct program program = PROGRAM_UNSET;

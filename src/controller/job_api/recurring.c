@@ -82,7 +82,8 @@ static int find_named(struct call *call, struct series **ret, struct error *err)
 {
     *ret = series_find(call->ctl, user_meant(call), call->argument);
     if (!*ret)
-        return fail_as(err, no_such_recurring_job, .user = user_meant(call), .name = call->argument);
+        return fail_as(err, no_such_recurring_job, .user = user_meant(call),
+                       .name = call->argument);
     return 0;
 }
 

@@ -163,7 +163,8 @@ static void on_hooked(void *context, int rc, const json_t *job, const json_t *me
     struct recurring_intake *intake = call->state;
     struct error err = *refusal;
     if (rc < 0)
-        return call_fail(call, name_line(&intake->plans.items[intake->hooked_count], rc, &err), &err);
+        return call_fail(call, name_line(&intake->plans.items[intake->hooked_count], rc, &err),
+                         &err);
     json_array_set(intake->bodies, intake->hooked_count++, (json_t *)job);
     json_read_list(messages, &intake->receipt.messages);
     ask_hook_or_go_on(call);

@@ -7,7 +7,8 @@
 /* Each run has the recurring job's name in this. */
 #define RECURRING_VARIABLE "BERTH_RECURRING"
 
-/* Of one user. The bytes are those of their `job`s together, which the controller keeps in memory. */
+/* Of one user. The bytes are those of their `job`s together, which the controller keeps in memory.
+ */
 enum { MAX_RECURRING_JOBS = 100 };
 #define MAX_RECURRING_BYTES (2 * MIB)
 #define MAX_CRONTAB_BYTES (256 * KIB)

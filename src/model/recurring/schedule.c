@@ -21,8 +21,14 @@ static const struct field_range {
     [AT_MINUTE] = { 0, 59 },
     [AT_HOUR] = { 0, 23 },
     [AT_DAY] = { 1, 31 },
-    [AT_MONTH] = { 1, 12, { "january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december" } },
-    [AT_WEEKDAY] = { 0, 7, { "sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday" } },
+    [AT_MONTH] = { 1,
+                   12,
+                   { "january", "february", "march", "april", "may", "june", "july", "august",
+                     "september", "october", "november", "december" } },
+    [AT_WEEKDAY] = { 0,
+                     7,
+                     { "sunday", "monday", "tuesday", "wednesday", "thursday", "friday",
+                       "saturday" } },
 };
 
 /* The longest wait there can be is that for a 29 February on a given day of the week. */

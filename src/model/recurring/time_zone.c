@@ -150,8 +150,8 @@ static int64_t offset_by_rule(const struct time_zone *zone, int64_t time_s)
     gmtime_r(&(time_t){ time_s }, &date);
     int64_t begin_s = time_of_change(&zone->begin, date.tm_year) - zone->winter_s,
             end_s = time_of_change(&zone->end, date.tm_year) - zone->summer_s;
-    bool is_summer = begin_s < end_s ? time_s >= begin_s && time_s < end_s
-                                     : time_s >= begin_s || time_s < end_s;
+    bool is_summer =
+        begin_s < end_s ? time_s >= begin_s && time_s < end_s : time_s >= begin_s || time_s < end_s;
     return is_summer ? zone->summer_s : zone->winter_s;
 }
 

@@ -53,7 +53,7 @@ def test_one_run_follows_another_across_crashes_and_edits(small):
 def test_the_hook_sees_each_run_and_a_refused_one_is_tried_again(small):
     small.write(
         "hook.lua",
-        "function submit(job) n = (n or 0) + 1 "
+        "function submit(job, context) if context.previous then return end n = (n or 0) + 1 "
         "if n == 2 then refuse('not now') end job.comment = 'c' .. n end",
     )
     small.configure("[cluster]\nsubmit_hook = hook.lua\n")
@@ -77,8 +77,8 @@ def test_scrontab_installs_a_whole_table_or_nothing(small):
         ("@daily x\n" * 99, "100 recurring jobs"),
     ]:
         assert said in small.refusal("scrontab", "-", input=table + more)
-    small.run("scrontab", "-e", env={"VISUAL": "sed -i '1i# note'"})
-    assert small.run("scrontab", "-l").stdout == "# note\n" + table
+    small.run("scrontab", "-e", env={"VISUAL": "sed -i 1i#note"})
+    assert small.run("scrontab", "-l").stdout == "#note\n" + table
     assert [each["job_id"] for each in listed(small)] == [1, 2]
 
     run_now(small, 1)

@@ -67,7 +67,8 @@ static int expand(struct buf *out, const char *command, const struct strv *varia
     while (*command && out->length <= MAX_CRONTAB_BYTES) {
         bool has_braces = str_after(command, "${");
         const char *start = command + 1 + has_braces;
-        AUTO(free) char *name = *command == '$' ? xstrndup(start, variable_name_length(start)) : NULL;
+        AUTO(free) char *name =
+            *command == '$' ? xstrndup(start, variable_name_length(start)) : NULL;
         const char *value = name && *name ? env_get(variables, name) : NULL;
         if (value && (!has_braces || start[strlen(name)] == '}')) {
             buf_puts(out, value);

@@ -89,7 +89,8 @@ static int send_text(const char *text, const char *user, struct error *err)
     TRY(api_discover(&api, err));
     TRY(caller_name(&api, &caller, err));
     if (user && !str_equal(user, caller))
-        return fail(err, -EPERM, "only %s, or root on an access node, can change that crontab", user);
+        return fail(err, -EPERM, "only %s, or root on an access node, can change that crontab",
+                    user);
     const struct passwd *account = getpwnam(caller);
     AUTO(free) char *home = xstrdup(account ? account->pw_dir : getenv("HOME") ?: "/");
 
