@@ -28,7 +28,7 @@ ENVIRONMENT = [f"VARIABLE_{number}={'x' * 40}" for number in range(50)]
 BODY = json.dumps({"script": "#!/bin/sh\n", "environment": ENVIRONMENT, "hold": True})
 
 
-def submit(count):
+def submit(count: int) -> None:
     connection = http.client.HTTPConnection("berth")
     connection.sock = socket.socket(socket.AF_UNIX)
     connection.sock.connect(f"{os.environ['BERTH_STATE']}/berth.sock")
@@ -39,12 +39,12 @@ def submit(count):
         assert reply.status == 201, text
 
 
-def berth(*words, text=None):
+def berth(*words: str, text: str | None = None) -> None:
     command = [Path(sys.argv[1]) / "bin/berth", *words]
     subprocess.run(command, input=text, text=True, check=True, stdout=subprocess.DEVNULL)
 
 
-def rate(keys, count):
+def rate(keys: str, count: int) -> float:
     berth("config", "apply", "-", text=f"[cluster]\n{keys}\n")
     with multiprocessing.Pool(CLIENTS) as pool:
         began = time.monotonic()
@@ -52,7 +52,7 @@ def rate(keys, count):
         return count / (time.monotonic() - began)
 
 
-def main():
+def main() -> None:
     count = int(sys.argv[2]) if len(sys.argv) > 2 else 20000
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)

@@ -197,3 +197,21 @@ def test_a_queue_that_would_keep_no_node_for_ordinary_jobs_is_warned_of(lab):
 
     assert "no node of queue 'short' would be left for ordinary jobs" in check("n[1,3]")
     assert "would be left" not in check("n3")
+
+
+@isolated
+@pytest.mark.full
+def test_a_name_that_is_given_again_inherits_no_recurring_job(cluster):
+    cluster.up(GUESTS).berth("user", "add", "maria")
+    job = {"image": "x", "command": ["secret"], "wait_if_impossible": True}
+    table = {"text": "secret", "entries": [{"name": "n", "schedule": "@yearly", "job": job}]}
+    run = Caller(cluster, "maria").ok("PUT", "/crontab", table)["id"]
+    cluster.berth("user", "remove", "maria")
+    assert cluster.job(run)["held_for"] == "account"
+    cluster.berth("user", "add", "maria")
+    new = Caller(cluster, "maria")
+    assert new.ok("GET", "/recurring-jobs")["recurring_jobs"] == []
+    assert new.call("GET", "/crontab").status == 404
+    assert new.call("POST", "/recurring-jobs/n/resume").status == 404
+    assert new.ok("PUT", "/crontab", table)["id"] == run + 1
+    assert cluster.job(run)["state"] == "cancelled"

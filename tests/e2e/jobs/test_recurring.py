@@ -111,3 +111,24 @@ def test_a_run_starts_by_itself_when_it_is_due(small):
     due_ms = only(small, job_id=job)["due_ms"]
     assert small.ended(job)["started_ms"] >= due_ms
     assert only(small, previous_job_id=job, job_id=job + 1)["due_ms"] > due_ms
+
+
+@pytest.mark.full
+def test_a_restored_cluster_has_the_hooks_files_and_repeats_no_run(small):
+    small.write("rules.lua", "return 'ruled'")
+    small.write("hook.lua", "function submit(job) job.comment = require 'rules' end")
+    small.configure("[cluster]\nsubmit_hook = hook.lua\n")
+    (small.work / "rules.lua").unlink()
+    small.submit("echo ran >>runs", "--repeat", YEARLY)
+    small.berth("backup", "copy")
+    run_now(small, 1)
+    only(small, job_id=2)
+    small.berth("down")
+    (small.state / "private").rename(small.state / "lost")
+    small.berth("restore", "copy")
+    only(small.up(None, "--rehearse"), job_id=1, previous_job_id=0)
+    assert small.job(1)["held"] and small.read("runs") == "ran\n"
+    small.berth("release", 1)
+    run_now(small, 1)
+    later = eventually(lambda: only(small, previous_job_id=1)["job_id"])
+    assert small.job(later)["request"]["comment"] == "ruled"

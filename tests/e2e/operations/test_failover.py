@@ -314,3 +314,20 @@ def test_the_causes_of_a_failed_connection_are_named_and_no_process_shows_the_ur
     has_logged(cluster, "is listening")
     assert PASSWORD not in Path(f"/proc/{berthd.pid}/cmdline").read_text()
     assert (cluster.state / "private/database").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.full
+def test_a_recurring_job_and_the_hooks_files_go_on_after_a_takeover(site):
+    first, second = site.up().first, site.second
+    first.write("rules.lua", "return 'ruled'")
+    first.write("hook.lua", "function submit(job) job.comment = require 'rules' end")
+    first.configure("[cluster]\nsubmit_hook = hook.lua\n")
+    (first.work / "rules.lua").unlink()
+    run = first.submit(f"echo once >>ran; {GATE}", "--repeat", "@yearly", "--on", "n1")
+    first.berth("update", run, "--begin", "now")
+    first.started(run)
+    first.kill("berthd")
+    site.await_takeover()
+    first.open_gate()
+    later = eventually(lambda: (job := second.json("recurring", "list")[0]["job_id"]) > run and job)
+    assert (second.job(later)["request"]["comment"], first.read("ran")) == ("ruled", "once\n")
