@@ -119,7 +119,9 @@ TEST(the_folder_the_time_and_the_stack_come_from_the_submitter)
     const struct draft *draft = &request.draft;
     CHECK(!draft->request.account);
     CHECK_STR(draft->program.folder, "/home/ana/work");
-    CHECK_STR(draft->program.dialect_data, "{\"submit_dir\":\"/home/ana\"}");
+    CHECK_STR(draft->program.dialect_data,
+              "{\"submit_dir\":\"/home/ana\","
+              "\"submit-line\":\"sbatch --chdir=work --begin=now+1hour job.sh\"}");
     CHECK_INT(draft->request.begin_ms, now_ms + HOUR_S * 1000);
     CHECK_INT(draft->request.ulimits.count, 1);
     CHECK_INT(draft->request.ulimits.items[0].soft, 64 * MIB);

@@ -11,10 +11,10 @@
 
 /* `data` is the listing's parameter. */
 const struct cli_option slurm_filter_options[] = {
-    { "account", 'A', "NAMES", "Only jobs of these accounts", .data = "account" },
+    { "accounts", 'A', "NAMES", "Only jobs of these accounts", .data = "account" },
     { "name", 'n', "NAMES", "Only jobs with these names", .data = "name" },
     { "nodelist", 'w', "NODES", "Only jobs on these nodes", .data = "node" },
-    { "partition", 'p', "QUEUES", "Only jobs in these queues", .data = "queue" },
+    { "partitions", 'p', "QUEUES", "Only jobs in these queues", .data = "queue" },
     { "user", 'u', "NAMES", "Only jobs of these users", .data = "user" },
     { "me", .help = "Only your own jobs" },
     { "qos", 'q', "NAMES", "Only jobs with these QOS" },
@@ -125,8 +125,8 @@ int slurm_each_row_on_page(const struct job_pages *pages, bool steps, struct job
     VEC_EACH(job, &pages->jobs) {
         TRY(job_row_read(row, *job, err));
         while (has_step && reader.step.job == row->job.id) {
-            VEC_PUSH(&row->steps, reader.step);
-            reader.step = (struct step){ 0 };
+            VEC_PUSH(&row->steps, (struct step){ 0 });
+            record_copy(&step_type, &row->steps.items[row->steps.count - 1], &reader.step);
             has_step = step_reader_next(&reader, err);
             TRY(has_step);
         }

@@ -118,16 +118,17 @@ int node_state_is_in(enum node_state state, const char *list, struct error *err)
     static const struct {
         const char *name;
         unsigned states;
+        unsigned if_drained; /* what it also is in a list such as idle+drain */
     } names[] = {
-        { "allocated", 1 << NODE_ALLOCATED | 1 << NODE_MIXED },
+        { "allocated", 1 << NODE_ALLOCATED | 1 << NODE_MIXED, 1 << NODE_DRAINING },
         { "down", 1 << NODE_DOWN },
         { "drain", 1 << NODE_DRAINING | 1 << NODE_DRAINED },
         { "drained", 1 << NODE_DRAINED },
         { "withheld", 1 << NODE_DRAINED },
         { "draining", 1 << NODE_DRAINING },
         { "drng", 1 << NODE_DRAINING },
-        { "idle", 1 << NODE_IDLE },
-        { "mixed", 1 << NODE_MIXED },
+        { "idle", 1 << NODE_IDLE, 1 << NODE_DRAINED },
+        { "mixed", 1 << NODE_MIXED, 1 << NODE_DRAINING },
         { "no_respond", 1 << NODE_DOWN },
         { "all", ~0U },
         { "completing" },
@@ -150,15 +151,20 @@ int node_state_is_in(enum node_state state, const char *list, struct error *err)
         { "unknown" },
     };
     AUTO(strv) struct strv words = { 0 };
-    strv_split(&words, list, ",");
-    unsigned states = 0;
-    VEC_EACH(word, &words) {
-        size_t i = str_equal_nocase(*word, "all") ? 1 : 0; /* skips "allocated" */
-        while (i < COUNT_OF(names) && !str_after(names[i].name, str_lower(*word)))
+    strv_split(&words, list, ",&+");
+    bool needs_all = strpbrk(list, "&+");
+    unsigned states = needs_all ? ~0U : 0;
+    VEC_EACH(entry, &words) {
+        bool is_negated = **entry == '~';
+        const char *word = str_lower(*entry) + is_negated;
+        size_t i = str_equal(word, "all") ? 1 : 0; /* skips "allocated" */
+        while (i < COUNT_OF(names) && !str_after(names[i].name, word))
             i++;
         if (i == COUNT_OF(names))
-            return fail(err, -EINVAL, "Invalid node state specified: %.80s", *word);
-        states |= names[i].states;
+            return fail(err, -EINVAL, "Invalid node state specified: %.80s", word);
+        unsigned named = names[i].states | (needs_all ? names[i].if_drained : 0);
+        named = is_negated ? ~named : named;
+        states = needs_all ? states & named : states | named;
     }
     return (int)(states >> state & 1);
 }

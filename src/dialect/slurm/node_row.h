@@ -49,7 +49,8 @@ enum node_state { NODE_DOWN, NODE_DRAINING, NODE_DRAINED, NODE_MIXED, NODE_ALLOC
 
 /* As the jobs of `queue` find it. That may be NULL. */
 enum node_state node_state_of(const struct node_view *node, const struct queue_view *queue);
-/* Whether a state is among a list of Slurm's names for them. */
+/* Whether a state is among a list of Slurm's names for them. With '+' or '&' between them, it
+ * must be all of them, and '~' negates one. */
 int node_state_is_in(enum node_state state, const char *list, struct error *err);
 
 /* reports/node_fields.c */

@@ -26,6 +26,8 @@ def test_sinfo_groups_nodes_and_follows_allocations_and_drains(lab):
         "short        up    1:00:00      1   idle n3",
     ]
     assert lines(lab, "sinfo -hR -o %N|%E") == ["n2|bad disk"]
+    assert lines(lab, "sinfo -h -t idle+drain -O NodeList:|,User:") == [f"n2|{ME}"]
+    assert lines(lab, "sinfo -h -t ~drain -o %N") == ["n[1,3]"]
     assert lines(lab, "sinfo -h -n n1 -O CPUsState:|,GresUsed:") == ["2/6/0/8|gpu:a100:1(IDX:0)"]
     node = {"State": "MIXED", "CPUAlloc": "2", "Partitions": "main,short"}
     assert node.items() <= shown(lab, "node", "n1").items()

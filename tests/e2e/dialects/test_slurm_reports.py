@@ -176,7 +176,8 @@ def test_sacct_and_squeue_choose_jobs_as_their_options_say(lab):
     assert lines(lab, f"sacct -nB -j {done}") == ["#!/bin/sh", "echo kept"]
     assert "range such as" in lab.refusal("sacct", "-i", "2-")
     assert squeue(lab, "-P", "-n", "many", "-o", "%P") == ["main", "short"]
-    assert squeue(lab, "--notme") == []
+    assert squeue(lab, "--notme") == squeue(lab, "--users=someone") == []
+    assert squeue(lab, "--partitions=short", "-o", "%j") == ["many"]
 
     lab.run("scontrol", "update", f"JobId={again}", "NumCPUs=4", "WCKey=new", "Requeue=0")
     assert squeue(lab, "-j", again, "-O", "NumCPUs:|,WCKey:|,Requeue:") == ["4|new|0"]

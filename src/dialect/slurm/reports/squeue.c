@@ -10,6 +10,7 @@
 #include "dialect/slurm/reports/figures.h"
 #include "dialect/slurm/values.h"
 
+/* `data` is the listing's parameter. */
 static const struct cli_option options[] = {
     { "array", 'r', NULL, "A line for each task of an array" },
     SLURM_CLUSTERS_OPTION,
@@ -35,7 +36,10 @@ static const struct cli_option options[] = {
     { "federation" },
     { "hide" },
     { "local" },
+    { "node", 0, "NODES", .data = "node" },
+    { "nodes", 0, "NODES", .data = "node" },
     { "sibling" },
+    { "users", 0, "NAMES", .data = "user" },
     { "verbose", 'v' },
     { 0 },
 };
@@ -225,6 +229,7 @@ static int add_rows(struct squeue_query *query, struct error *err)
     int any = slurm_put_filters(&path, &query->api, args, err);
     if (any <= 0)
         return any;
+    slurm_put_options(&path, args, options);
     if (query->ids)
         TRY(slurm_put_jobs(&path, query->ids, err));
     if (needs_all || uses(&query->listing, "Priority"))
@@ -323,10 +328,10 @@ static int list(const struct cli_args *args, struct error *err)
 static int run(const struct cli_args *args, struct error *err)
 {
     static const char *const variables[][2] = {
-        { "SQUEUE_ACCOUNT", "account" },     { "SQUEUE_NAMES", "name" },
-        { "SQUEUE_PARTITION", "partition" }, { "SQUEUE_QOS", "qos" },
-        { "SQUEUE_STATES", "states" },       { "SQUEUE_USERS", "user" },
-        { "SQUEUE_ARRAY", "array" },         { "SQUEUE_LICENSES", "licenses" },
+        { "SQUEUE_ACCOUNT", "accounts" },     { "SQUEUE_NAMES", "name" },
+        { "SQUEUE_PARTITION", "partitions" }, { "SQUEUE_QOS", "qos" },
+        { "SQUEUE_STATES", "states" },        { "SQUEUE_USERS", "user" },
+        { "SQUEUE_ARRAY", "array" },          { "SQUEUE_LICENSES", "licenses" },
     };
     AUTO(cli_args) struct cli_args all = { args->command, .argv = args->argv };
     VEC_EACH(word, &args->words)
