@@ -163,7 +163,7 @@ static void splice_forward(struct bufferevent *from, void *to)
     evbuffer_drain(input, length);
     /* An error, or the end of the input, is still there for libevent to find. */
     bool has_more = length >= libevent_read_bytes && !bufferevent_openssl_get_ssl(from);
-    ssize_t got = has_more ? recv(bufferevent_getfd(from), more, sizeof more, MSG_DONTWAIT) : 0;
+    ssize_t got = has_more ? recv(bufferevent_getfd(from), more, sizeof more, 0) : 0;
     if (got > 0)
         pass_on(from, to, more, got);
     if (stream_queued(to) > STREAM_HIGH_WATER)

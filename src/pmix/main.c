@@ -37,6 +37,8 @@ static int start_library(struct server *server, struct error *err)
      * of their own. */
     setenv("PMIX_MCA_gds", "hash", true);
     setenv("PMIX_MCA_psec", "native", true);
+    /* The tarball has no plugin for compression, and libpmix 6.1 crashes as it warns of that. */
+    setenv("PMIX_MCA_pcompress_base_silence_warning", "1", true);
     /* hwloc's plugins would open the GPUs' drivers. */
     setenv("HWLOC_PLUGINS_PATH", "", true);
     pmix_info_t info[3] = { 0 };
