@@ -205,10 +205,10 @@ static int drop_unset_limits(struct playback *self, struct proposal *job, struct
     strv_split(&limits, buf_text(&text), ", ");
     for (size_t i = asked->count; i-- > 0;) {
         struct amount amount;
-        if (!strv_contains(&limits, asked->items[i]))
-            continue;
-        TRY(amount_parse(asked->items[i], &amount, err));
-        if (!config_offers_consumable(self->config, amount.name))
+        /* One that is malformed stays, for the controller to refuse. */
+        if (strv_contains(&limits, asked->items[i]) &&
+            amount_parse(asked->items[i], &amount, &(struct error){ 0 }) == 0 &&
+            !config_offers_consumable(self->config, amount.name))
             strv_remove(asked, i);
     }
     return 0;
