@@ -98,7 +98,7 @@ bool str_is_name(const char *text)
 
 bool str_is_site_name(const char *text)
 {
-    if (strlen(text) > 64 || *text == '#' || !text[strspn(text, ".")] || strpbrk(text, " ,\\\""))
+    if (strlen(text) > 64 || *text == '#' || str_after("..", text) || strpbrk(text, " ,\\\""))
         return false;
     return text_is_visible(text);
 }

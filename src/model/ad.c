@@ -15,6 +15,8 @@ enum node_attribute {
     CPUS,
     MEMORY,
     DISK,
+    SOCKETS,
+    CORES_PER_SOCKET,
     GPUS,
     GPU_TYPE,
     GPU_NAME,
@@ -25,11 +27,22 @@ enum node_attribute {
 };
 
 static const char *const attributes[] = {
-    [NAME] = "Name",         [MACHINE] = "Machine",  [ARCH] = "Arch",
-    [SYSTEM] = "OpSys",      [CPUS] = "Cpus",        [MEMORY] = "Memory",
-    [GPUS] = "Gpus",         [GPU_TYPE] = "GpuType", [GPU_MEMORY] = "GpuMemory",
-    [FEATURES] = "Features", [WEIGHT] = "Weight",    [GPU_NAME] = "GpuName",
-    [RUNTIMES] = "Runtimes", [DISK] = "Disk",
+    [NAME] = "Name",
+    [MACHINE] = "Machine",
+    [ARCH] = "Arch",
+    [SYSTEM] = "OpSys",
+    [CPUS] = "Cpus",
+    [MEMORY] = "Memory",
+    [GPUS] = "Gpus",
+    [GPU_TYPE] = "GpuType",
+    [GPU_MEMORY] = "GpuMemory",
+    [FEATURES] = "Features",
+    [WEIGHT] = "Weight",
+    [GPU_NAME] = "GpuName",
+    [RUNTIMES] = "Runtimes",
+    [DISK] = "Disk",
+    [SOCKETS] = "Sockets",
+    [CORES_PER_SOCKET] = "CoresPerSocket",
 };
 
 static void answer_text(struct expr_answer *answer, const char *text)
@@ -66,6 +79,10 @@ static void node_lookup(const void *object, const char *name, struct expr_answer
         return answer_text(answer, node->hardware.system);
     case CPUS:
         return expr_answer_int(answer, node->cpus);
+    case SOCKETS:
+        return expr_answer_int(answer, node->sockets);
+    case CORES_PER_SOCKET:
+        return expr_answer_int(answer, node->cpus / (node->sockets * node->threads_per_core));
     case MEMORY:
         return expr_answer_int(answer, node->memory_bytes / MIB);
     case DISK:

@@ -160,7 +160,7 @@ static int check_gpus(const struct strv *entries, struct error *err)
     VEC_EACH(entry, entries) {
         struct gpu_group group;
         TRY(gpu_group_parse(*entry, &group, err));
-        total += group.amount.count;
+        total += MIN(group.amount.count, INT32_MAX);
     }
     if (total > MAX_GPUS_PER_NODE)
         return fail_as(err, too_many_gpus_on_node, .most = MAX_GPUS_PER_NODE);

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "base/wording/values.h"
+#include "model/request.h"
 
 static const char separators[] = ":=";
 
@@ -21,17 +22,16 @@ bool gres_is_gpu(const char *text)
 
 bool gres_parse_count(const char *text, int64_t *ret)
 {
-    static const char units[] = "KMG";
+    static const char units[] = "KMGT";
     int64_t count;
-    if (!scan_digits(&text, &count) || count > INT32_MAX)
+    if (!scan_digits(&text, &count))
         return false;
-    if (*text) {
-        const char *unit = strchr(units, toupper((unsigned char)*text));
-        if (!unit || text[1])
-            return false;
-        count <<= 10 * (unit - units + 1);
-    }
-    *ret = count;
+    const char *unit = *text ? strchr(units, toupper((unsigned char)*text++)) : "";
+    int shift = unit && *unit ? 10 * (int)(unit - units + 1) : 0;
+    bool ends = !*text || str_equal_nocase(text, "B") || str_equal_nocase(text, "iB");
+    if (!unit || !ends || count > MAX_AMOUNT >> shift)
+        return false;
+    *ret = count << shift;
     return true;
 }
 
@@ -53,10 +53,11 @@ static bool read_type_and_count(const char *text, struct gres *gres)
     const char *last = words.items[words.count - 1];
     if (is_digits(last) || !str_equal(gres->name, "gpu"))
         gres->counted = gres_parse_count(last, &gres->count);
-    if (is_digits(last) && !gres->counted)
+    bool is_too_many = str_equal(gres->name, "gpu") && gres->count > INT32_MAX;
+    if (is_digits(last) && (!gres->counted || is_too_many))
         return false;
     size_t types = words.count - gres->counted;
-    if (types > 1 || (types == 1 && !str_is_site_name(words.items[0])))
+    if (types > 1 || (types == 1 && (!str_is_site_name(words.items[0]) || *words.items[0] == '-')))
         return false;
     if (types == 1)
         strcpy(gres->type, words.items[0]);

@@ -489,6 +489,7 @@ char *job_expand_path(const struct job *job, const char *pattern)
         .step = NONE,
         .rank = NONE,
         .node_position = NONE,
+        .attempt = job->attempt ? job->attempt->number : 0,
     };
     return pattern_expand(pattern, &values, job_program(job).folder);
 }

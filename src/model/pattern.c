@@ -14,10 +14,18 @@ static bool put_placeholder(struct buf *out, const struct pattern_values *values
         int64_t number;
         const char *text;
     } known[] = {
-        { 'j', values->job },        { 'A', values->array },      { 'a', values->index },
-        { 's', values->step },       { 't', values->rank },       { 'n', values->node_position },
-        { 'x', NONE, values->name }, { 'u', NONE, values->user }, { 'N', NONE, values->node },
+        { 'j', values->job },
+        { 'A', values->array },
+        { 'a', values->index },
+        { 's', values->step },
+        { 't', values->rank },
+        { 'n', values->node_position },
+        { 'x', NONE, values->name },
+        { 'u', NONE, values->user },
+        { 'N', NONE, values->node },
         { '%', NONE, "%" },
+        { 'b', values->index == NONE ? NONE : values->index % 10 },
+        { 'r', values->attempt ? values->attempt - 1 : NONE },
     };
     for (size_t i = 0; i < COUNT_OF(known); i++) {
         if (known[i].letter != letter || (known[i].number == NONE && !known[i].text))

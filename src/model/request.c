@@ -347,7 +347,7 @@ int amount_parse(const char *text, struct amount *ret, struct error *err)
     struct amount amount = { .count = 1 };
     snprintf(amount.name, sizeof amount.name, "%.*s", (int)length, text);
     if (length >= sizeof amount.name || !str_is_site_name(amount.name) ||
-        (text[length] && parse_int(text + length + 1, 0, INT32_MAX, &amount.count, err) < 0))
+        (text[length] && parse_int(text + length + 1, 0, MAX_AMOUNT, &amount.count, err) < 0))
         return fail_as(err, not_name_and_count, .value = text);
     *ret = amount;
     return 0;
@@ -417,8 +417,12 @@ static int check_amounts(const struct request *request, struct error *err)
         return fail_as(err, more_nodes_than_gpus);
     VEC_EACH(text, &request->consumables)
         TRY(amount_parse(*text, &(struct amount){ 0 }, err));
-    VEC_EACH(text, &request->consumables_per_process)
-        TRY(amount_parse(*text, &(struct amount){ 0 }, err));
+    VEC_EACH(text, &request->consumables_per_process) {
+        struct amount each;
+        TRY(amount_parse(*text, &each, err));
+        if (each.count > INT32_MAX)
+            return fail_as(err, not_name_and_count, .value = *text);
+    }
     if (request->max_processes &&
         (!request->processes || request->max_processes < request->processes))
         return fail_as(err, bad_max_processes);
@@ -436,15 +440,16 @@ int mail_address_check(const char *address, struct error *err)
 
 char *mail_addresses_pick(const char *text, struct strv *others)
 {
-    AUTO(strv) struct strv words = { 0 };
+    AUTO(strv) struct strv entries = { 0 };
     AUTO(buf) struct buf picked = { 0 };
-    bool has_domain = strchr(text, '@');
-    strv_split(&words, text, has_domain ? ",;<> \t" : ",;");
-    VEC_EACH(word, &words) {
-        const char *address = str_trim(*word);
-        /* In "Ana Lee <ana@lab>", the words of her name are not the names of users. */
-        if (strchr(text, '<') && has_domain && !strchr(address, '@'))
-            continue;
+    strv_split(&entries, text, ",;");
+    VEC_EACH(entry, &entries) {
+        /* "Ana <ana@lab>" has an address within it, where "<name>@lab" is a blank to fill in. */
+        char *address = str_trim(*entry), *inner = strchr(address, '<');
+        if (inner && strchr(inner, '@') && str_equal(strchr(inner, '>'), ">")) {
+            *strchr(inner, '>') = '\0';
+            address = inner + 1;
+        }
         if (mail_address_check(address, &(struct error){ 0 }) < 0) {
             strv_add(others, address);
             continue;
@@ -584,7 +589,7 @@ static int check_one_log(const struct program *program, struct error *err)
 {
     if (!program->one_log)
         return 0;
-    if (pattern_uses(program->output, "ja"))
+    if (pattern_uses(program->output, "jabr"))
         return fail_as(err, one_log_named_for_task, .path = program->output);
     if (program->bundle || program->transfer.when || program->attach || program->app)
         return fail_as(err, one_log_not_in_place);

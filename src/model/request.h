@@ -135,6 +135,9 @@ int64_t request_min_processes(const struct request *request);
 int64_t request_min_cpus(const struct request *request);
 int64_t request_min_gpus_milli(const struct request *request);
 
+/* Some sites count scratch space in bytes. Sums over all nodes must still fit in 64 bits. */
+#define MAX_AMOUNT (16 * TIB)
+
 /* "NAME:COUNT", or a name alone for one: a consumable, or GPUs of a type. */
 struct amount {
     char name[65];

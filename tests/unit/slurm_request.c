@@ -67,8 +67,9 @@ TEST(every_spelling_of_gpus_goes_through_one_grammar)
                       "cpus_per_process:2,gpu_type:t4,gpus_per_process:1");
     check_translation("--gres=gpu=2", "--gres: the count follows a colon, as in gpu:2");
     check_translation("--gres=gpu:1,gpu:t4:1", "--gres: berth gives a job GPUs of one type only");
-    check_translation("--gres=ssd:fast:1",
-                      "--gres: 'ssd:fast:1' has a type, and in berth only GPUs do");
+    check_translation(
+        "--gres=ssd:fast:1",
+        "consumables:[ssd:1] ! the type of ssd:fast is ignored: in berth only GPUs have types");
     check_translation("--gpus=-1", "--gpus: '-1' is not a number of GPUs, as in 2 or a100:2");
 }
 
@@ -78,6 +79,48 @@ TEST(amounts_for_each_gpu_become_amounts_for_each_node)
                       "cpus:8,memory_bytes:2147483648,nodes:2,total_gpus:3");
     check_translation("-n5 --ntasks-per-gpu=2", "processes:5,total_gpus:3");
     check_translation("--mem-per-gpu=1G", "--mem-per-gpu needs GPUs to count");
+}
+
+TEST(a_repeated_list_replaces_only_its_own_entries)
+{
+    check_translation("-L a:2 --gres=ssd:1 -L 'b*3;c' --gres=tmp:2G",
+                      "consumables:[b:3,c,tmp:2147483648]");
+    check_translation("--gpus-per-node=2 --gres=ssd", "consumables:[ssd],gpus:2");
+    check_translation("--tres-per-task=license/cad=2", "consumables_per_process:[cad:2]");
+}
+
+TEST(counts_that_are_left_out_follow_from_the_others)
+{
+    check_translation("--gpus=4 --gpus-per-task=2", "gpus_per_process:2,processes:2,total_gpus:4");
+    check_translation("--gpus=4 --gres=gpu:2", "gpus:2,nodes:2,total_gpus:4");
+    check_translation("-N2 --threads-per-core=2", "nodes:2,processes:4,threads_per_core:2");
+    check_translation("-N2 --hint=nomultithread", "nodes:2,threads_per_core:1");
+    check_translation("--sockets-per-node=2 --gpus-per-socket=3",
+                      "gpus:6,require:TARGET.Sockets >= 2");
+    check_translation("-N 2,3,8", "max_nodes:3,nodes:2");
+    check_translation("-N 1k", "nodes:1024");
+}
+
+TEST(of_alternatives_a_job_takes_one_that_slurm_could_have_given_it)
+{
+    check_translation("-q a,b", "qos:a ! --qos is taken as a: berth does not choose among several");
+    check_translation("-C [a|b]", "require:(member(\\a\\, TARGET.Features) || "
+                                  "member(\\b\\, TARGET.Features))");
+    check_translation("-N2 -C [a|b]",
+                      "nodes:2,require:(member(\\a\\, TARGET.Features)) ! --constraint is taken as "
+                      "(a): berth holds all of a job's nodes to one");
+    check_translation("-C [a*1&b*2]",
+                      "--constraint: berth cannot give a job nodes of several kinds");
+}
+
+TEST(mail_goes_only_to_what_is_an_address)
+{
+    check_translation("--mail-user='Ana <ana@lab>;bo'", "notify_to:ana@lab,bo");
+    check_translation("--mail-user=\"o'neil@lab\"", "notify_to:o'neil@lab");
+    check_translation("--mail-user='<name>x@lab'", "");
+    check_translation("--mail-user='|tee'", "");
+    check_translation("--mail-type=END --mail-type=begin", "notify:[end,start]");
+    check_translation("--mail-type=NONE,END", "");
 }
 
 TEST(warnings_are_returned_in_order_even_with_a_refusal)

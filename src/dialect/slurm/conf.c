@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "dialect/slurm/faults.h"
 #include "model/config.h"
 
 enum { MOST_DEPTH = 10, MOST_FILES = 1000, MOST_SETTINGS = 500000 };
@@ -12,19 +13,24 @@ enum { MOST_DEPTH = 10, MOST_FILES = 1000, MOST_SETTINGS = 500000 };
 struct conf_reader {
     conf *lines;
     const char *folder;
+    struct strv *faults;
     int files, settings;
 };
 
+static void clear_line(setting_list *line)
+{
+    VEC_EACH(setting, line) {
+        free(setting->key);
+        free(setting->value);
+        free(setting->place);
+    }
+    free(line->items);
+}
+
 void conf_cleanup(conf *lines)
 {
-    VEC_EACH(line, lines) {
-        VEC_EACH(setting, line) {
-            free(setting->key);
-            free(setting->value);
-            free(setting->place);
-        }
-        free(line->items);
-    }
+    VEC_EACH(line, lines)
+        clear_line(line);
     free(lines->items);
 }
 
@@ -89,6 +95,15 @@ static int split(struct conf_reader *reader, const char *text, const char *place
     return 0;
 }
 
+static int add_line(struct conf_reader *reader, const char *text, const char *place,
+                    struct error *err)
+{
+    int rc = split(reader, text, place, err);
+    if (rc < 0)
+        clear_line(&reader->lines->items[--reader->lines->count]);
+    return rc;
+}
+
 static int read_file(struct conf_reader *reader, const char *path, int depth, struct error *err);
 
 static const char *cluster_name(const conf *lines)
@@ -148,15 +163,17 @@ static int read_file(struct conf_reader *reader, const char *path, int depth, st
         if (strncasecmp(trimmed, "include ", 8) == 0)
             rc = include(reader, str_trim(trimmed + 8), depth + 1, err);
         else if (*trimmed)
-            rc = split(reader, trimmed, place, err);
-        if (rc < 0)
-            return rc == -ELOOP && depth ? rc : fail_wrap(err, rc, "%s", place);
+            rc = add_line(reader, trimmed, place, err);
+        if (rc < 0 && (rc != -ELOOP || !depth))
+            error_prefix(err, "%s", place);
+        TRY(faults_add(reader->faults, rc, err));
     }
     return 0;
 }
 
-int conf_read(conf *lines, const char *folder, const char *name, struct error *err)
+int conf_read(conf *lines, const char *folder, const char *name, struct strv *faults,
+              struct error *err)
 {
     AUTO(free) char *path = path_join(folder, name);
-    return read_file(&(struct conf_reader){ lines, folder }, path, 0, err);
+    return read_file(&(struct conf_reader){ lines, folder, faults }, path, 0, err);
 }

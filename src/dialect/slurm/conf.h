@@ -14,8 +14,10 @@ typedef VEC(struct setting) setting_list;
 typedef VEC(setting_list) conf;
 
 void conf_cleanup(conf *lines);
-/* Adds the lines of a file in `folder`, and of those that it includes. It opens nothing else. */
-int conf_read(conf *lines, const char *folder, const char *name, struct error *err);
+/* Adds the lines of a file in `folder`, and of those that it includes. It opens nothing else.
+ * Lines that cannot be read go to `faults`; see faults.h. */
+int conf_read(conf *lines, const char *folder, const char *name, struct strv *faults,
+              struct error *err);
 
 bool setting_is(const struct setting *setting, const char *key);
 /* The last with that key, or NULL. */

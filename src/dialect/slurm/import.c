@@ -19,6 +19,8 @@ static void import_cleanup(struct import *self)
     buf_cleanup(&self->out);
     strv_cleanup(&self->losses);
     strv_cleanup(&self->needless);
+    strv_cleanup(&self->faults);
+    free(self->origins.items);
 }
 
 void import_put(struct import *self, const char *key, const char *format, ...)
@@ -30,6 +32,12 @@ void import_put(struct import *self, const char *key, const char *format, ...)
     va_end(args);
     const char *quote = strchr(buf_text(&value), '#') ? "\"" : "";
     buf_printf(&self->out, "%s = %s%s%s\n", key, quote, buf_text(&value), quote);
+}
+
+void import_cite(struct import *self, const struct setting *setting)
+{
+    if (setting)
+        VEC_PUSH(&self->origins, (struct origin){ self->out.length, setting->place });
 }
 
 void import_lose(struct import *self, const struct setting *setting, const char *why)
@@ -45,9 +53,20 @@ void import_lose(struct import *self, const struct setting *setting, const char 
         strv_add(&self->losses, text);
 }
 
+/* Any number in these files can end in k. */
+static int parse_number(const char *text, int64_t *ret, struct error *err)
+{
+    const char *rest = text;
+    int64_t count;
+    if (!scan_digits(&rest, &count) || !str_equal_nocase(rest, "k") || count > UINT32_MAX / 1024)
+        return parse_int(text, 0, UINT32_MAX, ret, err);
+    *ret = count * 1024;
+    return 0;
+}
+
 int import_number(const struct setting *setting, int64_t *ret, struct error *err)
 {
-    int rc = setting ? parse_int(setting->value, 0, UINT32_MAX, ret, err) : 0;
+    int rc = setting ? parse_number(setting->value, ret, err) : 0;
     return rc < 0 ? fail_wrap(err, rc, "%s: %s", setting->place, setting->key) : 0;
 }
 
@@ -56,7 +75,7 @@ int rule_convert(const struct rule *rule, const char *text, char **ret, struct e
     enum form form = rule->form;
     int64_t number = 0;
     bool is_time = form == AS_TIME || form == AS_TIME_LIMIT;
-    if (slurm_list_has("UNLIMITED,INFINITE", text) && (is_time || form == AS_LIMIT))
+    if (slurm_list_has("UNLIMITED,INFINITE,-1", text) && (is_time || form == AS_LIMIT))
         return 0;
     if (is_time) {
         TRY(slurm_parse_time_limit(text, &number, err));
@@ -69,7 +88,7 @@ int rule_convert(const struct rule *rule, const char *text, char **ret, struct e
         *ret = xstrdup(*text ? text : NULL);
         return 0;
     }
-    TRY(parse_int(text, 0, UINT32_MAX, &number, err));
+    TRY(parse_number(text, &number, err));
     if (form == AS_MEGABYTES)
         *ret = xstrdup(slurm_format_size(number * MIB).text);
     else if (form == AS_SECONDS)
@@ -86,6 +105,7 @@ static int convert(struct import *self, const struct setting *setting, const str
     int rc = rule_convert(rule, setting->value, &value, err);
     if (rc < 0)
         return fail_wrap(err, rc, "%s: %s", setting->place, setting->key);
+    import_cite(self, setting);
     if (value)
         import_put(self, rule->text, "%s", value);
     else if (rule->form == AS_TIME && !slurm_list_has("UNLIMITED,INFINITE", setting->value))
@@ -121,15 +141,15 @@ int import_apply(struct import *self, const setting_list *settings, const struct
         else if (rule->form == NEEDLESS && !strv_contains_nocase(&self->needless, setting->key))
             strv_add(&self->needless, setting->key);
         else if (rule->form != NEEDLESS)
-            TRY(convert(self, setting, rule, err));
+            TRY(faults_add(&self->faults, convert(self, setting, rule, err), err));
     }
     return 0;
 }
 
-static int read_if_there(conf *lines, const char *folder, const char *name, struct error *err)
+static int read_if_there(struct import *self, conf *lines, const char *name, struct error *err)
 {
-    AUTO(free) char *path = path_join(folder, name);
-    return file_exists(path) ? conf_read(lines, folder, name, err) : 0;
+    AUTO(free) char *path = path_join(self->folder, name);
+    return file_exists(path) ? conf_read(lines, self->folder, name, &self->faults, err) : 0;
 }
 
 static void note_other_files(struct import *self)
@@ -168,16 +188,18 @@ static int run(const struct cli_args *args, struct error *err)
                                         .has_dump = dumps.count };
     if (!self.folder)
         return fail_errno(err, "cannot open %s", args->words.items[0]);
-    int rc = conf_read(&self.main, self.folder, "slurm.conf", err);
+    int rc = conf_read(&self.main, self.folder, "slurm.conf", &self.faults, err);
     if (rc < 0 && !err->hint[0] && !self.main.count)
         return fail_hint(err, rc, "name the folder that holds slurm.conf, such as /etc/slurm");
     TRY(rc);
     if (!self.main.count)
-        return fail(err, -EINVAL, "slurm.conf has no settings");
-    TRY(read_if_there(&self.gres, self.folder, "gres.conf", err));
-    TRY(read_if_there(&self.cgroup, self.folder, "cgroup.conf", err));
+        return fail(err, -EINVAL, "%s",
+                    self.faults.count ? self.faults.items[0] : "slurm.conf has no settings");
+    TRY(read_if_there(&self, &self.gres, "gres.conf", err));
+    TRY(read_if_there(&self, &self.cgroup, "cgroup.conf", err));
     TRY(import_cluster(&self, err));
     TRY(import_machines(&self, err));
+    TRY(import_check(&self, err));
     note_other_files(&self);
     TRY(import_rules(&self, &dumps, err));
     fputs(self.out.data, stdout);
@@ -187,7 +209,13 @@ static int run(const struct cli_args *args, struct error *err)
     strv_join(&needless, &self.needless, ", ");
     if (needless.length)
         cli_note("berth has no need of: %s", needless.data);
-    return 0;
+    VEC_EACH(fault, &self.faults)
+        cli_note("left out: %s", *fault);
+    if (!self.faults.count)
+        return 0;
+    error_set(err, "the configuration lacks %zu line%s or setting%s that berth could not read",
+              self.faults.count, plural(self.faults.count), plural(self.faults.count));
+    return fail_hint(err, -EINVAL, "mend them and import again, or add them to the result by hand");
 }
 
 static const struct cli_option options[] = {

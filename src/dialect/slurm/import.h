@@ -2,10 +2,17 @@
 #pragma once
 
 #include "dialect/slurm/conf.h"
+#include "dialect/slurm/faults.h"
 
 struct queue_setting {
     const char *queue;
     struct setting setting;
+};
+
+/* The output from this offset on comes from that place in the admin's files. */
+struct origin {
+    size_t offset;
+    const char *place;
 };
 
 struct import {
@@ -15,7 +22,8 @@ struct import {
     VEC(struct queue_setting) of_queues; /* those that are OF_ACCOUNTING; borrowed */
     bool has_dump;
     struct buf out;
-    struct strv losses, needless;
+    VEC(struct origin) origins;
+    struct strv losses, needless, faults;
 };
 
 enum form {
@@ -47,6 +55,8 @@ int rule_convert(const struct rule *rule, const char *text, char **ret, struct e
 int import_apply(struct import *self, const setting_list *settings, const struct rule *rules,
                  struct error *err);
 PRINTF(3, 4) void import_put(struct import *self, const char *key, const char *format, ...);
+/* Says where the next keys come from. */
+void import_cite(struct import *self, const struct setting *setting);
 void import_lose(struct import *self, const struct setting *setting, const char *why);
 int import_number(const struct setting *setting, int64_t *ret, struct error *err);
 
@@ -64,6 +74,8 @@ int import_cluster(struct import *self, struct error *err);
 /* import_nodes.c: nodes, and then partitions. */
 int import_machines(struct import *self, struct error *err);
 extern const struct rule partition_rules[];
+/* import_check.c: takes out of `out` what berth would refuse, and adds it to `faults`. */
+int import_check(struct import *self, struct error *err);
 /* admin/import_rules.c */
 int import_rules(struct import *self, const struct strv *dumps, struct error *err);
 /* admin/import_history.c */

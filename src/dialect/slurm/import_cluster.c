@@ -17,7 +17,7 @@ static const struct rule rules[] = {
     { "HealthCheckProgram", AS_TEXT, "health_check" },
     { "JobSubmitPlugins", HANDLED },
     { "KillWait", AS_SECONDS, "kill_grace" },
-    { "Licenses", AS_TEXT, "consumables" },
+    { "Licenses", HANDLED },
     { "PriorityDecayHalfLife", AS_TIME, "half_life" },
     { "PriorityType", HANDLED },
     { "Prolog", AS_TEXT, "prolog" },
@@ -193,6 +193,19 @@ static void put_counting(struct import *self)
     }
 }
 
+/* "matlab:4,ansys*2;comsol" */
+static void put_licences(struct import *self)
+{
+    const struct setting *licences = settings_find(&self->general, "Licenses");
+    if (!licences || !*licences->value)
+        return;
+    AUTO(free) char *list = xstrdup(licences->value);
+    for (char *at = list; (at = strpbrk(at, "*;"));)
+        *at = *at == '*' ? ':' : ',';
+    import_cite(self, licences);
+    import_put(self, "consumables", "%s", list);
+}
+
 int import_cluster(struct import *self, struct error *err)
 {
     const setting_list *general = &self->general;
@@ -205,6 +218,7 @@ int import_cluster(struct import *self, struct error *err)
     }
     buf_puts(&self->out, "[cluster]\n");
     AUTO(free) char *name = xstrdup(settings_get(general, "ClusterName"));
+    import_cite(self, settings_find(general, "ClusterName"));
     if (name)
         import_put(self, "name", "%s", str_lower(name));
     import_put(self, "order", "%s",
@@ -214,6 +228,7 @@ int import_cluster(struct import *self, struct error *err)
     if (!settings_get(general, "KillWait"))
         import_put(self, "kill_grace", "30s");
     TRY(import_apply(self, general, rules, err));
+    put_licences(self);
     if (settings_get(general, "Prolog") || settings_get(general, "Epilog"))
         import_put(self, "prolog_user", "root");
     if (mentions(settings_get(general, "MpiDefault"), "pmix"))
@@ -222,5 +237,5 @@ int import_cluster(struct import *self, struct error *err)
         import_put(self, "pam_service", "slurm");
     put_counting(self);
     TRY(put_confinement(self, err));
-    return put_hook(self, err);
+    return faults_add(&self->faults, put_hook(self, err), err);
 }

@@ -188,11 +188,17 @@ static int put_resources(struct import *self, const struct setting *gres, const 
     int64_t untyped = 0;
     VEC_EACH(entry, &entries) {
         struct gres one = { 0 };
-        bool is_consumed = !strcasestr(*entry, ":no_consume");
-        int rc = is_consumed ? gres_parse(*entry, &one, err) : 0;
-        if (rc < 0)
-            return fail_wrap(err, rc, "%s: Gres", gres->place);
-        if (!is_consumed || slurm_list_has("mps,shard", one.name) || one.count > INT32_MAX) {
+        char *unconsumed = strcasestr(*entry, ":no_consume");
+        AUTO(free) char *counted =
+            xstrndup(*entry, unconsumed ? (size_t)(unconsumed - *entry) : strlen(*entry));
+        int rc = gres_parse(counted, &one, err);
+        if (rc < 0) {
+            TRY(faults_add(&self->faults, fail_wrap(err, rc, "%s: Gres", gres->place), err));
+            continue;
+        }
+        /* Jobs ask for it, and it never runs out. */
+        one.count = unconsumed ? MAX_AMOUNT : one.count;
+        if (slurm_list_has("mps,shard", one.name) || (unconsumed && gres_is_gpu(counted))) {
             import_lose(self, &(struct setting){ gres->key, *entry, gres->place },
                         "use a feature, or a fraction of a GPU with `berth submit`");
         } else if (!str_equal_nocase(one.name, "gpu")) {
@@ -219,8 +225,9 @@ static int put_node(struct import *self, const setting_list *node, json_t *sets,
     TRY(expand(name, &names, err));
     if (!names.count)
         return fail(err, -EINVAL, "%s: NodeName is empty", name->place);
+    import_cite(self, name);
     buf_printf(&self->out, "\n[node %s]\n", name->value);
-    TRY(put_cpus(self, node, err));
+    TRY(faults_add(&self->faults, put_cpus(self, node, err), err));
     TRY(import_apply(self, node, node_rules, err));
     const char *listed = settings_get(node, "Feature") ?: settings_get(node, "Features");
     strv_split(&features, listed ?: "", ",");
@@ -229,7 +236,17 @@ static int put_node(struct import *self, const setting_list *node, json_t *sets,
         json_object_set_new(sets, key,
                             json_sprintf("%s,%s", json_get_string(sets, key) ?: "", name->value));
     }
+    import_cite(self, gres);
     return gres ? put_resources(self, gres, &names, err) : 0;
+}
+
+static bool has_default_above_max(const setting_list *partition)
+{
+    int64_t usual_s, most_s;
+    struct error ignored; /* import_apply() reports it */
+    slurm_parse_time_limit(settings_get(partition, "DefaultTime") ?: "0", &usual_s, &ignored);
+    slurm_parse_time_limit(settings_get(partition, "MaxTime") ?: "0", &most_s, &ignored);
+    return most_s && usual_s > most_s;
 }
 
 static int put_partition(struct import *self, const setting_list *partition, const json_t *sets,
@@ -241,12 +258,19 @@ static int put_partition(struct import *self, const setting_list *partition, con
     AUTO(buf) struct buf list = { 0 };
     if (nodes)
         TRY(expand(nodes, &written, err));
-    VEC_EACH(each, &written)
-        TRY(hostlist_expand(json_get_string(sets, *each) ?: *each, &names, err));
+    VEC_EACH(each, &written) {
+        const struct setting set = { nodes->key, (char *)json_get_string(sets, *each) ?: *each,
+                                     nodes->place };
+        TRY(expand(&set, &names, err));
+    }
     if (!names.count) {
         import_lose(self, name, "it has no nodes");
         return 0;
     }
+    int rc = section_name_check(name->value, err);
+    if (rc < 0)
+        return fail_wrap(err, rc, "%s: PartitionName", name->place);
+    import_cite(self, name);
     buf_printf(&self->out, "\n[queue %s]\n", name->value);
     slurm_put_hosts(&list, &names);
     if (!strv_contains_nocase(&names, "ALL"))
@@ -259,7 +283,14 @@ static int put_partition(struct import *self, const setting_list *partition, con
             !slurm_list_has(rule->neutral ?: "", setting->value))
             VEC_PUSH(&self->of_queues, (struct queue_setting){ name->value, *setting });
     }
-    return import_apply(self, partition, partition_rules, err);
+    const struct setting *usual = settings_find(partition, "DefaultTime");
+    AUTO(vec) setting_list kept = { 0 };
+    VEC_EACH(setting, partition)
+        if (!setting_is(setting, "DefaultTime") || !has_default_above_max(partition))
+            VEC_PUSH(&kept, *setting);
+    if (kept.count < partition->count)
+        import_lose(self, usual, "it is above MaxTime, so Slurm ignores it too");
+    return import_apply(self, &kept, partition_rules, err);
 }
 
 static int put_nodes(struct import *self, json_t *sets, struct error *err)
@@ -268,7 +299,8 @@ static int put_nodes(struct import *self, json_t *sets, struct error *err)
     VEC_EACH(line, &self->gres) {
         AUTO(strv) struct strv names = { 0 };
         if (settings_find(line, "NodeName"))
-            TRY(expand(settings_find(line, "NodeName"), &names, err));
+            TRY(faults_add(&self->faults, expand(settings_find(line, "NodeName"), &names, err),
+                           err));
         TRY(import_apply(self, line, gres_rules, err));
     }
     VEC_EACH(line, &self->main) {
@@ -276,7 +308,7 @@ static int put_nodes(struct import *self, json_t *sets, struct error *err)
         if (setting_is(line->items, "NodeName"))
             node = with_defaults(&defaults, line);
         if (node.count)
-            TRY(put_node(self, &node, sets, err));
+            TRY(faults_add(&self->faults, put_node(self, &node, sets, err), err));
         if (setting_is(line->items, "DownNodes"))
             import_lose(self, line->items, "drain them once they have joined");
         if (setting_is(line->items, "FrontendName"))
@@ -321,7 +353,8 @@ int import_machines(struct import *self, struct error *err)
                      ? partition
                      : chosen;
     VEC_EACH(partition, &partitions)
-        TRY(put_partition(self, partition, sets, partition == chosen, err));
+        TRY(faults_add(&self->faults,
+                       put_partition(self, partition, sets, partition == chosen, err), err));
     if (!chosen && partitions.count)
         strv_add(&self->losses,
                  "slurm.conf: no partition is the default; in berth, the first queue is");

@@ -24,6 +24,9 @@ void slurm_forget_job(struct strv *env)
         "SLURM_JOB_NUM_NODES=",
         "SLURM_JOB_CPUS_PER_NODE=",
         "SLURM_JOB_GPUS=",
+        "SLURM_JOB_DEPENDENCY=",
+        "SLURM_JOB_LICENSES=",
+        "SLURM_TRES_PER_TASK=",
         "SLURM_ARRAY_",
         "SLURM_STEP_",
         "SLURM_STEPID=",
@@ -46,7 +49,7 @@ void slurm_forget_job(struct strv *env)
         "SLURM_SUBMIT_",
         "SLURM_RESTART_COUNT=",
         "SLURM_CLUSTER_NAME=",
-        "SLURM_TOPOLOGY_ADDR=",
+        "SLURM_TOPOLOGY_ADDR",
         "SLURMD_NODENAME=",
     };
     for (size_t at = env->count; at-- > 0;) {
@@ -137,6 +140,7 @@ static void describe_request(struct strv *env, const struct launch *launch)
     set_if(env, "SLURM_NTASKS_PER_NODE", request->processes_per_node);
     set_if(env, "SLURM_THREADS_PER_CORE", request->threads_per_core);
     set_if(env, "SLURM_NTASKS_PER_GPU", json_get_int(data, "ntasks-per-gpu"));
+    set_if(env, "SLURM_NTASKS_PER_CORE", json_get_int(data, "ntasks-per-core"));
     set_if(env, "SLURM_CPUS_PER_GPU", json_get_int(data, "cpus-per-gpu"));
     if (json_has(data, "mem-per-gpu"))
         set_number(env, "SLURM_MEM_PER_GPU", json_get_int(data, "mem-per-gpu"));
@@ -147,7 +151,12 @@ static void describe_request(struct strv *env, const struct launch *launch)
 
     /* As they were typed. */
     static const char *const kept[][2] = {
+        { "dependency", "SLURM_JOB_DEPENDENCY" },
         { "gpus", "SLURM_GPUS" },
+        { "gpus-per-socket", "SLURM_GPUS_PER_SOCKET" },
+        { "licenses", "SLURM_JOB_LICENSES" },
+        { "ntasks-per-socket", "SLURM_NTASKS_PER_SOCKET" },
+        { "tres-per-task", "SLURM_TRES_PER_TASK" },
         { "gpus-per-node", "SLURM_GPUS_PER_NODE" },
         { "gpus-per-task", "SLURM_GPUS_PER_TASK" },
         { "qos", "SLURM_JOB_QOS" },
@@ -202,6 +211,8 @@ void slurm_describe_job(struct strv *env, const struct launch *launch, int64_t u
     set_if(env, "SLURM_RESTART_COUNT", launch->attempt.number - 1);
     set_text(env, "SLURMD_NODENAME", share->node);
     set_text(env, "SLURM_TOPOLOGY_ADDR", share->node);
+    set_text(env, "SLURM_TOPOLOGY_ADDR_PATTERN", "node");
+    set_number(env, "SLURM_PRIO_PROCESS", 0);
     set_text(env, "HOSTNAME", share->node);
     set_text(env, "ENVIRONMENT", launch->payload.script ? "BATCH" : NULL);
     int64_t start_s = launch->attempt.started_ms / 1000, limit_s = launch->attempt.time_limit_s;

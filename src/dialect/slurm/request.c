@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "dialect/slurm/launch.h"
+#include "dialect/slurm/options.h"
 #include "dialect/slurm/tasks/containers.h"
 
 void slurm_request_cleanup(struct slurm_request *request)
@@ -90,6 +91,19 @@ static void forget_memory(struct slurm_request *request)
     asked->all_memory = false;
 }
 
+static bool is_flag(const struct cli_option *option, const char *value)
+{
+    return !option->arg || (str_equal(option->name, "requeue") && !str_equal(value, "expedite"));
+}
+
+static bool turns_flag_on(const char *value)
+{
+    bool flag = !*value || strtol(value, NULL, 10) != 0;
+    struct error not_a_flag; /* any other word counts as no */
+    parse_flag(value, &flag, &not_a_flag);
+    return flag;
+}
+
 int slurm_read_variables(struct slurm_request *request, const struct command *command,
                          const char *prefix, const struct slurm_variable *variables,
                          struct error *err)
@@ -97,10 +111,13 @@ int slurm_read_variables(struct slurm_request *request, const struct command *co
     for (const struct slurm_variable *variable = variables; variable->name; variable++) {
         struct label name = format_label("%s%s", prefix, variable->name);
         const char *value = slurm_getenv(request, name.text);
-        if (!value || !*value)
+        const struct cli_option *option =
+            value ? cli_option_named(command, variable->option) : NULL;
+        if (!option || (is_flag(option, value) ? !turns_flag_on(value) : !*value))
             continue;
-        const struct cli_option *option = cli_option_named(command, variable->option);
-        if (str_after(option->name, "mem"))
+        if (is_flag(option, value))
+            value = "yes";
+        if (str_equal(option->name, "mem") || str_after(option->name, "mem-per-"))
             forget_memory(request);
         bool is_on = str_equal(value, "1") && option->arg && str_equal(option->name, "exclusive");
         int rc = option->set(option, request, is_on ? "yes" : value, err);
@@ -277,12 +294,34 @@ static void reconcile_counts(struct slurm_request *slurm)
     }
 }
 
+static int apply_deadline(struct slurm_request *slurm, struct error *err)
+{
+    const struct request *request = &slurm->draft.request;
+    if (!slurm->deadline_ms)
+        return 0;
+    int64_t start_ms = MAX(request->begin_ms, slurm->submitter.now_ms);
+    if (start_ms + request->time_limit_s * 1000 > slurm->deadline_ms) {
+        error_set(err, "the job cannot end by its deadline, %s",
+                  format_time(slurm->deadline_ms, "%FT%T").text);
+        return fail_hint(err, -EINVAL, "give a later --deadline, or a shorter --time");
+    }
+    const char *other = slurm->draft.program.rules.cancel;
+    AUTO(free) char *rule = xasprintf(
+        "state == \"pending\" && time() + ifThenElse(isUndefined(time_limit_s), 0, time_limit_s) > "
+        "%" PRId64 " || (%s)",
+        slurm->deadline_ms / 1000, other ?: "false");
+    return draft_set(&slurm->draft, "cancel_if", rule, err);
+}
+
 /* The job's steps read these variables. Those of an enclosing job must not reach them. */
 static void pass_settings_on(struct slurm_request *slurm)
 {
     static const struct slurm_variable passed[] = {
-        { "SLURM_DISTRIBUTION", "distribution" }, { "SLURM_EXPORT_ENV", "export" },
-        { "SLURM_GPU_BIND", "gpu-bind" },         { "SLURM_MEM_BIND", "mem-bind" },
+        { "SLURM_DISTRIBUTION", "distribution" },
+        { "SLURM_EXPORT_ENV", "export" },
+        { "SLURM_GPU_BIND", "gpu-bind" },
+        { "SLURM_MEM_BIND", "mem-bind" },
+        { "SLURM_HINT", "hint" },
         { "SLURM_OVERCOMMIT", "overcommit" },
     };
     struct strv *env = &slurm->draft.payload.environment;
@@ -301,12 +340,16 @@ int slurm_request_finish(struct slurm_request *slurm, struct error *err)
 {
     struct draft *draft = &slurm->draft;
     struct request *request = &draft->request;
+    TRY(slurm_settle_gpus(slurm, err));
+    TRY(slurm_count_threads(slurm, err));
     reconcile_counts(slurm);
     if (!request->threads_per_core && request->cpus_per_process <= 1)
         request->threads_per_core = slurm->tasks_per_core;
     TRY(apply_tasks_per_gpu(slurm, err));
     TRY(apply_per_gpu(slurm, err));
+    TRY(slurm_settle_nodes(slurm, err));
     apply_overcommit(slurm);
+    TRY(apply_deadline(slurm, err));
     TRY(slurm_apply_export(slurm, err));
     TRY(slurm_settle_container(slurm, false, err));
     pass_settings_on(slurm);
@@ -316,6 +359,8 @@ int slurm_request_finish(struct slurm_request *slurm, struct error *err)
     request->wait_if_dependency_fails =
         request->after.count && !slurm_flag(slurm, "kill-on-invalid-dep");
 
+    keep_number(slurm, "deadline", slurm->deadline_ms / 1000);
+    keep_number(slurm, "ntasks-per-core", slurm->tasks_per_core);
     keep_number(slurm, "cpus-per-gpu", slurm->cpus_per_gpu);
     keep_number(slurm, "mem-per-gpu", slurm->memory_per_gpu_bytes / MIB);
     keep_number(slurm, "ntasks-per-gpu", slurm->tasks_per_gpu);

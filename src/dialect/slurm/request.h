@@ -21,6 +21,9 @@ struct slurm_request {
     json_t *typed;      /* by option name: values that are kept with the job as they were typed */
     json_t *settings;   /* the same for those that only the command itself reads */
     int64_t cpus_per_gpu, memory_per_gpu_bytes, tasks_per_gpu, tasks_per_core;
+    int64_t sockets, cores_per_socket; /* the least that its nodes have */
+    bool counts_threads;               /* the threads of a core were given as a number */
+    int64_t deadline_ms;
     struct slurm_submitter submitter;
     struct strv warnings;
 };
@@ -62,16 +65,23 @@ int slurm_request_finish(struct slurm_request *request, struct error *err);
 int slurm_request_read_script(struct slurm_request *request, struct error *err);
 int slurm_request_finish_batch(struct slurm_request *request, struct error *err);
 
-/* pbs.c */
+/* Applies one of sbatch's options, by its name. */
+int slurm_set_option(struct slurm_request *request, const char *name, const char *value,
+                     struct error *err);
+
+/* directives.c */
+int slurm_request_read_directives(struct slurm_request *request, struct error *err);
+/* pbs.c: the #PBS and #BSUB lines. */
 int slurm_request_read_pbs(struct slurm_request *request, struct error *err);
 
 /* options.c: what sbatch, salloc and srun all have. */
 extern const struct cli_option slurm_job_options[];
 /* What sbatch and srun have, for a program that runs on the nodes. */
 extern const struct cli_option slurm_launch_options[];
-CLI_SETTER(slurm_keep);   /* in `typed` */
-CLI_SETTER(slurm_note);   /* in `settings` */
-CLI_SETTER(slurm_ignore); /* as cli_ignore(), but it adds to `warnings` */
+CLI_SETTER(slurm_keep);    /* in `typed` */
+CLI_SETTER(slurm_note);    /* in `settings` */
+CLI_SETTER(slurm_forward); /* to the option that `data` names */
+CLI_SETTER(slurm_ignore);  /* as cli_ignore(), but it adds to `warnings` */
 #define SLURM_IGNORE(why) .set = slurm_ignore, .data = why
 
 /* options_unmet.c: those that berth does not act on. The `data` of each says why. */

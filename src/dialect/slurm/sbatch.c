@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "cli/jobs.h"
 #include "dialect/slurm/allocate.h"
 #include "dialect/slurm/cluster.h"
@@ -13,9 +14,11 @@
 static CLI_SETTER(set_array)
 {
     AUTO(buf) struct buf bare = { 0 };
-    for (; *value; value++)
-        if (!strchr("[] ", *value) && !str_equal(value, "%"))
+    for (; *value; value++) {
+        bool is_spare_comma = *value == ',' && (!bare.length || strchr(",%]", value[1]));
+        if (!strchr("[] ", *value) && !str_equal(value, "%") && !is_spare_comma)
             buf_putc(&bare, *value);
+    }
     ranges_cleanup(&((struct draft *)target)->array);
     return bare.length ? draft_set_array(target, bare.data, err) : 0;
 }
@@ -23,9 +26,14 @@ static CLI_SETTER(set_array)
 static CLI_SETTER(set_requeue)
 {
     struct slurm_request *request = target;
-    request->draft.request.rerun_if_lost = str_equal(option->name, "requeue");
+    bool is_on = true;
+    if (!str_equal_nocase(value, "expedite"))
+        TRY(parse_flag(value, &is_on, err));
+    request->draft.request.rerun_if_lost = is_on == str_equal(option->name, "requeue");
     json_object_del(request->typed, "no-requeue");
-    return request->draft.request.rerun_if_lost ? 0 : slurm_keep(option, target, value, err);
+    if (request->draft.request.rerun_if_lost)
+        return 0;
+    return slurm_keep(cli_option_named(&sbatch_command, "no-requeue"), target, "yes", err);
 }
 
 static CLI_SETTER(set_yes_or_no)
@@ -40,18 +48,38 @@ static const struct cli_option options[] = {
       slurm_note },
     { "get-user-env", 0, "[MODE]", "Add the variables that your login shell sets on the node",
       slurm_note },
-    { "ignore-pbs", 0, NULL, "Do not read #PBS lines, or warn of #BSUB lines", slurm_note },
+    { "ignore-pbs", 0, NULL, "Do not read #PBS or #BSUB lines", slurm_note },
     { "kill-on-invalid-dep", 0, "yes|no", "Cancel it if its dependency can no longer be met",
       set_yes_or_no },
     { "no-requeue", 0, NULL, "Never run it again", set_requeue },
     { "parsable", 0, NULL, "Print only the job's id", slurm_note },
-    { "requeue", 0, NULL, "Run it again if its node fails", set_requeue },
+    { "requeue", 0, "[expedite]", "Run it again if its node fails, in its old place in the queue",
+      set_requeue },
     { "wait", 'W', NULL, "Return when it ends, with its exit status", slurm_note },
     { "wrap", 0, "COMMAND", "Run a shell command line in place of a script" },
     { "batch", 0, "FEATURES", SLURM_IGNORE("the script runs on the first of its nodes") },
+    { "resv-ports", 0, "[N]", SLURM_IGNORE("berth reserves no ports") },
     SLURM_WAIT_ALL_NODES_OPTION,
     { 0 },
 };
+
+/* Slurm also looks in the folder of --chdir, and for a bare name, along PATH. */
+static char *find_script(const char *name, const char *folder)
+{
+    AUTO(strv) struct strv folders = { 0 };
+    if (str_equal(name, "-") || file_exists(name))
+        return xstrdup(name);
+    if (folder)
+        strv_add(&folders, folder);
+    if (!strchr(name, '/'))
+        strv_split(&folders, getenv("PATH") ?: "", ":");
+    VEC_EACH(each, &folders) {
+        AUTO(free) char *path = path_join(*each, name);
+        if (file_exists(path))
+            return TAKE(path);
+    }
+    return xstrdup(name);
+}
 
 static int read_script(struct draft *draft, const struct cli_args *args, struct error *err)
 {
@@ -61,7 +89,9 @@ static int read_script(struct draft *draft, const struct cli_args *args, struct 
         return 0;
     if (!args->words.count && isatty(STDIN_FILENO))
         cli_note("reading the script from the terminal; end it with Ctrl-D");
-    TRY(draft_read_script(draft, args->words.count ? args->words.items[0] : "-", err));
+    AUTO(free) char *path =
+        find_script(args->words.count ? args->words.items[0] : "-", cli_text(args, "chdir"));
+    TRY(draft_read_script(draft, path, err));
     if (!str_after(draft->payload.script, "#!")) {
         error_set(err, "the script does not start with #!");
         return fail_hint(err, -EINVAL,
@@ -83,9 +113,6 @@ static int build(struct slurm_request *request, const struct cli_args *args, str
     if (draft->payload.script && draft_read_directives(draft, "#BERTH", NULL, NULL, err) > 0)
         slurm_warn(request, "the script's #BERTH lines are read only by `berth submit`");
     TRY(slurm_read_arguments(request, args, err));
-    if (draft->payload.script && !slurm_flag(request, "ignore-pbs") &&
-        draft_read_directives(draft, "#BSUB", NULL, NULL, err) > 0)
-        slurm_warn(request, "the script's #BSUB lines are ignored");
     const char *wrap = cli_text(args, "wrap");
     if (wrap)
         draft->payload.script = xasprintf("#!/bin/sh\n%s\n", wrap);

@@ -10,14 +10,15 @@
 int slurm_parse_time_limit(const char *text, int64_t *ret_s, struct error *err)
 {
     *ret_s = 0;
-    if (str_equal_nocase(text, "unlimited") || str_equal_nocase(text, "infinite"))
+    if (str_equal_nocase(text, "unlimited") || str_equal_nocase(text, "infinite") ||
+        str_equal(text, "-1"))
         return 0;
     const char *rest = text;
     int64_t days = 0, parts[3] = { 0 };
     bool has_days = strchr(text, '-'),
          valid = !has_days || (scan_digits(&rest, &days) && *rest++ == '-');
     size_t count = 0;
-    while (valid && count < COUNT_OF(parts) && (!count || *rest == ':')) {
+    while (valid && count < COUNT_OF(parts) && (count ? *rest == ':' : *rest || !has_days)) {
         rest += count > 0;
         valid = scan_digits(&rest, &parts[count++]);
     }
@@ -96,10 +97,13 @@ int slurm_parse_moment(const char *text, int64_t now_ms, int sign, int64_t *ret_
     for (size_t i = 0; i < COUNT_OF(named); i++)
         if (str_equal(lower, named[i][0]))
             text = named[i][1];
-    bool tomorrow = str_equal(lower, "tomorrow");
-    struct label plain = tomorrow || str_equal(lower, "today")
-                             ? format_time(now_ms + tomorrow * DAY_S * 1000, "%F")
-                             : rewrite_moment(text, now_ms, sign);
+    const char *tomorrow = str_after(lower, "tomorrow");
+    const char *hour = tomorrow ?: str_after(lower, "today");
+    int64_t day_ms = now_ms + (tomorrow ? DAY_S * 1000 : 0);
+    struct label plain = format_time(day_ms, "%F");
+    /* Looking back, a time of day gets the date of the day that it is given. */
+    if (!hour || *hour)
+        plain = hour ? rewrite_moment(hour, day_ms, -1) : rewrite_moment(text, now_ms, sign);
     int rc = parse_time(plain.text, now_ms, sign, ret_ms, err);
     return rc < 0 ? fail_hint(err, rc, "write now+1hour, 16:00 or 2030-01-31T16:00") : 0;
 }
@@ -107,7 +111,7 @@ int slurm_parse_moment(const char *text, int64_t now_ms, int sign, int64_t *ret_
 int slurm_parse_size(const char *text, int64_t *ret_bytes, struct error *err)
 {
     static const char letters[] = "KMGT";
-    const char *rest = text;
+    const char *rest = text + (*text == '+');
     int64_t count = 0;
     bool valid = scan_digits(&rest, &count) && count <= INT64_C(1) << 40;
     const char *letter = strchr(letters, *rest ? toupper((unsigned char)*rest++) : 'M');
@@ -188,6 +192,10 @@ char *slurm_translate_pattern(const char *pattern, bool in_array, bool for_step)
             buf_printf(&out, "%%%.*sj%s", digits, pattern + 1, for_step ? ".%s" : "");
         else if (letter == 'a' && !in_array)
             buf_puts(&out, "4294967294");
+        else if (letter == 'b' && !in_array)
+            buf_putc(&out, '4');
+        else if (letter == 'S')
+            buf_puts(&out, "%j");
         else if (letter == 's' && !for_step)
             buf_puts(&out, "batch");
         else if ((letter == 't' || letter == 'n') && !for_step)
@@ -216,6 +224,9 @@ static int add_dependencies(struct strv *after, const char *text, struct error *
     AUTO(strv) struct strv parts = { 0 };
     strv_split(&parts, text, ":");
     bool bare = isdigit((unsigned char)*text);
+    /* There are no buffers to wait for after a job's end. */
+    if (parts.count && str_equal_nocase(parts.items[0], "afterburstbuffer"))
+        str_set(&parts.items[0], "afterany");
     size_t kind = bare ? IF_ENDED : 0;
     while (!bare && kind < COUNT_OF(conditions) &&
            (parts.count < 2 || !str_equal_nocase(parts.items[0], dependency_kinds[kind])))

@@ -198,10 +198,10 @@ def test_pbs_lines_are_read_unless_they_are_to_be_ignored(lab):
         """
         #!/bin/sh
         #PBS -N old -q short -j oe -V
-        #PBS -l nodes=2:ppn=3,walltime=00:20:00,mem=2gb,file=1gb
+        #PBS -l nodes=2:ppn=3,walltime=00:20:00,mem=2gb,vmem=1gb
         """,
     )
-    assert "file=1gb is ignored" in lab.run("sbatch", "-H", "-J", "new", "a.sh").stderr
+    assert "vmem=1gb is ignored" in lab.run("sbatch", "-H", "-J", "new", "a.sh").stderr
     assert lab.run("sbatch", "-H", "--ignore-pbs", "a.sh").stderr == ""
     assert squeue(lab, "-S", "i", "-o", "%j %P %D %C %m %.5l") == [
         "new short 2 6 2G 20:00",

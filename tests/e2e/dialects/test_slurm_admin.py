@@ -203,13 +203,15 @@ def test_a_faulty_dump_is_refused_with_its_line(cluster):
         ("Parent - 'gone'\nUser - 'ana'\n", "lab.cfg:2: there is no account 'gone'"),
         ("Account - 'a':GrpTRESMins=gres/gpu=lots\n", "lab.cfg:1: GrpTRESMins"),
         ("Account - 'a\n", "lab.cfg:1: a quote"),
-        ("Account - 'a b'\n", "cannot name an account"),
+        ("Account - 'a b'\n", "lab.cfg:1: 'a b' is not a valid name"),
         ("      Name   Priority\n---------- ----------\n", "sacctmgr -P show qos"),
         ("Name|Priority\nlong|1|2\n", "lab.cfg:2: it has more columns"),
         ("# Nothing.\n", "has no account"),
     ):
-        done = imported(cluster, dump, status=1)
-        assert cause in done.stderr and done.stdout == ""
+        assert cause in imported(cluster, dump, status=1).stderr
+    done = imported(cluster, "Account - 'a'\nAccount - 'b\nAccount - 'c@gpu'\n", status=1)
+    assert "left out: lab.cfg:2" in done.stderr
+    assert {"account a", "account c@gpu"} <= set(sections(done.stdout))
 
 
 def test_history_counts_once_for_fair_share_and_reports_and_outlasts_a_restart(either_store, small):

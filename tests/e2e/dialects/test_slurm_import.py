@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from harness import GATE, ROOT
+from slurm_rig import sections
 
 COLLEGE = ROOT / "tests/fixtures/college"
 
@@ -102,13 +103,39 @@ def test_what_is_not_carried_over_is_listed_with_its_line(cluster):
         ("NodeName=b Gres=gpu:-1", "Gres"),
         ("stray words", "KEY=VALUE"),
         ("Include absent.conf", "absent.conf"),
-        ("Include slurm.conf", "include each other"),
+        ("NodeName=b Weight=1 Feature=a\\b", "not a valid name"),
+        ("NodeName=b RealMemory=10 MemSpecLimit=20", "memory"),
+        ("PartitionName=p[ Nodes=a", "brackets"),
+        ("Prolog=prolog.sh", "prolog"),
         ("JobSubmitPlugins=lua", "job_submit.lua"),
     ],
 )
-def test_nonsense_is_refused_with_its_line(cluster, line, cause):
-    done = convert(cluster, f"NodeName=a\n{line}\n", status=1)
-    assert done.stdout == "" and "slurm.conf:2" in done.stderr and cause in done.stderr
+def test_nonsense_is_left_out_with_its_line_and_the_rest_is_imported(cluster, line, cause):
+    done = convert(cluster, f"NodeName=a\n{line}\nPartitionName=last Nodes=a\n", status=1)
+    assert re.search(f"left out: slurm.conf:2: .*{cause}", done.stderr)
+    assert "[node a]" in done.stdout and "[queue last]" in done.stdout
+
+
+def test_files_that_never_end_or_are_of_another_kind_stop_the_import(cluster):
+    for text, cause in ("Include slurm.conf\n", "include each other"), ("x\n" * 200, "100 lines"):
+        done = convert(cluster, "NodeName=a\n" + text, status=1)
+        assert done.stdout == "" and "slurm.conf:2" in done.stderr and cause in done.stderr
+
+
+def test_values_are_taken_as_slurm_takes_them(cluster):
+    done = convert(
+        cluster,
+        """
+        Licenses=solver@keeper*4;cad
+        NodeName=a RealMemory=2k Gres=disk:100G,ssd:no_consume:1
+        PartitionName=cpu:trial Nodes=a Default=YES MaxTime=60 DefaultTime=120 MaxNodes=-1
+        """,
+    )
+    made = sections(done.stdout)
+    assert made["cluster"]["consumables"] == "solver@keeper:4,cad"
+    assert made["node a"] == {"memory": "2G", "consumables": f"disk:{100 << 30}, ssd:{16 << 40}"}
+    assert made["queue cpu:trial"] == {"nodes": "a", "default": "yes", "max_time": "1h"}
+    assert "slurm.conf:3: DefaultTime=120" in done.stderr
 
 
 def rehearse(cluster, general, partitions="PartitionName=p Nodes=a"):

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "dialect/slurm/cluster.h"
+#include "dialect/slurm/faults.h"
 
 static const size_t most_lines = 50000, most_settings = 100;
 #define MOST_DUMP_BYTES (16 * MIB)
@@ -143,7 +144,8 @@ static int read_line(struct dump_reader *reader, char *text, const char *place, 
     return read_dump_line(reader, text, place, err);
 }
 
-static int read_text(dump *lines, char *text, const char *path, struct error *err)
+static int read_text(dump *lines, char *text, const char *path, struct strv *faults,
+                     struct error *err)
 {
     AUTO(dump_reader) struct dump_reader reader = { lines };
     size_t before = lines->count;
@@ -154,16 +156,18 @@ static int read_text(dump *lines, char *text, const char *path, struct error *er
         line = str_trim(line);
         int rc = *line && *line != '#' ? read_line(&reader, line, place, err) : 0;
         if (rc < 0)
-            return fail_wrap(err, rc, "%s", place);
+            error_prefix(err, "%s", place);
+        /* A file whose first line makes no sense is of another kind. */
+        TRY(faults_add(lines->count > before ? faults : NULL, rc, err));
     }
     return lines->count > before ? 0 : fail(err, -EINVAL, "%s has no account, user or QOS", path);
 }
 
-int dump_read(dump *lines, const char *path, struct error *err)
+int dump_read(dump *lines, const char *path, struct strv *faults, struct error *err)
 {
     AUTO(buf) struct buf text = { 0 };
     TRY(file_read_text(path, MOST_DUMP_BYTES, &text, err));
-    return read_text(lines, text.data, path, err);
+    return read_text(lines, text.data, path, faults, err);
 }
 
 /* A fact is one of a line's settings or, with NULL, that there is such a line. */
@@ -255,6 +259,12 @@ static struct holder holder_of(const struct site *site, const struct dump_line *
     return holder;
 }
 
+static int set(struct site *site, struct holder holder, const struct setting *setting,
+               struct error *err)
+{
+    return faults_add(site->faults, site_set(site, holder, setting, err), err);
+}
+
 static int load_settings(struct site *site, const struct dump_line *line, const json_t *tally,
                          const json_t *known, struct error *err)
 {
@@ -264,7 +274,7 @@ static int load_settings(struct site *site, const struct dump_line *line, const 
         if (line->kind == SECTION_USER && setting_is(setting, "Partition"))
             site_note(site, setting, "the user may use the account in every queue");
         else if (!setting_is(setting, "Preempt") && !is_outdone(line, setting))
-            TRY(site_set(site, holder_of(site, line, setting, tally), setting, err));
+            TRY(set(site, holder_of(site, line, setting, tally), setting, err));
     }
     return 0;
 }
@@ -274,22 +284,25 @@ static int load_settings(struct site *site, const struct dump_line *line, const 
 static int load(const dump *lines, struct site *site, const json_t *known, struct error *err)
 {
     AUTO(json) json_t *tally = json_object();
+    AUTO(free) bool *is_left_out = xcalloc(lines->count + 1, sizeof *is_left_out);
     VEC_EACH(line, lines) {
         int rc = is_known(known, line, NULL) ? 0 : add_entity(site, line, err);
+        is_left_out[line - lines->items] = rc < 0;
         if (rc < 0)
-            return fail_wrap(err, rc, "%s", line->place);
-        if (line->kind != SECTION_USER)
+            TRY(faults_add(site->faults, fail_wrap(err, rc, "%s", line->place), err));
+        if (rc < 0 || line->kind != SECTION_USER)
             continue;
         count(tally, line, NULL);
         VEC_EACH(setting, &line->settings)
             count(tally, line, setting);
     }
     VEC_EACH(line, lines)
-        TRY(load_settings(site, line, tally, known, err));
+        if (!is_left_out[line - lines->items])
+            TRY(load_settings(site, line, tally, known, err));
     VEC_EACH(line, lines) {
         const struct setting *preempt = settings_find(&line->settings, "Preempt");
-        if (preempt && !is_known(known, line, preempt))
-            TRY(site_set(site, (struct holder){ { line->kind, line->name } }, preempt, err));
+        if (preempt && !is_left_out[line - lines->items] && !is_known(known, line, preempt))
+            TRY(set(site, (struct holder){ { line->kind, line->name } }, preempt, err));
     }
     return 0;
 }
@@ -306,7 +319,7 @@ static int learn_site(json_t *known, const struct site *site, struct error *err)
     AUTO(dump) dump present = { 0 };
     TRY(associations_of_config(&all, site->edit->before->text, err));
     dump_write(&text, &all);
-    TRY(read_text(&present, text.data, "the configuration", err));
+    TRY(read_text(&present, text.data, "the configuration", NULL, err));
     VEC_EACH(line, &present) {
         set_known(known, line, NULL, true);
         VEC_EACH(setting, &line->settings)

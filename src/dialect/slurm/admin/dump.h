@@ -16,7 +16,7 @@ typedef VEC(struct dump_line) dump;
 void dump_cleanup(dump *lines);
 /* Adds the lines of a dump, or those of the listing from `sacctmgr -P show qos`, which the dump of
  * Slurm 22.05 lacks. */
-int dump_read(dump *lines, const char *path, struct error *err);
+int dump_read(dump *lines, const char *path, struct strv *faults, struct error *err);
 int dump_load(const dump *lines, struct site *site, struct error *err);
 /* The same, less whatever a dump of the site says already. A dump spells out much that the
  * configuration only implies, and loading that would change it. */

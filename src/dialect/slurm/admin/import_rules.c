@@ -103,7 +103,8 @@ static int set_queues(const struct import *self, struct site *site, struct error
         else
             site_note(site, setting, "give the import the accounts and QOS, with --dump");
         if (rc < 0)
-            return fail_wrap(err, rc, "%s: %s", setting->place, setting->key);
+            TRY(faults_add(site->faults, fail_wrap(err, rc, "%s: %s", setting->place, setting->key),
+                           err));
     }
     return 0;
 }
@@ -131,6 +132,7 @@ static int edit_rules(struct import *self, const dump *lines, struct config_edit
                       struct error *err)
 {
     AUTO(site) struct site site = site_of(edit, true);
+    site.faults = &self->faults;
     TRY(dump_load(lines, &site, err));
     TRY(set_queues(self, &site, err));
     if (self->has_dump)
@@ -214,7 +216,7 @@ int import_rules(struct import *self, const struct strv *dumps, struct error *er
 {
     AUTO(dump) dump lines = { 0 };
     VEC_EACH(path, dumps)
-        TRY(dump_read(&lines, *path, err));
+        TRY(dump_read(&lines, *path, &self->faults, err));
     AUTO(config_file) struct config_file before = { .text = buf_take(&self->out) }, after = { 0 };
     int rc = config_parse(before.text, "the result", &before.config, err);
     if (rc < 0)

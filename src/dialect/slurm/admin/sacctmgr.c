@@ -224,7 +224,7 @@ static int run_load(struct sacctmgr *self, const struct verb *verb, struct error
     TRY(read_file_words(self->args, NULL, &path, err));
     if (!path)
         return fail(err, -EINVAL, "it needs a file, as in `sacctmgr load lab.cfg`");
-    TRY(dump_read(&lines, path, err));
+    TRY(dump_read(&lines, path, NULL, err));
     return change_site(self, verb, &lines, err);
 }
 

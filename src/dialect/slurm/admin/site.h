@@ -15,6 +15,7 @@ struct site {
     json_t *accounts_of; /* for each user, the accounts that name her */
     json_t *notes;       /* for each kind of note, its first instance and how many there are */
     size_t limit_count;  /* of [limit] sections */
+    struct strv *faults; /* if set, a line that cannot be loaded goes here; see faults.h */
 };
 
 /* What a setting is about: an account, a user or a level. */

@@ -93,7 +93,7 @@ static void put_host_list(struct buf *out, const char *list)
 
 FIELD(required_nodes)
 {
-    put_host_list(out, row->request.required_nodes);
+    put_host_list(out, row->request.required_nodes ?: job_row_kept(row, "nodelist", NULL));
 }
 
 FIELD(excluded_nodes)
@@ -287,6 +287,8 @@ TEXT_FIELD(error, row->job.error ?: "")
 TEXT_FIELD(exclusive, row->request.exclusive ? "NODE" : "NO")
 TEXT_FIELD(exit, slurm_format_exit(job_row_exit(row)).text)
 TEXT_FIELD(first_node, row->job.shares.count ? row->job.shares.items[0].node : "")
+TEXT_FIELD(deadline,
+           slurm_format_moment(json_get_int(row->data, "deadline") * 1000 ?: NONE, "N/A").text)
 TEXT_FIELD(folder, row->job.folder ?: "")
 TEXT_FIELD(fraction, format_label("%.14f", (double)job_row_priority(row) / UINT32_MAX).text)
 TEXT_FIELD(gid, slurm_group_id(row->job.user).text)
@@ -294,7 +296,7 @@ TEXT_FIELD(group, slurm_group_name(row->job.user).text)
 TEXT_FIELD(image, row->job.image ?: "(null)")
 TEXT_FIELD(input, job_row_kept(row, "input", "/dev/null"))
 TEXT_FIELD(limit_clock, slurm_format_clock(row->job.time_limit_s).text)
-TEXT_FIELD(mail_user, row->request.notify_to ?: row->job.user ?: "")
+TEXT_FIELD(mail_user, row->request.notify_to ?: job_row_kept(row, "mail-user", row->job.user ?: ""))
 TEXT_FIELD(memory, job_row_format_size(row, least_memory_bytes(row)).text)
 TEXT_FIELD(memory_kind, row->job.memory_per_cpu_bytes == NONE ? "Node" : "CPU")
 TEXT_FIELD(name, job_row_name(row))
@@ -395,7 +397,7 @@ const struct field slurm_job_fields[] = {
     { "QOS",             'q', "QOS",               put_qos,             "qos,dialect_data" },
     { "Reason",          'r', "REASON",            put_reason,          NEEDS_REASON },
     { "ReasonList",      'R', "NODELIST(REASON)",  put_nodes_or_reason, NEEDS_REASON ",nodes" },
-    { "ReqNodes",        'n', "REQ_NODES",         put_required_nodes,  "request" },
+    { "ReqNodes",        'n', "REQ_NODES",         put_required_nodes,  "request,dialect_data" },
     { "Requeue",         0,   "REQUEUE",           put_requeue,         "request" },
     { "Reservation",     'v', "RESERVATION",       put_reservation,     "request" },
     { "RestartCnt",      0,   "RESTART_COUNT",     put_restarts,        NEEDS_RESTARTS },
@@ -440,7 +442,7 @@ const struct field slurm_job_fields[] = {
     { "CoreSpec",          'X', "CORE_SPEC",           NULL, "N/A" },
     { "CPUFreq",           0,   "CPU_FREQ",            NULL, "N/A" },
     { "CronJob",           0,   "CRON_JOB",            NULL, "No" },
-    { "Deadline",          0,   "DEADLINE",            NULL, "N/A" },
+    { "Deadline",          0,   "DEADLINE",            put_deadline, "dialect_data" },
     { "DelayBoot",         0,   "DELAY_BOOT",          NULL, "0:00" },
     { "HetJobID",          0,   "HET_JOB_ID",          NULL, "N/A" },
     { "HetJobIDSet",       0,   "HET_JOB_ID_SET",      NULL, "N/A" },
