@@ -100,6 +100,7 @@ foreach(command IN ITEMS sacct sacctmgr salloc sbatch sbcast scancel scontrol si
     file(CREATE_LINK ../bin/berth ${CMAKE_BINARY_DIR}/compat/${command} SYMBOLIC)
 endforeach()
 include(dialect/gridengine/install.cmake)
-foreach(command IN ITEMS history hold q qedit release rm status submit submit_dag wait)
+foreach(command IN ITEMS continue history hold q qedit release rm status submit submit_dag suspend
+                         wait)
     file(CREATE_LINK ../bin/berth ${CMAKE_BINARY_DIR}/compat/condor_${command} SYMBOLIC)
 endforeach()

@@ -223,6 +223,8 @@ const struct cli_option request_options[] = {
     { "preemptible", 0, NULL,
       "Use idle resources beyond your limits, and be requeued when they are needed", draft_option,
       "preemptible" },
+    { "pause-on-preempt", 0, NULL, "When it is preempted, sleep and go on later, if it can",
+      draft_option, "pause_on_preempt" },
     { "retries", 0, "N", "Run it again after a failure, up to N times", draft_option, "retries" },
     { "max-memory", 0, "SIZE",
       "If it runs out of memory, run it again with twice as much, up to this", set_or_clear,

@@ -124,6 +124,8 @@ static void add_conditions(struct table *table, const struct job_view *job)
                        : format_label("by %" PRId64, request.priority).text);
     add_built(table, "Priority", &text);
     add_row(table, "Preemptible", request.preemptible ? "yes" : NULL);
+    add_row(table, "If preempted",
+            request.pause_on_preempt ? "it sleeps, and goes on later" : NULL);
     if (request.max_memory_bytes)
         buf_printf(&text, "grows to at most %s", format_size(request.max_memory_bytes).text);
     add_built(table, "Memory", &text);

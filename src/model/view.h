@@ -36,7 +36,7 @@ struct job_view {
     char *ref, *name, *user, *account, *qos, *queue, *state, *reason, *spent_budget;
     bool held, held_by_admin, paused, idle, preemptible;
     char *held_for, *sleep;
-    int64_t slept_s;
+    int64_t slept_s, awake_s;
     int64_t hold_code, holds, changed_ms, ran_s, reruns, resumes;
     int64_t exit_code, signal;
     int64_t array_id, index, tasks, array_limit;

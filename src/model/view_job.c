@@ -72,6 +72,7 @@ static const struct member members[] = {
     { MEMBER("sleep", OBJECT, sleep), "How it sleeps; null while it is awake, unless it could not",
       .holds = (const struct record_type *[]){ &sleep_view_type, NULL } },
     { MEMBER("slept_s", DURATION, slept_s), "How long its latest attempt has slept" },
+    { MEMBER("awake_s", DURATION, awake_s), "The part of `elapsed_s` in which it was not asleep" },
     { MEMBER("idle", FLAG, idle), "Whether it runs nothing but steps" },
     { MEMBER("steps", INT, steps), "How many steps it has started" },
     { MEMBER("preemptible", FLAG, preemptible), "Whether it gives way to other jobs" },
@@ -222,7 +223,11 @@ static void fill_attempt(struct job_view *view, const struct attempt *attempt,
         MAX(until_ms - attempt->started_ms - attempt_uncounted_ms(attempt, until_ms), 0) / 1000;
     view->paused =
         (attempt->paused_since_ms || attempt_sleeps(attempt)) && attempt->ended_ms == NONE;
-    view->slept_s = sleep_total_ms(&attempt->sleep, until_ms) / 1000;
+    int64_t slept_ms = sleep_total_ms(&attempt->sleep, until_ms);
+    view->slept_s = slept_ms / 1000;
+    int64_t unpaused_ms =
+        (attempt->paused_since_ms ?: until_ms) - attempt->started_ms - attempt->paused_ms;
+    view->awake_s = MAX(unpaused_ms - slept_ms, 0) / 1000;
     view->steps = attempt->steps;
     view->exit_code = attempt->exit_code;
     view->signal = attempt->signal;
@@ -325,7 +330,8 @@ static void fill_workflow(struct job_view *view, const struct job *job, int64_t 
     view->exit_code = job->state == JOB_CANCELLED ? NONE : progress.exit_code;
     view->started_ms = progress.started_ms ?: NONE;
     if (progress.started_ms)
-        view->elapsed_s = view->ran_s = MAX((job->ended_ms ?: now_ms) - view->started_ms, 0) / 1000;
+        view->elapsed_s = view->awake_s = view->ran_s =
+            MAX((job->ended_ms ?: now_ms) - view->started_ms, 0) / 1000;
     view->cpus = 0;
     view->time_limit_s = view->memory_bytes = view->memory_per_cpu_bytes = NONE;
     str_set(&view->output, NULL);
@@ -463,6 +469,8 @@ void job_view_summarise(struct job_view *view, const struct submission *submissi
     view->ended_ms = ended ? summary->ended_ms : NONE;
     int64_t until_ms = ended ? summary->ended_ms : now_ms;
     view->elapsed_s = view->started_ms == NONE ? 0 : MAX(until_ms - view->started_ms, 0) / 1000;
+    view->awake_s = view->elapsed_s;
+    view->slept_s = 0;
 
     /* These differ from task to task. */
     allocation_cleanup(&view->shares);

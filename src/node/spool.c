@@ -105,8 +105,8 @@ void spool_sync(const char *name)
 
 void spool_remove(const char *name)
 {
-    static const char *const suffixes[] = { SPOOL_ATTACH, SPOOL_SCRIPT, SPOOL_USE, SPOOL_CONTROL,
-                                            "" };
+    static const char *const suffixes[] = { SPOOL_ATTACH, SPOOL_SCRIPT, SPOOL_USE,     SPOOL_SLEEP,
+                                            SPOOL_SAVED,  SPOOL_ASLEEP, SPOOL_CONTROL, "" };
     for (size_t i = 0; i < COUNT_OF(suffixes); i++)
         unlink(spool_file(name, suffixes[i]).text);
 }

@@ -81,7 +81,7 @@ def check_attempt(label, attempt, run, submission, nodes):
         if run and len(where) == 1:
             yield "it ran, and is recorded as never launched"
     elif outcome == "stopped":
-        if submission.kind not in ("cancelled", "preemptible"):
+        if submission.kind not in ("cancelled", "preemptible", "pausing"):
             yield "it was stopped for no reason"
     elif outcome == "no_results":
         if not (was_killed or NO_ROOM.search(attempt["message"])):
@@ -89,7 +89,7 @@ def check_attempt(label, attempt, run, submission, nodes):
     elif outcome == "out_of_memory":
         if submission.kind != "hog":
             yield "it ran out of memory for no reason"
-    elif outcome != "timeout" or submission.kind != "overdue":
+    elif outcome != "timeout" or submission.kind not in ("overdue", "borrower"):
         yield "its outcome is unexpected"
 
 
@@ -105,7 +105,7 @@ def check_task(job, attempts, runs, submission, nodes, is_doubted):
             run.misstepped.clear()
         if not (is_doubted and attempt["outcome"] in ("lost", "stopped")):
             yield from check_attempt(label, attempt, run, submission, nodes)
-    if len(runs) > 1 + submission.body.get("retries", 0) and submission.kind != "preemptible":
+    if len(runs) > 1 + submission.body.get("retries", 0) and "preemptible" not in submission.body:
         yield "it ran more often than its retries allow"
     succeeded = [a["outcome"] == "exited" and a["exit_code"] == 0 for a in attempts]
     if any(succeeded[:-1]):
@@ -164,7 +164,7 @@ def leaks(cluster, nodes):
         view = cluster.node(name)
         if view["state"] != "idle":
             yield f"{name} is {view['state']}"
-        held = ("cpus_used", "memory_used_bytes", "disk_used_bytes", "gpus_used")
+        held = ("cpus_used", "memory_used_bytes", "disk_used_bytes", "gpus_used", "sleepers")
         yield from (f"{name} has {key} {view[key]}" for key in held if view[key])
         kept = {link.resolve() for link in node.spool.parent.glob("kept/*")}
         litter = set(node.scratch.iterdir()) - kept

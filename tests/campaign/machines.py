@@ -65,7 +65,7 @@ class Machine:
             "STAND_IN_CLOCK": str(self.clock),
             "ASAN_OPTIONS": "verify_asan_link_order=0",
         }
-        self.daemon = None
+        self.daemon, self.is_afflicted = None, False
 
     def launch(self, *words):
         with open(self.cluster.folder / f"berth-{self.name}.log", "a") as log:

@@ -14,6 +14,7 @@ from deliveries import missing_notices
 from harness import PATIENCE_S
 from machines import Controller, Gateway, Node
 from restorer import Restorer
+from sleepers import SESSIONS_PER_GPU, WAKE_WITHIN_S, Sleepers
 from workload import Workload
 
 pytestmark = [pytest.mark.isolated, pytest.mark.usefixtures("one_build_unless_full")]
@@ -21,14 +22,16 @@ pytestmark = [pytest.mark.isolated, pytest.mark.usefixtures("one_build_unless_fu
 NODES = 4
 TASKS_PER_FAULT = 21
 MOST_WAITING = 400
-CONFIG = """
+CONFIG = f"""
 [cluster]
-mail_program = {mailer}
+mail_program = {{mailer}}
 reserve_memory = no
 node_timeout = 1s
 lease = 3s
 kill_grace = 1s
 preempt_grace = 1s
+wake_within = {WAKE_WITHIN_S}s
+sessions_per_gpu = {SESSIONS_PER_GPU}
 """
 # Most faults are brief. Some outlast the link's timeout, and some the lease.
 SECONDS = (0, 0.05, 0.05, 0.2, 0.2, 0.5, 0.5, 1, 1.5, 3.5, 6)
@@ -53,13 +56,15 @@ class Campaign:
         self.gateway = own(Gateway(self.controller, dice("gateway")))
         self.nodes = {f"m{n}": own(Node(cluster, n, dice(n))) for n in range(1, NODES + 1)}
         sections = (
-            f"[node {name}]\ncpus = 12\nmemory = 24G\ngpus = a100:4\nscratch = {node.scratch}\n"
+            f"[node {name}]\ncpus = 12\nmemory = 24G\ngpus = a100:4, t4:1\n"
+            f"scratch = {node.scratch}\n"
             for name, node in self.nodes.items()
         )
         cluster.configure(CONFIG.format(mailer=self.workload.mailer) + "".join(sections))
         for node in self.nodes.values():
             node.join(self.controller.listen.split(":")[1])
         self.restorer = Restorer(cluster, self.controller, self.workload, self.nodes)
+        self.sleepers = Sleepers(self.workload, dice("sleepers"), self.controller, self.nodes)
 
     def take_turn(self):
         """Faults keep pace with the jobs, so that none falls on an idle cluster."""
@@ -83,8 +88,10 @@ class Campaign:
         while self.take_turn():
             deck = deck or dice.sample(list(faults), len(faults))
             name = deck.pop()
+            machine.is_afflicted = True
             for _ in faults[name]():
                 time.sleep(min(dice.choice(SECONDS), LONGEST_S.get(name, self.longest_s)))
+            machine.is_afflicted = False
             with self.lock:
                 self.dealt[f"{type(machine).__name__.lower()} {name}"] += 1
             if isinstance(machine, Node) and name in ("fill_disk", "kill_supervisor"):
@@ -102,16 +109,22 @@ class Campaign:
             else:
                 time.sleep(0.02)
 
+    def keep_tending(self):
+        while (self.left or self.workload.tasks < self.wanted) and not self.failed.is_set():
+            self.sleepers.tend(more_sleep=True)
+            time.sleep(0.1)
+
     def unfinished(self):
         """A job that ran at a backup is held whenever it turns out to be lost."""
         self.restorer.decide_on_held()
+        self.sleepers.tend(more_sleep=False)
         return self.workload.listing("active")
 
     def run(self):
-        with ThreadPoolExecutor(NODES + 3) as pool:
+        with ThreadPoolExecutor(NODES + 4) as pool:
             machines = (self.controller, self.gateway, *self.nodes.values())
             parts = [pool.submit(self.afflict, machine) for machine in machines]
-            parts.append(pool.submit(self.keep_submitting))
+            parts += [pool.submit(self.keep_submitting), pool.submit(self.keep_tending)]
             for part in parts:
                 part.add_done_callback(lambda part: part.exception() and self.failed.set())
         for part in parts:
@@ -139,6 +152,7 @@ def test_faults_lose_no_job_run_none_twice_and_leak_nothing(cluster, pytestconfi
         for name, node in campaign.nodes.items():
             node.confines = cluster.node(name)["confines"]
         problems, outcomes, tally = check_jobs(campaign.workload, campaign.nodes, campaign.restorer)
+        problems += campaign.sleepers.check(campaign.restorer.doubted, tally)
         files = len(os.listdir(f"/proc/{campaign.controller.daemon.pid}/fd"))
     print(f"seed {seed}: {campaign.workload.tasks} jobs, {outcomes}, {campaign.dealt}")
     tally["notices"] = len(cluster.read("mails").splitlines())
@@ -147,4 +161,4 @@ def test_faults_lose_no_job_run_none_twice_and_leak_nothing(cluster, pytestconfi
     assert not problems, "\n".join([f"{len(problems)} problems", *problems[:20]])
     assert files < 31 + NODES
     assert campaign.dealt.total() == faults and outcomes["exited"] > campaign.workload.tasks / 4
-    assert all(tally[key] for key in ("lines", "files", "processes of steps", "notices"))
+    assert all(tally[key] for key in ("lines", "files", "processes of steps", "notices", "wakes"))

@@ -10,6 +10,7 @@ import time
 from dataclasses import dataclass, field
 
 from harness import PATIENCE_S, UnixConnection
+from sleepers import WAKE_WITHIN_S
 
 # A lock is held for as long as any process of the job lives, however it ends. A fault may kill
 # flock itself, so only its own status for a conflict counts as one.
@@ -27,6 +28,10 @@ exec 9>"$WORK/locks/task-$BERTH_JOB_ID"
 if [ -n "$AGAIN" ] && is_held 9; then note twice; fi
 slot=3
 for gpu in $(IFS=,; echo $CUDA_VISIBLE_DEVICES); do
+    card=$WORK/cards/$BERTH_NODE-$gpu
+    echo "$label" >>"$card"
+    # A lock would stay held while its job sleeps.
+    case $KIND in sleeper | pausing) continue; esac
     lock=$WORK/locks/$BERTH_NODE-$gpu
     eval "exec $slot>>$lock"
     if is_held $slot; then note clash "$gpu $(tail -n 1 "$lock")"; fi
@@ -39,6 +44,8 @@ bundle | transfer)
     read -r input <input
     [ "$input" = sent ] || note unfed
     make first ;;
+sleeper | pausing)
+    for _ in $(seq 15); do sleep 0.05; echo "$label" >>"$card"; done ;;
 hog)
     dd if=/dev/zero of=/dev/null bs=48M count=1 2>/dev/null && note gorged ;;
 steps | wide_steps)
@@ -56,6 +63,7 @@ esac
 [ -z "$STRAGGLE" ] || setsid sleep 600 &
 [ -z "$AGAIN" ] || [ "$BERTH_ATTEMPT" = 1 ] || STATUS=0
 case $KIND in bundle | transfer) make last; esac
+[ -z "$card" ] || echo "$label" >>"$card"
 say last
 note ended "$STATUS"
 exit "$STATUS"
@@ -75,6 +83,10 @@ KINDS = {
     "gpus": ({"gpus": 2, "retries": 1}, 1),
     "retried": ({"retries": 2, "array": "1-5"}, 3),
     "preemptible": ({"preemptible": True, "gpus": 1}, 1),
+    # Each node has one T4, so these three meet on it.
+    "sleeper": ({"gpus": 1, "gpu_type": "t4", "takes_turns": True}, 2),
+    "borrower": ({"gpus": 1, "gpu_type": "t4", "time_limit_s": WAKE_WITHIN_S}, 2),
+    "pausing": ({"gpus": 1, "gpu_type": "t4", "preemptible": True, "pause_on_preempt": True}, 1),
     "wide": ({"nodes": 2}, 1),
     "dependent": ({}, 1),
     "cancelled": ({}, 1),
@@ -107,7 +119,7 @@ class Workload:
 
     def __post_init__(self):
         work = self.cluster.work
-        for name in ("locks", "logs", "brought", "tried"):
+        for name in ("locks", "cards", "logs", "brought", "tried"):
             (work / name).mkdir()
             (work / name).chmod(0o1777)
         self.cluster.write("mails", "", 0o666)
@@ -129,14 +141,14 @@ class Workload:
     def forget_all_but(self, kept):
         self.acknowledged = {job: each for job, each in self.acknowledged.items() if job in kept}
 
-    def insist(self, method, path, body=None, headers=None):
+    def insist(self, method, path, body=None, headers=None, allowed=()):
         """As a careful client does, through any outage."""
         deadline = time.monotonic() + PATIENCE_S
         while time.monotonic() < deadline:
             with contextlib.suppress(OSError, http.client.HTTPException):
                 status, reply = self.cluster.api(method, f"/api/v1{path}", body, headers)
                 if status not in (503, 507):
-                    assert status < 300, reply
+                    assert status < 300 or status in allowed, reply
                     return reply
             time.sleep(0.05)
         raise AssertionError(f"{method} {path} was never answered")
@@ -161,6 +173,8 @@ class Workload:
             "AGAIN": "yes" if {"retries", "preemptible"} & set(asked) else "",
             "STRAGGLE": "yes" if dice.random() < 0.05 else "",
         }
+        if "gpu_type" in asked:
+            variables["PAUSE"] = dice.choice([0.05, 0.2, 0.5])
         body = asked | {
             "name": name,
             "script": SCRIPT,

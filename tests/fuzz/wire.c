@@ -9,6 +9,7 @@
 #include "cli/pmix_hub.h"
 #include "fuzz.h"
 #include "net/forward.h"
+#include "net/input_scan.h"
 #include "net/link.h"
 #include "net/websocket.h"
 
@@ -182,6 +183,17 @@ static void try_pmix(const char *data, size_t length, size_t piece)
     pmix_hub_free(hub);
 }
 
+static void try_input_scans(const char *data, size_t length, size_t piece)
+{
+    for (enum input_framing framing = 0; framing < INPUT_ENCRYPTED; framing++) {
+        struct input_scan whole = { framing }, in_pieces = { framing };
+        bool has_input = false;
+        for (size_t at = 0; at < length; at += piece)
+            has_input |= input_scan(&in_pieces, data + at, MIN(piece, length - at), 0);
+        assert(has_input == input_scan(&whole, data, length, 0));
+    }
+}
+
 void fuzz(const char *input, size_t length)
 {
     static const struct http_handler api = { answer, body_limit }, proxy = { pass_on };
@@ -189,6 +201,7 @@ void fuzz(const char *input, size_t length)
         return;
     loop = loop ?: loop_new();
     size_t piece = input[1] > ' ' ? (size_t)input[1] - ' ' : length;
+    try_input_scans(input + 2, length - 2, piece);
     if (*input == 'h' || *input == 'f')
         try_http(*input == 'h' ? &api : &proxy, input + 2, length - 2, piece);
     else if (*input == 'l')

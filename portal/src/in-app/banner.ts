@@ -7,6 +7,8 @@ export interface Message {
   tag: string;
   text: string;
   link?: { text: string; url: string };
+  /** A message that has this cannot be dismissed. */
+  action?: { text: string; run: () => void };
 }
 
 /** Replacing text with the same text would end a selection, or a click that has begun. */
@@ -18,13 +20,15 @@ export class Banner {
   private readonly host = document.createElement("berth-banner");
   private readonly text = document.createElement("span");
   private readonly link = document.createElement("a");
+  private readonly action = document.createElement("button");
+  private readonly dismiss = document.createElement("button");
   private shownTag?: string;
   private dismissedTag?: string;
 
   constructor() {
-    const dismiss = document.createElement("button");
-    dismiss.textContent = t("Dismiss");
-    dismiss.onclick = () => {
+    this.action.className = "primary";
+    this.dismiss.textContent = t("Dismiss");
+    this.dismiss.onclick = () => {
       this.dismissedTag = this.shownTag;
       this.host.remove();
     };
@@ -35,7 +39,7 @@ export class Banner {
     box.lang = language.tag;
     box.setAttribute("role", "alert");
     box.setAttribute("aria-label", t("Your session"));
-    box.append(this.text, this.link, dismiss);
+    box.append(this.text, this.action, this.link, this.dismiss);
 
     // The app's content security policy may forbid a <style> element.
     const sheet = new CSSStyleSheet();
@@ -53,6 +57,10 @@ export class Banner {
     setText(this.link, message.link?.text ?? "");
     this.link.href = message.link?.url ?? "";
     this.link.hidden = !message.link;
+    setText(this.action, message.action?.text ?? "");
+    this.action.onclick = message.action?.run ?? null;
+    this.action.hidden = !message.action;
+    this.dismiss.hidden = !!message.action;
     if (!this.host.isConnected) document.documentElement.append(this.host);
   }
 }

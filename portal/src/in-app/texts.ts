@@ -5,6 +5,7 @@ import { refusalText, said } from "../api/wording";
 import { now } from "../lib/clock";
 import { MINUTE_S } from "../lib/format";
 import { isEnglish, language, t } from "../lib/text";
+import { canWake, describeSleep } from "../pages/sessions/sleep";
 import { secondsLeft, warningOf } from "../pages/sessions/warning";
 import type { Message } from "./banner";
 
@@ -23,13 +24,13 @@ export interface Status {
 }
 
 /** Fetches what it takes to translate the controller's words about the session. */
-export async function prepareFor({ message, warning }: Session): Promise<void> {
-  if (isEnglish || knowsCodes() || !(message || warning)) return;
+export async function prepareFor({ message, warning, sleep }: Session): Promise<void> {
+  if (isEnglish || knowsCodes() || !(message || warning || sleep?.why)) return;
   const response = await fetch("/berth/codes");
   if (response.ok) learnCodes((await response.json()) as Row[]);
 }
 
-export function messageOf({ session, portal }: Status): Message | null {
+export function messageOf({ session, portal }: Status, wake: () => void): Message | null {
   const list = { text: t("Go to your sessions"), url: `${portal}/sessions` };
   const tag = session.state;
   if (session.ended_ms !== null) {
@@ -49,11 +50,19 @@ export function messageOf({ session, portal }: Status): Message | null {
       link: list,
     };
   const warning = warningOf(session, t("This session"), now());
+  const extend = { text: t("Extend"), url: `${portal}/sessions/${session.id}/extend` };
+  if (session.sleep?.state)
+    return {
+      tag: `${session.sleep.state} ${session.sleep.since_ms} ${warning?.tag}`,
+      text: [t("This session is asleep."), describeSleep(session.sleep), warning?.text].join(" "),
+      action: canWake(session.sleep) ? { text: t("verb::Wake"), run: wake } : undefined,
+      link: warning?.canExtend ? extend : undefined,
+    };
   if (!warning?.canExtend) return warning;
   return {
     tag: `${warning.tag} ${secondsLeft(session, now()) < LAST_CALL_S}`,
     text: warning.text,
-    link: { text: t("Extend"), url: `${portal}/sessions/${session.id}/extend` },
+    link: extend,
   };
 }
 

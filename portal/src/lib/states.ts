@@ -13,10 +13,12 @@ type NodeState =
   | "down"
   | "absent"
   | "reserved";
-type State = (Job | Session | Stage)["state"] | NodeState;
+type SleepState = "falling_asleep" | "asleep" | "waiting_to_wake" | "waking" | "suspended";
+type State = (Job | Session | Stage)["state"] | NodeState | SleepState;
 
 const NAMES: Record<State, string> = {
   absent: t("state::absent"),
+  asleep: t("state::asleep"),
   blocked: t("state::blocked"),
   busy: t("state::busy"),
   cancelled: t("state::cancelled"),
@@ -26,6 +28,7 @@ const NAMES: Record<State, string> = {
   draining: t("state::draining"),
   ended: t("state::ended"),
   failed: t("state::failed"),
+  falling_asleep: t("state::falling asleep"),
   held: t("state::held"),
   idle: t("state::idle"),
   lost: t("state::lost"),
@@ -36,9 +39,12 @@ const NAMES: Record<State, string> = {
   running: t("state::running"),
   starting: t("state::starting"),
   stopping: t("state::stopping"),
+  suspended: t("state::suspended"),
   timeout: t("state::timeout"),
   unhealthy: t("state::unhealthy"),
   waiting: t("state::waiting"),
+  waiting_to_wake: t("state::waiting to wake"),
+  waking: t("state::waking"),
   withheld: t("state::withheld"),
   yielding: t("state::yielding"),
 };

@@ -235,15 +235,19 @@ static int tell_codes(struct controller *ctl, struct http_request *request, stru
     return 0;
 }
 
-/* A page that is opened and a file that is saved are input. A poll is not, and some apps poll with
- * POST. */
+/* A page that is opened is input, and a poll is not. Apps also send other requests by themselves,
+ * so those count only if their page does not say that it is unused. */
 static bool is_input(const struct controller *ctl, const struct http_request *request,
                      const struct job *job)
 {
     if (str_equal(request->method, "GET") || str_equal(request->method, "OPTIONS"))
         return is_visit(request);
-    return !str_equal(request->method, "POST") || access_secret(request) ||
-           !idleness_page_is_unused(ctl, job);
+    /* Jupyter saves a file only if it has changed, and its layout every few seconds. */
+    if (strstr(request->path, "/api/contents/"))
+        return true;
+    if (strstr(request->path, "/api/workspaces/"))
+        return false;
+    return access_secret(request) || !idleness_page_is_unused(ctl, job);
 }
 
 struct held_request {

@@ -17,6 +17,7 @@
 #include "controller/jobs/job_transitions.h"
 #include "controller/jobs/jobs.h"
 #include "controller/jobs/queue_memory.h"
+#include "sched/lending.h"
 
 /* The first of the changes that a job which has started cannot take, or NULL. */
 static const char *too_late(const json_t *changes)
@@ -92,6 +93,8 @@ int update_revise(struct call *call, const struct job *job, const json_t *change
         return fail_as(err, raising_time_limit, .limit_s = limit_s);
     if (json_has(changes, "time_limit_s"))
         TRY(check_pilots(call->ctl->cluster, job->attempt, request->time_limit_s, err));
+    if (json_has(changes, "time_limit_s"))
+        TRY(sched_check_loan(call->ctl->sched, job, request->time_limit_s, err));
     return request_check(request, err);
 }
 

@@ -7,7 +7,7 @@
 
 #define FIELDS                                                                                     \
     "id,ref,name,user,account,queue,state,reason,held,held_for,paused,exit_code,signal,"           \
-    "array_id,index,indices,submitted_ms,started_ms,ended_ms,elapsed_s,cpus,allocation,"           \
+    "array_id,index,indices,submitted_ms,started_ms,ended_ms,elapsed_s,awake_s,cpus,allocation,"   \
     "cpu_ms,peak_memory_bytes,outcome,folder,script_path,dialect,dialect_data,request,"            \
     "command,message"
 

@@ -23,7 +23,7 @@ TEXT_FIELD(submitted, ge_format_date(VIEW->submitted_ms).text)
 TEXT_FIELD(started, ge_format_date(VIEW->started_ms).text)
 TEXT_FIELD(ended, ge_format_date(VIEW->ended_ms).text)
 TEXT_FIELD(pe, row->terms.granted_pe ?: "NONE")
-TEXT_FIELD(wallclock, format_label("%" PRId64 "s", VIEW->elapsed_s).text)
+TEXT_FIELD(wallclock, format_label("%" PRId64 "s", VIEW->awake_s).text)
 TEXT_FIELD(
     user_cpu,
     format_label("%.3fs", (double)MAX(VIEW->cpu_ms - MAX(VIEW->system_cpu_ms, 0), 0) / 1000).text)
@@ -216,7 +216,7 @@ static void add_to_totals(struct total **totals, const struct cli_args *args,
         total->key = TAKE(key);
         HASH_ADD_KEYPTR(hh, *totals, total->key, strlen(total->key), total);
     }
-    total->wallclock_s += job->view.elapsed_s;
+    total->wallclock_s += job->view.awake_s;
     total->cpu_ms += MAX(job->view.cpu_ms, 0);
 }
 

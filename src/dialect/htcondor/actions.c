@@ -1,4 +1,4 @@
-/* condor_rm, condor_hold and condor_release. */
+/* condor_rm, condor_hold, condor_release, condor_suspend and condor_continue. */
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -21,6 +21,11 @@ static const struct condor_action removal = { "cancel", "marked for removal",
                                               "is held already, or is being removed" },
                                   release = { "release", "released", 1 << STATUS_HELD,
                                               "is not held" };
+static const struct condor_action suspension = { "pause", "suspended",
+                                                 1 << STATUS_RUNNING | 1 << STATUS_SUSPENDED,
+                                                 "is not running" };
+static const struct condor_action continuation = { "resume", "continued", 1 << STATUS_SUSPENDED,
+                                                   "is not suspended" };
 
 /* The jobs that one target names, or all that are selected if there is no target. */
 struct chosen_jobs {
@@ -177,6 +182,16 @@ static int run_release(const struct cli_args *args, struct error *err)
     return act(args, &release, NULL, err);
 }
 
+static int run_suspend(const struct cli_args *args, struct error *err)
+{
+    return act(args, &suspension, NULL, err);
+}
+
+static int run_continue(const struct cli_args *args, struct error *err)
+{
+    return act(args, &continuation, NULL, err);
+}
+
 static const struct cli_option choice_options[] = {
     { "-constraint", 0, "EXPR", "The jobs that meet this" },
     { "-all", .help = "All of yours; for an admin, everyone's" },
@@ -225,5 +240,25 @@ const struct command condor_release_command = {
     .options = { choice_options, pool_options },
     .makes_changes = true,
     .run = run_release,
+    ACTION_COMMAND,
+};
+
+const struct command condor_suspend_command = {
+    .name = "condor_suspend",
+    .summary = "Put running jobs to sleep, and stop their time limits (admins only)",
+    .examples = "condor_suspend 12",
+    .options = { choice_options, pool_options },
+    .makes_changes = true,
+    .run = run_suspend,
+    ACTION_COMMAND,
+};
+
+const struct command condor_continue_command = {
+    .name = "condor_continue",
+    .summary = "Let suspended jobs go on (admins only)",
+    .examples = "condor_continue 12",
+    .options = { choice_options, pool_options },
+    .makes_changes = true,
+    .run = run_continue,
     ACTION_COMMAND,
 };

@@ -9,6 +9,8 @@ const struct command *const condor_commands[] = {
     &condor_rm_command,
     &condor_hold_command,
     &condor_release_command,
+    &condor_suspend_command,
+    &condor_continue_command,
     &condor_wait_command,
     &condor_qedit_command,
     NULL,

@@ -10,7 +10,7 @@
 extern const struct command condor_history_command, condor_hold_command, condor_q_command,
     condor_release_command, condor_rm_command, condor_status_command, condor_submit_command,
     condor_submit_dag_command, condor_wait_command;
-extern const struct command condor_qedit_command;
+extern const struct command condor_continue_command, condor_qedit_command, condor_suspend_command;
 /* Those, ending in NULL. */
 extern const struct command *const condor_commands[];
 

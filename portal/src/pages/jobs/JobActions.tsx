@@ -6,6 +6,7 @@ import { said } from "../../api/wording";
 import { visible } from "../../lib/bytes";
 import { t } from "../../lib/text";
 import { ActionButton, Dialog, DialogButton, toast } from "../../ui/actions";
+import { SleepButton } from "../sessions/SleepButton";
 import { hasEnded, tasksIn, UNSUCCESSFUL } from "./words";
 
 interface Props {
@@ -90,6 +91,9 @@ function Control({ job }: Props): VNode {
             <ActionButton work={act("release")}>{t("Release")}</ActionButton>
           )}
         </>
+      )}
+      {job.state === "running" && !job.counts && job.node_count === 1 && (
+        <SleepButton job={job.ref} sleep={job.sleep} />
       )}
       <DialogButton label={job.stages ? t("Cancel workflow") : t("Cancel job")}>
         {(close) => (

@@ -32,6 +32,7 @@ import {
   resourcesText,
   reasonOrNodes,
 } from "./words";
+import { describeSleep, shownState } from "../sessions/sleep";
 
 interface Props {
   job: Job;
@@ -60,7 +61,8 @@ function describeState(job: Job, ran: string): string {
       : "",
     lost: t("Its node, {nodes}, is out of reach. It may still be running.", { nodes }),
   };
-  return phrases[job.state] ?? "";
+  const sleep = job.state === "running" && job.sleep && describeSleep(job.sleep);
+  return [phrases[job.state], sleep].filter(Boolean).join(" ");
 }
 
 /** Whether its message adds anything to the first line of the page. */
@@ -76,7 +78,7 @@ function StateSummary({ job }: Props): VNode {
   );
   return (
     <>
-      <Badge state={job.state} />{" "}
+      <Badge state={shownState(job)} />{" "}
       {job.counts
         ? t("{count, plural, one {# task} other {# tasks}}: {states}.", {
             count: job.tasks,

@@ -12,6 +12,7 @@ import { setParameters, useAddress } from "../../lib/router";
 import { t } from "../../lib/text";
 import { type Selection, Tick, TickAll, useSelection } from "../../ui/selection";
 import { Badge, Loaded } from "../../ui/states";
+import { shownState } from "../sessions/sleep";
 import { PROGRESS_FIELDS, progressText, workflowState } from "../workflows/words";
 import { BulkActions, TARGET_FIELDS } from "./BulkActions";
 import { elapsedS, itemOf, jobLink, mayManage, reasonOrNodes, resourcesText } from "./words";
@@ -34,6 +35,7 @@ const FIELDS = [
   "gpus",
   "gpu_type",
   "nodes",
+  "sleep",
 ] as const;
 
 type Field = (typeof FIELDS)[number];
@@ -58,7 +60,7 @@ function Rows({ selection }: { selection: Selection<Pick<Job, Field>> }): VNode 
             {job.stages ? (
               <Badge state={workflowState(job)} />
             ) : (
-              <Badge state={job.held && job.state === "pending" ? "held" : job.state} />
+              <Badge state={job.held && job.state === "pending" ? "held" : shownState(job)} />
             )}
             {job.state === "failed" && <small class="cause">{said(job.cause ?? "")}</small>}
           </td>

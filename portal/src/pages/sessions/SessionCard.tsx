@@ -15,6 +15,8 @@ import { Badge, Meter, TextWithCode } from "../../ui/states";
 import { OverlapNotice } from "../cluster/reservations/ReservationNotice";
 import { appIcon, showSession, startSession } from "./context";
 import { Extend } from "./Extend";
+import { describeSleep, shownState } from "./sleep";
+import { SleepButton } from "./SleepButton";
 import { isEndingSoon, nameOf, secondsLeft } from "./warning";
 
 interface Props {
@@ -41,7 +43,7 @@ function Waiting({ session }: Props): VNode {
 
 function Running({ session }: Props): VNode {
   const nowMs = useNow();
-  const { ends_ms, time_limit_s, gpu_percent } = session;
+  const { ends_ms, time_limit_s, gpu_percent, sleep } = session;
   const leftS = secondsLeft(session, nowMs);
   return (
     <>
@@ -54,7 +56,8 @@ function Running({ session }: Props): VNode {
           tone={isEndingSoon(session, nowMs) ? "wait" : "busy"}
         />
       )}
-      {session.gpus > 0 && (
+      {sleep && <p role="status">{describeSleep(sleep)}</p>}
+      {session.gpus > 0 && !sleep?.state && (
         <Meter
           label={t("GPU use")}
           text={gpu_percent === null ? t("not measured") : percent(gpu_percent)}
@@ -179,6 +182,7 @@ function Actions({ session }: Props): VNode {
           <Icon name="open" />
         </a>
       )}
+      {state === "ready" && <SleepButton job={String(id)} sleep={session.sleep} />}
       {state === "ready" && <Extend session={session} />}
       {state !== "stopping" && <Stop session={session} />}
     </>
@@ -203,7 +207,7 @@ export function SessionCard({ session, isAlone }: Props): VNode {
           <small>{[`#${id}`, environment_title, node].filter(Boolean).join(" · ")}</small>
         </div>
         <span aria-live="polite">
-          <Badge state={session.state} />
+          <Badge state={shownState(session)} />
         </span>
       </header>
       <div class="row between">

@@ -1,12 +1,15 @@
 import "@xterm/xterm/css/xterm.css";
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
+import { call } from "../../api/client";
 import { useLoad } from "../../api/resource";
 import { t } from "../../lib/text";
 import { Page } from "../../ui/Page";
-import { Loaded } from "../../ui/states";
+import { Loaded, Notice } from "../../ui/states";
 import { useSession } from "./context";
 import { SessionCard } from "./SessionCard";
+import { canWake, describeSleep } from "./sleep";
+import { SleepButton } from "./SleepButton";
 
 function Screen({
   id,
@@ -36,7 +39,13 @@ function Screen({
 export function TerminalPage({ id }: { id: number }): VNode {
   const session = useSession(id);
   const [connected, setConnected] = useState(false);
-  const { state, listens, ready_ms, node } = session.data ?? {};
+  const { state, listens, ready_ms, node, sleep = null } = session.data ?? {};
+  // Coming to this page wakes it, and leaving the page open does not. If that fails, there is still
+  // the button.
+  useEffect(() => {
+    if (canWake(sleep))
+      call("POST /jobs/{jobs}/wake", { path: { jobs: String(id) } }).catch(() => undefined);
+  }, [session.data?.id]);
   // What is on the screen stays there while the node is away.
   const isOpen = listens === "terminal" && (state === "ready" || (state === "lost" && !!ready_ms));
   let lead =
@@ -52,6 +61,14 @@ export function TerminalPage({ id }: { id: number }): VNode {
         </a>
       }
     >
+      {isOpen && sleep?.state && (
+        <Notice tone="plain">
+          <div class="row between">
+            <span>{describeSleep(sleep)}</span>
+            <SleepButton job={String(id)} sleep={sleep} />
+          </div>
+        </Notice>
+      )}
       <Loaded from={session}>
         {(data) =>
           isOpen ? (

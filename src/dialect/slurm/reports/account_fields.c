@@ -70,6 +70,11 @@ FIELD(tres_asked)
         put_tres(out, row, false);
 }
 
+static int64_t held_s(const struct job_row *row)
+{
+    return row->step ? job_row_elapsed_s(row) : row->job.awake_s;
+}
+
 static struct label format_cpu_time(int64_t used_ms)
 {
     if (used_ms <= 0 || used_ms >= HOUR_S * 1000)
@@ -224,7 +229,7 @@ JOB_LABEL(uid, slurm_user_id(row->job.user))
 JOB_LABEL(waited, slurm_format_clock(job_row_waited_s(row)))
 TEXT_FIELD(account, row->job.account ?: "")
 TEXT_FIELD(cluster, row->cluster ?: "")
-TEXT_FIELD(cpu_time, slurm_format_clock(cpus_held(row) * job_row_elapsed_s(row)).text)
+TEXT_FIELD(cpu_time, slurm_format_clock(cpus_held(row) * held_s(row)).text)
 TEXT_FIELD(cpu_used, format_cpu_time(job_row_cpu_time(row).total_ms).text)
 TEXT_FIELD(elapsed, slurm_format_clock(job_row_elapsed_s(row)).text)
 TEXT_FIELD(eligible, slurm_format_moment(job_row_eligible_ms(row), "Unknown").text)
@@ -242,7 +247,7 @@ TEXT_FIELD(user_cpu, format_cpu_part(row, false).text)
 NUMBER_FIELD(association, job_row_association_id(row))
 NUMBER_FIELD(cpus, cpus_held(row))
 NUMBER_FIELD(cpus_asked, cpus_asked(row))
-NUMBER_FIELD(cpu_seconds, cpus_held(row) * job_row_elapsed_s(row))
+NUMBER_FIELD(cpu_seconds, cpus_held(row) * held_s(row))
 NUMBER_FIELD(node_count, (int64_t)job_row_shares(row).count ?: row->job.node_count)
 NUMBER_FIELD(nodes_held, (int64_t)job_row_shares(row).count)
 NUMBER_FIELD(seconds, job_row_elapsed_s(row))

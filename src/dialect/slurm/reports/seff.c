@@ -74,7 +74,7 @@ static void print_job(void *context, const struct job_row *row)
     int64_t held_ms = job->cpus * (job->ended_ms - job->started_ms - job->paused_s * 1000);
     cli_say("CPU Utilized: %s", slurm_format_clock(job->cpu_ms / 1000).text);
     cli_say("CPU Efficiency: %.2f%% of %s core-walltime", percent(job->cpu_ms, held_ms),
-            slurm_format_clock(job->cpus * job->elapsed_s).text);
+            slurm_format_clock(job->cpus * job->awake_s).text);
     cli_say("Job Wall-clock time: %s", slurm_format_clock(job->elapsed_s).text);
     print_memory(row);
     if (job->gpu_percent != NONE)

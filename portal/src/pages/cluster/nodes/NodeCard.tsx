@@ -17,8 +17,14 @@ import { NodeActions } from "./NodeActions";
 /** It also polls, since neither a GPU's load nor the start of a reservation raises an event. */
 export const FOLLOW_NODES: LoadOptions = { topics: ["nodes", "jobs", "config"], everyMs: 5000 };
 
-const HOLDER_FIELDS = ["id", "ref", "tasks", "name", "user", "allocation"] as const;
+const HOLDER_FIELDS = ["id", "ref", "tasks", "name", "user", "allocation", "sleep"] as const;
 type Holder = Pick<Job, (typeof HOLDER_FIELDS)[number]>;
+
+function holderName(job: Holder, { lent }: Device): string {
+  const user = visible(job.user);
+  if (!["asleep", "waiting"].includes(job.sleep?.state ?? "")) return user;
+  return lent ? t("Lent by {user}", { user }) : t("{user} (asleep)", { user });
+}
 
 function Holdings({ node, device, jobs }: { node: Node; device: Device; jobs: Holder[] }): VNode {
   const holdings = jobs.flatMap((job) =>
@@ -35,7 +41,7 @@ function Holdings({ node, device, jobs }: { node: Node; device: Device; jobs: Ho
             href={jobLink(job)}
             title={t("Job {job}, {name}", { job: job.ref, name: visible(job.name) })}
           >
-            {visible(job.user)}
+            {holderName(job, device)}
           </a>
           {share < 1 && ` ${t("holds {share, number}", { share })}`}
         </span>
@@ -45,18 +51,19 @@ function Holdings({ node, device, jobs }: { node: Node; device: Device; jobs: Ho
 }
 
 /** What has become of the part of a GPU that no job holds. */
-function restOf(node: Node, { problem, used, free }: Device): string {
+function restOf(node: Node, { problem, used, free, claimed }: Device): string {
   if (problem) return t("Withdrawn: {problem}", { problem: said(problem) });
   if (free) return used ? t("{free, number} free", { free }) : t("Free");
   if (used >= 1) return "";
+  if (claimed && !node.unavailable) return t("Free to borrow");
   const cause = node.unavailable ? said(stateName(node.unavailable)) : t("no core is free");
   return t("Unavailable: {cause}", { cause });
 }
 
-function gpuClass({ problem, used, free }: Device): string {
+function gpuClass({ problem, used, free, claimed }: Device): string {
   if (problem) return "broken";
   if (used) return "held";
-  return free ? "" : "unavailable";
+  return free || claimed ? "" : "unavailable";
 }
 
 function Gpu({ node, device, jobs }: { node: Node; device: Device; jobs: Holder[] }): VNode {

@@ -38,6 +38,7 @@ function description(node: Node, look: Look | undefined): string {
     node.reason && said(node.reason),
     freeText(node),
     node.gpus_used && t("{gpus, number} held", { gpus: node.gpus_used }),
+    node.gpus_lent && t("{gpus, number} lent", { gpus: node.gpus_lent }),
     node.gpu_types,
     node.users.length && t("jobs of {users}", { users: series(node.users.map(visible)) }),
   ]

@@ -72,24 +72,37 @@ function Resources({ resources }: { resources: Occupancy["resources"] }): VNode 
           </tr>
         </thead>
         <tbody>
-          {gpusFirst.map(({ gpu_type, free, free_fractions, held, unavailable }) => (
-            <tr key={gpu_type}>
-              <td class="grow">
-                <span class="name">{gpu_type ?? t("Cores")}</span>
-              </td>
-              <td class="number">
-                <b>{amount(free)}</b>
-                {free_fractions > 0 && (
-                  <small title={t("In fractions of GPUs that are partly held")}>
-                    {" "}
-                    + {amount(free_fractions)}
-                  </small>
-                )}
-              </td>
-              <td class="number">{amount(held)}</td>
-              <td class="number">{amount(unavailable)}</td>
-            </tr>
-          ))}
+          {gpusFirst.map(
+            ({ gpu_type, free, free_fractions, lendable, held, lent, unavailable }) => (
+              <tr key={gpu_type}>
+                <td class="grow">
+                  <span class="name">{gpu_type ?? t("Cores")}</span>
+                </td>
+                <td class="number">
+                  <b>{amount(free)}</b>
+                  {free_fractions > 0 && (
+                    <small title={t("In fractions of GPUs that are partly held")}>
+                      {" "}
+                      + {amount(free_fractions)}
+                    </small>
+                  )}
+                  {lendable > 0 && (
+                    <div
+                      class="small"
+                      title={t("Left by sleeping jobs, for sessions and short jobs")}
+                    >
+                      {t("+ {count, number} to borrow", { count: lendable })}
+                    </div>
+                  )}
+                </td>
+                <td class="number">
+                  {amount(held)}
+                  {lent > 0 && <div class="small">{t("{gpus, number} lent", { gpus: lent })}</div>}
+                </td>
+                <td class="number">{amount(unavailable)}</td>
+              </tr>
+            ),
+          )}
         </tbody>
       </table>
     </Panel>

@@ -40,6 +40,7 @@ export function Table({ rows, by, measure, names, each }: Props): VNode {
   const gpuCell = cellClass(measure === "gpu_hours");
   const cpuCell = cellClass(measure === "cpu_hours");
   const cellOfUse = (cell: string) => (each ? ONLY_WIDE : cell);
+  const hasSleep = rows.some((row) => row.gpu_hours_slept > 0);
   return (
     <>
       <table class="usage-table">
@@ -49,6 +50,7 @@ export function Table({ rows, by, measure, names, each }: Props): VNode {
             <th>{GROUPINGS[by].title}</th>
             <th class="number wide">{t("Attempts")}</th>
             <th class={gpuCell}>{t("GPU hours")}</th>
+            {hasSleep && <th class={ONLY_WIDE}>{t("GPU hours won")}</th>}
             <th class={cellOfUse(gpuCell)}>{t("GPU use")}</th>
             <th class={cpuCell}>{t("Core hours")}</th>
             <th class={cellOfUse(cpuCell)}>{t("Core use")}</th>
@@ -70,6 +72,7 @@ export function Table({ rows, by, measure, names, each }: Props): VNode {
               </td>
               <td class="number wide">{number(row.jobs)}</td>
               <td class={gpuCell}>{hours(row.gpu_hours)}</td>
+              {hasSleep && <td class={ONLY_WIDE}>{hours(row.gpu_hours_slept)}</td>}
               <td class={cellOfUse(gpuCell)}>{percent(row.gpu_used_percent)}</td>
               <td class={cpuCell}>{hours(row.cpu_hours)}</td>
               <td class={cellOfUse(cpuCell)}>{percent(row.cpu_used_percent)}</td>

@@ -26,13 +26,20 @@ interface Asked {
   each?: Unit;
 }
 
-function summary({ from_ms, to_ms, gpu_hours, cpu_hours }: Report): string {
-  return t("From {from} to {to}, jobs held {gpu} GPU hours and {cpu} core hours.", {
+function summary(report: Report): string {
+  const { from_ms, to_ms, gpu_hours, cpu_hours, gpu_hours_slept, cpu_hours_slept } = report;
+  const held = t("From {from} to {to}, jobs held {gpu} GPU hours and {cpu} core hours.", {
     from: dateAndTime(from_ms),
     to: dateAndTime(to_ms),
     gpu: hours(gpu_hours),
     cpu: hours(cpu_hours),
   });
+  if (!cpu_hours_slept) return held;
+  const won = t("{gpu} GPU hours and {cpu} core hours were won by sleep.", {
+    gpu: hours(gpu_hours_slept),
+    cpu: hours(cpu_hours_slept),
+  });
+  return `${held} ${won}`;
 }
 
 function Question({ period, by, each }: Asked): VNode {

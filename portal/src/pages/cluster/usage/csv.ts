@@ -11,6 +11,7 @@ const HOURS = [
   "gpu_hours_measured",
   "gpu_hours_used",
 ] as const;
+const SLEPT = ["cpu_hours_slept", "gpu_hours_slept"] as const;
 const WAITS = ["jobs_started", "mean_wait_s", "longest_wait_s"] as const;
 
 /** A spreadsheet would run a cell that starts like a formula. */
@@ -21,7 +22,7 @@ function textCell(name: string | null): string {
 
 export function downloadCsv(rows: Usage[], fileName: string): void {
   const lines = [
-    ["user", "account", "queue", "jobs", ...HOURS, "gpu_type", "from", ...WAITS],
+    ["user", "account", "queue", "jobs", ...HOURS, "gpu_type", "from", ...WAITS, ...SLEPT],
     ...rows.map((row) => [
       ...[row.user, row.account, row.queue].map(textCell),
       row.jobs,
@@ -29,6 +30,7 @@ export function downloadCsv(rows: Usage[], fileName: string): void {
       textCell(row.gpu_type),
       row.from_ms === null ? "" : localTime(row.from_ms).replace("T", " "),
       ...WAITS.map((key) => row[key]),
+      ...SLEPT.map((key) => row[key].toFixed(3)),
     ]),
   ];
   const file = new Blob(

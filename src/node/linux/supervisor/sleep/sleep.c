@@ -120,7 +120,8 @@ void sleep_obey(struct supervisor *self, const struct sleep_wish *wish)
     if (self->result.outcome)
         return;
     struct sleeper *sleeper = sleeper_of(self);
-    if (wish->number == sleeper->report.number)
+    /* A lower number is from a controller whose store has been restored. */
+    if (wish->number <= sleeper->report.number)
         send_report(self->name, &sleeper->report);
     if (wish->number <= sleeper->wish.number)
         return;
