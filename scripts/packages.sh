@@ -9,7 +9,7 @@
         libpmix-dev)
     test_packages=(libcmocka-dev python3-pytest python3-pytest-xdist python3-jsonschema iproute2
         strace pocl-opencl-icd ocl-icd-libopencl1 python3-websocket openssl groff-base zsh
-        postgresql curl)
+        postgresql curl tzdata)
     # For the tests that need root, and for those of --full.
     root_test_packages=(openssh-server openssh-client podman runc uidmap catatonit busybox-static
         docker-registry chromium fonts-dejavu-core libfaketime rsync)

@@ -41,7 +41,7 @@ static const struct member proposal_members[] = {
       .max = MAX_HOOK_BYTES },
     { MEMBER("hook_files", OBJECT, hook_files),
       "What the hook may read: `files`, with the text of each by its full path, and the hook's own "
-      "`folder`. If this is absent and the hook is the same, its files are kept",
+      "`folder`. If this is absent and `submit_hook` is as before, the files are kept",
       .max = 2 * MAX_HOOK_FILES_BYTES },
     { MEMBER("base_revision", INT, base),
       "Refuse the change unless this revision is still in force", .nullable = true },
@@ -166,10 +166,10 @@ static const char *proposed_hook(const struct call *call)
 
 static const char *proposed_hook_files(const struct call *call)
 {
-    const struct revision *current = call->ctl->revision;
+    const struct config *config = ((struct change *)call->state)->config;
     const char *files = ((struct proposal *)call->body)->hook_files;
-    if (!files)
-        return str_equal(current->hook, proposed_hook(call)) ? current->hook_files : NULL;
+    if (!files && str_equal(config->cluster.submit_hook, controller_config(call->ctl)->submit_hook))
+        return call->ctl->revision->hook_files;
     return proposed_hook(call) && !str_equal(files, "{}") ? files : NULL;
 }
 

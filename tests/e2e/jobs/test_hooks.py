@@ -272,6 +272,10 @@ def test_a_hook_keeps_its_files_and_its_variables(small):
     for name in ("rules.lua", "data/limit"):
         (small.work / name).unlink()
     small.berth("config", "set", "cluster", "kill_grace=9s")
+    # As the portal sends an edit of the hook.
+    stored = small.json("config", "show")
+    edit = {"text": stored["text"], "hook": stored["hook"] + "-- edited"}
+    assert small.api("PUT", "/api/v1/config", edit)[0] == 200
     small.kill("berthd")
     small.up()
     assert comment() == "1 2 7 mine"
