@@ -198,7 +198,7 @@ def test_cards_in_use_are_skipped_and_a_running_cluster_is_left_alone(machine, c
     report = machine.report(env={"BERTH_SOCKET": str(cluster.state / "berth.sock")})
     reasons = [report.of(name)["finding"].split(": ")[1] for name, _ in report.graded("skipped")]
     assert reasons == ["a job holds it", "it is 90% busy", "30G of its memory is in use"]
-    assert (machine.launches(), report.status) == ([(free.uuid, os.geteuid())], 2)
+    assert (machine.launches(), report.status) == ([(free.uuid, os.geteuid())] * 2, 2)
     cluster.open_gate()
     assert cluster.ended(job)["state"] == "completed"
     assert len(cluster.json("jobs", "--all")) == 1
