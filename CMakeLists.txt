@@ -5,7 +5,7 @@ option(BERTH_TESTS "Build the unit tests and the stand-ins that tests use" OFF)
 option(BERTH_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(BERTH_WERROR "Treat warnings as errors" OFF)
 option(BERTH_QUICK_START
-       "Link Jansson and PCRE2 into berth and the supervisor, if their archives are there" ON)
+       "Link berth at a fixed address, and Jansson and PCRE2 into it and the supervisor" ON)
 option(BERTH_PACKAGES "Install the services and PAM files too, for CPack" OFF)
 option(BERTH_TARBALL "Build for old systems, as scripts/tarball does" OFF)
 

@@ -71,6 +71,10 @@ foreach(archive IN ITEMS ${JANSSON_ARCHIVE} ${PCRE2_ARCHIVE})
         endforeach()
     endif()
 endforeach()
+# Relocating the client's tables writes to half of all the pages that one `sbatch` touches.
+if(BERTH_QUICK_START AND NOT BERTH_SANITIZE)
+    target_link_options(berth PRIVATE -no-pie)
+endif()
 
 # Another processor gets only a node and the client.
 if(CMAKE_CROSSCOMPILING)

@@ -36,6 +36,7 @@ struct job_cgroup {
     bool holds_devices;
     int alarm;
     bool ran_out; /* remembered, since reading the alarm clears it */
+    char *limits; /* all that it was made with, as text to compare; NULL if it was only found */
 };
 
 /* confinement_setup.c, for berth-node. */
@@ -53,6 +54,15 @@ void confinement_list_limits(const struct cgroups *home, bool enforced, struct s
 /* Makes the cgroups and sets their limits. If it fails, some may have been made. */
 int job_cgroup_build(const struct cgroups *cgroups, const struct confinement *setup,
                      const struct job_cgroup_plan *plan, struct error *err);
+
+/* Gives one that was kept the name of its next job, and cores that no other job has. */
+int job_cgroup_take_cores(struct job_cgroup *kept, const char *name,
+                          const struct confinement *setup, const struct job_cgroup_plan *plan,
+                          struct error *err);
+
+/* job_cgroup_reuse.c */
+/* Sets its peak of memory and its CPU time back. */
+int job_cgroup_reset(const struct job_cgroup *job, struct error *err);
 
 /* job_cgroup_read.c */
 void job_cgroup_open_alarm(struct job_cgroup *job);

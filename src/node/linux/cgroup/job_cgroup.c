@@ -1,7 +1,10 @@
 /* Making, signalling and removing a job's cgroup. It is noted in the spool before it is made, so
  * that it can be found after any crash, and wherever the node has moved to since. */
+#include <fcntl.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -15,8 +18,34 @@ static const int64_t removal_patience_ms = 10000;
 
 DEFINE_CLEANUP(job_cgroup, struct job_cgroup *, job_cgroup_remove)
 
+static char *describe_limits(const struct job_cgroup_plan *plan, const struct confinement *setup)
+{
+    struct buf text = { 0 };
+    buf_printf(&text, "%" PRId64 " %" PRId64 " %s", plan->memory_bytes, plan->max_processes,
+               setup->mems ?: "");
+    for (enum control control = 0; control < CONTROL_COUNT; control++)
+        buf_printf(&text, "\n%s", setup->home.folders[control] ?: "");
+    if (plan->denied_files)
+        strv_join(&text, plan->denied_files, "\n");
+    return buf_take(&text);
+}
+
+/* If it can, it makes the folders of `kept` those of `job`, whose own have not been made. */
+static bool reuse(struct job_cgroup *job, struct job_cgroup *kept, const char *name,
+                  const struct confinement *setup, const struct job_cgroup_plan *plan)
+{
+    struct error err;
+    if (!kept || !str_equal(kept->limits, job->limits) || job_cgroup_reset(kept, &err) < 0 ||
+        job_cgroup_take_cores(kept, name, setup, plan, &err) < 0)
+        return false;
+    job->alarm = fd_take(&kept->alarm);
+    cgroups_cleanup(&kept->cgroups);
+    return true;
+}
+
 int job_cgroup_new(const struct job_cgroup_plan *plan, struct job_cgroup **ret, struct error *err)
 {
+    AUTO(job_cgroup) struct job_cgroup *kept = plan->kept;
     AUTO(confinement) struct confinement setup = { 0 };
     *ret = NULL;
     int rc = confinement_load(&setup, err);
@@ -34,10 +63,14 @@ int job_cgroup_new(const struct job_cgroup_plan *plan, struct job_cgroup **ret, 
     AUTO(buf) struct buf json = { 0 };
     record_put(&json, NULL, &cgroups_type, &job->cgroups);
     TRY(spool_note(plan->name, SPOOL_NOTE_CGROUP, json.data, err));
-    rc = job_cgroup_build(&job->cgroups, &setup, plan, err);
-    if (rc < 0)
-        return fail_wrap(err, rc, "its node cannot confine it");
-    job_cgroup_open_alarm(job);
+    job->limits = describe_limits(plan, &setup);
+    if (!reuse(job, kept, name, &setup, plan)) {
+        job_cgroup_remove(TAKE(kept));
+        rc = job_cgroup_build(&job->cgroups, &setup, plan, err);
+        if (rc < 0)
+            return fail_wrap(err, rc, "its node cannot confine it");
+        job_cgroup_open_alarm(job);
+    }
     *ret = TAKE(job);
     return 0;
 }
@@ -84,7 +117,26 @@ void job_cgroup_remove(struct job_cgroup *job)
         clock_sleep_ms(pause_ms);
     }
     cgroups_cleanup(&job->cgroups);
+    free(job->limits);
     free(job);
+}
+
+/* To move a process on v2, the kernel takes a lock that takes milliseconds to get. Since Linux 5.7
+ * it can start one inside instead. The C library has no function for that. */
+pid_t job_cgroup_fork(const struct job_cgroup *job, bool *is_inside)
+{
+    enum { CLONE3 = 435 }; /* on every processor */
+    static const uint64_t into_cgroup = UINT64_C(1) << 33;
+    const char *folder =
+        job && job->cgroups.unified ? job->cgroups.folders[CONTROL_CPU_TIME] : NULL;
+    AUTO(fd) int cgroup = folder ? open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+    struct {
+        uint64_t flags, unused[3], exit_signal, more_unused[5], cgroup;
+    } arguments = { into_cgroup, .exit_signal = SIGCHLD, .cgroup = cgroup };
+    bool may_try = cgroup >= 0 && faccessat(cgroup, JOB_CGROUP_LEAF, F_OK, 0) < 0;
+    pid_t pid = may_try ? (pid_t)syscall(CLONE3, &arguments, sizeof arguments) : -1;
+    *is_inside = pid >= 0;
+    return pid >= 0 ? pid : fork();
 }
 
 int job_cgroup_enter(const struct job_cgroup *job, struct error *err)

@@ -15,6 +15,8 @@ struct job_cgroup_plan {
     int64_t cpus, memory_bytes, max_processes;
     int64_t numa_node;               /* that its GPUs hang on, or NONE */
     const struct strv *denied_files; /* the device files of GPUs that are not its own */
+    /* An earlier job's, or NULL. It is used if it has the same limits, and removed otherwise. */
+    struct job_cgroup *kept;
 };
 
 /* Picks cores that no other job has. `*ret` is NULL if the node does not confine jobs. */
@@ -24,6 +26,16 @@ struct job_cgroup *job_cgroup_find(const char *name);
 /* It must be empty. Also removes any cgroups that were made beneath it. */
 void job_cgroup_remove(struct job_cgroup *job);
 
+/* For one that is empty: whether the next job could not tell it from a new one, once it is reset.
+ */
+bool job_cgroup_is_reusable(const struct job_cgroup *job);
+/* `allow`, unless it is NULL, is asked about each new path first. If this fails, some of the
+ * folders may have the new name, and the cgroup is fit only to be removed. */
+bool job_cgroup_rename(struct job_cgroup *job, const char *name, bool (*allow)(const char *path));
+
+/* As fork(), for a child that will run a program at once. Where the kernel can start it inside the
+ * cgroup, `*is_inside` is set, and it need not enter. */
+pid_t job_cgroup_fork(const struct job_cgroup *job, bool *is_inside);
 /* Moves the calling process in. It must have only one thread. */
 int job_cgroup_enter(const struct job_cgroup *job, struct error *err);
 /* To every process in it, or beneath it, whoever started that. */

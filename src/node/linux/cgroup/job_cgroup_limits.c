@@ -46,23 +46,44 @@ static void count_load(topology *cpus, const struct confinement *setup)
     }
 }
 
+/* With the lock held. */
+static int choose_cores(const char *folder, const struct confinement *setup,
+                        const struct job_cgroup_plan *plan, struct error *err)
+{
+    AUTO(vec) topology cpus = { 0 };
+    AUTO(buf) struct buf chosen = { 0 };
+    cores_parse(setup->cpus ?: "", &cpus);
+    count_load(&cpus, setup);
+    cores_choose(&cpus, plan->cpus, plan->numa_node, &chosen);
+    return cgroup_write(folder, "cpuset.cpus", err, "%s", buf_text(&chosen));
+}
+
 /* Memory may come from any NUMA node. The kernel prefers the nearest, and a job held to that one
  * could be killed short of its limit. */
 static int limit_cores(const char *folder, const struct confinement *setup,
                        const struct job_cgroup_plan *plan, struct error *err)
 {
-    AUTO(vec) topology cpus = { 0 };
-    AUTO(buf) struct buf chosen = { 0 };
-    cores_parse(setup->cpus ?: "", &cpus);
     if (!setup->home.unified)
         TRY(cgroup_write(folder, "cpuset.mems", err, "%s", setup->mems ?: ""));
     /* A trial cgroup has no name, and no spool to lock in. */
     AUTO(fd) int lock = plan->name ? lock_cores(err) : -1;
     if (plan->name)
         TRY(lock);
-    count_load(&cpus, setup);
-    cores_choose(&cpus, plan->cpus, plan->numa_node, &chosen);
-    return cgroup_write(folder, "cpuset.cpus", err, "%s", buf_text(&chosen));
+    return choose_cores(folder, setup, plan, err);
+}
+
+int job_cgroup_take_cores(struct job_cgroup *kept, const char *name,
+                          const struct confinement *setup, const struct job_cgroup_plan *plan,
+                          struct error *err)
+{
+    const char *folder = kept->cgroups.folders[CONTROL_CORES];
+    AUTO(fd) int lock = folder ? lock_cores(err) : -1;
+    if (folder) {
+        TRY(lock);
+        TRY(choose_cores(folder, setup, plan, err));
+    }
+    /* Under a job's name, its cores count as taken. */
+    return job_cgroup_rename(kept, name, NULL) ? 0 : fail_errno(err, "cannot rename a cgroup");
 }
 
 void job_cgroup_reclaim_cores(const struct job_cgroup *job, const char *name, int64_t numa_node)

@@ -16,6 +16,7 @@
 #include "node/linux/fd_message.h"
 #include "node/linux/supervisor/errand/errand.h"
 #include "node/linux/supervisor/pool.h"
+#include "node/linux/supervisor/slot.h"
 #include "node/linux/supervisor/ssh/ssh.h"
 #include "node/linux/supervisor/step/step.h"
 
@@ -49,6 +50,7 @@ static _Noreturn void serve(const struct place *place, struct supervisor_pool po
         while (supervise(place, request, fds[0], fds[1]) &&
                supervisor_pool_wait(&pool, request, sizeof request, fds))
             continue;
+    slot_empty();
     _exit(0);
 }
 
@@ -84,6 +86,15 @@ static void prepare(void)
     json_object_seed(0);
 }
 
+/* When requests have ceased, it clears away the slots of any supervisors that were killed. */
+static bool await_request(int fds[2])
+{
+    struct pollfd node = { STDIN_FILENO, POLLIN };
+    while (poll(&node, 1, 2 * SLOT_LONGEST_JOB_MS) == 0 && slots_sweep())
+        continue;
+    return fd_message_receive(STDIN_FILENO, request, sizeof request, fds);
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 3)
@@ -99,7 +110,7 @@ int main(int argc, char **argv)
     struct place place = { argv[1], argv[2], prefix };
     prepare();
     struct supervisor_pool pool = supervisor_pool_open();
-    for (int fds[2]; fd_message_receive(STDIN_FILENO, request, sizeof request, fds);) {
+    for (int fds[2]; await_request(fds);) {
         if (fds[0] >= 0 && !(is_attempt() && supervisor_pool_hand_over(&pool, request, fds)) &&
             fork() == 0)
             serve(&place, pool, fds);

@@ -151,17 +151,18 @@ static int check_script(char *const *command, struct error *err)
 }
 
 /* In the child. Unless it runs the program, it returns the exit status. */
-static int become(const struct process_plan *plan, pid_t supervisor, struct error *err)
+static int become(const struct process_plan *plan, pid_t supervisor, bool is_in_cgroup,
+                  struct error *err)
 {
     setsid();
-    if (job_cgroup_enter(plan->cgroup, err) < 0 ||
+    if ((!is_in_cgroup && job_cgroup_enter(plan->cgroup, err) < 0) ||
         (plan->before && blame(plan, NULL, plan->before(plan->context, err)) < 0) ||
         (plan->account && account_become(plan->account, plan->group, err) < 0))
         return EXIT_CANNOT_RUN;
     /* Nobody would enforce its limits or report its end. A change of user clears this. */
     prctl(PR_SET_PDEATHSIG, plan->outlives_supervisor ? 0 : SIGKILL);
     if (getppid() != supervisor)
-        raise(SIGKILL);
+        kill(getpid(), SIGKILL);
     umask(plan->umask);
     signal(SIGPIPE, SIG_DFL);
     signal(SIGINT, SIG_DFL);
@@ -212,12 +213,16 @@ pid_t process_start(const struct process_plan *plan, int *report, struct error *
     if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
         return fail_errno(err, "cannot start a process");
     AUTO(fd) int reading = ends[0], writing = ends[1];
-    pid_t supervisor = getpid(), pid = fork();
+    /* With its groups at hand, the child calls nothing that relies on fork() having made it. */
+    bool is_in_cgroup = false, is_simple = plan->account && plan->account->groups &&
+                                           !plan->before && !plan->work && !plan->check_outputs;
+    pid_t supervisor = getpid();
+    pid_t pid = is_simple ? job_cgroup_fork(plan->cgroup, &is_in_cgroup) : fork();
     if (pid < 0)
         return fail_errno(err, "cannot start a process");
     if (pid == 0) {
         error_set(err, "cannot set up its streams");
-        int status = become(plan, supervisor, err);
+        int status = become(plan, supervisor, is_in_cgroup, err);
         if (status)
             fd_write_all(writing, err->message, strlen(err->message));
         _exit(status);

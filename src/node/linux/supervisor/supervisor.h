@@ -168,8 +168,9 @@ struct supervisor {
     int awaited;       /* the plan's `ready`, or -1 */
     bool is_job;       /* that process is the job's own program, and no tool */
     bool has_children;
-    bool is_alone; /* the stragglers have been ended, and nothing has been run since */
-    bool leads;    /* it is the attempt's own supervisor, and no shell's or step's watcher */
+    bool is_alone;    /* the stragglers have been ended, and nothing has been run since */
+    bool is_in_a_run; /* this process has supervised another attempt just before */
+    bool leads;       /* it is the attempt's own supervisor, and no shell's or step's watcher */
     struct buf start_error; /* why it could not be run */
     int64_t reaped_cpu_us, reaped_system_us,
         reaped_peak_bytes; /* of the processes that have ended */

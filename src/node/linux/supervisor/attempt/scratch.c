@@ -14,6 +14,7 @@
 #include "node/linux/scratch/disk.h"
 #include "node/linux/supervisor/attempt/job_files.h"
 #include "node/linux/supervisor/attempt/shared_log.h"
+#include "node/linux/supervisor/slot.h"
 
 /* systemd-tmpfiles removes old files from /tmp and /var/tmp, but not from a folder that is locked.
  * A supervisor has one attempt at a time, and so one lock. */
@@ -105,7 +106,9 @@ int scratch_make(struct supervisor *self, struct error *err)
     AUTO(buf) struct buf json = { 0 };
     json_put_text(&json, NULL, top);
     TRY(spool_note(self->name, is_root ? "scratch" : "tmpdir", json.data, err));
-    int made = is_root ? mkdir(top, 0711) : make_owned(&self->owner, top);
+    int made = 0;
+    if (is_root || !slot_take_scratch(&self->owner, top))
+        made = is_root ? mkdir(top, 0711) : make_owned(&self->owner, top);
     if (made < 0)
         return fail_errno(err, "cannot make its scratch folder %s", top);
     set_folders(self, top, is_root);
@@ -156,10 +159,12 @@ static void release_id(uid_t id)
     unlink(claim_path(id).text);
 }
 
-void scratch_remove(struct supervisor *self)
+void scratch_remove(struct supervisor *self, bool may_keep)
 {
     const char *top = self->scratch_root ?: self->scratch;
     struct error err;
+    if (may_keep && slot_keep_scratch(&self->owner, top, folder_lock))
+        top = NULL;
     fd_cleanup(&folder_lock);
     if (self->scratch_root)
         rmdir(self->scratch);

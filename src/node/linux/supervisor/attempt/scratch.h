@@ -11,6 +11,7 @@ int scratch_make(struct supervisor *self, struct error *err);
 /* Sets the same from those notes, as far as they go. */
 int scratch_recall(struct supervisor *self, const json_t *notes, struct error *err);
 /* No process of the job may be left. */
-void scratch_remove(struct supervisor *self);
+/* If it `may_keep` the folder, that may go to the slot instead. */
+void scratch_remove(struct supervisor *self, bool may_keep);
 /* Where a path of the launch's leads for this job. NULL stays NULL. */
 const char *scratch_path(const struct supervisor *self, const char *path);

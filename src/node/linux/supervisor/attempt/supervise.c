@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "model/provider.h"
 #include "node/gpu/job_gpus.h"
@@ -21,6 +22,7 @@
 #include "node/linux/supervisor/container/container.h"
 #include "node/linux/supervisor/session/app.h"
 #include "node/linux/supervisor/sleep/sleep.h"
+#include "node/linux/supervisor/slot.h"
 
 static int write_script(struct supervisor *self, struct error *err)
 {
@@ -46,7 +48,8 @@ static int make_cgroup(struct supervisor *self, struct error *err)
                                     share->memory_bytes,
                                     self->launch.max_processes,
                                     job_gpus_numa_node(self->gpus, share),
-                                    &others };
+                                    &others,
+                                    slot_take_cgroup(&self->owner) };
     return job_cgroup_new(&plan, &self->cgroup, err);
 }
 
@@ -166,14 +169,33 @@ static int run_job(struct supervisor *self, struct error *err)
     return container_check(self->container, err);
 }
 
+/* Whether it has changed this process in no way that release() does not undo. */
+static bool was_plain(const struct supervisor *self)
+{
+    const struct launch *launch = &self->launch;
+    return str_equal(self->result.outcome, OUTCOME_EXITED) && !self->has_children &&
+           !self->attachment.wanted && !launch->pam_service && !launch->program.app &&
+           !program_has_image(&launch->program) && !scratch_is_home(launch);
+}
+
+/* Only a run of short jobs gains by that, and this supervisor is in one if it has had another. */
+static bool is_worth_keeping(const struct supervisor *self)
+{
+    return self->is_in_a_run && was_plain(self) && !self->scratch_root &&
+           clock_steady_ms() - self->deadlines.began_ms < SLOT_LONGEST_JOB_MS;
+}
+
 static void take_back(struct supervisor *self)
 {
     self->finishing = true;
     container_remove(self);
     watch_end_stragglers(self);
-    job_cgroup_remove(TAKE(self->cgroup));
+    bool keeps = is_worth_keeping(self);
+    struct job_cgroup *cgroup = TAKE(self->cgroup);
+    if (!keeps || !slot_keep_cgroup(&self->owner, cgroup))
+        job_cgroup_remove(cgroup);
     pam_session_close(self);
-    scratch_remove(self);
+    scratch_remove(self, keeps);
 }
 
 /* Gives the job its variables, its session, its cgroup and its files. */
@@ -255,15 +277,6 @@ static void sweep(struct supervisor *self, const struct progress *progress)
     take_back(self);
 }
 
-/* Whether it has changed this process in no way that release() does not undo. */
-static bool was_plain(const struct supervisor *self)
-{
-    const struct launch *launch = &self->launch;
-    return str_equal(self->result.outcome, OUTCOME_EXITED) && !self->has_children &&
-           !self->attachment.wanted && !launch->pam_service && !launch->program.app &&
-           !program_has_image(&launch->program) && !scratch_is_home(launch);
-}
-
 static void release(struct supervisor *self)
 {
     watch_cleanup(self);
@@ -284,7 +297,7 @@ static void release(struct supervisor *self)
 bool supervise(const struct place *place, const char *name, int control, int listener)
 {
     static struct supervisor self;
-    self = (struct supervisor){ place, name, .leads = true };
+    self = (struct supervisor){ place, name, .leads = true, .is_in_a_run = self.leads };
     struct error err;
     AUTO(progress) struct progress progress = spool_progress(name);
     if (watch_init(&self, control, listener, &err) < 0 ||
