@@ -99,7 +99,7 @@ static bool list(const char *path)
 /* Whether it is just as it was made: empty, closed to others, and with no ACL. */
 static bool is_untouched(int folder, const struct account *owner)
 {
-    _Alignas(struct dirent64) char entries[256];
+    _Alignas(struct dirent64) char entries[4 * sizeof(struct dirent64)];
     struct stat info;
     ssize_t length = syscall(SYS_getdents64, folder, entries, sizeof entries), count = 0;
     for (ssize_t at = 0; at < length; count++)
