@@ -12,7 +12,7 @@
 static const struct rule rules[] = {
     { "ClusterName", HANDLED },
     JOB_DEFAULT_RULES,
-    { "Epilog", AS_TEXT, "epilog" },
+    { "Epilog", HANDLED },
     { "HealthCheckInterval", AS_SECONDS, "health_check_interval", "0" },
     { "HealthCheckProgram", AS_TEXT, "health_check" },
     { "JobSubmitPlugins", HANDLED },
@@ -20,7 +20,7 @@ static const struct rule rules[] = {
     { "Licenses", HANDLED },
     { "PriorityDecayHalfLife", AS_TIME, "half_life" },
     { "PriorityType", HANDLED },
-    { "Prolog", AS_TEXT, "prolog" },
+    { "Prolog", HANDLED },
     { "SchedulerType", HANDLED },
     { "SelectTypeParameters", HANDLED },
     { "SlurmdTimeout", AS_SECONDS, "node_timeout", "0" },
@@ -34,11 +34,13 @@ static const struct rule rules[] = {
     { "InactiveLimit", LOST, "berth ends a job whose srun or salloc has been gone for two minutes",
       "0" },
     { "JobRequeue", LOST, "a job runs again after a node fails only with --requeue", "0" },
+    { "KillOnBadExit", LOST, "use srun --kill-on-bad-exit", "0" },
     { "MailProg", LOST, "set mail_program to a program that takes sendmail's options" },
     { "MaxArraySize", LOST, "an array can have 4,000,000 tasks; a submit hook can allow fewer" },
     { "MaxMem*", LOST, "a submit hook can do that", "0,UNLIMITED" },
     { "MpiDefault", LOST, "srun has pmi2 and pmix",
       "none,pmi2,pmix,pmix_v2,pmix_v3,pmix_v4,pmix_v5,pmix_v6" },
+    { "OverTimeLimit", LOST, "a job is stopped at its limit, within `kill_grace`", "0" },
     { "PreemptMode", OF_ACCOUNTING },
     { "PreemptType", LOST, "berth has preempt/qos and preempt/partition_prio",
       "preempt/none,preempt/qos,preempt/partition_prio" },
@@ -50,6 +52,7 @@ static const struct rule rules[] = {
       "none" },
     { "PrologFlags", LOST, "for SSH into jobs, use pam_berth.so on each node", "Alloc" },
     { "PrologSlurmctld", LOST, AROUND_JOBS },
+    { "PropagateResourceLimits*", LOST, "a job gets its submitter's stack limit, and no other" },
     { "SelectType", LOST, "jobs share nodes unless they ask for --exclusive",
       "select/cons_tres,select/cons_res" },
     { "SrunEpilog", LOST, AROUND_JOBS },
@@ -58,20 +61,27 @@ static const struct rule rules[] = {
     { "TaskProlog", LOST,
       "a line `export NAME=VALUE` from the prolog sets a variable for the job" },
     { "Topology*", LOST, "berth does not know the network", "topology/none,topology/default" },
+    { "VSizeFactor", LOST, "berth limits real memory, and not virtual memory", "0" },
     { "WaitTime", LOST, "use srun --wait", "0" },
 
     { "AccountingStor*", NEEDLESS },
     { "Auth*", NEEDLESS },
     { "Backup*", NEEDLESS },
+    { "CacheGroups", NEEDLESS },
+    { "CheckpointType", NEEDLESS },
     { "Communication*", NEEDLESS },
     { "Control*", NEEDLESS },
     { "Cred*", NEEDLESS },
     { "CryptoType", NEEDLESS },
     { "DebugFlags", NEEDLESS },
+    { "DefaultStorage*", NEEDLESS },
     { "FastSchedule", NEEDLESS },
     { "GresTypes", NEEDLESS },
     { "JobAcctGather*", NEEDLESS },
+    { "JobCheckpointDir", NEEDLESS },
     { "JobComp*", NEEDLESS },
+    { "JobCredential*", NEEDLESS },
+    { "LaunchType", NEEDLESS },
     { "LogTimeFormat", NEEDLESS },
     { "MaxJobCount", NEEDLESS },
     { "MessageTimeout", NEEDLESS },
@@ -79,6 +89,8 @@ static const struct rule rules[] = {
     { "PluginDir", NEEDLESS },
     { "ProctrackType", NEEDLESS },
     { "ReturnToService", NEEDLESS },
+    { "RoutePlugin", NEEDLESS },
+    { "SchedulerPort", NEEDLESS },
     { "SchedulerParameters", LOST,
       "berth needs no tuning; for kill_invalid_depend, jobs can use --kill-on-invalid-dep" },
     { "Slurm*", NEEDLESS },
@@ -193,6 +205,21 @@ static void put_counting(struct import *self)
     }
 }
 
+/* Slurm runs each program that is named, and each that a pattern matches. */
+static void put_program(struct import *self, const char *theirs, const char *ours)
+{
+    const struct setting *last = settings_find(&self->general, theirs);
+    VEC_EACH(setting, &self->general) {
+        if (!setting_is(setting, theirs) || !*setting->value)
+            continue;
+        import_cite(self, setting);
+        if (setting == last && !strpbrk(setting->value, "*?["))
+            import_put(self, ours, "%s", setting->value);
+        else if (setting == last || !str_equal(setting->value, last->value))
+            import_lose(self, setting, "berth runs one program; write one that calls them all");
+    }
+}
+
 /* "matlab:4,ansys*2;comsol" */
 static void put_licences(struct import *self)
 {
@@ -229,6 +256,8 @@ int import_cluster(struct import *self, struct error *err)
         import_put(self, "kill_grace", "30s");
     TRY(import_apply(self, general, rules, err));
     put_licences(self);
+    put_program(self, "Prolog", "prolog");
+    put_program(self, "Epilog", "epilog");
     if (settings_get(general, "Prolog") || settings_get(general, "Epilog"))
         import_put(self, "prolog_user", "root");
     if (mentions(settings_get(general, "MpiDefault"), "pmix"))

@@ -29,6 +29,7 @@ def test_file_names_and_variables(small):
     options = "-W", "-a", "12,", "-d", "singleton", "--ntasks-per-core=1", "--hint=multithread"
     sbatch(small, *options, "-o", "%b-%r.out", "--wrap", script)
     assert small.read("2-0.out") == "singleton 1 multithread\n"
+    assert batch(small, "", "echo $((SLURM_TASK_PID - $$))") == ["0"]
     assert "logs/%j.out" in small.refusal("sbatch", "-o", "logs/", "--wrap", "true")
 
 

@@ -122,6 +122,13 @@ def test_files_that_never_end_or_are_of_another_kind_stop_the_import(cluster):
         assert done.stdout == "" and "slurm.conf:2" in done.stderr and cause in done.stderr
 
 
+def test_prologs_that_berth_could_not_run_are_named_and_not_written(cluster):
+    done = convert(cluster, "Prolog=/a\nProlog=/b\nEpilog=/etc/epilog.d/*\n")
+    made = sections(done.stdout)["cluster"]
+    assert made["prolog"] == "/b" and "epilog" not in made
+    assert re.findall(r"slurm.conf:(\d): .*calls them all", done.stderr) == ["1", "3"]
+
+
 def test_values_are_taken_as_slurm_takes_them(cluster):
     done = convert(
         cluster,

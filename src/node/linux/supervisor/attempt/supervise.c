@@ -95,6 +95,18 @@ static int hold_idle(struct supervisor *self, struct error *err)
     return 0;
 }
 
+struct own_pid {
+    struct strv *env;
+    const char *variable;
+};
+
+static int tell_own_pid(void *context, struct error *err)
+{
+    const struct own_pid *own = context;
+    env_set(own->env, own->variable, "%d", getpid());
+    return 0;
+}
+
 static int run_job(struct supervisor *self, struct error *err)
 {
     const struct launch *launch = &self->launch;
@@ -136,6 +148,12 @@ static int run_job(struct supervisor *self, struct error *err)
         .fault = program->rules.hold_on_fault || program->rules.hold_if_unlaunched ? process_fault()
                                                                                    : NULL,
     };
+    /* In a container, the process that starts here is not the job's. */
+    struct own_pid own = { &env, dialect_of_job(launch)->task_pid_variable };
+    if (own.variable && !program_has_image(program) && !program->app) {
+        plan.before = tell_own_pid;
+        plan.context = &own;
+    }
     shared_log_redirect(self, &plan);
     AUTO(fd) int live_log = live_log_start(self);
     /* A prolog or a PAM module may have just changed the owner's groups. */
