@@ -6,6 +6,7 @@ import time
 
 WAKE_WITHIN_S = 8
 SESSIONS_PER_GPU = 3
+SLEEPS_PER_JOB = 2
 # Each other sleeper may have a turn first. The rest is for a borrower's grace, and for a busy
 # machine.
 WAKE_BOUND_S = (SESSIONS_PER_GPU - 1) * WAKE_WITHIN_S + 5
@@ -17,13 +18,13 @@ class Sleepers:
         self.looked = time.monotonic()
         # For each job that waits to wake: for how long it has, while nothing was broken.
         self.waiting = {}
-        self.waits = []
+        self.waits, self.sleeps = [], collections.Counter()
 
     def act(self, job, action):
         """It may have ended, or begun to, since it was listed."""
         self.workload.insist("POST", f"/jobs/{job}/{action}", allowed=(404, 409))
 
-    def tend(self, more_sleep):
+    def tend(self):
         """Puts some jobs to sleep, and asks once for each sleeper to be woken."""
         path = "/jobs?state=running,lost&fields=id,name,nodes,sleep,state"
         kinds = {each.body["name"]: each.kind for each in list(self.workload.acknowledged.values())}
@@ -39,10 +40,11 @@ class Sleepers:
                 is_broken = self.controller.is_afflicted or self.nodes[job["nodes"]].is_afflicted
                 counts = job["state"] == "running" and not is_broken
                 waiting[job["id"]] = self.waiting.get(job["id"], 0) + passed * counts
-            elif state == "asleep" and (not more_sleep or self.dice.random() < 0.1):
+            elif state == "asleep" and self.dice.random() < 0.15:
                 self.act(job["id"], "wake")
                 waiting[job["id"]] = 0
-            elif not state and more_sleep and self.dice.random() < 0.2:
+            elif not state and self.sleeps[job["id"]] < SLEEPS_PER_JOB and self.dice.random() < 0.5:
+                self.sleeps[job["id"]] += 1
                 self.act(job["id"], "sleep")
         self.waits += [took for job, took in self.waiting.items() if job not in waiting]
         self.waiting = waiting
@@ -53,7 +55,8 @@ class Sleepers:
         for took in self.waits:
             if took > WAKE_BOUND_S:
                 yield f"a wake took {took:.1f} s in which nothing was broken"
-        tally["wakes"], tally["longest wake in ms"] = len(self.waits), int(max(self.waits) * 1000)
+        tally["wakes"] = len(self.waits)
+        tally["longest wake in ms"] = int(max(self.waits, default=0) * 1000)
         for log in (self.workload.cluster.work / "cards").iterdir():
             turns = [label for label, _ in itertools.groupby(log.read_text().split())]
             for label, count in collections.Counter(turns).items():
@@ -63,6 +66,6 @@ class Sleepers:
                 attempts = self.workload.insist("GET", f"/jobs/{job}/attempts", allowed=(404,))
                 attempt = {a["number"]: a for a in attempts.get("attempts", [])}.get(number)
                 tally["loans"] += count - 1
-                # A restore forgets the sleeps since its backup.
-                if attempt and job not in doubted and count > 1 + len(attempt["naps"]):
+                # Each sleep and each wake is a wish. A restore forgets those since its backup.
+                if attempt and job not in doubted and count > 1 + attempt["sleep_wish"] // 2:
                     yield f"{log.name} had another awake owner beside {label}: {turns} {attempt}"

@@ -111,13 +111,13 @@ class Campaign:
 
     def keep_tending(self):
         while (self.left or self.workload.tasks < self.wanted) and not self.failed.is_set():
-            self.sleepers.tend(more_sleep=True)
+            self.sleepers.tend()
             time.sleep(0.1)
 
     def unfinished(self):
         """A job that ran at a backup is held whenever it turns out to be lost."""
         self.restorer.decide_on_held()
-        self.sleepers.tend(more_sleep=False)
+        self.sleepers.tend()
         return self.workload.listing("active")
 
     def run(self):

@@ -5,6 +5,7 @@
 #include "node/linux/supervisor/attempt/scratch.h"
 #include "node/linux/supervisor/container/container.h"
 #include "node/linux/supervisor/linger.h"
+#include "node/linux/supervisor/sleep/transition.h"
 
 /* Soft and hard in turn, with -1 for none. */
 static json_t *own_limits(void)
@@ -40,11 +41,17 @@ int watch_note_settings(const struct supervisor *self, struct error *err)
     return spool_note(self->name, "settings", json.data, err);
 }
 
+/* What started in a job that sleeps would not be frozen, and could use a GPU that is lent. */
+static bool is_open(const struct supervisor *self, const struct progress *progress)
+{
+    return progress->pid && !transition_has_begun(self->name);
+}
+
 int watch_join_job(struct supervisor *self, struct error *err)
 {
     AUTO(progress) struct progress progress = spool_progress(self->name);
-    for (int64_t pause_ms = 1;
-         self->control >= 0 && !progress.pid && !progress.result && !self->result.outcome;
+    for (int64_t pause_ms = 1; self->control >= 0 && !is_open(self, &progress) &&
+                               !progress.result && !self->result.outcome;
          pause_ms = MIN(2 * pause_ms, 100)) {
         watch_pause(self, pause_ms);
         progress_cleanup(&progress);

@@ -91,6 +91,9 @@ void job_processes_list(const struct supervisor *self, pid_list *pids)
     if (!job_cgroup_list_pids(self->cgroup, &found))
         list_without_cgroup(self, &found);
     job_cgroup_list_pids(self->container_cgroup, &found);
+    /* A program that has only just been started may not have entered its cgroup yet. */
+    if (self->is_job && self->pid)
+        VEC_PUSH(&found, self->pid);
     VEC_EACH(pid, &found)
         if (*pid != getpid() && process_is_alive(*pid))
             VEC_PUSH(&births, (struct birth){ proc_read_number(*pid, PROC_START_TICKS), *pid });
