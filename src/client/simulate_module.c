@@ -279,8 +279,8 @@ static int read_model(const struct cli_args *args, struct notebook_model *model,
                                       .busy_percent = 10,
                                       .burst_s = 5 * MINUTE_S,
                                       .notice_s = 30,
-                                      .save_s = 10,
-                                      .restore_s = 10 };
+                                      .save_s = 6,
+                                      .restore_s = 3 };
     TRY(cli_int(args, "notebooks", 1, MAX_NOTEBOOK_PEOPLE, &model->people, err));
     TRY(cli_int(args, "gpus", 1, MAX_GPUS_PER_NODE, &model->gpus, err));
     TRY(cli_int(args, "busy", 1, 99, &model->busy_percent, err));

@@ -126,3 +126,10 @@ struct gpu_group gpu_group_of(const char *text)
     assert(rc == 0);
     return group;
 }
+
+bool gpu_can_save(const struct gpu *gpu)
+{
+    if (str_after(gpu->uuid ?: "declared-", "declared-"))
+        return true;
+    return gpu->cuda_version >= CUDA_THAT_SAVES && !str_after(gpu->uuid, "MIG-");
+}

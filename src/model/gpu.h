@@ -26,6 +26,13 @@ static inline const char *gpu_why_withdrawn(const struct gpu *gpu)
     return gpu->problem ?: gpu->fault;
 }
 
+/* That of NVIDIA's driver 570, the first that can save a job's GPU state. */
+enum { CUDA_THAT_SAVES = 12080 };
+
+/* Whether a job that has something on it could sleep. One that is only declared is taken to allow
+ * that. */
+bool gpu_can_save(const struct gpu *gpu);
+
 /* Whether it is of the type and size that the request asks for. */
 static inline bool gpu_suits(const struct gpu *gpu, const struct request *request)
 {

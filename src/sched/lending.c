@@ -15,13 +15,27 @@ static bool lends(const struct job *job)
     return job->state == JOB_RUNNING && job_is_asleep(job) && job_keeps_claim(job);
 }
 
+/* A session that borrowed any other could not give it back. */
+static bool has_only_gpus_that_save(const struct sched *sched, const struct job *job)
+{
+    VEC_EACH(share, &job->attempt->shares) {
+        const struct node *node = cluster_node(sched->cluster, share->node);
+        VEC_EACH(gpu, &share->gpus) {
+            size_t index = node ? node_find_gpu(node, gpu) : 0;
+            if (node && index < node->gpus.count && !gpu_can_save(&node->gpus.items[index]))
+                return false;
+        }
+    }
+    return true;
+}
+
 void lending_charge(struct sched *sched, const struct job *job, int sign)
 {
     if (!lends(job))
         return;
     sched->lenders += sign;
     rooms_add_parts(sched, sched->lent, job, PART_PROCESSORS, sign);
-    if (job->shape->request.takes_turns)
+    if (job->shape->request.takes_turns && has_only_gpus_that_save(sched, job))
         rooms_add_parts(sched, sched->lent_by_sessions, job, PART_PROCESSORS, sign);
 }
 

@@ -251,7 +251,8 @@ struct cluster *notebooks_cluster_new(struct config *config, const struct notebo
     node->connected = true;
     node->hardware.memory_bytes = model->people * GIB;
     for (int64_t i = 0; i < model->gpus; i++)
-        VEC_PUSH(&node->hardware.gpus, (struct gpu){ xasprintf("%" PRId64, i), xstrdup("gpu") });
+        VEC_PUSH(&node->hardware.gpus, (struct gpu){ xasprintf("%" PRId64, i), xstrdup("gpu"),
+                                                     .cuda_version = CUDA_THAT_SAVES });
     cluster->stale = true;
     return cluster;
 }

@@ -232,7 +232,7 @@ int nvmlDeviceGetCudaComputeCapability(const struct device *card, int *major, in
 
 int nvmlSystemGetCudaDriverVersion(int *version)
 {
-    *version = 12040;
+    *version = 12080;
     return SUCCESS;
 }
 

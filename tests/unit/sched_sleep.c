@@ -311,6 +311,18 @@ TEST(a_job_is_requeued_after_all_if_its_memory_is_needed_or_it_cannot_sleep)
     }
 }
 
+TEST(a_card_whose_state_cannot_be_saved_is_lent_to_no_session)
+{
+    AUTO(lab) struct lab *lab = sleep_lab_new(ONE_GPU);
+    settle(lab);
+    struct gpu *card = cluster_node(lab->cluster, "n1")->gpus.items;
+    str_set(&card->uuid, "GPU-1");
+    card->cuda_version = CUDA_THAT_SAVES - 10;
+    add_sleeper(lab, "own" SESSION);
+    lab_submit(lab, "other" SESSION "; short gpus=1 time=5m");
+    CHECK_STR(lab_until(lab, 100), "0m short");
+}
+
 TEST(why_says_that_a_shorter_job_could_borrow)
 {
     AUTO(lab) struct lab *lab = sleep_lab_new(ONE_GPU);

@@ -120,7 +120,7 @@ def test_nvidia_gpus_are_found_and_given_by_type(cluster, rig):
     assert listed(cluster, "memory_bytes") == [81920 << 20, 24576 << 20]
     assert listed(cluster, "uuid") == [card.uuid for card in rig.cards]
     cuda = ("-af", "CUDACapability", "GPUs_DriverVersion", "GPUs_MaxSupportedVersion")
-    assert cluster.run("condor_status", *cuda).stdout == "8.0 12.4 12040\n"
+    assert cluster.run("condor_status", *cuda).stdout == "8.0 12.8 12080\n"
     assert variables(cluster, "--gpus", "rtx3090:1") == {
         "CUDA_VISIBLE_DEVICES": "1",
         "CUDA_DEVICE_ORDER": "PCI_BUS_ID",

@@ -8,7 +8,7 @@
 #include "node/linux/supervisor/sleep/apart.h"
 #include "node/linux/supervisor/sleep/job_processes.h"
 
-enum { CUDA_SUCCESS = 0, CUDA_NOT_INITIALIZED = 3, CUDA_OF_DRIVER_570 = 12080 };
+enum { CUDA_SUCCESS = 0, CUDA_NOT_INITIALIZED = 3 };
 enum { STATE_RUNNING, STATE_LOCKED, STATE_CHECKPOINTED, STATE_FAILED };
 
 /* For an answer that should be immediate; and for the CUDA calls that a process is in to return. */
@@ -46,7 +46,7 @@ int cuda_load(struct error *err)
     int version = 0, rc = gpu_load_library("libcuda.so.1", symbols, &cuda, err);
     if (rc == -ENOENT)
         return fail_wrap(err, rc, "its node cannot load NVIDIA's driver");
-    if (rc < 0 || cuda.version(&version) != CUDA_SUCCESS || version < CUDA_OF_DRIVER_570)
+    if (rc < 0 || cuda.version(&version) != CUDA_SUCCESS || version < CUDA_THAT_SAVES)
         return fail(err, -ENOSYS,
                     "saving GPU state takes NVIDIA's driver 570 or later, and its node has an "
                     "older one");
