@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { connect, launch, newNotebook, runCell, stop } from "./jupyter.mjs";
+import { language, partOf, translated } from "./language.mjs";
 import {
   button,
   card,
@@ -16,19 +17,33 @@ import {
 
 const PYTHON = "Python 3 (ipykernel)";
 const PRINT_GPU = "import os; print(os.environ['BERTH_GPU_UUIDS'])";
+const SHOWN = {
+  en: {
+    card: "80G or more",
+    why: /It needs 1 GPU.*Expected start/,
+    left: /^(5h|4h5\dm) left$/,
+    memory: "62.5G",
+  },
+  "pt-BR": {
+    card: "80\u00a0GB ou mais",
+    why: /Precisa de 1 GPU.*Início previsto/,
+    left: /^restam (5\sh|4\sh 5\d\smin)$/,
+    memory: "62,5 GB",
+  },
+}[language ?? "en"];
 
 await scenario(async (open) => {
   const page = await open();
   await logIn(page, facts.analyst);
 
   await link(page, "New session").click();
-  await page.getByText("It starts now").waitFor();
+  await page.getByText(partOf("It starts now")).waitFor();
   assert.equal(await field(page, "GPU type").count(), 0);
   await field(page, "GPUs").fill("1");
   const types = await field(page, "GPU type").locator("option").allInnerTexts();
-  assert.deepEqual(types, ["Any", ...Object.keys(facts.gpus)]);
+  assert.deepEqual(types, [translated("Any"), ...Object.keys(facts.gpus)]);
   assert.equal(await field(page, "GPU type").inputValue(), "");
-  await field(page, "Memory of each GPU").selectOption({ label: "80G or more" });
+  await field(page, "Memory of each GPU").selectOption({ label: SHOWN.card });
   await field(page, "Unit of memory").selectOption("MB");
   await field(page, "Memory").fill("64000");
   await field(page, "Hours").fill("168");
@@ -73,9 +88,7 @@ await scenario(async (open) => {
   );
 
   const waiting = await launch(page, { gpuType: "Any" });
-  await card(page, waiting)
-    .getByText(/It needs 1 GPU.*Expected start/)
-    .waitFor();
+  await card(page, waiting).getByText(SHOWN.why).waitFor();
   await stop(page, labs[0].id);
   await link(card(page, waiting), "Connect").waitFor();
   await stop(page, waiting);
@@ -83,9 +96,7 @@ await scenario(async (open) => {
   await button(card(page, id), "Extend").click();
   await field(page, "More hours").fill("3");
   await page.keyboard.press("Enter");
-  await card(page, id)
-    .getByText(/^(5h|4h5\dm) left$/)
-    .waitFor();
+  await card(page, id).getByText(SHOWN.left).waitFor();
   assert.equal(await runCell(lab, "print(kept)"), "42");
 
   await restartAndRejoin(lab, "/channels");
@@ -95,7 +106,7 @@ await scenario(async (open) => {
   await page.reload();
   await link(card(page, id), "Log").click();
   await page
-    .getByRole("region", { name: `Output of ${id}` })
+    .getByRole("region", { name: translated("Output of {job}", { job: id }) })
     .getByText("Kernel started")
     .waitFor();
   await page.goBack();
@@ -103,6 +114,6 @@ await scenario(async (open) => {
   await eventually(async () => !(await card(page, id).count()));
   await button(card(page, 1), "Relaunch").click();
   await card(page, waiting + 1)
-    .getByText("62.5G")
+    .getByText(SHOWN.memory)
     .waitFor();
 });

@@ -1,14 +1,15 @@
 // Launching JupyterLab from the portal, and working in it.
+import { partOf, translated } from "./language.mjs";
 import { button, card, eventually, field, link } from "./rig.mjs";
 
 /** Returns the session's id, from the sessions page. */
 export async function launch(page, { app = "JupyterLab", environment, gpuType, ...amounts }) {
   await link(page, "Sessions").click();
   await link(page, "New session").click();
-  await page.locator(".apps").getByText(app, { exact: true }).click();
+  await page.locator(".apps").getByText(translated(app), { exact: true }).click();
   if (environment) await field(page, "Environment").selectOption({ label: environment });
   for (const [name, value] of Object.entries(amounts)) await field(page, name).fill(String(value));
-  if (gpuType) await field(page, "GPU type").selectOption({ label: gpuType });
+  if (gpuType) await field(page, "GPU type").selectOption({ label: translated(gpuType) });
   const [reply] = await Promise.all([
     page.waitForResponse((each) => each.url().endsWith("/v1/sessions") && each.status() === 201),
     button(page, "Launch").click(),
@@ -27,7 +28,7 @@ export async function connect(page, id) {
 export async function stop(page, id) {
   await button(card(page, id), "Stop").click();
   await button(page, "Stop session").click();
-  await card(page, id).getByText("It was stopped.").waitFor();
+  await card(page, id).getByText(partOf("It was stopped")).waitFor();
 }
 
 export async function newNotebook(lab, kernel) {

@@ -5,6 +5,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { chromium, firefox } from "playwright-core";
+import { englishAmong, language, translated, watchTexts } from "./language.mjs";
 
 const PATIENCE_MS = 90_000;
 
@@ -56,10 +57,11 @@ export async function restartAndRejoin(page, part) {
   );
 }
 
-export const button = (within, name) => within.getByRole("button", { name, exact: true });
-export const link = (within, name) => within.getByRole("link", { name, exact: true });
-export const field = (within, name) => within.getByLabel(name, { exact: true });
-export const card = (page, id) => page.getByRole("article", { name: `Session ${id}`, exact: true });
+const named = (name, values) => ({ name: translated(name, values), exact: true });
+export const button = (within, name) => within.getByRole("button", named(name));
+export const link = (within, name) => within.getByRole("link", named(name));
+export const field = (within, name) => within.getByLabel(translated(name), { exact: true });
+export const card = (page, id) => page.getByRole("article", named("Session {id}", { id }));
 
 export async function sendPassword(page, { name, password }) {
   await field(page, "User name").fill(name);
@@ -69,7 +71,7 @@ export async function sendPassword(page, { name, password }) {
 
 export async function logIn(page, person) {
   await sendPassword(page, person);
-  await page.getByRole("navigation", { name: "Main" }).waitFor();
+  await page.getByRole("navigation", named("Main")).waitFor();
 }
 
 function filesAt(path) {
@@ -142,19 +144,25 @@ function launchBrowser() {
 }
 
 /** Runs the steps, which get a function that opens the portal in a new browser. It fails if the
- * portal's script throws, or if the portal asks another site for anything. */
+ * portal's script throws, if the portal asks another site for anything, or if it shows English
+ * though the facts name another language. */
 export async function scenario(steps) {
   const browser = await launchBrowser();
-  const faults = [];
+  const [faults, texts] = [[], []];
   const isPortal = (url) => url.startsWith(`${facts.url}/`) || url.startsWith(`blob:${facts.url}/`);
   async function open(url = facts.url, options = {}) {
     const context = await browser.newContext({
       ignoreHTTPSErrors: true,
       viewport: { width: 1280, height: 800 },
+      locale: language,
       ...options,
     });
     context.setDefaultTimeout(PATIENCE_MS);
     await context.addInitScript(listSockets);
+    if (language) {
+      await context.exposeFunction("noteTexts", (news) => texts.push(...news));
+      await context.addInitScript(watchTexts, facts.url);
+    }
     const page = await context.newPage();
     page.on("pageerror", (error) => isPortal(page.url()) && faults.push(error.stack));
     page.on("request", (request) => {
@@ -167,6 +175,8 @@ export async function scenario(steps) {
   try {
     await steps(open);
     assert.deepEqual(faults, []);
+    assert.equal(texts.length > 0, !!language);
+    assert.deepEqual(englishAmong(new Set(texts), facts.usersWords ?? []), []);
   } catch (error) {
     for (const page of browser.contexts().flatMap((context) => context.pages()))
       console.log(

@@ -1,8 +1,9 @@
 // Every page, in both themes and at two widths: axe-core finds nothing serious, and nothing sticks
-// out sideways. With `pictures`, it leaves a screenshot of each in that folder.
+// out sideways or out of its box. With `pictures`, it leaves a screenshot of each in that folder.
 import assert from "node:assert/strict";
 import axe from "axe-core";
 import { launch } from "./jupyter.mjs";
+import { findMisfits, language, partOf, translated } from "./language.mjs";
 import { berth, button, card, facts, field, link, logIn, scenario } from "./rig.mjs";
 
 const LOOKS = [
@@ -10,19 +11,20 @@ const LOOKS = [
   ["dark", 1280, 800],
   ["light", 390, 780],
   ["dark", 390, 780],
-];
+].filter(([theme]) => theme === "light" || !language);
 const findings = [];
 
 async function inspect(page, name, awaited) {
-  await (typeof awaited === "string" ? page.getByText(awaited).first() : awaited).waitFor();
+  await (typeof awaited === "string" ? page.getByText(partOf(awaited)).first() : awaited).waitFor();
   await page.locator(".skeleton").first().waitFor({ state: "detached" });
-  await page.evaluate(axe.source);
+  // The markup is the same in every language, and axe takes long.
+  if (!language) await page.evaluate(axe.source);
   for (const [colorScheme, width, height] of LOOKS) {
     await page.setViewportSize({ width, height });
     await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
     await page.locator(`html[data-theme=${colorScheme}]`).waitFor();
-    const { violations } = await page.evaluate(() =>
-      window.axe.run({ resultTypes: ["violations"] }),
+    const { violations } = await page.evaluate(
+      () => window.axe?.run({ resultTypes: ["violations"] }) ?? { violations: [] },
     );
     const look = `${name}-${colorScheme}-${width}`;
     for (const { id, impact, nodes } of violations)
@@ -30,7 +32,9 @@ async function inspect(page, name, awaited) {
         findings.push(`${look}: ${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
     if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth))
       findings.push(`${look}: it is too wide`);
-    if (facts.pictures) await page.screenshot({ path: `${facts.pictures}/${look}.png` });
+    for (const text of await page.evaluate(findMisfits)) findings.push(`${look}: no room: ${text}`);
+    if (facts.pictures)
+      await page.screenshot({ path: `${facts.pictures}/${look}.png`, fullPage: !!language });
   }
   await page.setViewportSize({ width: 1280, height: 800 });
 }
@@ -49,7 +53,7 @@ await scenario(async (open) => {
   await inspect(page, "no-sessions", "Work on the cluster");
 
   const ended = await launch(page, { app: "Terminal", environment: "PyTorch", Hours: 1 });
-  await page.getByText("Connected to").waitFor();
+  await page.getByText(partOf("Connected to")).waitFor();
   await page.keyboard.type("ls --color; echo $((6 * 7))\n");
   await inspect(page, "terminal", page.getByText("42", { exact: true }));
   await page.keyboard.type("exit\n");
@@ -64,7 +68,7 @@ await scenario(async (open) => {
   });
   await launch(page, { app: "VS Code", Hours: 2, Cores: 2, Memory: 16, GPUs: 2, gpuType: "a100" });
   await card(page, ended + 2)
-    .getByText("87%")
+    .getByText(/87\s?%/)
     .waitFor();
   await card(page, ended + 1)
     .getByText("conda install")
@@ -81,26 +85,28 @@ await scenario(async (open) => {
   await visit(page, `/jobs/${facts.pending}`, "job-pending", "it starts now");
   await visit(page, `/jobs/${facts.bundled}`, "job-results", "3 files read");
   await visit(page, `/jobs/${facts.array}`, "job-array", `${facts.array}_1`);
+  await visit(page, `/jobs/${facts.workflow}`, "workflow", page.locator(".stage.failed"));
   await visit(page, "/jobs/9999", "job-missing", "There is no job");
   await page.goto(`${facts.url}/jobs/new`);
-  await field(page, "Command").fill("python train.py");
+  await field(page, "Command").and(page.locator("textarea")).fill("python train.py");
   // Whether it may pass the waiting session depends on how long the jobs without a limit have run.
-  await inspect(page, "submit", page.getByText(/It starts now|It would wait/).first());
+  await inspect(page, "submit", page.locator(".notice:is(.good, .wait)"));
 
   await page.goto(`${facts.url}/files`);
   await page
-    .getByText("Upload files")
+    .getByText(translated("Upload files"))
     .setInputFiles({ name: "notes.md", mimeType: "text/plain", buffer: Buffer.from("x") });
-  await inspect(page, "files-upload", "is there already");
+  await inspect(page, "files-upload", "there already");
   await button(page, "Skip").click();
-  await field(page, "Select notes.md").check();
-  await inspect(page, "files", "1 selected");
+  await field(page, translated("Select {name}", { name: "notes.md" })).check();
+  await inspect(page, "files", page.locator(".selection"));
   await button(page, "Move").click();
   await inspect(page, "move", "Move here");
   await visit(page, "/files/models", "empty-folder", "Nothing is here");
   await visit(page, "/file/notes.md", "file", "Survey notes");
   await visit(page, "/file/notes.md?edit=yes", "edit", "Contents");
   await visit(page, "/account", "account", "There are none");
+  await visit(page, "/account/password", "password", "your Unix account.");
   await visit(page, "/nowhere", "missing", "nothing at this address");
 
   await launch(page, { app: "Terminal", Hours: 0.01, GPUs: 0 });
@@ -114,8 +120,20 @@ await scenario(async (open) => {
   await visit(admin, "/cluster/queues", "queues", "Longest");
   await visit(admin, "/cluster/reservations", "reservations", "There are no reservations");
   await visit(admin, "/cluster/nodes/spare", "node", "It has not joined");
-  await visit(admin, "/cluster/usage", "usage", "hours by user");
-  await visit(admin, "/cluster/configuration", "configuration", "Revision 1");
+  await visit(admin, "/cluster/usage", "usage", "Hours by");
+  await visit(admin, "/cluster/configuration", "configuration", admin.locator(".list li").first());
   await visit(admin, "/cluster/people", "people", "no password yet");
+  const dialogs = [
+    ["/cluster/people", "Add a person"],
+    ["/cluster/reservations", "Reserve nodes"],
+    ["/cluster", "Drain"],
+    [`/jobs/${facts.array}`, "Cancel job"],
+    ["/account", "New token"],
+  ];
+  for (const [path, name] of dialogs) {
+    await admin.goto(facts.url + path);
+    await button(admin, name).click();
+    await inspect(admin, name.toLowerCase().replaceAll(" ", "-"), admin.getByRole("dialog"));
+  }
   assert.deepEqual(findings, []);
 });

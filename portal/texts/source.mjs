@@ -12,7 +12,7 @@ const PROSE = /^\W*[A-Z][a-z]|^[A-Z]+s$|(^|[\s(])[a-z]{2,}[,:.]?\s|\s[a-z]{2,}\b
 const TECHNICAL = /^[A-Z]{3,6} \/|^\w+(-[A-Z]\w+)+$/;
 const WORD = /\p{L}{2}/u;
 
-export function isTranslation(node) {
+function isTranslation(node) {
   return ts.isCallExpression(node) && TRANSLATORS.includes(node.expression.getText());
 }
 

@@ -1,6 +1,7 @@
 // Everything that a catalogue must have: the portal's texts, the apps' and the controller's.
 import { readdirSync, readFileSync } from "node:fs";
 import { IntlMessageFormat } from "intl-messageformat";
+import { readRows } from "./rows.mjs";
 import { readSource } from "./source.mjs";
 
 const PLAIN_TAGS = ["b", "code", "s"];
@@ -61,24 +62,6 @@ function appTexts() {
       ...readFileSync(path, "utf8").matchAll(/^(?:title|summary|label|note) *= *(.+)$/gm),
     ])
     .map(([, english]) => [english, { english, names: [], numbers: [] }]);
-}
-
-const ROW = /^(?:ERROR_CODE|ERROR_WITH_HINT|PHRASE)\(\s*(\w+),((?:"(?:\\.|[^"\\])*"|[^";])*)\);/gm;
-const STRINGS = /(?:"(?:\\.|[^"\\])*"\s*)+/g;
-
-/** The rows of src/base/wording, as GET /codes has them. It needs no build. */
-export function readRows() {
-  const headers = filesIn("../src/base/wording").map((path) => readFileSync(path, "utf8"));
-  return [...headers.join("\n").matchAll(ROW)].flatMap(([, code, rest]) => {
-    const declared = [...rest.replace(STRINGS, "").matchAll(/(\w+)\((\w+)\)/g)].map(
-      ([, type, name]) => ({ name, type: type === "milli" ? "number" : type }),
-    );
-    return rest.match(STRINGS).map((pieces, at) => ({
-      code: at ? `${code}.hint` : code,
-      wording: JSON.parse(pieces.trim().replace(/(?<!\\)"\s+"/g, "")),
-      arguments: declared,
-    }));
-  });
 }
 
 function codeTexts() {

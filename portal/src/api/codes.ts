@@ -35,8 +35,10 @@ function bytesOf(text: string): number {
   return Math.ceil(parseFloat(text) * 1024 ** Math.max(SIZE_LETTERS.indexOf(text.slice(-1)), 0));
 }
 
+const VERBATIM = "verbatim";
+
 function phraseOf(text: string): Phrase {
-  return recognise(text) ?? { code: "verbatim", arguments: { text } };
+  return recognise(text) ?? { code: VERBATIM, arguments: { text } };
 }
 
 /** How each type of argument is written, and the reverse. One of any other type stays text. */
@@ -59,6 +61,7 @@ interface Pattern {
 
 const ARGUMENT = /\{[^}]*\}/g;
 // A row with fewer letters, such as "job {job}", would match too much if a name could have blanks.
+// What follows a colon or a comma still may.
 const FEW_LETTERS = 12;
 
 /** Those with the most words of their own come first. */
@@ -83,12 +86,13 @@ function regexOf({ row, letters }: Pattern): RegExp {
     if (seen.has(name)) return `\\k<${name}>`;
     seen.add(name);
     const type = row.arguments.find((each) => each.name === name)?.type ?? "";
-    return `(?<${name}>${(TYPES[type]?.[0] ?? (letters < FEW_LETTERS ? /\S+/ : /.*?/)).source})`;
+    const isOneWord = letters < FEW_LETTERS && !new RegExp(`[:,] \\{${name}\\}`).test(row.wording);
+    return `(?<${name}>${(TYPES[type]?.[0] ?? (isOneWord ? /\S+/ : /.*?/)).source})`;
   });
   return new RegExp(`^${source}$`, "s");
 }
 
-export function recognise(english: string): Phrase | undefined {
+function* matchesOf(english: string): Generator<Phrase> {
   for (const pattern of (patterns ??= makePatterns())) {
     if (!pattern.fixed.every((piece) => english.includes(piece))) continue;
     const match = (pattern.regex ??= regexOf(pattern)).exec(english);
@@ -97,6 +101,17 @@ export function recognise(english: string): Phrase | undefined {
       const text = match.groups?.[name];
       return text === undefined ? [] : [[name, (TYPES[type]?.[1] ?? String)(text)]];
     });
-    return { code: pattern.row.code, arguments: Object.fromEntries(values) };
+    yield { code: pattern.row.code, arguments: Object.fromEntries(values) };
   }
+}
+
+/** Of several rows that fit, it prefers one whose inner phrases are rows too. */
+export function recognise(english: string): Phrase | undefined {
+  let first: Phrase | undefined;
+  for (const phrase of matchesOf(english)) {
+    if (!Object.values(phrase.arguments).some((value) => (value as Phrase).code === VERBATIM))
+      return phrase;
+    first ??= phrase;
+  }
+  return first;
 }

@@ -54,7 +54,9 @@ export function percent(value: number | null | undefined): string {
 
 /** Its space does not break. */
 function withUnit(value: number, unit: string | undefined): string {
-  return numberFormat({ style: "unit", unit }).format(value).replace(" ", "\u00a0");
+  // The short form of "byte" is that English word in most languages.
+  const unitDisplay = unit === "byte" ? "long" : "short";
+  return numberFormat({ style: "unit", unit, unitDisplay }).format(value).replace(" ", "\u00a0");
 }
 
 export function allOf(items: string[]): string {
@@ -139,6 +141,10 @@ export function moment(timeMs: number): string {
 
 export function cores(count: number): string {
   return t("{count, plural, one {# core} other {# cores}}", { count });
+}
+
+export function partOfCores(part: string, count: number): string {
+  return t("{part} of {count, plural, one {# core} other {# cores}}", { part, count });
 }
 
 export function gpus(count: number, type: string | null): string {

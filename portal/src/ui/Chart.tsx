@@ -4,7 +4,7 @@ import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type Plot from "uplot";
 import { useStore } from "../lib/store";
-import { t } from "../lib/text";
+import { isEnglish, t } from "../lib/text";
 import { cssColour, isDark } from "../lib/theme";
 
 const HEIGHT = 150;
@@ -60,7 +60,7 @@ export function Chart({ title, summary, xs, ys, max, formatX, formatY, xSteps }:
             {
               ...axis,
               size: 28,
-              space: 70,
+              space: isEnglish ? 70 : 100,
               incrs: xSteps,
               grid: { show: false },
               values: (_, marks) => marks.map(formatX),

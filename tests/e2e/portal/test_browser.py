@@ -43,6 +43,13 @@ def test_the_analysts_site_from_a_password_to_an_ended_card(cluster, analyst):
     browse(cluster, "analysts", analyst=analyst, gpus=gpus)
 
 
+@pytest.mark.full
+def test_the_analysts_site_in_portuguese_has_no_english_left(cluster, analyst):
+    require_app("jupyter-lab")
+    gpus = with_gpus(cluster, f"[environment python]\n{WITH_APPS}\n")
+    browse(cluster, "analysts", analyst=analyst, gpus=gpus, language="pt-BR", usersWords=["main"])
+
+
 @in_both_browsers
 def test_the_institutes_site_from_a_dropped_zip_to_its_result(lab):
     lab.configure("[node n[1-3]]\nthrowaway_ids = 210000-210099\n")
@@ -169,7 +176,8 @@ def test_the_analysts_site_behind_nginx_as_the_manual_has_it(cluster, analyst):
 
 
 @pytest.mark.full
-def test_every_page_is_accessible_in_both_themes_and_on_a_phone(cluster, analyst, student):
+@pytest.mark.parametrize("language", [None, "de", "fr", "ja", "pt-BR"])
+def test_every_page_is_accessible_and_fits_on_a_phone(cluster, analyst, student, language):
     """BERTH_PICTURES names a folder for screenshots."""
     require_app("jupyter-lab")
     rig = GpuRig(cluster)
@@ -206,5 +214,12 @@ def test_every_page_is_accessible_in_both_themes_and_on_a_phone(cluster, analyst
             ("pending", analyst, "--name sweep --cpus 30 --time 2h -- true"),
         ]
     }
-    pictures = os.environ.get("BERTH_PICTURES")
-    browse(cluster, "tour", analyst=analyst, student=student, pictures=pictures, **jobs)
+    flow = "[stage s1]\nrun = false\n[stage s2]\nafter = s1\nrun = true\n"
+    jobs["workflow"] = int(analyst.shell(f"echo '{flow}' >.flow; berth workflow submit .flow"))
+    facts = {
+        "pictures": os.environ.get("BERTH_PICTURES"),
+        "usersWords": ["main", "short", "spare", "plain", "count", "data"],
+    } | jobs
+    if language:
+        facts["language"] = language
+    browse(cluster, "tour", analyst=analyst, student=student, **facts)

@@ -66,7 +66,9 @@ function Rows({ selection }: { selection: Selection<Pick<Job, Field>> }): VNode 
           </td>
           <td class="wide muted clip">{job.stages ? progressText(job) : reasonOrNodes(job)}</td>
           <td class="wide">{job.stages ? t("Workflow") : resourcesText(job)}</td>
-          <td class="number">{job.started_ms !== null && duration(elapsedS(job, nowMs))}</td>
+          <td class="number elapsed">
+            {job.started_ms !== null && duration(elapsedS(job, nowMs))}
+          </td>
           <td class="wide number muted">{moment(job.submitted_ms)}</td>
         </tr>
       ))}

@@ -2,7 +2,16 @@ import type { VNode } from "preact";
 import { call } from "../../api/client";
 import { useLoad } from "../../api/resource";
 import type { Job, Sample, Use } from "../../api/types";
-import { cores, DAY_S, duration, HOUR_S, number, partOf, percent, size } from "../../lib/format";
+import {
+  DAY_S,
+  duration,
+  HOUR_S,
+  number,
+  partOf,
+  partOfCores,
+  percent,
+  size,
+} from "../../lib/format";
 import { t } from "../../lib/text";
 import { Chart } from "../../ui/Chart";
 import { Section } from "../../ui/Page";
@@ -38,7 +47,7 @@ function summaries(job: Job, use: Use): Partial<Record<keyof Sample, string>> {
     cpus:
       cpu_ms === null || !run_ms
         ? ""
-        : partOf(wholePercent((100 * cpu_ms) / (cpus * run_ms)), cores(cpus)),
+        : partOfCores(wholePercent((100 * cpu_ms) / (cpus * run_ms)), cpus),
     memory_bytes: peak(peak_memory_bytes, job.memory_bytes),
     gpu_percent:
       gpu_percent === null ? "" : t("{percent} busy", { percent: wholePercent(gpu_percent) }),

@@ -3,7 +3,7 @@ import { me } from "../../../api/client";
 import { useGet } from "../../../api/resource";
 import type { Node, Occupancy } from "../../../api/types";
 import { visible } from "../../../lib/bytes";
-import { allOf, cores, gpus, number, partOf } from "../../../lib/format";
+import { allOf, gpus, number, partOf, partOfCores } from "../../../lib/format";
 import { setParameters, useAddress } from "../../../lib/router";
 import { stateName } from "../../../lib/states";
 import { t } from "../../../lib/text";
@@ -28,7 +28,7 @@ function summary({ nodes, nodes_open: open, resources }: Occupancy): string {
     return some.reduce((sum, each) => sum + each[figure], 0);
   }
   if (!nodes) return t("It has no nodes.");
-  const shares = [partOf(number(sumOf("cpus", "free")), cores(sumOf("cpus", "total")))];
+  const shares = [partOfCores(number(sumOf("cpus", "free")), sumOf("cpus", "total"))];
   if (resources.some(({ resource }) => resource === "gpus"))
     shares.unshift(partOf(number(sumOf("gpus", "free")), gpus(sumOf("gpus", "total"), null)));
   return t(
