@@ -23,7 +23,7 @@ export function canWake(sleep: Sleep | null): boolean {
 }
 
 function describeAsleep(sleep: Sleep): string {
-  const time = moment(sleep.since_ms);
+  const time = moment(sleep.since_ms ?? 0);
   if (isSuspended(sleep)) return t("An admin suspended it ({time}). Nothing is lost.", { time });
   return sleep.cause === "request"
     ? t("It was put to sleep ({time}). Nothing is lost.", { time })
