@@ -1,6 +1,6 @@
 // Choosing a language, and what depends on it: errors, endings, numbers, and the apps' origin.
 import assert from "node:assert/strict";
-import { berth, button, eventually, facts, field, inFirefox, link, scenario } from "./rig.mjs";
+import { berth, button, facts, field, inFirefox, link, scenario } from "./rig.mjs";
 
 const json = (...words) => JSON.parse(berth(...words, "--json"));
 const problemOf = (input) => input.evaluate(({ validationMessage }) => validationMessage);
@@ -86,9 +86,11 @@ await scenario(async (open) => {
   const url = await link(page, "接続").getAttribute("href");
   const app = await page.context().newPage();
   await app.goto(`${url}?page=hello`);
-  await eventually(() => app.evaluate(() => localStorage.getItem("berth-language")));
+  await app.getByText("hello", { exact: true }).waitFor();
   berth("cancel", /\/s\/(\d+)/.exec(url)[1]);
   await app.getByText("このセッションは終了しました: root が停止しました。").waitFor();
+  await page.getByText(/^root が停止しました。/).waitFor();
+  await app.evaluate(() => localStorage.clear());
   await app.reload();
   await app.getByRole("heading", { name: /^セッション \d+ は終了しています$/ }).waitFor();
   await link(app, "セッション一覧へ").waitFor();

@@ -6,8 +6,8 @@ import {
   capitalised,
   dateAndTime,
   exactDuration,
-  sentence,
   size,
+  withFullStop,
 } from "../lib/format";
 import { stateName } from "../lib/states";
 import { catalogue, fill, isEnglish, t } from "../lib/text";
@@ -71,7 +71,7 @@ function startsWithWord({ code, arguments: given, context }: Phrase): boolean {
   const message = catalogue.codes[code] ?? "";
   const first = given[/^\{(\w+)\}/.exec(message)?.[1] ?? ""];
   if (first && typeof first === "object" && "code" in first) return startsWithWord(first as Phrase);
-  return /^(?!berth)[\p{L}’-]+,?\s/u.test(message);
+  return /^(?!berth)[\p{L}’-]+(,?\s|$)/u.test(message);
 }
 
 function opening(phrase: Phrase): string | undefined {
@@ -126,8 +126,14 @@ export function said(english: string): string {
   return text;
 }
 
+/** With a capital, unless the translation starts with a name. */
+export function saidAsHeading(english: string): string {
+  const phrase = !isEnglish && english.length <= LONGEST_MESSAGE && recognise(english);
+  return phrase && !startsWithWord(phrase) ? said(english) : capitalised(said(english));
+}
+
 export function saidAsSentence(english: string): string {
-  return sentence(said(english));
+  return withFullStop(saidAsHeading(english));
 }
 
 const isTime = (name: string): boolean => name.endsWith("_ms");

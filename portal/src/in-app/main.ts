@@ -62,5 +62,6 @@ function watch(id: string, isStandIn: boolean): void {
 const refusal = document.querySelector<HTMLElement>("[data-berth-refusal]");
 const isStandIn = !!document.querySelector("script[data-waiting]");
 const id = /^\/s\/(\d+)\//.exec(location.pathname)?.[1];
+if (refusal?.dataset.language) chooseLanguage(refusal.dataset.language);
 if (refusal) void import("./texts").then(({ translateRefusal }) => translateRefusal(refusal));
 if (id && (isStandIn || !refusal)) watch(id, isStandIn);

@@ -42,7 +42,7 @@ static bool asks(const struct http_request *request, const char *action)
 }
 
 void in_app_answer(struct controller *ctl, struct http_request *request, struct session *session,
-                   const struct credential *login)
+                   const char *language)
 {
     struct job *job = jobs_find_running(ctl, session->id);
     if (job)
@@ -55,8 +55,8 @@ void in_app_answer(struct controller *ctl, struct http_request *request, struct 
     json_open(&json, NULL, '{');
     json_put_int(&json, "now_ms", controller_now_ms(ctl));
     json_put_text(&json, "portal", portal);
-    if (login && *login->language)
-        json_put_text(&json, "language", login->language);
+    if (*language)
+        json_put_text(&json, "language", language);
     record_put_chosen(&json, "session", &session_type, session, RECORD_ALL);
     json_close(&json, '}');
     http_reply(request, 200, "application/json", json.data, json.length);

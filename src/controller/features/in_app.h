@@ -4,7 +4,6 @@
  * extend the session, the banner opens the portal. The script is portal/src/in-app/main.ts. */
 #pragma once
 
-#include "controller/auth/credentials.h"
 #include "controller/core/controller.h"
 #include "model/session.h"
 
@@ -23,8 +22,8 @@ bool in_app_wants_page(const struct http_request *request);
 /* The `suffix_for` of such a request; see net/forward.h. */
 const char *in_app_suffix_for(const struct http_head *reply, struct buf *headers);
 /* Replies with the session's status. A POST first does what its query says: `used` or `wake`.
- * `login` is that of her portal, or NULL. */
+ * `language` is that of her portal, or empty. */
 void in_app_answer(struct controller *ctl, struct http_request *request, struct session *session,
-                   const struct credential *login);
+                   const char *language);
 /* The table of wording, by which the script translates the messages in a status. */
 void in_app_reply_codes(struct http_request *request);

@@ -42,7 +42,27 @@ static void put_html(struct buf *out, const char *text)
         buf_printf(out, strchr("<>&\"'", *text) ? "&#%d;" : "%c", *text);
 }
 
-static void refuse(const struct controller *ctl, struct http_request *request, int rc,
+static int identify(struct controller *ctl, struct http_request *request,
+                    const struct credential **ret, struct error *err)
+{
+    const char *token = access_secret(request);
+    AUTO(free) char *cookie = browser_cookie(ctl, request, COOKIE_APPS);
+    if (credential_check(ctl, token ?: cookie, token ? CREDENTIAL_TOKEN : CREDENTIAL_APP_PASS, ret,
+                         err) < 0)
+        return fail_as(err, app_login_missing);
+    return people_check_open(ctl, (*ret)->user, err);
+}
+
+/* That of the sender's portal, or "" if it is not known. */
+static const char *language_of(struct controller *ctl, struct http_request *request)
+{
+    const struct credential *shown, *login = NULL;
+    if (identify(ctl, request, &shown, &(struct error){ 0 }) == 0)
+        login = credential_find(ctl, shown->parent);
+    return login ? login->language : "";
+}
+
+static void refuse(struct controller *ctl, struct http_request *request, int rc,
                    const struct error *err)
 {
     AUTO(free) char *portal = browser_portal_origin(ctl, request);
@@ -55,6 +75,8 @@ static void refuse(const struct controller *ctl, struct http_request *request, i
                     "<main data-berth-refusal=\"");
     error_put_refusal(&refusal, err, rc, false);
     put_html(&page, refusal.data);
+    buf_puts(&page, "\" data-language=\"");
+    put_html(&page, language_of(ctl, request));
     buf_puts(&page, "\"><h1>");
     put_html(&page, err->message);
     buf_puts(&page, "</h1><p><a href=\"");
@@ -199,17 +221,6 @@ static void on_abandoned(void *context)
     on_dialled(context, NULL);
 }
 
-static int identify(struct controller *ctl, struct http_request *request,
-                    const struct credential **ret, struct error *err)
-{
-    const char *token = access_secret(request);
-    AUTO(free) char *cookie = browser_cookie(ctl, request, COOKIE_APPS);
-    if (credential_check(ctl, token ?: cookie, token ? CREDENTIAL_TOKEN : CREDENTIAL_APP_PASS, ret,
-                         err) < 0)
-        return fail_as(err, app_login_missing);
-    return people_check_open(ctl, (*ret)->user, err);
-}
-
 static bool is_visit(const struct http_request *request)
 {
     return str_equal(request->method, "GET") &&
@@ -223,7 +234,7 @@ static int tell_status(struct controller *ctl, struct http_request *request, con
     struct session *session;
     TRY(identify(ctl, request, &shown, err));
     TRY(session_find(ctl, id, shown->user, &session, err));
-    in_app_answer(ctl, request, session, credential_find(ctl, shown->parent));
+    in_app_answer(ctl, request, session, language_of(ctl, request));
     return 0;
 }
 

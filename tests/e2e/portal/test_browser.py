@@ -194,6 +194,9 @@ def test_every_page_is_accessible_and_fits_on_a_phone(cluster, analyst, student,
         "mkdir data models b; printf '# Survey notes\\n\\nWeights are in data/.\\n' >notes.md;"
         "head -c 3400000 /dev/zero >survey-2026.csv; touch b/x analysis.ipynb"
     )
+    flow = "[stage s1]\nrun = false\n[stage s2]\nafter = s1\nrun = true\n"
+    workflow = int(analyst.shell(f"echo '{flow}' >.flow; berth workflow submit .flow"))
+    cluster.ended(workflow)
     train = "i=0; while echo epoch $((i += 1)) loss 0.$((9000 / (i + 9))); do sleep 1; done"
     jobs = {
         name: int(person.shell(f"berth submit {options}"))
@@ -214,8 +217,7 @@ def test_every_page_is_accessible_and_fits_on_a_phone(cluster, analyst, student,
             ("pending", analyst, "--name sweep --cpus 30 --time 2h -- true"),
         ]
     }
-    flow = "[stage s1]\nrun = false\n[stage s2]\nafter = s1\nrun = true\n"
-    jobs["workflow"] = int(analyst.shell(f"echo '{flow}' >.flow; berth workflow submit .flow"))
+    jobs["workflow"] = workflow
     facts = {
         "pictures": os.environ.get("BERTH_PICTURES"),
         "usersWords": ["main", "short", "spare", "plain", "count", "data"],

@@ -2,9 +2,9 @@ import type { VNode } from "preact";
 import { call } from "../../api/client";
 import { useLoad } from "../../api/resource";
 import type { Attempt, Job } from "../../api/types";
-import { said } from "../../api/wording";
+import { saidAsHeading } from "../../api/wording";
 import { visible } from "../../lib/bytes";
-import { capitalised, duration, moment, withCommas } from "../../lib/format";
+import { duration, moment, withCommas } from "../../lib/format";
 import { t } from "../../lib/text";
 import { Section } from "../../ui/Page";
 import { hasEnded } from "./words";
@@ -19,7 +19,7 @@ const OUTCOMES: Partial<Record<string, string>> = {
 
 /** Any other outcome comes with a message. */
 function describeEnd({ outcome, exit_code, signal, message }: Attempt): string {
-  if (message) return capitalised(said(message)).replace(/\.$/, "");
+  if (message) return saidAsHeading(message).replace(/\.$/, "");
   if (outcome !== "exited") return OUTCOMES[outcome ?? ""] ?? t("Ended");
   if (signal !== null) return t("Killed by signal {signal}", { signal });
   return exit_code ? t("Exited with status {status}", { status: exit_code }) : t("Completed");
