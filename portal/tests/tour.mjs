@@ -96,7 +96,7 @@ await scenario(async (open) => {
   await page
     .getByText(translated("Upload files"))
     .setInputFiles({ name: "notes.md", mimeType: "text/plain", buffer: Buffer.from("x") });
-  await inspect(page, "files-upload", "there already");
+  await inspect(page, "files-upload", button(page, "Skip"));
   await button(page, "Skip").click();
   await field(page, translated("Select {name}", { name: "notes.md" })).check();
   await inspect(page, "files", page.locator(".selection"));

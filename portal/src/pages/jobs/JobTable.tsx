@@ -62,7 +62,9 @@ function Rows({ selection }: { selection: Selection<Pick<Job, Field>> }): VNode 
             ) : (
               <Badge state={job.held && job.state === "pending" ? "held" : shownState(job)} />
             )}
-            {job.state === "failed" && <small class="cause">{said(job.cause ?? "")}</small>}
+            {job.state === "failed" && !job.stages && (
+              <small class="cause">{said(job.cause ?? "")}</small>
+            )}
           </td>
           <td class="wide muted clip">{job.stages ? progressText(job) : reasonOrNodes(job)}</td>
           <td class="wide">{job.stages ? t("Workflow") : resourcesText(job)}</td>
