@@ -103,6 +103,11 @@ async function refusalOf(response: Response): Promise<ApiError> {
   }
 }
 
+/** For a request or a reply that breaks off, of which the browser speaks only in English. */
+export function unreachable(): never {
+  throw new ApiError(0, t("The cluster cannot be reached."));
+}
+
 /** A body that is not a Blob is sent as JSON. */
 export async function send<R extends Route>(
   route: R,
@@ -118,9 +123,7 @@ export async function send<R extends Route>(
       ...(idempotencyKey && { "Idempotency-Key": idempotencyKey }),
     },
     body: body === undefined || body instanceof Blob ? body : toJson(body),
-  }).catch(() => {
-    throw new ApiError(0, t("The cluster cannot be reached."));
-  });
+  }).catch(unreachable);
   if (response.status === 401 && !route.endsWith(" /browser-login")) {
     if (cluster.value) loginEnded.set(true);
     else cluster.set(null);
@@ -140,7 +143,7 @@ export async function call<R extends Route>(
   ...request: RequestArgument<R>
 ): Promise<Reply<R>> {
   const response = await send(route, ...request);
-  return JSON.parse(await response.text(), reviveBytes) as Reply<R>;
+  return JSON.parse(await response.text().catch(unreachable), reviveBytes) as Reply<R>;
 }
 
 /** In English it needs only the few rows that it words by itself. */

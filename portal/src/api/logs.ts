@@ -1,5 +1,5 @@
 // Text of any size that is read a piece at a time: a job's log, or a file.
-import { send } from "./client";
+import { send, unreachable } from "./client";
 
 export interface Piece {
   start: number;
@@ -34,7 +34,8 @@ export function jobLog(job: string | number, stderr: boolean, isRunning: boolean
     const query = { stderr, offset, follow: true };
     const { body } = await send("GET /jobs/{job}/logs", { path: { job }, query, signal });
     const reader = body?.getReader();
-    for (let added; reader && !(added = await reader.read()).done;) yield added.value;
+    for (let added; reader && !(added = await reader.read().catch(unreachable)).done;)
+      yield added.value;
   }
   return { key: `${job} ${stderr} ${isRunning}`, read, follow: isRunning ? follow : undefined };
 }
