@@ -508,13 +508,31 @@ static int check_names(const struct sched *sched, const struct request *request,
     return 0;
 }
 
+/* A job that is willing to wait gains nothing by it if the nodes are there, and lack a program. */
+static int check_url_programs(const struct sched *sched, const struct request *request,
+                              struct error *err)
+{
+    const char *lacking = NULL;
+    for (size_t i = 0; request->url_programs.count && i < request->queues.count; i++) {
+        const struct queue *queue = cluster_queue(sched->cluster, request->queues.items[i]);
+        VEC_EACH(node, &sched->cluster->order) {
+            if (!queue->has_node[(*node)->position])
+                continue;
+            if (node_may_handle_urls(*node, request))
+                return 0;
+            lacking = queue->name;
+        }
+    }
+    return lacking ? explain_urls(request, lacking, err) : 0;
+}
+
 int sched_admit(struct sched *sched, const char *user, const struct request *request,
                 struct error *err)
 {
     sched_refresh(sched);
     TRY(check_names(sched, request, err));
     if (request->wait_if_impossible)
-        return 0;
+        return check_url_programs(sched, request, err);
     struct shape *shape = shape_get(sched, user, request, 0);
     shape_derive(sched, shape);
     int rc = is_possible(shape) ? 0 : admit_explain(sched, shape, err);

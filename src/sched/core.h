@@ -759,6 +759,7 @@ enum filter {
 /* By position: the first test that each node fails. */
 enum filter *shape_filter_nodes(const struct sched *sched, const struct shape *shape,
                                 const struct queue *queue);
+bool node_may_handle_urls(const struct node *node, const struct request *request);
 
 /* place.c */
 

@@ -100,6 +100,15 @@ static bool is_within_reach(const struct cluster *cluster, const struct request 
     return origin && nodes_share_files(cluster, origin, node);
 }
 
+bool node_may_handle_urls(const struct node *node, const struct request *request)
+{
+    /* What a pilot will have is not known until it has joined. */
+    VEC_EACH(program, &request->url_programs)
+        if (node->hardware.cpus && !strv_contains(&node->hardware.url_programs, *program))
+            return false;
+    return true;
+}
+
 static enum filter filter_node(const struct sched *sched, const struct shape *shape,
                                const struct node *node, const struct expr *require, uint64_t *steps)
 {
@@ -119,10 +128,8 @@ static enum filter filter_node(const struct sched *sched, const struct shape *sh
     if (runtime &&
         (str_equal(runtime, "any") ? !runtimes->count : !strv_contains(runtimes, runtime)))
         return FILTER_RUNTIME;
-    /* What a pilot will have is not known until it has joined. */
-    VEC_EACH(program, &shape->request.url_programs)
-        if (node->hardware.cpus && !strv_contains(&node->hardware.url_programs, *program))
-            return FILTER_URLS;
+    if (!node_may_handle_urls(node, &shape->request))
+        return FILTER_URLS;
     VEC_EACH(feature, &shape->request.features)
         if (!strv_contains_nocase(&node->config->features, *feature))
             return FILTER_FEATURES;

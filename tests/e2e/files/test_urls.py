@@ -163,6 +163,7 @@ def test_outputs_may_come_back_only_on_success_and_into_a_folder(small):
 
 @pytest.mark.full
 @pytest.mark.skipif(bool(shutil.which("pelican")), reason="this machine has pelican")
-def test_a_job_that_waits_for_a_program_says_so(small):
-    job = condor_job(small, "true", "transfer_input_files = osdf:///lab/x")
-    assert "has pelican" in small.run("condor_q", "-better-analyze", job).stdout
+def test_an_htcondor_job_is_refused_too_if_no_node_has_the_program(small):
+    small.write("job.sub", "executable = /bin/true\ntransfer_input_files = osdf:///lab/x\nqueue")
+    assert "has pelican" in small.refusal("condor_submit", "job.sub")
+    assert small.json("jobs", "--all") == []
