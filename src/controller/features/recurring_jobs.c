@@ -68,6 +68,14 @@ struct series *series_of(const struct controller *ctl, const char *user)
     return owner ? owner->series : NULL;
 }
 
+struct series *series_of_run(const struct controller *ctl, const struct job *job)
+{
+    LIST_EACH(series, series_of(ctl, job->submission->user), next)
+        if (series->record.job_id == job->submission->id)
+            return series;
+    return NULL;
+}
+
 bool series_owner_has_left(const struct series *series)
 {
     return series->record.holder < people_first_job_id(series->ctl, series->record.user);
@@ -339,6 +347,22 @@ void series_resume(struct series *series)
     str_set(&record->problem, NULL);
     save(series);
     go_on(series);
+}
+
+void series_postpone(struct series *series, struct job *job)
+{
+    struct controller *ctl = series->ctl;
+    AUTO(request) struct request request = { 0 };
+    job_copy_request(job, &request);
+    /* It fails only if the time zone's file has gone, which the next submission reports. */
+    if (recurring_next_ms(&series->record, MAX(controller_now_ms(ctl), request.begin_ms),
+                          &request.begin_ms, &(struct error){ 0 }) < 0)
+        return;
+    job_begin_change(ctl, job);
+    job_set_request(job, &request);
+    job_end_change(ctl, job);
+    series->record.due_ms = request.begin_ms;
+    save(series);
 }
 
 struct series *series_put(struct controller *ctl, const struct recurring *plan,

@@ -41,6 +41,8 @@ struct series *series_find(const struct controller *ctl, const char *user, const
 const char *crontab_find(const struct controller *ctl, const char *user);
 /* The list of all that are under her name, or NULL. */
 struct series *series_of(const struct controller *ctl, const char *user);
+/* The one whose present run the job is, or NULL. */
+struct series *series_of_run(const struct controller *ctl, const struct job *job);
 bool series_owner_has_left(const struct series *series);
 
 /* The rest may be called only within a change: see slices.h. Each of them cancels a run that has
@@ -51,6 +53,8 @@ struct series *series_put(struct controller *ctl, const struct recurring *plan,
                           const json_t *hooked);
 void series_pause(struct series *series, const char *by);
 void series_resume(struct series *series);
+/* Moves the begin time of a task of its present run to the next time in its schedule. */
+void series_postpone(struct series *series, struct job *job);
 void series_remove(struct series *series, const char *by);
 /* NULL removes it. */
 void crontab_put(struct controller *ctl, const char *user, const char *text);

@@ -7,6 +7,7 @@
 #include "controller/admission/memberships.h"
 #include "controller/admission/node_trust.h"
 #include "controller/features/idleness.h"
+#include "controller/features/recurring_jobs.h"
 #include "controller/http/reload_ended.h"
 #include "controller/http/sliced_call.h"
 #include "controller/job_api/job_api.h"
@@ -48,7 +49,7 @@ static const struct record_type holding_type = { sizeof(RECORD), holding_members
 #undef RECORD
 
 struct requeueing {
-    bool ended, hold;
+    bool ended, hold, skip;
     int64_t admitted_id; /* no member: the latest submission that was found fit to run again */
 };
 
@@ -56,6 +57,9 @@ struct requeueing {
 static const struct member requeueing_members[] = {
     { MEMBER("ended", FLAG, ended), "Also those that have ended, up to 20,000 of them" },
     { MEMBER("hold", FLAG, hold), "Keep them from starting until they are released" },
+    { MEMBER("skip", FLAG, skip),
+      "Have the present run of a recurring job, even one that waits, wait for a later time in its "
+      "schedule" },
     { 0 },
 };
 static const struct record_type requeueing_type = { sizeof(RECORD), requeueing_members };
@@ -277,16 +281,21 @@ static int64_t send_signal(struct call *call, struct job *job, const struct ref 
 
 static int64_t requeue(struct call *call, struct job *job, const struct ref *ref)
 {
-    if (job->state == JOB_PENDING || job->state == JOB_STOPPING)
+    const struct requeueing *asked = call->body;
+    struct series *series =
+        asked->skip && !job_state_is_final(job->state) ? series_of_run(call->ctl, job) : NULL;
+    if ((job->state == JOB_PENDING && !series) || job->state == JOB_STOPPING)
         return 0;
     job = job_isolate(call->ctl, job, ref);
+    if (series)
+        series_postpone(series, job);
     if (job_state_is_final(job->state)) {
         admission_renew(call->ctl, job);
         job_revive(call->ctl, job);
-    } else {
+    } else if (job->state != JOB_PENDING) {
         attempt_requeue(call->ctl, job);
     }
-    if (((struct requeueing *)call->body)->hold)
+    if (asked->hold)
         hold_for_caller(call, job, NULL, 0);
     return job_task_count(job);
 }

@@ -130,6 +130,12 @@ static int refuse_reconfigure(struct scontrol *self, struct error *err)
     return fail_hint(err, -ENOTSUP, "change its configuration with `berth config edit`");
 }
 
+static int refuse_notify(struct scontrol *self, struct error *err)
+{
+    error_set(err, "berth cannot write a message into a job's output");
+    return fail_hint(err, -ENOTSUP, "signal the job with `scancel --signal`, or set its Comment");
+}
+
 #define NOT_REQUEUED "is waiting already, or is being cancelled"
 
 static const struct {
@@ -142,8 +148,9 @@ static const struct {
     { "hold", NULL, "hold", "has ended" },
     { "uhold", NULL, "hold", "has ended" },
     { "release", NULL, "release", "has ended" },
-    { "requeue", prepare_requeue, "requeue", NOT_REQUEUED, "{\"ended\":true}" },
-    { "requeuehold", prepare_requeue, "requeue", NOT_REQUEUED, "{\"ended\":true,\"hold\":true}" },
+    { "requeue", prepare_requeue, "requeue", NOT_REQUEUED, "{\"ended\":true,\"skip\":true}" },
+    { "requeuehold", prepare_requeue, "requeue", NOT_REQUEUED,
+      "{\"ended\":true,\"skip\":true,\"hold\":true}" },
     { "suspend", NULL, "pause", "is not running" },
     { "resume", NULL, "resume", "is not running" },
     { "create", scontrol_create },
@@ -154,6 +161,11 @@ static const struct {
     { "version", print_version },
     { "wait_job", do_nothing },
     { "write", write_script },
+    { "completing", scontrol_completing },
+    { "listjobs", scontrol_list_jobs },
+    { "listpids", scontrol_list_pids },
+    { "liststeps", scontrol_list_steps },
+    { "notify", refuse_notify },
 };
 
 static int run(const struct cli_args *args, struct error *err)
@@ -187,7 +199,8 @@ const struct command scontrol_command = {
     .usage = "COMMAND [WORD...]",
     .details =
         "The commands are show, create, update, delete, hold, release, requeue, requeuehold, "
-        "suspend, resume, top, write batch_script and ping. "
+        "suspend, resume, top, completing, listjobs, liststeps, listpids, write batch_script and "
+        "ping. "
         "It can show job, step, node, partition, reservation, licenses, config, hostnames "
         "and hostlist.",
     .examples = "scontrol show job 12\nscontrol update JobId=12 TimeLimit=2:00:00\n"

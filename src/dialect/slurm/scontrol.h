@@ -14,6 +14,11 @@ struct scontrol {
 
 /* reports/scontrol_show.c */
 int scontrol_show(struct scontrol *self, struct error *err);
+/* reports/scontrol_list.c */
+int scontrol_list_jobs(struct scontrol *self, struct error *err);
+int scontrol_list_steps(struct scontrol *self, struct error *err);
+int scontrol_list_pids(struct scontrol *self, struct error *err);
+int scontrol_completing(struct scontrol *self, struct error *err);
 /* scontrol_update.c */
 int scontrol_update(struct scontrol *self, struct error *err);
 int scontrol_create(struct scontrol *self, struct error *err);

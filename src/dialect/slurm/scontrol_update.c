@@ -219,10 +219,28 @@ static int update_nodes(struct scontrol *self, const char *nodes, const char *na
     return api_call(&self->api, &(struct api_call){ "POST", path, body.data }, NULL, err);
 }
 
+static int check_pending(struct scontrol *self, const char *job, struct error *err)
+{
+    AUTO(job_view) struct job_view view = { 0 };
+    AUTO(buf) struct buf path = { 0 };
+    AUTO(strv) struct strv waiting = { 0 };
+    TRY(scontrol_explain(job_fetch(&self->api, job, NULL, &view, NULL, err), err));
+    buf_puts(&path, "/jobs?state=pending");
+    api_put_query(&path, "id", job);
+    TRY(jobs_find(&self->api, &path, &waiting, err));
+    if (!waiting.count)
+        return fail(err, -EBUSY, "Job is no longer pending execution for job %.80s", job);
+    return 0;
+}
+
 int scontrol_top(struct scontrol *self, struct error *err)
 {
     if (self->words.count != 1)
         return fail(err, -EINVAL, "it needs a job, or several with commas between them");
+    AUTO(strv) struct strv jobs = { 0 };
+    slurm_split_jobs(self->words.items[0], &jobs);
+    VEC_EACH(job, &jobs)
+        TRY(check_pending(self, *job, err));
     AUTO(free) char *priority = xasprintf("Priority=%" PRId64, TOP_PRIORITY);
     char *words[] = { self->words.items[0], priority };
     self->words = (struct strv){ words, COUNT_OF(words) };

@@ -65,6 +65,20 @@ def test_the_hook_sees_each_run_and_a_refused_one_is_tried_again(small):
     assert small.job(2)["request"]["comment"] == "c3"
 
 
+def test_scontrol_requeue_skips_a_run(small):
+    small.run("scrontab", input=f"#SCRON -D {small.work}\n{YEARLY} {GATE}\n")
+    first = only(small, job_id=1)["due_ms"]
+    small.run("scontrol", "requeue", 1)
+    second = only(small, job_id=1)["due_ms"]
+    assert (second - first) // 86_400_000 in (365, 366)
+    assert small.job(1)["request"]["begin_ms"] == second
+    run_now(small, 1)
+    small.started(1)
+    small.run("scontrol", "requeue", 1)
+    assert small.becomes(1, state="pending")["request"]["begin_ms"] == first
+    assert only(small, job_id=1)["due_ms"] == first
+
+
 def test_scrontab_installs_a_whole_table_or_nothing(small):
     none = small.run("scrontab", "-l", status=1)
     assert none.stdout == f"no crontab for {ME}\n"

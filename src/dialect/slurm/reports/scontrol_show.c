@@ -121,10 +121,28 @@ static int show(struct scontrol *self, const struct kind *kind, const char *name
     return document_print(self->args, &self->api, fill_document, &request, err);
 }
 
+static int refuse_what_berth_lacks(const char *word, struct error *err)
+{
+    static const char *const lacking[][3] = {
+        { "assoc_mgr", "berth has no cache of associations to show",
+          "`sacctmgr show assoc` has the limits, and `sshare` and `berth budgets` the use" },
+        { "topology", "berth knows no network topology",
+          "an admin can give the nodes of a switch a feature, for --constraint" },
+    };
+    for (size_t i = 0; *word && i < COUNT_OF(lacking); i++) {
+        if (strncasecmp(lacking[i][0], word, strlen(word)) != 0)
+            continue;
+        error_set(err, "%s", lacking[i][1]);
+        return fail_hint(err, -ENOTSUP, "%s", lacking[i][2]);
+    }
+    return 0;
+}
+
 int scontrol_show(struct scontrol *self, struct error *err)
 {
     const char *word = self->words.count ? self->words.items[0] : "", *equals = strchr(word, '=');
     size_t length = strcspn(word, "=");
+    TRY(refuse_what_berth_lacks(word, err));
     if (self->words.count > (equals ? 1 : 2))
         return fail(err, -EINVAL, "'%.80s' is one word too many",
                     self->words.items[self->words.count - 1]);

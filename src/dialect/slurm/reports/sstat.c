@@ -6,6 +6,7 @@
 #include "dialect/slurm/commands.h"
 #include "dialect/slurm/filters.h"
 #include "dialect/slurm/reports/figures.h"
+#include "dialect/slurm/reports/use.h"
 #include "dialect/slurm/ruled.h"
 #include "model/launch.h"
 
@@ -44,30 +45,6 @@ static void sstat_query_cleanup(struct sstat_query *query)
     listing_cleanup(&query->listing);
 }
 
-static void placed_ranks_cleanup(placed_ranks *ranks)
-{
-    VEC_EACH(each, ranks)
-        rank_use_cleanup(&each->use);
-    free(ranks->items);
-}
-
-static int fetch_ranks(struct api *api, const struct job_row *row, const char *node,
-                       placed_ranks *ranks, struct error *err)
-{
-    AUTO(buf) struct buf path = { 0 };
-    AUTO(json) json_t *reply = NULL;
-    buf_printf(&path, "/jobs/%" PRId64 "/ranks", row->job.id);
-    api_put_query(&path, "node", node);
-    if (row->step)
-        api_put_query(&path, "step", format_label("%" PRId64, row->step->number).text);
-    TRY(api_get(api, path.data, &reply, err));
-    JSON_EACH(json, json_object_get(reply, "ranks")) {
-        VEC_PUSH(ranks, (struct placed_rank){ node });
-        TRY(record_read(&rank_use_type, &ranks->items[ranks->count - 1].use, json, err));
-    }
-    return 0;
-}
-
 /* The job's first node samples them. */
 static int fetch_gpu_use(struct api *api, struct job_view *job, struct error *err)
 {
@@ -86,7 +63,7 @@ static int add_line(struct sstat_query *query, struct job_row row, allocation sh
     AUTO(placed_ranks) placed_ranks ranks = { 0 };
     struct step step;
     VEC_EACH(share, &shares)
-        TRY(fetch_ranks(&query->api, &row, share->node, &ranks, err));
+        TRY(use_fetch_ranks(&query->api, &row, share->node, &ranks, err));
     if (row.job.gpus_milli && (row.script || row.job.idle))
         TRY(fetch_gpu_use(&query->api, &row.job, err));
     if (row.step) {

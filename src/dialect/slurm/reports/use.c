@@ -7,6 +7,30 @@
 
 static const struct use_figure unknown = { NONE, NONE };
 
+void placed_ranks_cleanup(placed_ranks *ranks)
+{
+    VEC_EACH(each, ranks)
+        rank_use_cleanup(&each->use);
+    free(ranks->items);
+}
+
+int use_fetch_ranks(struct api *api, const struct job_row *row, const char *node,
+                    placed_ranks *ranks, struct error *err)
+{
+    AUTO(buf) struct buf path = { 0 };
+    AUTO(json) json_t *reply = NULL;
+    buf_printf(&path, "/jobs/%" PRId64 "/ranks", row->job.id);
+    api_put_query(&path, "node", node);
+    if (row->step)
+        api_put_query(&path, "step", format_label("%" PRId64, row->step->number).text);
+    TRY(api_get(api, path.data, &reply, err));
+    JSON_EACH(json, json_object_get(reply, "ranks")) {
+        VEC_PUSH(ranks, (struct placed_rank){ node });
+        TRY(record_read(&rank_use_type, &ranks->items[ranks->count - 1].use, json, err));
+    }
+    return 0;
+}
+
 const char *use_tres(enum use_measure measure)
 {
     static const char *const names[USE_MEASURE_COUNT] = {

@@ -4,6 +4,11 @@
 
 #include "dialect/slurm/job_row.h"
 
+void placed_ranks_cleanup(placed_ranks *ranks);
+/* Adds what a node reports of the row's step or script. */
+int use_fetch_ranks(struct api *api, const struct job_row *row, const char *node,
+                    placed_ranks *ranks, struct error *err);
+
 /* In the order of their names. */
 enum use_measure {
     USE_CPU_MS,
