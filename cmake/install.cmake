@@ -34,7 +34,8 @@ install(DIRECTORY ${PROJECT_BINARY_DIR}/share DESTINATION ${home} COMPONENT cont
 install_command(berthd bin berthd COMPONENT controller)
 
 install(TARGETS berth-node DESTINATION ${home}/bin COMPONENT node)
-install(TARGETS berth-supervisor berth-init pam_berth DESTINATION ${home}/lib COMPONENT node)
+install(TARGETS berth-supervisor berth-init berth-parallel pam_berth DESTINATION ${home}/lib
+        COMPONENT node)
 install(FILES ${packaging}/completion/bash DESTINATION share/bash-completion/completions
         RENAME berth-node COMPONENT node)
 install_command(berth-node bin berth-node COMPONENT node)

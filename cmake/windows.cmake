@@ -37,7 +37,7 @@ layer(api USES berth_model berth_http berth_net EXCEPT tls_load.c)
 layer(cli USES berth_api ONLY command.c complete.c help.c man_page.c options.c sorter.c
                             table.c)
 layer(dialect/htcondor USES berth_cli
-      ONLY ad.c dag_report.c launch.c log.c macro_functions.c macros.c values.c)
+      ONLY ad.c dag_report.c launch.c log.c macro_functions.c macros.c parallel/plan.c values.c)
 layer(dialect/table USES berth_model HIDES berth_dialect_htcondor)
 layer(archive USES berth_base archive z crypto EXCEPT main.c)
 layer(node USES berth_dialect_table berth_api berth_archive berth_net EXCEPT main.c windows/main.c)

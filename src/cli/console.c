@@ -101,6 +101,9 @@ static void take_output(struct console_state *state, int64_t rank, int stream,
     int64_t only = console->only_ranks ? console->only_ranks[stream] : NONE;
     if (only != NONE && only != rank)
         return;
+    if (console->take_output &&
+        console->take_output(console->context, rank, stream, frame->data, frame->length))
+        return;
     buf_put(held, frame->data, frame->length);
     const char *newline = memrchr(buf_text(held), '\n', held->length);
     bool at_once = console->unbuffered || console->pty || state->size == 1 ||
@@ -138,9 +141,10 @@ static void take_exit(struct console_state *state, int64_t rank, int status, int
     if (rank == 0)
         terminal_restore(&state->terminal);
     peer->running--;
-    if (console->wait_s)
+    bool counts = rank == 0 || !console->first_rank_decides;
+    if (counts && console->wait_s)
         state->stop_ms = MIN(state->stop_ms, clock_steady_ms() + console->wait_s * 1000);
-    if (status > console->status) {
+    if (counts && status > console->status) {
         console->status = status;
         console->signal = signal;
     }

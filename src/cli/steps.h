@@ -46,6 +46,7 @@ struct console {
     bool stop_on_failure;
     bool confirm_interrupt;    /* Ctrl-C counts only if it comes twice in a second */
     int64_t wait_s;            /* if set, stop the rest this long after the first has ended */
+    bool first_rank_decides;   /* only rank 0 gives the status, and starts `wait_s` */
     uint64_t ignored_signals;  /* a bit for each number */
     const int64_t *only_ranks; /* by stream: the one whose output is shown, or NONE; may be NULL */
     struct api *api;           /* may be NULL; its connection is taken over, which saves one */
@@ -53,6 +54,9 @@ struct console {
     struct attachment *tether; /* kept alive meanwhile; may be NULL */
     /* Told of the ranks on a node that have ended alike, unless it was with status 0. */
     void (*on_failure)(const char *node, const struct ranges *ranks, int status, int signal);
+    /* May be NULL. Sees all output first, and returns true if it has dealt with it. */
+    bool (*take_output)(void *context, int64_t rank, int stream, const char *data, size_t length);
+    void *context;
 
     /* How it went. */
     int status, signal; /* the highest, and the signal behind it */

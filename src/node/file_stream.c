@@ -82,6 +82,11 @@ static void send_frame(struct file_stream *files, enum frame_type type, const vo
 {
     AUTO(buf) struct buf frame = { 0 };
     frame_put(&frame, type, data, length);
+    if (files->is_no_socket) {
+        if (fd_write_all(files->fd, frame.data, frame.length) < 0)
+            note_errno(files, "write", "a copy of the files");
+        return;
+    }
     for (size_t done = 0; done < frame.length && !is_broken(files);) {
         ssize_t sent = send(files->fd, frame.data + done, frame.length - done, MSG_NOSIGNAL);
         if (sent < 0)
@@ -290,7 +295,9 @@ static int next_frame(struct file_stream *files, struct frame *frame)
     struct buf *input = &files->input;
     int size;
     while (!(size = frame_read(input->data, input->length, frame))) {
-        ssize_t got = recv(files->fd, buf_reserve(input, FRAME_MAX_SIZE), FRAME_MAX_SIZE, 0);
+        char *room = buf_reserve(input, FRAME_MAX_SIZE);
+        ssize_t got = files->is_no_socket ? read(files->fd, room, FRAME_MAX_SIZE)
+                                          : recv(files->fd, room, FRAME_MAX_SIZE, 0);
         if (got <= 0)
             break;
         buf_truncate(input, input->length + got);

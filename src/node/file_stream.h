@@ -34,6 +34,7 @@ struct file_stream {
     const struct growing_file *growing_files; /* NULL, or up to one that has no name */
     const struct growing_file *growing;       /* the one that is arriving, and how far it has got */
     int64_t offset;
+    bool is_no_socket; /* `fd` is a pipe or a file */
 };
 
 void file_stream_cleanup(struct file_stream *files);

@@ -87,6 +87,28 @@ void transfer_list_versions(const char *folder, struct strv *versions)
     VEC_SORT(versions, compare_versions);
 }
 
+int transfer_save_versions(const char *folder, const char *path, struct error *err)
+{
+    AUTO(strv) struct strv versions = { 0 };
+    AUTO(buf) struct buf text = { 0 };
+    transfer_list_versions(folder, &versions);
+    VEC_EACH(version, &versions)
+        buf_put(&text, *version, strlen(*version) + 1);
+    AUTO(fd) int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0 || fd_write_all(fd, text.data, text.length) < 0)
+        return fail_errno(err, "cannot write %s", path);
+    return 0;
+}
+
+int transfer_load_versions(const char *path, struct strv *versions, struct error *err)
+{
+    AUTO(buf) struct buf text = { 0 };
+    TRY(file_read(path, UNLIMITED, &text, err));
+    for (size_t at = 0; at < text.length; at += strlen(text.data + at) + 1)
+        strv_add(versions, text.data + at);
+    return 0;
+}
+
 static const char *version_path(const char *version)
 {
     return strchr(version, '/') + 1;
@@ -124,6 +146,22 @@ static bool is_named(const struct strv *outputs, const char *path)
             return true;
     }
     return false;
+}
+
+void transfer_list_outputs(const struct transfer *transfer, const char *folder,
+                           const struct strv *inputs, struct strv *paths)
+{
+    AUTO(strv) struct strv changes = { 0 };
+    list_changes(folder, inputs, &changes);
+    VEC_EACH(version, &changes) {
+        const char *path = version_path(*version);
+        bool is_wanted = transfer->only_listed ? is_named(&transfer->outputs, path)
+                                               : !transfer->top_only || !strchr(path, '/');
+        AUTO(free) char *whole = path_join(folder, path);
+        if (is_wanted &&
+            !transfer_passes_over(&(struct output_batch){ .found = !transfer->only_listed }, whole))
+            strv_add(paths, path);
+    }
 }
 
 /* Whoever names the outputs of a job that succeeds has no use for the rest. */

@@ -12,6 +12,12 @@ int transfer_connect(struct file_stream *files, const char *name, const char *ki
                      const struct launch *launch, struct error *err);
 /* Adds what tells whether the job has since changed a file. */
 void transfer_list_versions(const char *folder, struct strv *versions);
+/* The same, through a new file. */
+int transfer_save_versions(const char *folder, const char *path, struct error *err);
+int transfer_load_versions(const char *path, struct strv *versions, struct error *err);
+/* Adds the files that have changed since those versions, if the rules bring them back. */
+void transfer_list_outputs(const struct transfer *transfer, const char *folder,
+                           const struct strv *inputs, struct strv *paths);
 /* Adds the files and links in a folder and below it, as paths from there. */
 void transfer_list_files(const char *folder, struct strv *paths);
 /* Points the launch's command and streams at what was brought. */

@@ -2,6 +2,7 @@
 
 #include "base/wording/files.h"
 #include "controller/nodes/access_nodes.h"
+#include "dialect/table/table.h"
 #include "model/transfer/names.h"
 
 const char *job_files_ordinary_node(const struct controller *ctl, const struct job *job)
@@ -61,9 +62,15 @@ bool transfer_is_needed(const struct controller *ctl, const struct job *job)
     if (!str_equal(program.transfer.when, TRANSFER_IF_NEEDED) ||
         transfer_needs_own_folder(&program.transfer))
         return program.transfer.when;
-    const struct node *worker = cluster_node(ctl->cluster, job->attempt->shares.items[0].node),
-                      *home = NULL;
+    const allocation *shares = &job->attempt->shares;
+    const struct node *home = NULL;
     /* A node that is down is still given. If there is none, the transfer will report that. */
     job_files_find_node(ctl, job, &home, &(struct error){ 0 });
-    return !worker || !home || node_has_no_accounts(worker) || !share_files(ctl, worker, home);
+    size_t count = dialect_named(program.dialect)->needs_files_on_every_node ? shares->count : 1;
+    for (size_t i = 0; i < count; i++) {
+        const struct node *worker = cluster_node(ctl->cluster, shares->items[i].node);
+        if (!worker || !home || node_has_no_accounts(worker) || !share_files(ctl, worker, home))
+            return true;
+    }
+    return false;
 }

@@ -219,6 +219,11 @@ bool job_ad_resumes(const struct strv *given)
            attributes_get(given, "SuccessCheckpointExitCode");
 }
 
+bool job_ad_is_parallel(const struct strv *given)
+{
+    return strtoll(attributes_get(given, "JobUniverse") ?: "", NULL, 10) == UNIVERSE_PARALLEL;
+}
+
 bool job_ad_is_live(const char *name)
 {
     return defined(live, name);
@@ -271,14 +276,21 @@ char *job_ad_get(const struct job_ad *job, const char *name)
     struct expr_ad view = job_view_ad(job->view);
     if (defined(live, name))
         return value_of(defined(live, name), &view);
-    /* It may have grown since it was given. */
-    if (str_equal_nocase(name, "RequestMemory") && job->view->memory_bytes > 0)
+    /* It may have grown since it was given. A parallel job's is for each slot, and does not. */
+    if (str_equal_nocase(name, "RequestMemory") && job->view->memory_bytes > 0 &&
+        !job_ad_is_parallel(job->given))
         return value_of(defined(usual, name), &view);
     char *text = get_identity(job, name);
     if (!text)
         text = xstrdup(attributes_get(job->given, name));
     if (!text)
         text = get_private(job, name);
+    if (!text && str_equal_nocase(name, "RequestMemory") && job_ad_is_parallel(job->given) &&
+        job->view->memory_per_cpu_bytes > 0) {
+        int64_t cpus = strtoll(attributes_get(job->given, "RequestCpus") ?: "", NULL, 10);
+        text = xasprintf("%" PRId64,
+                         job->view->memory_per_cpu_bytes / MIB * MIN(MAX(cpus, 1), MAX_CPUS));
+    }
     return text ?: value_of(defined(usual, name), &view);
 }
 

@@ -19,7 +19,12 @@ enum job_status {
     STATUS_SUSPENDED = 7
 };
 
-enum universe { UNIVERSE_SCHEDULER = 7, UNIVERSE_JAVA = 10, UNIVERSE_LOCAL = 12 };
+enum universe {
+    UNIVERSE_SCHEDULER = 7,
+    UNIVERSE_JAVA = 10,
+    UNIVERSE_PARALLEL = 11,
+    UNIVERSE_LOCAL = 12
+};
 
 /* One task. It borrows all of this. */
 struct job_ad {
@@ -37,6 +42,7 @@ void job_ad_decode(const char *dialect, const char *data, struct strv *given);
 
 /* Whether a job that is evicted, or exits at a checkpoint, is to start again among its files. */
 bool job_ad_resumes(const struct strv *given);
+bool job_ad_is_parallel(const struct strv *given);
 /* Whether the attribute follows a job's state, so that it cannot be given. */
 bool job_ad_is_live(const char *name);
 int64_t job_ad_cluster(const struct job_ad *job);

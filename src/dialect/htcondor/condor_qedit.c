@@ -47,7 +47,8 @@ static const char *const *find_editable(const char *name)
 
 static int check_editable(const char *name, struct error *err)
 {
-    static char *others[] = { "ClusterId", "ProcId", "Arguments", "Args", "Environment", "Env" };
+    static char *others[] = { "ClusterId",   "ProcId", "Arguments",   "Args",
+                              "Environment", "Env",    "JobUniverse", "MaxHosts" };
     if (find_editable(name))
         return 0;
     if (!*name || name[macro_name_length(name)] || strchr(name, '.') ||
@@ -155,7 +156,8 @@ static void add_named_members(json_t *changes, const json_t *request, const stru
             json_object_set(changes, row[1], json_object_get(request, row[1]) ?: json_null());
     }
     if (json_has(changes, "memory_bytes")) {
-        json_object_set_new(changes, "memory_per_cpu_bytes", json_null());
+        json_object_set(changes, "memory_per_cpu_bytes",
+                        json_object_get(request, "memory_per_cpu_bytes") ?: json_null());
         json_object_set_new(changes, "all_memory", json_null());
     }
 }

@@ -129,11 +129,13 @@ static int choose(const char *value, const char *words, struct error *err)
 
 KEY(set_universe)
 {
-    static const char names[] = "vanilla, docker, container, java, local, scheduler";
-    static const int numbers[] = { [3] = UNIVERSE_JAVA, UNIVERSE_LOCAL, UNIVERSE_SCHEDULER };
+    static const char names[] = "vanilla, docker, container, java, parallel, local, scheduler";
+    static const int numbers[] = {
+        [3] = UNIVERSE_JAVA, UNIVERSE_PARALLEL, UNIVERSE_LOCAL, UNIVERSE_SCHEDULER
+    };
     int choice = str_equal(value, "5") ? 0 : choose(value, names, err);
-    if (choice < 0 && choose(value, "parallel, mpi", &(struct error){ 0 }) >= 0)
-        return fail_hint(err, choice, "for several nodes, use `berth submit --nodes` or sbatch");
+    if (choice < 0 && str_equal_nocase(value, "mpi"))
+        return fail_hint(err, choice, "the parallel universe has taken its place");
     if (choice < 0 && str_equal_nocase(value, "grid"))
         return fail_hint(err, choice, "an admin can add another cluster as a provider");
     TRY(choice);
@@ -178,6 +180,10 @@ KEY(set_transfer_time)
 
 KEY(set_machine_count)
 {
+    if (job_ad_is_parallel(&job->given)) {
+        TRY(set_integer_of("MaxHosts", job, value, err));
+        return set_integer_of(attribute, job, value, err);
+    }
     if (!str_equal(value, "1"))
         proposal_warn(job, "machine_count", "it is for the parallel universe");
     return 0;
@@ -328,8 +334,8 @@ struct cli_option resource_key(const char *name, const char *attribute)
 
 const struct cli_option submit_keys[] = {
     { "universe", 0, NULL,
-      "`vanilla`, `docker`, `container` or `java`; `local` and `scheduler` run as `vanilla`, with "
-      "a warning",
+      "`vanilla`, `docker`, `container`, `java` or `parallel`; `local` and `scheduler` run as "
+      "`vanilla`, with a warning",
       set_universe },
     { "initialdir", 0, "Iwd", "The job's folder", set_folder },
     { "executable", 0, "Cmd", "Its program, from the folder that you submit in", set_string },
@@ -390,7 +396,7 @@ const struct cli_option submit_keys[] = {
     { "cuda_version", 0, "GPUsMinRuntime", "The CUDA version that its machine's driver must run",
       set_cuda_version },
     { "gpus_minimum_runtime", 0, "GPUsMinRuntime", "The same", set_cuda_version },
-    { "machine_count", 0, NULL, "Any but 1 draws a warning", set_machine_count },
+    { "machine_count", 0, "MinHosts", "The slots of a `parallel` job", set_machine_count },
     { "max_materialize", 0, "JobMaterializeLimit", "The most of its jobs to run at once",
       set_integer },
     { "docker_image", 0, "DockerImage", "An image, for whichever runtime the node has", set_image },

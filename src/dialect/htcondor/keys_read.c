@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "dialect/htcondor/keys.h"
+#include "dialect/htcondor/parallel/plan.h"
 
 /* Beside these, a key can be called by the name of its attribute. */
 static const char *const spellings[][2] = {
@@ -96,6 +97,9 @@ int proposal_read_keys(struct proposal *job, struct macros *macros, struct error
         const struct macro *macro = find_key(macros, key);
         if (macro)
             TRY(apply(job, macros, macro, key, err));
+        /* The universe is the first key. */
+        if (key == submit_keys && job_ad_is_parallel(&job->given))
+            macros_set_live(macros, "Node", NODE_MARK);
     }
     HASH_EACH(macro, macros->table) {
         TRY(apply_custom(job, macros, macro, err));

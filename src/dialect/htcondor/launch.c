@@ -7,17 +7,22 @@
 #include "base/file.h"
 #include "dialect/htcondor/ad.h"
 #include "dialect/htcondor/macros.h"
+#include "dialect/htcondor/parallel/plan.h"
 #include "dialect/htcondor/values.h"
 #include "model/mount.h"
 
 struct match {
     struct strv job, machine;
+    struct share slot; /* it borrows from the launch */
+    char *streams[3];  /* of a parallel job, with $(Node) still to be filled in */
 };
 
 static void match_cleanup(struct match *match)
 {
     strv_cleanup(&match->job);
     strv_cleanup(&match->machine);
+    for (size_t i = 0; i < COUNT_OF(match->streams); i++)
+        free(match->streams[i]);
 }
 
 static void match_of(const struct launch *launch, struct match *match)
@@ -34,10 +39,15 @@ static void match_of(const struct launch *launch, struct match *match)
     view.started_ms = view.changed_ms = launch->attempt.started_ms;
     strv_add_all(&view.command, launch->program.command.items, launch->program.command.count);
     machine_ad_list(&launch->node_attributes, &match->machine);
-    view.cpus = launch_share(launch)->cpus;
-    view.memory_bytes = launch_share(launch)->memory_bytes;
-    machine_ad_set_share(&match->machine, launch_share(launch));
     job_ad_decode(CONDOR_DIALECT, launch->program.dialect_data, &given);
+    match->slot = *launch_share(launch);
+    if (job_ad_is_parallel(&given) && match->slot.processes) {
+        match->slot.cpus = MAX(match->slot.cpus / match->slot.processes, 1);
+        match->slot.memory_bytes /= match->slot.processes;
+    }
+    view.cpus = match->slot.cpus;
+    view.memory_bytes = match->slot.memory_bytes;
+    machine_ad_set_share(&match->machine, &match->slot);
     job_ad_list(&(struct job_ad){ &view, &given, launch->index }, &match->job);
 }
 
@@ -86,7 +96,25 @@ static int fill(char **text, const struct match *match, struct error *err)
     return 0;
 }
 
-static int fill_all(struct launch *launch, const struct match *match, struct error *err)
+/* NULL unless the job has it as a string. */
+static char *text_of(const struct match *match, const char *name)
+{
+    AUTO(expr_result) struct expr_result value =
+        condor_evaluate(attributes_get(&match->job, name) ?: "undefined", NULL);
+    return value.type == EXPR_STRING ? TAKE(value.text) : NULL;
+}
+
+static int read_marked_streams(struct match *match, struct error *err)
+{
+    static const char *const names[] = { "In", "Out", "Err" };
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        match->streams[i] = text_of(match, names[i]);
+        TRY(fill(&match->streams[i], match, err));
+    }
+    return 0;
+}
+
+static int fill_all(struct launch *launch, struct match *match, struct error *err)
 {
     struct program *program = &launch->program;
     struct strv *const lists[] = { &program->command, &program->variables,
@@ -103,7 +131,8 @@ static int fill_all(struct launch *launch, const struct match *match, struct err
             TRY(fill(text, match, err));
     TRY(fill(&launch->input, match, err));
     TRY(fill(&launch->output, match, err));
-    return fill(&launch->error, match, err);
+    TRY(fill(&launch->error, match, err));
+    return job_ad_is_parallel(&match->job) ? read_marked_streams(match, err) : 0;
 }
 
 int condor_fill_launch(struct launch *launch, struct error *err)
@@ -111,7 +140,10 @@ int condor_fill_launch(struct launch *launch, struct error *err)
     AUTO(match) struct match match = { 0 };
 
     match_of(launch, &match);
-    return fill_all(launch, &match, err);
+    TRY(fill_all(launch, &match, err));
+    if (job_ad_is_parallel(&match.job))
+        parallel_fill_transfer(launch, match.streams);
+    return 0;
 }
 
 static int write_ad(struct strv *variables, const char *variable, const char *scratch,
@@ -127,14 +159,6 @@ static int write_ad(struct strv *variables, const char *variable, const char *sc
     if (fd < 0 || fd_write_all(fd, text.data, text.length) < 0)
         return fail_errno(err, "cannot write %s", path);
     return 0;
-}
-
-/* NULL unless the job has it as a string. */
-static char *text_of(const struct match *match, const char *name)
-{
-    AUTO(expr_result) struct expr_result value =
-        condor_evaluate(attributes_get(&match->job, name) ?: "undefined", NULL);
-    return value.type == EXPR_STRING ? TAKE(value.text) : NULL;
 }
 
 static void name_credentials(struct launch *launch, const struct match *match, const char *folder)
@@ -163,10 +187,16 @@ int condor_prepare_launch(struct launch *launch, const char *scratch, const char
 
     match_of(launch, &match);
     TRY(fill_all(launch, &match, err));
+    if (job_ad_is_parallel(&match.job) && launch->position == 0) {
+        AUTO(free) char *policy = text_of(&match, "ParallelShutdownPolicy");
+        parallel_wrap_command(launch, match.streams, folder,
+                              str_equal_nocase(policy, "WAIT_FOR_ALL"));
+        parallel_fill_transfer(launch, match.streams);
+    }
     for (size_t i = 0; i < COUNT_OF(thread_counts); i++)
         if (!env_get(variables, thread_counts[i]) &&
             !env_get(&launch->payload.environment, thread_counts[i]))
-            env_set(variables, thread_counts[i], "%" PRId64, launch_share(launch)->cpus);
+            env_set(variables, thread_counts[i], "%" PRId64, match.slot.cpus);
     name_credentials(launch, &match, folder);
     AUTO(free) char *target = text_of(&match, "ContainerTargetDir");
     if (target && program_has_image(&launch->program)) {

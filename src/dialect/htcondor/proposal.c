@@ -212,13 +212,18 @@ int proposal_settle_request(struct proposal *job, struct error *err)
     TRY(proposal_settle_growth(job, err));
     TRY(settle_names(job, err));
     TRY(settle_requirements(job, err));
+    if (job_ad_is_parallel(&job->given))
+        proposal_settle_slots(job);
     return settle_rules(job, err);
 }
 
 int proposal_finish(struct proposal *job, struct error *err)
 {
     struct draft *draft = &job->draft;
-    TRY(proposal_settle_files(job, err));
+    if (job_ad_is_parallel(&job->given))
+        TRY(proposal_settle_parallel_files(job, err));
+    else
+        TRY(proposal_settle_files(job, err));
     TRY(proposal_settle_request(job, err));
     draft->request.wait_if_impossible = draft->request.rerun_if_lost = true;
     draft->program.login_environment = draft->program.reads_node = true;

@@ -25,3 +25,7 @@ static inline bool is_true(const struct proposal *job, const char *name)
 
 /* proposal_files.c: its folder, program, image, streams and transfers. */
 int proposal_settle_files(struct proposal *job, struct error *err);
+/* parallel/submit.c: the same for the parallel universe. */
+int proposal_settle_parallel_files(struct proposal *job, struct error *err);
+/* Makes the request for one slot into that for all of a parallel job's. */
+void proposal_settle_slots(struct proposal *job);

@@ -4,6 +4,7 @@
 #include "dialect/htcondor/dag_report.h"
 #include "dialect/htcondor/launch.h"
 #include "dialect/htcondor/log.h"
+#include "dialect/htcondor/parallel/plan.h"
 #ifndef _WIN32
 #include "dialect/gridengine/launch.h"
 #include "dialect/slurm/launch.h"
@@ -24,6 +25,8 @@ static const struct dialect htcondor = {
     .name = CONDOR_DIALECT,
     .fill_launch = condor_fill_launch,
     .prepare_launch = condor_prepare_launch,
+    .locate_program = parallel_locate_program,
+    .needs_files_on_every_node = true,
     .put_log_entry = condor_put_log_entry,
     .report_workflow = condor_report_workflow,
     /* A job may be given these as attributes, in place of the submit file's usual keys. */
@@ -119,6 +122,13 @@ int dialect_prepare_launch(struct launch *launch, const char *scratch, const cha
 {
     const struct dialect *dialect = dialect_of_job(launch);
     return dialect->prepare_launch ? dialect->prepare_launch(launch, scratch, folder, err) : 0;
+}
+
+void dialect_locate_program(struct launch *launch, const char *prefix)
+{
+    const struct dialect *dialect = dialect_of_job(launch);
+    if (dialect->locate_program)
+        dialect->locate_program(&launch->program.command, prefix);
 }
 
 void dialects_forget_jobs(struct strv *env, const struct launch *launch)

@@ -58,6 +58,9 @@ struct dialect {
     /* The same, on the job's own node. It may also write files in `scratch`. */
     int (*prepare_launch)(struct launch *launch, const char *scratch, const char *folder,
                           struct error *err);
+    /* Completes the path of any program of berth's own that a job or a step is to start. */
+    void (*locate_program)(struct strv *command, const char *prefix);
+    bool needs_files_on_every_node; /* for `if_needed`; otherwise only the first node counts */
 
     /* A job's variables. */
     const char *marker_variable;          /* that each of its jobs has */
@@ -94,6 +97,7 @@ const struct dialect *dialect_of_prolog(const struct launch *launch);
 int dialect_fill_launch(struct launch *launch, struct error *err);
 int dialect_prepare_launch(struct launch *launch, const char *scratch, const char *folder,
                            struct error *err);
+void dialect_locate_program(struct launch *launch, const char *prefix);
 
 /* Removes from a submitter's variables what describes a job that she may have submitted from. */
 void dialects_forget_jobs(struct strv *env, const struct launch *launch);

@@ -220,6 +220,7 @@ static void take_back(struct supervisor *self)
 static int equip(struct supervisor *self, struct error *err)
 {
     TRY(dialect_prepare_launch(&self->launch, self->scratch, self->folder, err));
+    dialect_locate_program(&self->launch, self->place->prefix);
     TRY(pam_session_open(self, err));
     TRY(make_cgroup(self, err));
     return bundle_receive(self, err);

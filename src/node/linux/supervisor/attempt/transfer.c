@@ -1,9 +1,6 @@
 /* The job's end of a transfer. An errand on the access node answers it. */
 #include "node/linux/supervisor/attempt/transfer.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "base/file.h"
 #include "node/linux/supervisor/attempt/urls.h"
 #include "node/transfer.h"
@@ -75,37 +72,12 @@ static char *versions_path(const struct supervisor *self)
     return path_join(self->scratch_root, "inputs");
 }
 
-static int save_versions(const struct supervisor *self, struct error *err)
-{
-    AUTO(strv) struct strv versions = { 0 };
-    AUTO(buf) struct buf text = { 0 };
-    AUTO(free) char *path = versions_path(self);
-    transfer_list_versions(self->folder, &versions);
-    VEC_EACH(version, &versions)
-        buf_put(&text, *version, strlen(*version) + 1);
-    AUTO(fd) int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0 || fd_write_all(fd, text.data, text.length) < 0)
-        return fail_errno(err, "cannot write %s", path);
-    return 0;
-}
-
-static bool load_versions(const struct supervisor *self, struct strv *versions)
-{
-    AUTO(buf) struct buf text = { 0 };
-    AUTO(free) char *path = versions_path(self);
-    /* Without them nothing is delivered, and the caller keeps all that is there as results. */
-    if (file_read(path, UNLIMITED, &text, &(struct error){ 0 }) < 0)
-        return false;
-    for (size_t at = 0; at < text.length; at += strlen(text.data + at) + 1)
-        strv_add(versions, text.data + at);
-    return true;
-}
-
 int transfer_inputs(struct supervisor *self, struct error *err)
 {
     TRY(run_call(self, NULL, err));
     TRY(urls_fetch_inputs(self, err));
-    TRY(save_versions(self, err));
+    AUTO(free) char *versions = versions_path(self);
+    TRY(transfer_save_versions(self->folder, versions, err));
     transfer_use_copies(&self->launch);
     return 0;
 }
@@ -127,7 +99,9 @@ int transfer_outputs(struct supervisor *self, bool *ret_keep, struct error *err)
 {
     struct result *result = &self->result;
     AUTO(strv) struct strv inputs = { 0 };
-    bool known = load_versions(self, &inputs);
+    AUTO(free) char *versions = versions_path(self);
+    /* Without them nothing is delivered, and the caller keeps all that is there as results. */
+    bool known = transfer_load_versions(versions, &inputs, &(struct error){ 0 }) == 0;
     AUTO(delivery) struct delivery delivery =
         transfer_plan_delivery(&self->launch, result, self->folder, known ? &inputs : NULL);
     int rc = deliver_streams(self, &delivery.streams, err);

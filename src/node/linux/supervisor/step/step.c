@@ -232,6 +232,7 @@ static int prepare(struct step_watcher *self, struct error *err)
         str_set(&launch->program.dialect, dialect);
         str_set(&launch->program.dialect_data, data);
     }
+    dialect_locate_program(launch, self->job.place->prefix);
     self->pmix.namespace = json_dup_text(message, "pmix_namespace");
     json_read_list(json_object_get(message, "mounts"), &launch->mounts);
     self->job.cgroup = job_cgroup_find(self->job.name);
