@@ -33,6 +33,23 @@ if ! cd "$app_folder" 2>/dev/null; then
     exit 1
 fi
 
+# complete_path VARIABLE PATH is called for each of the app's fields that holds a path.
+complete_path() {
+    case $2 in
+    '' | /*) ;;
+    \~ | \~/*) export "$1=$HOME${2#?}" ;;
+    *) export "$1=$PWD/$2" ;;
+    esac
+}
+
+# end_without WHAT ADVICE...
+end_without() {
+    echo "$1 is not installed for this session, on $BERTH_NODE."
+    shift
+    printf '%s\n' "$@"
+    exit 127
+}
+
 # need PROGRAM ADVICE... puts the program on PATH, or ends the session with that advice.
 need() {
     command -v "$1" >/dev/null && return
@@ -44,10 +61,7 @@ need() {
         PATH=${found%/*}:$PATH
         return
     fi
-    echo "$1 is not installed for this session, on $BERTH_NODE."
-    shift
-    printf '%s\n' "$@"
-    exit 127
+    end_without "$@"
 }
 
 # The shell for terminals. They must not start it as a login shell, which would replace the PATH

@@ -12,10 +12,11 @@
         postgresql curl tzdata)
     # For the tests that need root, and for those of --full.
     root_test_packages=(openssh-server openssh-client podman runc uidmap catatonit busybox-static
-        docker-registry chromium fonts-dejavu-core libfaketime rsync)
+        docker-registry chromium fonts-dejavu-core libfaketime rsync
+        slirp4netns)
     full_test_packages=(qemu-system-x86 cpio crun nginx-light jupyter-notebook debootstrap qemu-user
         squashfs-tools wine wine64 libnss3-tools time environment-modules firefox-esr
-        prometheus
+        prometheus tigervnc-standalone-server novnc xauth xterm openbox x11-utils
         xrootd-server xrootd-client)
     windows_packages=(gcc-mingw-w64-x86-64-win32 libz-mingw-w64-dev dpkg-dev)
     lint_packages=(clang-format clang-tidy shellcheck)

@@ -14,7 +14,8 @@ import { SessionsProvider } from "./pages/sessions/context";
 import { Warnings } from "./pages/sessions/Warnings";
 import { type Area, pageAt } from "./routes";
 import { Toasts } from "./ui/actions";
-import { Icon, type IconName, Logo } from "./ui/Icon";
+import { Icon, type IconName } from "./ui/Icon";
+import { Brand, SiteNotice } from "./ui/site";
 import { Empty, Notice } from "./ui/states";
 
 const AREAS: { area: Area; title: string; icon: IconName; needsHome?: boolean }[] = [
@@ -73,8 +74,7 @@ export function Shell(): VNode {
           {t("Skip to the page")}
         </a>
         <div class="brand">
-          <Logo />
-          <span>{me().name}</span>
+          <Brand otherwise={me().name} />
         </div>
         {AREAS.filter(({ needsHome }) => !needsHome || !me().guest).map(({ area, title, icon }) => (
           <a
@@ -93,6 +93,7 @@ export function Shell(): VNode {
         <div class="banners">
           <ReconnectingNotice />
           <Warnings />
+          <SiteNotice />
         </div>
         <ErrorBoundary key={pathname} page={page} />
       </main>

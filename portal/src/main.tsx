@@ -13,6 +13,7 @@ import { language, t } from "./lib/text";
 import { LinkLogin, Login, LoginFrame } from "./pages/account/Login";
 import { LoginAgain } from "./pages/account/LoginAgain";
 import { Shell } from "./Shell";
+import { SiteProvider } from "./ui/site";
 import { ErrorNotice } from "./ui/states";
 
 function Portal(): VNode | null {
@@ -36,4 +37,9 @@ function Portal(): VNode | null {
 }
 
 document.documentElement.lang = language.tag;
-render(<Portal />, document.body);
+render(
+  <SiteProvider>
+    <Portal />
+  </SiteProvider>,
+  document.body,
+);

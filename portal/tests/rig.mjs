@@ -40,12 +40,14 @@ export async function restartController() {
  * Playwright cannot report them from Firefox. */
 function listSockets() {
   window.heardSockets = [];
-  window.WebSocket = class extends WebSocket {
-    constructor(...words) {
-      super(...words);
-      this.addEventListener("message", () => window.heardSockets.push(this.url), { once: true });
-    }
-  };
+  // noVNC would refuse a socket of a subclass.
+  window.WebSocket = new Proxy(WebSocket, {
+    construct(...words) {
+      const made = Reflect.construct(...words);
+      made.addEventListener("message", () => window.heardSockets.push(made.url), { once: true });
+      return made;
+    },
+  });
 }
 
 /** Restarts it, and waits until a new WebSocket whose address holds `part` has had a message. */

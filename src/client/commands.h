@@ -6,6 +6,7 @@
 #include "cli/table.h"
 #include "model/launch.h"
 
+extern const struct command logo_command;
 extern const struct command cancel_command, certificate_command, config_command, doctor_command,
     down_command, fetch_command, shell_command, hold_command, jobs_command, login_command,
     logs_command, node_command, nodes_command, queues_command, release_command, reserve_command,

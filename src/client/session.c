@@ -74,6 +74,31 @@ static int await_ready(struct api *api, int64_t id, bool as_json, struct error *
     }
 }
 
+/* `*ret` stays NULL if none is given. */
+static int gather_fields(const struct cli_args *args, char **ret, struct error *err)
+{
+    AUTO(strv) struct strv entries = { 0 };
+    VEC_EACH(value, &args->values) {
+        if (!str_equal(value->option->name, "field"))
+            continue;
+        AUTO(free) char *name = xstrndup(value->text, strcspn(value->text, "="));
+        if (!str_is_name(name) || !value->text[strlen(name)])
+            return fail(err, -EINVAL, "--field: '%s' is not NAME=VALUE", value->text);
+        env_set(&entries, name, "%s", value->text + strlen(name) + 1);
+    }
+    if (!entries.count)
+        return 0;
+    AUTO(buf) struct buf json = { 0 };
+    json_open(&json, NULL, '{');
+    VEC_EACH(entry, &entries) {
+        AUTO(free) char *name = xstrndup(*entry, strcspn(*entry, "="));
+        json_put_text(&json, name, *entry + strlen(name) + 1);
+    }
+    json_close(&json, '}');
+    *ret = buf_take(&json);
+    return 0;
+}
+
 static int run_start(const struct cli_args *args, struct error *err)
 {
     AUTO(draft) struct draft draft = { 0 };
@@ -81,6 +106,8 @@ static int run_start(const struct cli_args *args, struct error *err)
     AUTO(json) json_t *receipt = NULL;
     AUTO(buf) struct buf body = { 0 };
     TRY(cli_apply(args, &draft, err));
+    AUTO(free) char *fields = NULL;
+    TRY(gather_fields(args, &fields, err));
     const struct request *asked = &draft.request;
     struct choices choices = { args->words.count ? args->words.items[0] : NULL,
                                (char *)cli_text(args, "environment"),
@@ -92,7 +119,8 @@ static int run_start(const struct cli_args *args, struct error *err)
                                .path = getenv("PATH"),
                                .gpu_memory_bytes = asked->gpu_memory_bytes,
                                .account = (char *)cli_text(args, "account"),
-                               .qos = (char *)cli_text(args, "qos") };
+                               .qos = (char *)cli_text(args, "qos"),
+                               .fields = fields };
     if (asked->all_memory)
         return fail(err, -EINVAL, "a session's memory is a size, as in 8G");
     json_open(&body, NULL, '{');
@@ -151,6 +179,43 @@ static int run_list(const struct cli_args *args, struct error *err)
     return 0;
 }
 
+static void put_what_field_takes(struct buf *out, const json_t *field)
+{
+    AUTO(strv) struct strv choices = { 0 };
+    json_read_list(json_object_get(field, "choices"), &choices);
+    strv_join(out, &choices, ", ");
+    if (!choices.count)
+        buf_puts(out, json_get_string(field, "type") ?: "");
+    if (json_has(field, "min"))
+        buf_printf(out, " from %s", json_get_string(field, "min") ?: "");
+    if (json_has(field, "max"))
+        buf_printf(out, " up to %s", json_get_string(field, "max") ?: "");
+    if (json_get_bool(field, "required"))
+        buf_puts(out, " (required)");
+}
+
+static void print_fields(const json_t *apps)
+{
+    AUTO(table) struct table table = { "APP|FIELD|TAKES|DEFAULT?|MEANING" };
+    bool has_any = false;
+    JSON_EACH(app, apps) {
+        JSON_EACH(field, json_object_get(app, "fields")) {
+            AUTO(buf) struct buf takes = { 0 };
+            put_what_field_takes(&takes, field);
+            table_add_text(&table, json_get_string(app, "name"), PLAIN);
+            table_add_text(&table, json_get_string(field, "name"), PLAIN);
+            table_add_text(&table, takes.data, PLAIN);
+            table_add_text(&table, json_get_string(field, "default"), PLAIN);
+            table_add_text(&table, json_get_string(field, "label"), PLAIN);
+            has_any = true;
+        }
+    }
+    if (!has_any)
+        return;
+    putchar('\n');
+    table_print(&table);
+}
+
 static int run_offers(const struct cli_args *args, struct error *err)
 {
     AUTO(json) json_t *offers = NULL;
@@ -181,6 +246,7 @@ static int run_offers(const struct cli_args *args, struct error *err)
     }
     if (json_array_size(json_object_get(offers, "environments"))) {
         table_print(&table);
+        print_fields(json_object_get(offers, "apps"));
         return 0;
     }
     cli_note("nothing is on offer: no environment has both a node that you may use and an app "
@@ -233,6 +299,7 @@ static int run_delete(const struct cli_args *args, struct error *err)
 
 static const struct cli_option start_options[] = {
     { "environment", 'e', "NAME", "Where it runs; the first that has the app if not given" },
+    { "field", 0, "NAME=VALUE", "A value for one of the app's own fields; may be repeated" },
     { "account", 0, "NAME", "The account that its use counts against" },
     { "qos", 0, "NAME", "Its service level" },
     { "detach", 'd', NULL, "Print its id, and do not wait" },
@@ -261,7 +328,7 @@ static const struct command list = {
 };
 static const struct command offers = {
     .name = "offers",
-    .summary = "List the apps and environments, and the most that you can get",
+    .summary = "List the apps, their fields, the environments, and the most that you can get",
     .examples = "berth session offers",
     .options = { json_options },
     .run = run_offers,

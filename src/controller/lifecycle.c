@@ -22,6 +22,7 @@
 #include "controller/features/event_logs.h"
 #include "controller/features/fleet.h"
 #include "controller/features/idleness.h"
+#include "controller/features/logo.h"
 #include "controller/features/notices.h"
 #include "controller/features/pilots.h"
 #include "controller/features/proxy.h"
@@ -191,6 +192,7 @@ int controller_open(struct controller *ctl, struct error *err)
     TRY(credentials_load(ctl, err));
     stream_review_open(ctl);
     TRY(certificate_load(ctl, err));
+    TRY(logo_load(ctl, err));
     TRY(guests_load(ctl, err));
     TRY(audit_load(ctl, err));
     TRY(sessions_load(ctl, err));
@@ -268,6 +270,7 @@ void controller_close(struct controller *ctl)
     credentials_close(ctl);
     stream_review_close(ctl);
     certificate_close(ctl);
+    logo_close(ctl);
     guests_close(ctl);
     people_close(ctl);
     login_throttle_close(ctl);

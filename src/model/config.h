@@ -99,6 +99,7 @@ struct cluster_config {
     int64_t file_quota_bytes, file_retention_s, max_unpacked_bytes, max_queue_memory_bytes;
 
     char *url, *app_listen, *app_url, *apps;
+    char *site_name, *site_notice;
     struct strv shared_folders;
     int64_t max_session_time_s, session_retention_s;
     int64_t sleep_after_s, wake_within_s, sessions_per_gpu;

@@ -23,6 +23,7 @@ static const struct member choices_members[] = {
     { MEMBER("qos", SITE_NAME, qos), "Its service level" },
     { MEMBER("folder", TEXT, folder), "Where its app starts, as a path from home", .max = 4 * KIB },
     { MEMBER("path", TEXT, path), "The PATH on which its app is looked for first", .max = 8 * KIB },
+    { MEMBER("fields", OBJECT, fields), "Values for its app's own fields, by their names" },
     { 0 },
 };
 const struct record_type choices_type = { sizeof(RECORD), choices_members };
@@ -72,10 +73,30 @@ void session_cleanup(struct session *session)
     record_clear(&session_type, session);
 }
 
+static char *recall_fields(const struct strv *variables)
+{
+    AUTO(buf) struct buf json = { 0 };
+    json_open(&json, NULL, '{');
+    size_t empty_length = json.length;
+    VEC_EACH(variable, variables) {
+        const char *entry = str_after(*variable, APP_FIELD_PREFIX);
+        if (!entry || !strchr(entry, '='))
+            continue;
+        AUTO(free) char *name = xstrndup(entry, strcspn(entry, "="));
+        if (str_is_name(name))
+            json_put_text(&json, str_lower(name), strchr(entry, '=') + 1);
+    }
+    if (json.length == empty_length)
+        return NULL;
+    json_close(&json, '}');
+    return buf_take(&json);
+}
+
 static void remember_choices(struct session *session, const struct job *job)
 {
     const struct program program = submission_program(job->submission);
     const struct request request = submission_request(job->submission);
+    AUTO(free) char *fields = recall_fields(&program.variables);
     struct choices choices = { .app = program.app,
                                .account = request.account,
                                .qos = request.qos,
@@ -87,7 +108,8 @@ static void remember_choices(struct session *session, const struct job *job)
                                .gpu_memory_bytes = request.gpu_memory_bytes,
                                .time_limit_s = request.time_limit_s,
                                .folder = program.app_folder,
-                               .path = program.app_path };
+                               .path = program.app_path,
+                               .fields = fields };
     AUTO(buf) struct buf json = { 0 };
     record_put(&json, NULL, &choices_type, &choices);
     session->choices = buf_take(&json);

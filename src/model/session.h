@@ -9,6 +9,9 @@
 #define SESSION_LOST "lost"
 #define SESSION_FAILED "failed"
 
+/* A field of its app is in its program's variables, as this and the field's name in capitals. */
+#define APP_FIELD_PREFIX "BERTH_FIELD_"
+
 /* What is chosen when one is started. */
 struct choices {
     char *app, *environment, *gpu_type;
@@ -16,6 +19,7 @@ struct choices {
     char *folder, *path;
     int64_t gpu_memory_bytes;
     char *account, *qos;
+    char *fields;
 };
 
 struct session {

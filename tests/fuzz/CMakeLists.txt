@@ -16,6 +16,7 @@ function(fuzz_target name)
         OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()
 
+fuzz_target(apps berth_controller)
 fuzz_target(backups berth_backup)
 fuzz_target(config berth_sched)
 fuzz_target(controller berth_controller)

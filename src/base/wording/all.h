@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/wording/access.h"
+#include "base/wording/app_fields.h"
 #include "base/wording/cluster.h"
 #include "base/wording/configuration.h"
 #include "base/wording/endings.h"

@@ -91,3 +91,5 @@ ERROR_CODE(
     url_host_malformed, 400, EINVAL,
     "its host or port is malformed; in a password, write '/' as %2F, '?' as %3F and '#' as %23");
 PHRASE(in_unusable_setting, "{name} cannot be used", text(name));
+ERROR_CODE(logo_not_an_image, 400, EINVAL, "the logo is not a PNG, JPEG, WebP or SVG image");
+ERROR_CODE(no_logo, 404, ENOENT, "the site has no logo");

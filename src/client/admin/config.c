@@ -442,6 +442,7 @@ const struct command config_command = {
     .name = "config",
     .summary = "Show or change the cluster's configuration",
     .examples = "berth config show\nberth config edit",
-    .subcommands = (const struct command *const[]){ &show, &check, &apply_command, &edit, &set,
-                                                    &unset, &history, &certificate_command, NULL },
+    .subcommands =
+        (const struct command *const[]){ &show, &check, &apply_command, &edit, &set, &unset,
+                                         &history, &certificate_command, &logo_command, NULL },
 };

@@ -24,6 +24,7 @@ extern const struct route occupancy_routes[];
 extern const struct route offer_routes[];
 extern const struct route reservation_routes[];
 extern const struct route session_routes[];
+extern const struct route site_routes[];
 extern const struct route standing_routes[];
 extern const struct route entitlement_routes[];
 extern const struct route terminal_routes[];

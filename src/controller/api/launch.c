@@ -13,6 +13,8 @@
 static const int64_t usual_time_s = 4 * HOUR_S;
 /* The limit for one user. Each session is a job, and a card on her page in the portal. */
 static const int most_unended = 100;
+/* Enough for the longest value in every field that an app may have. */
+enum { BODY_LIMIT = 256 * 1024 };
 
 static const struct app *find_app(const app_list *apps, const char *name, struct error *err)
 {
@@ -69,7 +71,8 @@ static int check_user(const struct call *call, struct error *err)
 }
 
 static void put_program(struct buf *body, const struct call *call, const struct choices *choices,
-                        const struct app *app, const struct environment_config *environment)
+                        const struct app *app, const struct environment_config *environment,
+                        const struct strv *field_variables)
 {
     AUTO(free) char *script = app_compose_script(call->ctl, app, environment->setup);
     AUTO(strv) struct strv variables = { 0 };
@@ -89,6 +92,7 @@ static void put_program(struct buf *body, const struct call *call, const struct 
         .app_folder = choices->folder,
         .app_path = choices->path,
         .app_strips_prefix = app->strips_prefix,
+        .variables = *field_variables,
     };
     record_put_members(body, &program_type, &program);
     record_put_members(body, &payload_type, &(struct payload){ script, variables });
@@ -114,6 +118,11 @@ static int post_session(struct call *call, struct error *err)
     if (!app)
         return -ERANGE;
     TRY(find_environment(config, choices.environment, app->name, &environment, err));
+    /* A form asks when its session would start before its fields have been filled in. */
+    AUTO(strv) struct strv field_variables = { 0 };
+    if (call->route->creates || choices.fields)
+        TRY(app_fields_fill(&app->fields, json_object_get(call->json, "fields"), &field_variables,
+                            err));
 
     AUTO(strv) struct strv queues = { 0 };
     int64_t longest_s = environment_queues(call->ctl, environment, call->caller.user, &queues);
@@ -139,7 +148,7 @@ static int post_session(struct call *call, struct error *err)
     AUTO(buf) struct buf body = { 0 };
     json_open(&body, NULL, '{');
     record_put_members(&body, &request_type, &request);
-    put_program(&body, call, &choices, app, environment);
+    put_program(&body, call, &choices, app, environment, &field_variables);
     json_close(&body, '}');
     json_decref(TAKE(call->json));
     TRY(json_parse_object(body.data, body.length, &call->json, err));
@@ -148,9 +157,10 @@ static int post_session(struct call *call, struct error *err)
 
 const struct route launch_routes[] = {
     { "POST", "/api/v1/sessions", FOR_PEOPLE, post_session, "Start a session",
-      .body = { &choices_type }, .reply = &receipt_type, .creates = true },
+      .body = { &choices_type }, .reply = &receipt_type, .body_limit = BODY_LIMIT,
+      .creates = true },
     { "POST", "/api/v1/session-dry-runs", FOR_PEOPLE, post_session,
       "Say when a session would start, and start nothing", .body = { &choices_type },
-      .reply = &why_type },
+      .reply = &why_type, .body_limit = BODY_LIMIT },
     { 0 },
 };

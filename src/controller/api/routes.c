@@ -71,6 +71,7 @@ const struct route *const route_tables[] = {
     login_routes,
     user_routes,
     certificate_routes,
+    site_routes,
     metric_routes,
     activity_routes,
     rank_routes,

@@ -90,6 +90,7 @@ struct controller {
     struct terminal *terminals;
     struct apps *apps;
     struct asset *assets;
+    struct logo *logo;
     struct installer *installer;
     int64_t audited; /* the number of the latest audit entry */
     int forked_calls, password_checks;

@@ -4,6 +4,7 @@
 #include "base/ini.h"
 #include "base/log.h"
 #include "base/system.h"
+#include "base/wording/app_fields.h"
 #include "base/wording/values.h"
 
 static const int64_t max_file_bytes = 64 * KIB;
@@ -18,7 +19,8 @@ struct apps {
 static const struct member members[] = {
     { MEMBER("name", NAME, name), "Its folder's name", .always = true },
     { MEMBER("problem", TEXT, problem), "What is wrong with that folder" },
-    /* The keys of app.conf. */
+    { MEMBER("fields", RECORDS, fields), "What it adds to the launch form", .of = &app_field_type },
+    /* The keys of its [app] section. */
     { MEMBER("title", TEXT, title), "What people know it as", .max = 80 },
     { MEMBER("summary", TEXT, summary), "What it is for", .max = 200 },
     { MEMBER("listens", NAME, listens), "Where it is reached: socket, port or terminal" },
@@ -28,9 +30,9 @@ static const struct member members[] = {
     { 0 },
 };
 const struct record_type app_type = { sizeof(RECORD), members };
-static const struct record_type keys_type = { sizeof(RECORD), members + 2 };
+static const struct record_type keys_type = { sizeof(RECORD), members + 3 };
 
-static void app_cleanup(struct app *app)
+void app_cleanup(struct app *app)
 {
     record_clear(&app_type, app);
     free(app->script);
@@ -43,13 +45,27 @@ void app_list_cleanup(app_list *apps)
     free(apps->items);
 }
 
-static int on_section(void *app, const char *kind, const char *name, int line, struct error *err)
+struct reading {
+    struct app *app;
+    bool in_field; /* the last of the app's */
+};
+
+static int on_section(void *context, const char *kind, const char *name, int line,
+                      struct error *err)
 {
-    return str_equal(kind, "app") ? 0 : fail(err, -EINVAL, "the only section is [app]");
+    struct reading *reading = context;
+    reading->in_field = str_equal(kind, "field");
+    if (reading->in_field)
+        return app_fields_add(&reading->app->fields, name, err);
+    return str_equal(kind, "app") ? 0 : fail_as(err, app_section_unknown);
 }
 
-static int on_entry(void *app, const char *key, const char *value, int line, struct error *err)
+static int on_entry(void *context, const char *key, const char *value, int line, struct error *err)
 {
+    const struct reading *reading = context;
+    struct app *app = reading->app;
+    if (reading->in_field)
+        return app_field_set(&app->fields.items[app->fields.count - 1], key, value, err);
     const struct member *member = record_member(&keys_type, key);
     if (!member) {
         error_set_as(err, unknown_key, .name = key);
@@ -59,17 +75,29 @@ static int on_entry(void *app, const char *key, const char *value, int line, str
     return rc < 0 ? fail_wrap(err, rc, "%s", key) : 0;
 }
 
-static int read_app(struct app *app, const char *folder, struct error *err)
+int app_parse(struct app *app, const char *text, const char *source, struct error *err)
 {
     static const struct ini_handler handler = { on_section, on_entry };
+    app->listens = xstrdup(APP_ON_SOCKET);
+    TRY(ini_parse(text, source, &handler, &(struct reading){ app }, err));
+    int rc = app_listens_check(str_lower(app->listens), err);
+    if (rc < 0)
+        return fail_wrap(err, rc, "%s", source);
+    VEC_EACH(field, &app->fields) {
+        rc = app_field_finish(field, err);
+        if (rc < 0)
+            return fail_wrap(err, rc, "%s: [field %s]", source, field->name);
+    }
+    return 0;
+}
+
+static int read_app(struct app *app, const char *folder, struct error *err)
+{
     AUTO(free) char *settings = path_join(folder, "app.conf"),
                     *start = path_join(folder, "start.sh");
     AUTO(buf) struct buf text = { 0 }, script = { 0 };
     TRY(file_read_text(settings, max_file_bytes, &text, err));
-    TRY(ini_parse(buf_text(&text), settings, &handler, app, err));
-    int rc = app_listens_check(str_lower(app->listens), err);
-    if (rc < 0)
-        return fail_wrap(err, rc, "%s", settings);
+    TRY(app_parse(app, buf_text(&text), settings, err));
     TRY(file_read_text(start, max_file_bytes, &script, err));
     app->script = buf_take(&script);
     return 0;
@@ -90,11 +118,13 @@ static void add_folder(app_list *apps, const char *folder)
         if (!str_is_name(names.items[i]) || *names.items[i] == '.' ||
             (!file_exists(inside) && errno == ENOTDIR))
             continue;
-        struct app app = { xstrdup(names.items[i]), .listens = xstrdup(APP_ON_SOCKET),
-                           .order = 100 };
+        struct app app = { xstrdup(names.items[i]), .order = 100 };
         struct error err;
-        if (read_app(&app, own, &err) < 0)
-            app.problem = xstrdup(err.message);
+        if (read_app(&app, own, &err) < 0) {
+            app_cleanup(&app);
+            app = (struct app){ xstrdup(names.items[i]), .listens = xstrdup(APP_ON_SOCKET),
+                                .order = 100, .problem = xstrdup(err.message) };
+        }
         if (!app.title || !*app.title)
             str_set(&app.title, app.name);
         VEC_PUSH(apps, app);
@@ -144,6 +174,9 @@ void apps_list(const struct controller *ctl, app_list *apps)
 
 char *app_compose_script(const struct controller *ctl, const struct app *app, const char *setup)
 {
-    return xasprintf("%s\n%s\nbegin_app\n%s", buf_text(&ctl->apps->prelude), setup ?: "",
-                     app->script);
+    AUTO(buf) struct buf script = { 0 };
+    buf_printf(&script, "%s\n", buf_text(&ctl->apps->prelude));
+    app_fields_put_script(&script, &app->fields);
+    buf_printf(&script, "%s\nbegin_app\n%s", setup ?: "", app->script);
+    return buf_take(&script);
 }

@@ -34,6 +34,8 @@ FOR_ANYONE = {
     "GET /api/v1",
     "GET /openapi.json",
     "GET /healthz",
+    "GET /site",
+    "GET /site/logo",
     "GET /join.sh",
     "GET /tarball",
     "POST /logins",

@@ -311,7 +311,7 @@ def test_a_session_and_its_cookie_outlast_both_daemons(site, analyst):
 
 
 def test_the_manuals_app_works_as_notepad_would_save_it(site, analyst):
-    manual = (ROOT / "docs/admin/portal.md").read_text()
+    manual = (ROOT / "docs/admin/apps.md").read_text()
     folder = add_app(site, "files", "") / "files"
     for name, text in re.findall(r"# /etc/berth/apps/files/(\S+)\n(.*?)```", manual, re.S):
         (folder / name).write_text(text, encoding="utf-8-sig", newline="\r\n")

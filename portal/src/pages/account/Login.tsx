@@ -6,8 +6,8 @@ import { navigate } from "../../lib/router";
 import { rich, t } from "../../lib/text";
 import { useAction } from "../../ui/actions";
 import { Input } from "../../ui/fields";
-import { Logo } from "../../ui/Icon";
 import { LanguageMenu } from "../../ui/LanguageMenu";
+import { Brand, SiteNotice, useSite } from "../../ui/site";
 import { Notice, ErrorNotice } from "../../ui/states";
 
 export function LoginFrame({
@@ -17,11 +17,15 @@ export function LoginFrame({
   title: string;
   children: ComponentChildren;
 }): VNode {
-  useEffect(() => void (document.title = "berth"), []);
+  const { name } = useSite();
+  useEffect(() => void (document.title = name || "berth"), [name]);
   return (
     <main class="login-frame">
       <div class="card stack">
-        <Logo />
+        <div class="login-brand">
+          <Brand />
+        </div>
+        <SiteNotice />
         <h1>{title}</h1> {children}
         {/* Changing it would lose the page that waits behind this one. */}
         {!loginEnded.value && <LanguageMenu />}

@@ -16,6 +16,7 @@ import { AmountFields, amountsOf, choicesOf, Forecast, gpuSizesOf } from "../../
 import { Empty, Loaded, Loading, Notice, ErrorNotice, TextWithCode } from "../../ui/states";
 import { ReservationNotice } from "../cluster/reservations/ReservationNotice";
 import { checkFolder, FolderField, useFolderCheck } from "../files/FolderField";
+import { AppFields, type FieldValues, valuesOf } from "./AppFields";
 import { appIcon, showSession, startSession, useSessions } from "./context";
 
 const DEFAULT_TIME_S = 4 * HOUR_S;
@@ -93,7 +94,18 @@ function Form({
     qos: payer.qos || undefined,
     ...choicesOf(offered),
   };
-  const all: Choices = { ...choices, folder: folder.trim() || undefined };
+  const ownFields = apps.find(({ name }) => name === app)?.fields ?? [];
+  const [typed, setTyped] = useState(new Map<string, FieldValues>());
+  const earlier = [last, ...(useSessions().data?.sessions ?? []).map((each) => each.choices)];
+  const values = valuesOf(ownFields, [
+    typed.get(app),
+    earlier.find((each) => each.app === app)?.fields,
+  ]);
+  const all: Choices = {
+    ...choices,
+    folder: folder.trim() || undefined,
+    fields: ownFields.length ? values : undefined,
+  };
   const folderCheck = useFolderCheck(folder.trim());
   const [tried, setTried] = useState("");
   const action = useAction(async () => {
@@ -137,6 +149,12 @@ function Form({
           options={environments.map(({ name, title }) => [name ?? "", title])}
         />
       )}
+      <AppFields
+        key={app}
+        fields={ownFields}
+        values={values}
+        set={(edited) => setTyped(new Map(typed).set(app, edited))}
+      />
       <PayerFields payer={payer} set={setPayer} />
       <AmountFields
         amounts={offered}

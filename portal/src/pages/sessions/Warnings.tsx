@@ -5,6 +5,7 @@ import { me } from "../../api/client";
 import { useNow } from "../../lib/clock";
 import { useStore } from "../../lib/store";
 import { pageTitle } from "../../ui/Page";
+import { useSite } from "../../ui/site";
 import { Notice } from "../../ui/states";
 import { useSessions } from "./context";
 import { Extend } from "./Extend";
@@ -26,12 +27,13 @@ function notify(tag: string, body: string): void {
 export function Warnings(): VNode {
   const nowMs = useNow();
   const title = useStore(pageTitle);
+  const site = useSite().name || me().name;
   const warnings = (useSessions().data?.sessions ?? []).flatMap((session) => {
     const warning = warningOf(session, `${nameOf(session)} #${session.id}`, nowMs);
     return warning ? { session, ...warning } : [];
   });
   useEffect(() => {
-    document.title = `${warnings.length ? "⚠ " : ""}${title} · ${me().name}`;
+    document.title = `${warnings.length ? "⚠ " : ""}${title} · ${site}`;
     for (const tag of notified)
       if (!warnings.some((warning) => warning.tag === tag)) notified.delete(tag);
     for (const { tag, text } of warnings) notify(tag, text);

@@ -51,6 +51,7 @@ export function appIcon(app: string): IconName {
     ["notebook", "notebook"],
     ["terminal", "terminal"],
     ["code-server", "code"],
+    ["rstudio", "code"],
     ["tensorboard", "chart"],
   ]);
   return icons.get(app) ?? "sessions";

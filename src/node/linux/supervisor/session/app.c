@@ -138,7 +138,7 @@ int app_prepare(struct supervisor *self, struct process_plan *plan, struct error
         return 0;
     }
     if (listens_on(self, APP_ON_PORT))
-        plan->before = app_network_make;
+        app_network_plan(self, plan);
     struct process_plan tool = { &self->owner,
                                  NULL,
                                  self->folder,

@@ -12,9 +12,17 @@ int app_prepare(struct supervisor *self, struct process_plan *plan, struct error
 int app_begin(struct supervisor *self, struct process_plan *plan, struct error *err);
 
 /* network.c */
-/* For a plan's `before`: leaves the process alone with a loopback interface of its own. */
-int app_network_make(void *unused, struct error *err);
+/* Has the plan's process make a network of its own. */
+void app_network_plan(const struct supervisor *self, struct process_plan *plan);
 int app_network_enter(pid_t pid, struct error *err);
+
+/* gateway.c */
+/* Why an app on this node cannot reach other machines, or NULL if it can. */
+const char *gateway_obstacle(void);
+/* The app's process calls the first while it is still in the node's network. It gives the
+ * descriptor that it gets to the second, in its own network. */
+int gateway_start(const struct supervisor *self, struct error *err);
+int gateway_connect(const struct supervisor *self, int lifeline, struct error *err);
 
 /* terminal.c: for a plan's `work`, with a terminal's master on stdin. Serves that on the socket
  * at `path` until the terminal is closed. docs/reference/api.md has the protocol. */

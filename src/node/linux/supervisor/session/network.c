@@ -37,7 +37,7 @@ static int fail_to_make(const char *ban, struct error *err)
                 what, ban);
 }
 
-int app_network_make(void *unused, struct error *err)
+static int make_network(struct error *err)
 {
     /* Read first, since a new namespace has settings of its own. */
     AUTO(free) char *ban = geteuid() == 0 ? NULL : user_namespaces_find_ban();
@@ -47,6 +47,30 @@ int app_network_make(void *unused, struct error *err)
     if (fd < 0 || ioctl(fd, SIOCSIFFLAGS, &loopback) < 0)
         return fail_to_make(ban, err);
     return 0;
+}
+
+static int make_closed_network(void *unused, struct error *err)
+{
+    return make_network(err);
+}
+
+/* A container's runtime takes over the plan's `before`, but not its context. */
+static const struct supervisor *planner;
+
+static int make_network_with_gateway(void *unused, struct error *err)
+{
+    AUTO(fd) int lifeline = gateway_start(planner, err);
+    TRY(lifeline);
+    TRY(make_network(err));
+    return gateway_connect(planner, lifeline, err);
+}
+
+void app_network_plan(const struct supervisor *self, struct process_plan *plan)
+{
+    const char *obstacle = gateway_obstacle();
+    planner = self;
+    plan->before = obstacle ? make_closed_network : make_network_with_gateway;
+    plan->warning = plan->warning ?: obstacle;
 }
 
 static bool enter(pid_t pid, const char *name, int kind)
