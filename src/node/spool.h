@@ -27,6 +27,8 @@
 #define SPOOL_SLEEP ".sleep"
 #define SPOOL_SAVED ".saved"
 #define SPOOL_ASLEEP ".asleep"
+/* Starts the names of the files of slots; see linux/supervisor/slot.h. */
+#define SPOOL_SLOT_PREFIX "slot-"
 /* The FIFO in which supervisors leave their reports on sleep. */
 #define SPOOL_SLEEP_REPORTS "sleep.reports"
 /* The value of the note "started", from a supervisor that answers wishes to sleep. */

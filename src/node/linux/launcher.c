@@ -20,15 +20,6 @@ struct launcher {
     pid_t pid;
 };
 
-struct launcher *launcher_new(const char *node, const char *folder)
-{
-    struct launcher *launcher = NEW(struct launcher);
-    *launcher = (struct launcher){
-        { system_installed_path("lib/berth-supervisor"), xstrdup(node), xstrdup(folder) }, -1
-    };
-    return launcher;
-}
-
 static void stop(struct launcher *launcher)
 {
     fd_cleanup(&launcher->socket);
@@ -65,6 +56,21 @@ static int start(struct launcher *launcher, struct error *err)
                     strerror(problem));
     launcher->socket = fd_take(&ours);
     return 0;
+}
+
+struct launcher *launcher_new(const char *node, const char *folder)
+{
+    struct launcher *launcher = NEW(struct launcher);
+    *launcher = (struct launcher){
+        { system_installed_path("lib/berth-supervisor"), xstrdup(node), xstrdup(folder) }, -1
+    };
+    /* Otherwise it starts with the first request. It clears away the slots of dead supervisors. */
+    AUTO(strv) struct strv names = { 0 };
+    folder_list(".", &names);
+    VEC_EACH(name, &names)
+        if (launcher->socket < 0 && str_after(*name, SPOOL_SLOT_PREFIX))
+            start(launcher, &(struct error){ 0 });
+    return launcher;
 }
 
 /* The second descriptor may be -1. */

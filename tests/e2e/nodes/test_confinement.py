@@ -247,7 +247,8 @@ def test_a_thousand_launches_with_cancels_and_failures_leave_nothing(cluster):
 
     node = cluster.node("n1")
     assert (node["state"], node["cpus_used"], node["memory_used_bytes"]) == ("idle", 0, 0)
-    assert not job_cgroups(cluster) and not list(scratch.iterdir())
+    assert not job_cgroups(cluster) and not list(scratch.glob("berth-[0-9]*"))
+    eventually(lambda: not list(scratch.iterdir()))  # a slot keeps one for a moment
     eventually(lambda: not list(cluster.state.glob("nodes/n1/spool/[0-9]*")))
     # The launcher stays, and it and its forks name the node's folder, as jobs do their socket.
     eventually(lambda: len(processes_naming(cluster.state / "nodes/n1")) == 1)

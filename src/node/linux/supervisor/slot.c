@@ -13,8 +13,6 @@
 #include "base/system.h"
 #include "base/text.h"
 
-#define SLOT_PREFIX "slot-"
-
 static struct slot {
     uid_t uid; /* whose the things are that it keeps */
     gid_t gid;
@@ -73,7 +71,7 @@ static bool open_file(void)
 {
     if (*slot.name.text)
         return true;
-    struct label name = format_label(SLOT_PREFIX "%.16s", system_random_id().text);
+    struct label name = format_label(SPOOL_SLOT_PREFIX "%.16s", system_random_id().text);
     AUTO(fd) int file = open(name.text, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
     struct stat info;
     /* A sweep may have taken it for a dead one's before it was locked. */
@@ -162,7 +160,7 @@ bool slots_sweep(void)
     bool any_left = false;
     folder_list(".", &names);
     VEC_EACH(name, &names)
-        if (str_after(*name, SLOT_PREFIX) && !sweep_if_dead(*name))
+        if (str_after(*name, SPOOL_SLOT_PREFIX) && !sweep_if_dead(*name))
             any_left = true;
     return any_left;
 }
