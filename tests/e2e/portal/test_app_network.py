@@ -1,14 +1,18 @@
 """The network of an app that listens on a port. Each test has a network namespace of its own."""
 
+import contextlib
 import hashlib
 import os
+import re
 import shutil
 import socket
 import stat
 import subprocess
 import threading
+from pathlib import Path
 
 import pytest
+from container_rig import IMAGE, Podman, make_sif, offer
 from harness import eventually
 from portal_rig import ECHO, add_app, fetch
 
@@ -65,9 +69,14 @@ def world(cluster):
         answering.join()
 
 
-def names_of_processes(uid):
-    names = subprocess.run(["ps", "-o", "comm=", "-u", str(uid)], capture_output=True, text=True)
-    return names.stdout.split()
+def owners_of_processes_in(folder):
+    """Those of the gateway work in the job's TMPDIR."""
+    owners = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if os.readlink(process / "cwd").startswith(folder):
+                owners.append(int(re.search(r"Uid:\t(\d+)", (process / "status").read_text())[1]))
+    return owners
 
 
 def test_an_app_reaches_the_network_and_only_its_owner_reaches_it(world, small, analyst, student):
@@ -76,13 +85,13 @@ def test_an_app_reaches_the_network_and_only_its_owner_reaches_it(world, small, 
     session = analyst.launch(app="by-port")
     log = (analyst.home / session["log"]).read_text()
     assert log == f"got {hashlib.sha256(BLOCK * 8).hexdigest()}\n"
-    assert fetch("GET", session["url"], **analyst.bearer).status == 200
+    scratch = fetch("GET", session["url"], **analyst.bearer).json["variables"]["TMPDIR"]
     assert fetch("GET", session["url"], **student.bearer).status == 404
     listening = student.shell("ss --no-header --listening --tcp --numeric")
     assert ":8080 " not in listening
-    assert "slirp4netns" in names_of_processes(analyst.uid)
+    assert set(owners_of_processes_in(scratch)) == {analyst.uid}
     analyst.shell("berth session stop 1")
-    eventually(lambda: not names_of_processes(analyst.uid))
+    eventually(lambda: not owners_of_processes_in(scratch))
 
 
 @pytest.mark.full
@@ -110,3 +119,23 @@ def test_without_slirp4netns_an_app_starts_and_its_log_says_what_is_missing(clus
     cluster.up(f"[cluster]\napps = {apps}\n[node n1]\ncpus = 1\n")
     log = analyst.home / analyst.launch(app="by-port")["log"]
     assert "apt install slirp4netns" in log.read_text()
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("runtime", ["podman", "apptainer"])
+def test_so_does_an_app_in_an_image(world, cluster, analyst, runtime):
+    start = """
+        echo "heard $(echo hello | nc far.test 7000)" >index.html
+        exec httpd -f -p "127.0.0.1:$BERTH_APP_PORT"
+    """
+    apps = add_app(offer(cluster, runtime), "boxed", start, "listens = port\nstrips_prefix = yes\n")
+    if runtime == "podman":
+        Podman(analyst.name)
+    image = IMAGE if runtime == "podman" else make_sif(cluster.work / "box.sif")
+    cluster.up(
+        f"[cluster]\napps = {apps}\n[node n1]\ncpus = 1\n[environment box]\nimage = {image}\n"
+    )
+    url = analyst.launch(app="boxed")["url"]
+    assert fetch("GET", url, **analyst.bearer).body == b"heard hello\n"
+    analyst.shell("berth session stop 1")
+    analyst.session(1, "ended")

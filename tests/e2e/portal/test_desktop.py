@@ -1,4 +1,4 @@
-"""The apps that need programs from outside Python's world: the desktop and RStudio."""
+"""The desktop, and what it and RStudio say where they are not installed."""
 
 import os
 import shutil

@@ -55,8 +55,8 @@ const char *gateway_obstacle(void)
                    : NULL;
 }
 
-/* Returns 0 in a process that is the supervisor's child, and not the app's, which does not expect
- * one. */
+/* Returns 0 in the new process, and 1 in the caller. The new one becomes the supervisor's child,
+ * because the app does not expect to have one. */
 static int fork_aside(struct error *err)
 {
     pid_t pid = fork();
@@ -127,11 +127,11 @@ static int make_interface(struct error *err)
 {
     AUTO(fd) int tap = open(TUN_DEVICE, O_RDWR | O_CLOEXEC | O_NONBLOCK);
     AUTO(fd) int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    struct ifreq kind = { .ifr_name = INTERFACE, .ifr_flags = IFF_TAP | IFF_NO_PI },
-                 size = { .ifr_name = INTERFACE, .ifr_mtu = MTU },
-                 /* An address of this class gets a mask of 24 bits by itself. */
-        address = { .ifr_name = INTERFACE, .ifr_addr = address_of(OWN_ADDRESS, 0) },
-                 up = { .ifr_name = INTERFACE, .ifr_flags = IFF_UP | IFF_RUNNING };
+    struct ifreq kind = { .ifr_name = INTERFACE, .ifr_flags = IFF_TAP | IFF_NO_PI };
+    struct ifreq size = { .ifr_name = INTERFACE, .ifr_mtu = MTU };
+    /* An address of this class gets a mask of 24 bits by itself. */
+    struct ifreq address = { .ifr_name = INTERFACE, .ifr_addr = address_of(OWN_ADDRESS, 0) };
+    struct ifreq up = { .ifr_name = INTERFACE, .ifr_flags = IFF_UP | IFF_RUNNING };
     struct rtentry route = { .rt_dst = address_of("0.0.0.0", 0),
                              .rt_genmask = address_of("0.0.0.0", 0),
                              .rt_gateway = address_of(ROUTER, 0),
