@@ -4,7 +4,7 @@
 # shellcheck disable=SC2034
 {
     libraries=(libc6-dev libevent-dev libssl-dev libjansson-dev libsqlite3-dev libpcre2-dev
-        liblua5.4-dev uthash-dev libarchive-dev libhwloc-dev libpam0g-dev)
+        liblua5.4-dev uthash-dev libarchive-dev zlib1g-dev libhwloc-dev libpam0g-dev)
     build_packages=(build-essential cmake ninja-build pkg-config "${libraries[@]}" libpq-dev
         libpmix-dev)
     test_packages=(libcmocka-dev python3-pytest python3-pytest-xdist python3-jsonschema iproute2

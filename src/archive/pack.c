@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "archive/archive.h"
+#include "archive/gzip.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -145,18 +146,17 @@ static int64_t folder_born_ns(void)
 
 int archive_pack(int64_t since_ns, int64_t limit_bytes, bool only_own, struct error *err)
 {
+    AUTO(gzip) gzFile output = NULL;
     AUTO(writer) struct archive *writer = archive_write_new();
     struct packing packing = { writer, since_ns, limit_bytes ?: UNLIMITED, folder_born_ns(),
                                .only_own = only_own };
     archive_write_set_format_gnutar(writer);
-    archive_write_add_filter_gzip(writer);
-    /* Results are often large and often compressed already, so speed matters most. */
-    archive_write_set_options(writer, "gzip:compression-level=1,gzip:!timestamp");
-    archive_write_set_bytes_in_last_block(writer, 1);
-    if (archive_write_open_fd(writer, STDOUT_FILENO) < 0)
+    if (gzip_open_output(writer, &output) < 0)
         return fail_writing(&packing, err);
     TRY(add_folder(&packing, ".", err));
-    return archive_write_close(writer) < 0 ? fail_writing(&packing, err) : packing.left_out;
+    if (gzip_close_output(writer, TAKE(output)) < 0)
+        return fail_writing(&packing, err);
+    return packing.left_out;
 }
 
 static int add_omissions(struct packing *packing, struct error *err)

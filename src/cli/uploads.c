@@ -100,6 +100,15 @@ static int read_outline(int fd, struct strv *paths, struct error *err)
     return 0;
 }
 
+/* Of a folder's outline, nothing else matters. */
+static void note_dockerfile(const char *folder, struct strv *paths)
+{
+    AUTO(free) char *path = path_join(folder, "Dockerfile");
+    struct stat info;
+    if (lstat(path, &info) == 0 && !S_ISDIR(info.st_mode))
+        strv_add(paths, "Dockerfile");
+}
+
 static bool starts_inside(const struct draft *draft, const char *top, const struct strv *paths)
 {
     struct program program = draft->program;
@@ -134,14 +143,16 @@ static int settle_bundle(struct draft *draft, struct api *api, struct error *err
     struct stat info = { 0 };
     AUTO(fd) int fd = open_input(draft->bundle_path, &info, err);
     TRY(fd);
+    AUTO(strv) struct strv paths = { 0 };
     if (S_ISDIR(info.st_mode)) {
         close(fd);
         fd = file_open_nameless(err);
         TRY(fd);
         TRY(archive_run("pack", "0", draft->bundle_path, -1, fd, err));
+        note_dockerfile(draft->bundle_path, &paths);
+    } else {
+        TRY(read_outline(fd, &paths, err));
     }
-    AUTO(strv) struct strv paths = { 0 };
-    TRY(read_outline(fd, &paths, err));
     /* Whoever names a folder has said where the job starts. */
     AUTO(free) char *top = S_ISDIR(info.st_mode) ? NULL : bundle_top_folder(&paths);
     TRY(settle_start(draft, top, &paths, err));

@@ -30,6 +30,23 @@ def tree(folder):
     return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir())
 
 
+def test_files_that_shrink_and_files_that_do_not_travel_together(small):
+    (small.work / "task").mkdir()
+    noise = random.Random(1).randbytes(3_000_000)
+    files = {"a": b"text\n" * 600_000, "b": noise, "c": b"more\n" * 600_000, "d": noise[:700_000]}
+    for name, data in files.items():
+        small.write(f"task/{name}", data)
+    job = small.submit("cat a b c d >all", "--bundle", "task")
+    assert small.ended(job)["state"] == "completed"
+    small.berth("fetch", job)
+    assert (small.work / f"berth-{job}/all").read_bytes() == b"".join(files.values())
+    archives = list(small.state.glob("private/files/*/*"))
+    assert len(archives) == 2
+    for archive in archives:
+        small.run("gzip", "--test", archive)
+        assert archive.stat().st_size < 5_000_000
+
+
 def test_only_what_a_job_made_comes_back_even_after_its_node_is_off(small):
     job = int(small.berth("submit", "--bundle", make_zip(small), "--", "./run.sh"))
     assert small.ended(job)["state"] == "completed"
