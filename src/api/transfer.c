@@ -40,10 +40,11 @@ static int keep_piece(void *piece, const char *data, size_t length, struct error
 int api_download(struct api *api, const char *path, int fd, int64_t total,
                  void (*progress)(int64_t done, int64_t total), struct error *err)
 {
+    AUTO(buf) struct buf piece = { 0 };
     for (int64_t offset = 0;;) {
         AUTO(free) char *url =
             xasprintf("%s%coffset=%" PRId64, path, strchr(path, '?') ? '&' : '?', offset);
-        AUTO(buf) struct buf piece = { 0 };
+        buf_truncate(&piece, 0);
         int rc =
             api_call(api, &(struct api_call){ "GET", url, .sink = keep_piece, .context = &piece },
                      NULL, err);

@@ -4,6 +4,7 @@
 #include <utlist.h>
 
 #include "base/status.h"
+#include "net/idle_streams.h"
 #include "net/stream_reply.h"
 
 /* For a client that has stopped taking the reply. An upstream server may think for ever. */
@@ -11,7 +12,11 @@ static const int64_t patience_ms = 120000;
 
 static struct forward {
     struct http_server *server;
+    struct http_request *request; /* until `client` is taken from it */
     struct bufferevent *client, *upstream;
+    char *upstream_name; /* NULL unless that connection may be kept */
+    void (*retry)(void *context, struct http_request *request);
+    void *retry_context;
     bool (*review)(const char *context, struct buf *header);
     const char *(*suffix_for)(const struct http_head *reply, struct buf *headers);
     char *context, *pass;
@@ -29,11 +34,14 @@ static void forward_free(struct forward *forward)
 {
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is on that list */
     DL_DELETE(forwards, forward);
+    if (forward->request)
+        forward->client = http_take(forward->request);
     if (forward->client)
         stream_finish(forward->client);
     if (forward->upstream)
         bufferevent_free(forward->upstream);
     http_reader_cleanup(&forward->reply);
+    free(forward->upstream_name);
     free(forward->context);
     free(forward->pass);
     free(forward->tap);
@@ -44,6 +52,7 @@ void forwards_free_all(void)
 {
     while (forwards)
         forward_free(forwards);
+    idle_streams_free_all();
 }
 
 static void put_header(struct buf *out, const char *header)
@@ -150,6 +159,8 @@ static void on_reply(struct bufferevent *upstream, void *context)
     struct forward *forward = context;
     struct error cause; /* the client is told only that the app does not answer */
     int whole = stream_read_reply(upstream, &forward->reply, &cause);
+    if (whole > 0 && forward->upstream_name && !forward->reply.parser.head.last)
+        idle_streams_adopt(forward->upstream_name, TAKE(forward->upstream));
     if (whole < 0)
         break_off(forward);
     else if (whole)
@@ -192,13 +203,55 @@ static void on_client_ended(struct bufferevent *client, short what, void *forwar
     forward_free(forward);
 }
 
+static void take_client(struct bufferevent *upstream, void *context)
+{
+    struct forward *forward = context;
+    if (!(forward->client = http_take(TAKE(forward->request))))
+        return forward_free(forward);
+    bufferevent_setcb(upstream, on_reply, pass_body, on_upstream_ended, forward);
+    bufferevent_setcb(forward->client, pass_body, on_client_drained, on_client_ended, forward);
+    bufferevent_setwatermark(forward->client, EV_READ, 0, STREAM_HIGH_WATER);
+    stream_set_timeouts(forward->client, 0, patience_ms);
+    pass_body(NULL, forward);
+    on_reply(upstream, forward);
+}
+
+static void on_kept_closed(struct bufferevent *upstream, short what, void *context)
+{
+    struct forward *forward = context;
+    struct http_request *request = TAKE(forward->request);
+    request->abandoned = NULL;
+    forward->retry(forward->retry_context, request);
+    forward_free(forward);
+}
+
+static void on_abandoned(void *forward)
+{
+    forward_free(forward);
+}
+
+static bool is_safe_to_repeat(const struct http_request *request)
+{
+    return str_equal(request->method, "GET") && !request->unread &&
+           !http_header(request, "upgrade");
+}
+
+struct bufferevent *forward_take_kept(const struct http_request *request, const char *upstream_name)
+{
+    return is_safe_to_repeat(request) ? idle_streams_take(upstream_name) : NULL;
+}
+
 void forward_start(struct http_request *request, struct bufferevent *upstream,
                    const struct forward_plan *plan)
 {
     struct forward *forward = NEW(struct forward);
     *forward = (struct forward){
         plan->server,
+        .request = request,
         .upstream = upstream,
+        .upstream_name = is_safe_to_repeat(request) ? xstrdup(plan->upstream_name) : NULL,
+        .retry = plan->retry,
+        .retry_context = plan->retry_context,
         .review = plan->review,
         .suffix_for = plan->suffix_for,
         .context = xstrdup(plan->context),
@@ -220,15 +273,15 @@ void forward_start(struct http_request *request, struct bufferevent *upstream,
         put_header(&head, *header);
     if (http_header(request, "content-length"))
         buf_printf(&head, "Content-Length: %" PRId64 "\r\n", request->unread);
-    buf_puts(&head, forward->may_upgrade ? "Connection: Upgrade\r\nUpgrade: websocket\r\n\r\n"
-                                         : "Connection: close\r\n\r\n");
-    if (!(forward->client = http_take(request)))
-        return forward_free(forward);
+    if (forward->may_upgrade)
+        buf_puts(&head, "Connection: Upgrade\r\nUpgrade: websocket\r\n");
+    else if (!forward->upstream_name)
+        buf_puts(&head, "Connection: close\r\n");
+    buf_puts(&head, "\r\n");
     stream_send(upstream, head.data, head.length);
-    bufferevent_setcb(upstream, on_reply, pass_body, on_upstream_ended, forward);
-    bufferevent_setcb(forward->client, pass_body, on_client_drained, on_client_ended, forward);
-    bufferevent_setwatermark(forward->client, EV_READ, 0, STREAM_HIGH_WATER);
-    stream_set_timeouts(forward->client, 0, patience_ms);
-    pass_body(NULL, forward);
-    on_reply(upstream, forward);
+    if (!plan->retry)
+        return take_client(upstream, forward);
+    request->abandoned = on_abandoned;
+    request->context = forward;
+    bufferevent_setcb(upstream, take_client, NULL, on_kept_closed, forward);
 }

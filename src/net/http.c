@@ -120,9 +120,12 @@ void http_reply(struct http_request *request, int status, const char *type, cons
     if (connection->stream) {
         AUTO(buf) struct buf reply = { 0 };
         put_head(&reply, request, status, type, (int64_t)length);
-        if (!request->head)
-            buf_put(&reply, body, length);
+        /* A small body is worth copying, to save a write. */
+        size_t sent = request->head ? 0 : length, copied = sent > STREAM_HIGH_WATER ? 0 : sent;
+        buf_put(&reply, body, copied);
         stream_send(connection->stream, reply.data, reply.length);
+        if (sent > copied)
+            stream_send(connection->stream, body, sent);
     }
     if (!connection->stream || request->last) {
         struct bufferevent *stream = connection_free(connection);

@@ -8,6 +8,7 @@
 #include <utlist.h>
 
 #include "base/str.h"
+#include "base/units.h"
 #include "net/loop.h"
 
 /* How long a peer gets to take its last bytes, and then to hang up. */
@@ -15,6 +16,8 @@ static const int64_t drain_ms = 60000, linger_ms = 2000;
 static const size_t most_dismissed = 256;
 /* libevent 2.1 reads no more than this from a socket in one turn of the loop. */
 static const size_t libevent_read_bytes = 4096;
+/* Together with what libevent has read, this fits in one of its blocks of 256 KiB. */
+static const size_t further_read_bytes = 248 * KIB;
 
 /* An orphan is a stream that is being finished or spliced, and has no owner but this table. */
 static struct orphan {
@@ -59,12 +62,27 @@ void streams_free_all(void)
         orphan_free(orphans);
 }
 
+/* Follows a read of libevent's that was cut short by its limit. An error, or the end of the input,
+ * is still there for libevent to find. */
+static void read_further(struct evbuffer *input, const struct evbuffer_cb_info *change,
+                         void *stream)
+{
+    struct evbuffer_iovec room;
+    if (change->n_added != libevent_read_bytes || evbuffer_get_length(input) >= STREAM_HIGH_WATER ||
+        evbuffer_reserve_space(input, further_read_bytes, &room, 1) != 1)
+        return;
+    ssize_t got = recv(bufferevent_getfd(stream), room.iov_base, further_read_bytes, 0);
+    room.iov_len = MAX(got, 0);
+    evbuffer_commit_space(input, &room, 1);
+}
+
 struct bufferevent *stream_new(struct event_base *loop, int fd)
 {
     evutil_make_socket_nonblocking(fd);
     struct bufferevent *stream = bufferevent_socket_new(loop, fd, BEV_OPT_CLOSE_ON_FREE);
-    if (!stream)
+    if (!stream || !evbuffer_add_cb(bufferevent_get_input(stream), read_further, stream))
         abort();
+    bufferevent_set_max_single_write(stream, STREAM_HIGH_WATER);
     return stream;
 }
 
@@ -156,16 +174,10 @@ static void pass_on(struct bufferevent *from, struct bufferevent *to, const void
 
 static void splice_forward(struct bufferevent *from, void *to)
 {
-    static char more[STREAM_HIGH_WATER];
     struct evbuffer *input = bufferevent_get_input(from);
     size_t length = evbuffer_get_length(input);
     pass_on(from, to, evbuffer_pullup(input, -1), length);
     evbuffer_drain(input, length);
-    /* An error, or the end of the input, is still there for libevent to find. */
-    bool has_more = length >= libevent_read_bytes && !bufferevent_openssl_get_ssl(from);
-    ssize_t got = has_more ? recv(bufferevent_getfd(from), more, sizeof more, 0) : 0;
-    if (got > 0)
-        pass_on(from, to, more, got);
     if (stream_queued(to) > STREAM_HIGH_WATER)
         bufferevent_disable(from, EV_READ);
 }

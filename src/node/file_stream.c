@@ -18,6 +18,8 @@
 static const int most_depth = 64;
 /* Empty files use up a disk too. */
 static const int64_t least_entry_bytes = 4 * KIB;
+/* Each read and write of the connection wakes the daemons between its ends. */
+static const size_t batch_bytes = 128 * KIB;
 
 struct sent_file {
     char *name, *path;
@@ -45,6 +47,7 @@ static void additions_cleanup(additions *waiting)
 void file_stream_cleanup(struct file_stream *files)
 {
     buf_cleanup(&files->input);
+    buf_cleanup(&files->output);
     HASH_EACH(file, files->sent) {
         HASH_DEL(files->sent, file);
         free(file->name);
@@ -77,23 +80,30 @@ static bool charge(struct file_stream *files, int64_t bytes, const char *path)
     return files->allowed_bytes >= 0;
 }
 
-static void send_frame(struct file_stream *files, enum frame_type type, const void *data,
-                       size_t length)
+static void flush(struct file_stream *files)
 {
-    AUTO(buf) struct buf frame = { 0 };
-    frame_put(&frame, type, data, length);
+    struct buf *output = &files->output;
     if (files->is_no_socket) {
-        if (fd_write_all(files->fd, frame.data, frame.length) < 0)
+        if (fd_write_all(files->fd, output->data, output->length) < 0)
             note_errno(files, "write", "a copy of the files");
-        return;
+        return buf_truncate(output, 0);
     }
-    for (size_t done = 0; done < frame.length && !is_broken(files);) {
-        ssize_t sent = send(files->fd, frame.data + done, frame.length - done, MSG_NOSIGNAL);
+    for (size_t done = 0; done < output->length && !is_broken(files);) {
+        ssize_t sent = send(files->fd, output->data + done, output->length - done, MSG_NOSIGNAL);
         if (sent < 0)
             note_break(files);
         else
             done += sent;
     }
+    buf_truncate(output, 0);
+}
+
+static void send_frame(struct file_stream *files, enum frame_type type, const void *data,
+                       size_t length)
+{
+    frame_put(&files->output, type, data, length);
+    if (files->output.length >= batch_bytes)
+        flush(files);
 }
 
 /* False if the name is taken. That is a failure unless it is the same file, named twice. */
@@ -156,6 +166,7 @@ static void send_entry(struct file_stream *files, const char *path, const char *
 void file_stream_send(struct file_stream *files, const char *path, const char *name, mode_t mode)
 {
     send_entry(files, path, name, mode, 0);
+    flush(files);
 }
 
 void file_stream_send_from(struct file_stream *files, const char *name, int64_t offset)
@@ -166,11 +177,13 @@ void file_stream_send_from(struct file_stream *files, const char *name, int64_t 
     AUTO(free) char *header = xasprintf("%o@%" PRId64 " %s", S_IFREG | 0666, offset, name);
     send_frame(files, FRAME_FILE, header, strlen(header));
     send_bytes(files, fd, name);
+    flush(files);
 }
 
 void file_stream_send_end(struct file_stream *files)
 {
     send_frame(files, FRAME_END, "", 0);
+    flush(files);
 }
 
 /* NULL if the name would lead out of the folder. */
@@ -289,22 +302,25 @@ static void note_refusal(struct file_stream *files, const struct frame *frame)
                          message ?: "the access node refused");
 }
 
-/* Its size, or 0 if the connection has broken. */
-static int next_frame(struct file_stream *files, struct frame *frame)
+/* `used` counts the input's bytes that earlier frames took. False if the connection has broken. */
+static bool next_frame(struct file_stream *files, size_t *used, struct frame *frame)
 {
     struct buf *input = &files->input;
     int size;
-    while (!(size = frame_read(input->data, input->length, frame))) {
-        char *room = buf_reserve(input, FRAME_MAX_SIZE);
-        ssize_t got = files->is_no_socket ? read(files->fd, room, FRAME_MAX_SIZE)
-                                          : recv(files->fd, room, FRAME_MAX_SIZE, 0);
+    while (!(size = frame_read(buf_text(input) + *used, input->length - *used, frame))) {
+        buf_drop_front(input, *used);
+        *used = 0;
+        char *room = buf_reserve(input, 2 * batch_bytes);
+        ssize_t got = files->is_no_socket ? read(files->fd, room, 2 * batch_bytes)
+                                          : recv(files->fd, room, 2 * batch_bytes, 0);
         if (got <= 0)
             break;
         buf_truncate(input, input->length + got);
     }
     if (size <= 0)
         note_break(files);
-    return MAX(size, 0);
+    *used += MAX(size, 0);
+    return size > 0;
 }
 
 void file_stream_receive(struct file_stream *files, const struct strv *renames)
@@ -313,7 +329,7 @@ void file_stream_receive(struct file_stream *files, const struct strv *renames)
     AUTO(free) char *path = NULL;
     AUTO(additions) additions waiting = { 0 };
     struct frame frame;
-    for (int size; (size = next_frame(files, &frame)); buf_drop_front(&files->input, size)) {
+    for (size_t used = 0; next_frame(files, &used, &frame);) {
         /* Over NFS, a full disk may show only as the file is closed. */
         if (frame.type != FRAME_STDOUT && fd >= 0 && close(fd_take(&fd)) < 0)
             note_errno(files, "write", path);

@@ -35,6 +35,7 @@ struct file_stream {
     const struct growing_file *growing;       /* the one that is arriving, and how far it has got */
     int64_t offset;
     bool is_no_socket; /* `fd` is a pipe or a file */
+    struct buf output; /* frames that wait, so that small files share a write */
 };
 
 void file_stream_cleanup(struct file_stream *files);

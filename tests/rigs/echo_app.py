@@ -10,11 +10,15 @@ from urllib.parse import parse_qsl, urlsplit
 
 class Echo(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
+    earlier = 0  # requests on this connection
 
     def answer(self):
         if "Upgrade" in self.headers:
             return self.echo_bytes()
         query = parse_qsl(urlsplit(self.path).query)
+        if self.earlier and "only_first" in dict(query):
+            self.close_connection = True
+            return None
         digest, left = hashlib.sha256(), int(self.headers.get("Content-Length", 0))
         while left:
             piece = self.rfile.read(min(left, 1 << 20))
@@ -27,7 +31,9 @@ class Echo(BaseHTTPRequestHandler):
             "pid": os.getpid(),
             "folder": os.getcwd(),
             "variables": dict(os.environ),
+            "earlier": self.earlier,
         }
+        self.earlier += 1
         body = dict(query).get("page", json.dumps(seen)).encode()
         self.send_response(200)
         self.send_header("Content-Type", "text/html" if "page" in dict(query) else "text/plain")
@@ -37,6 +43,8 @@ class Echo(BaseHTTPRequestHandler):
         copies = int(dict(query).get("copies", 1))
         if copies == 1:
             self.send_header("Content-Length", len(body))
+        else:
+            self.close_connection = True
         self.end_headers()
         for _ in range(copies if self.command != "HEAD" else 0):
             self.wfile.write(body)

@@ -3,6 +3,8 @@
  * A browser that is not known here gets a nonce and is sent to the portal. The portal sends it back
  * with a link that is valid only with that nonce. So nobody can log another person's browser in as
  * herself. */
+#include <inttypes.h>
+
 #include "base/encoding.h"
 #include "base/error_json.h"
 #include "base/wording/sessions.h"
@@ -32,8 +34,9 @@ struct proxied {
     struct label prefix; /* with no slash at its end */
     bool strips_prefix;
     struct label credential;
-    struct dial_back *back;
     int64_t session;
+    struct label attempt;
+    struct dial_back *back; /* NULL if a connection was kept */
 };
 
 static void put_html(struct buf *out, const char *text)
@@ -192,6 +195,13 @@ static bool review(const char *prefix, struct buf *header)
            !str_after(text, "alt-svc=");
 }
 
+static void serve(struct controller *ctl, struct http_request *request, bool may_wait);
+
+static void serve_again(void *ctl, struct http_request *request)
+{
+    serve(ctl, request, false);
+}
+
 static void on_dialled(void *context, struct bufferevent *stream)
 {
     AUTO(free) struct proxied *proxied = context;
@@ -211,6 +221,9 @@ static void on_dialled(void *context, struct bufferevent *stream)
         .suffix_for = in_app_wants_page(request) ? in_app_suffix_for : NULL,
         .tap = input_tap_new(proxied->ctl, proxied->session, INPUT_IN_WEBSOCKET,
                              !access_secret(request)),
+        .upstream_name = proxied->attempt.text,
+        .retry = proxied->back ? NULL : serve_again,
+        .retry_context = proxied->ctl,
     };
     forward_start(request, stream, &plan);
 }
@@ -266,8 +279,6 @@ struct held_request {
     struct http_request *request;
     struct wake_waiter *waiter;
 };
-
-static void serve(struct controller *ctl, struct http_request *request, bool may_wait);
 
 static void release_held(void *context)
 {
@@ -344,8 +355,14 @@ static int pass(struct controller *ctl, struct http_request *request, bool may_w
                           format_label("/s/%s", id),
                           submission_program(jobs_submission(ctl, session->id)).app_strips_prefix,
                           format_label("%s", shown->hash),
-                          dial_back_ask(ctl, node, &message, on_dialled, proxied),
-                          session->id };
+                          session->id,
+                          format_label("%" PRId64 ".%" PRId64, job->id, job->attempt->number) };
+    struct bufferevent *kept = forward_take_kept(request, proxied->attempt.text);
+    if (kept) {
+        on_dialled(proxied, kept);
+        return 0;
+    }
+    proxied->back = dial_back_ask(ctl, node, &message, on_dialled, proxied);
     request->abandoned = on_abandoned;
     request->context = proxied;
     return 0;

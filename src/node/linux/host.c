@@ -1,5 +1,6 @@
 #include "node/host.h"
 
+#include <malloc.h>
 #include <sched.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -56,6 +57,10 @@ static bool can_serve_pmix(void)
 
 void host_open(struct agent *agent)
 {
+    /* A stream that is relayed takes and frees blocks of 256 KiB. By default glibc would give each
+     * back to the kernel, and fault the next one in again. */
+    mallopt(M_MMAP_THRESHOLD, MIB);
+    mallopt(M_TRIM_THRESHOLD, 2 * MIB);
     struct host *host = agent->host = NEW(struct host);
     probe_topology(&agent->hardware);
     struct error err;

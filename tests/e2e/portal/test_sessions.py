@@ -256,6 +256,20 @@ def test_only_an_apps_own_pages_get_the_script_that_warns(site, analyst, student
     )
 
 
+def test_only_a_request_that_can_be_repeated_gets_a_used_connection(site, analyst, student):
+    url, other_url = analyst.launch(app="echo")["url"], student.launch(app="echo")["url"]
+
+    def is_reused(method="GET", query=""):
+        return fetch(method, url + query, **analyst.bearer).json["earlier"] > 0
+
+    eventually(is_reused)
+    assert fetch("GET", other_url, **student.bearer).json["folder"] == str(student.home)
+    assert fetch("GET", url, **student.bearer).status == 404
+    assert not is_reused("POST")
+    eventually(is_reused)
+    assert not is_reused(query="?only_first=yes"), "the app hung up, and was asked again"
+
+
 def test_an_apps_websocket_ends_at_logout(site, analyst):
     session, urls = analyst.launch(app="echo"), about(site)
     portal, apps = enter(site, analyst, session)

@@ -146,6 +146,8 @@ int home_write(const struct errand *errand, const char *path, struct error *err)
     int64_t size = MAX(had.st_size, offset <= had.st_size ? offset + (int64_t)piece->length : 0);
     if (size >= total)
         TRY(put_in_place(fd, part, &target, err));
+    else /* The disk starts on it now. Any failure shows in the sync after the last piece. */
+        sync_file_range(fd, offset, (off_t)piece->length, SYNC_FILE_RANGE_WRITE);
     send_progress(errand, size, size >= total ? &target.info : NULL);
     return 0;
 }
