@@ -22,10 +22,29 @@ struct exchange {
     bool sent;         /* the request may have reached a controller that leads */
     bool sunk;         /* some of the body has gone to the call's sink */
     bool elsewhere;    /* the reply says that another controller leads */
+    bool is_under_way; /* the request has gone out already, on the present connection */
 };
+
+struct early_call {
+    char *path;
+    bool is_under_way; /* or else it has this result: */
+    int rc;
+    struct error err;
+    struct buf text;
+};
+
+static void early_call_free(struct early_call *early)
+{
+    if (!early)
+        return;
+    free(early->path);
+    buf_cleanup(&early->text);
+    free(early);
+}
 
 void api_cleanup(struct api *api)
 {
+    early_call_free(TAKE(api->early));
     wire_close(&api->wire);
     free(api->socket_path);
     free(api->token);
@@ -51,6 +70,10 @@ static int send_request(struct api *api, const struct api_call *call, struct err
         buf_printf(&request, "Content-Type: application/%s\r\nContent-Length: %zu\r\n",
                    call->raw ? "octet-stream" : "json", length);
     buf_puts(&request, "\r\n");
+    if (call->raw) {
+        TRY(wire_write(&api->wire, request.data, request.length, err));
+        return wire_write(&api->wire, call->body, length, err);
+    }
     buf_put(&request, call->body, length);
     return wire_write(&api->wire, request.data, request.length, err);
 }
@@ -133,7 +156,8 @@ static int try_once(struct api *api, struct exchange *exchange, struct error *er
         TRY(endpoints_connect(api, err));
     }
     /* A refusal may come before the whole request has been taken. */
-    int send_rc = send_request(api, exchange->call, err);
+    int send_rc = exchange->is_under_way ? 0 : send_request(api, exchange->call, err);
+    exchange->is_under_way = false;
     int rc = read_reply(api, exchange, err);
     const struct http_head *head = &exchange->reply.parser.head;
     if (rc == 0 && head->status < 400)
@@ -182,9 +206,10 @@ static int try_patiently(struct api *api, struct exchange *exchange, struct erro
     }
 }
 
-int api_call(struct api *api, const struct api_call *call, json_t **ret, struct error *err)
+static int finish_call(struct api *api, const struct api_call *call, bool is_under_way,
+                       json_t **ret, struct error *err)
 {
-    struct exchange exchange = { api, call };
+    struct exchange exchange = { api, call, .is_under_way = is_under_way && api->wire.fd >= 0 };
     exchange.reply = (struct http_reader){
         .parser = { HTTP_REPLY }, .on_head = take_head, .on_body = take_body, .context = &exchange
     };
@@ -209,9 +234,51 @@ int api_call(struct api *api, const struct api_call *call, json_t **ret, struct 
     return rc;
 }
 
+static void finish_early_call(struct api *api)
+{
+    struct early_call *early = api->early;
+    if (!early || !early->is_under_way)
+        return;
+    early->is_under_way = false;
+    const struct api_call call = { "GET", early->path, .text = &early->text };
+    early->rc = finish_call(api, &call, true, NULL, &early->err);
+}
+
+int api_call(struct api *api, const struct api_call *call, json_t **ret, struct error *err)
+{
+    finish_early_call(api);
+    return finish_call(api, call, false, ret, err);
+}
+
 int api_get(struct api *api, const char *path, json_t **ret, struct error *err)
 {
     return api_call(api, &(struct api_call){ "GET", path }, ret, err);
+}
+
+void api_ask_early(struct api *api, const char *path)
+{
+    finish_early_call(api);
+    early_call_free(TAKE(api->early));
+    /* If it cannot be sent now, api_get_text() connects again and reports any failure. */
+    if (api->wire.fd < 0 ||
+        send_request(api, &(struct api_call){ "GET", path }, &(struct error){ 0 }) < 0)
+        return wire_close(&api->wire);
+    api->early = NEW(struct early_call);
+    api->early->path = xstrdup(path);
+    api->early->is_under_way = true;
+}
+
+int api_get_text(struct api *api, const char *path, struct buf *text, struct error *err)
+{
+    if (!api->early || !str_equal(api->early->path, path))
+        return api_call(api, &(struct api_call){ "GET", path, .text = text }, NULL, err);
+    finish_early_call(api);
+    AUTO(free) struct early_call *early = TAKE(api->early);
+    free(early->path);
+    *text = early->text;
+    if (early->rc < 0)
+        *err = early->err;
+    return early->rc;
 }
 
 void api_put_query(struct buf *path, const char *name, const char *value)

@@ -22,6 +22,7 @@ struct api {
     int64_t patience_ms;
     volatile int64_t
         deadline_ms; /* on the steady clock: a call that waits fails with -ETIME then */
+    struct early_call *early;
 };
 
 #define API_CLOSED ((struct api){ .wire.fd = -1, .patience_ms = 30000, .deadline_ms = UNLIMITED })
@@ -52,6 +53,11 @@ struct api_call {
 /* `ret` may be NULL. -ECONNRESET if the controller went away and patience ran out. */
 int api_call(struct api *api, const struct api_call *call, json_t **ret, struct error *err);
 int api_get(struct api *api, const char *path, json_t **ret, struct error *err);
+/* Sends a GET now, so that the controller works on it while the caller does something else. Other
+ * calls may come before the api_get_text() that takes its reply. */
+void api_ask_early(struct api *api, const char *path);
+/* `text` must be empty. */
+int api_get_text(struct api *api, const char *path, struct buf *text, struct error *err);
 
 /* Appends ?NAME=VALUE or &NAME=VALUE to a path, unless the value is NULL. */
 void api_put_query(struct buf *path, const char *name, const char *value);

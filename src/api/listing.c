@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
-static const int64_t largest_page = 1000;
+/* The controller fills one page while the client reads the one before. Nothing overlaps the first,
+ * so that is small, and each later one is as large as all before it. */
+static const int64_t first_page = 250, largest_page = 1000;
 /* Each task is compared with every block that is remembered, so those behind it are forgotten. */
 static const size_t most_blocks_kept = 64;
 
@@ -30,7 +32,10 @@ void job_pages_cleanup(struct job_pages *pages)
  * on. Returns 1 if the job is such a task, or such a rest of a block. */
 static int was_listed_in_block(struct job_pages *pages, struct json_span job, struct error *err)
 {
-    int64_t array_id = json_find_count(job, "array_id");
+    /* It is much quicker to rule the member out than to walk the whole job for it. */
+    static const char key[] = "\"array_id\"";
+    bool may_be_task = memmem(job.text, job.length, key, strlen(key));
+    int64_t array_id = may_be_task ? json_find_count(job, "array_id") : 0;
     if (array_id != pages->array_id)
         forget_blocks_below(pages, INT64_MAX);
     pages->array_id = array_id;
@@ -66,7 +71,7 @@ static int read_jobs(struct job_pages *pages, struct json_span list, struct erro
     return rc;
 }
 
-static int read_page(struct job_pages *pages, struct error *err)
+static int read_page(struct job_pages *pages, struct json_span *jobs, struct error *err)
 {
     struct json_walk walk;
     TRY(json_walk_begin(&walk, json_span_of(pages->text.data), '{', err));
@@ -74,7 +79,7 @@ static int read_page(struct job_pages *pages, struct error *err)
     int rc;
     while ((rc = json_walk_next(&walk, err)) > 0) {
         if (json_span_is(walk.key, "jobs"))
-            TRY(read_jobs(pages, walk.value, err));
+            *jobs = walk.value;
         else if (json_span_is(walk.key, "next"))
             scan_digits(&walk.value.text, &pages->next); /* null leaves it at 0 */
         else if (json_span_is(walk.key, "next_ended_ms"))
@@ -112,19 +117,30 @@ static void put_path(struct buf *path, const struct job_pages *pages)
     put_number(path, "at_ended_ms", pages->next_ended_ms);
 }
 
+static int fetch_page(struct job_pages *pages, struct error *err)
+{
+    AUTO(buf) struct buf path = { 0 }, next_path = { 0 };
+    pages->wants_all = pages->wants_all || !pages->page_size;
+    pages->page_size = MIN(pages->page_size ?: first_page, largest_page);
+    put_path(&path, pages);
+    buf_cleanup(&pages->text);
+    TRY(api_get_text(pages->api, path.data, &pages->text, err));
+    struct json_span jobs = { 0 };
+    TRY(read_page(pages, &jobs, err));
+    int64_t grown = pages->wants_all ? pages->count + pages->page_size : 10 * pages->page_size;
+    pages->page_size = MIN(grown, largest_page);
+    if (pages->wants_all && !pages->is_over) {
+        put_path(&next_path, pages);
+        api_ask_early(pages->api, next_path.data);
+    }
+    return jobs.text ? read_jobs(pages, jobs, err) : 0;
+}
+
 int job_pages_next(struct job_pages *pages, struct error *err)
 {
     pages->jobs.count = 0;
-    while (!pages->jobs.count && !pages->is_over) {
-        AUTO(buf) struct buf path = { 0 };
-        pages->page_size = MIN(pages->page_size ?: largest_page, largest_page);
-        put_path(&path, pages);
-        pages->page_size *= 10;
-        buf_cleanup(&pages->text);
-        TRY(api_call(pages->api, &(struct api_call){ "GET", path.data, .text = &pages->text }, NULL,
-                     err));
-        TRY(read_page(pages, err));
-    }
+    while (!pages->jobs.count && !pages->is_over)
+        TRY(fetch_page(pages, err));
     pages->count += (int64_t)pages->jobs.count;
     return pages->jobs.count > 0;
 }

@@ -29,7 +29,7 @@ struct job_pages {
     /* Private. */
     struct buf text;
     int64_t next, next_ended_ms;
-    bool is_over;
+    bool wants_all, is_over;
     int64_t array_id;
     VEC(struct ranges) blocks; /* those of that array that have been listed */
 };

@@ -73,13 +73,19 @@ bool json_has(const json_t *object, const char *key)
     return value && !json_is_null(value);
 }
 
-static void put_string(struct buf *out, const char *text)
+static size_t unescaped_length(const char *text)
+{
+    size_t length = 0;
+    while ((unsigned char)text[length] >= ' ' && text[length] != '"' && text[length] != '\\')
+        length++;
+    return length;
+}
+
+static void put_escaped(struct buf *out, const char *text)
 {
     buf_putc(out, '"');
     while (*text) {
-        size_t plain = 0;
-        while ((unsigned char)text[plain] >= ' ' && text[plain] != '"' && text[plain] != '\\')
-            plain++;
+        size_t plain = unescaped_length(text);
         buf_put(out, text, plain);
         text += plain;
         if (*text == '\n')
@@ -91,9 +97,21 @@ static void put_string(struct buf *out, const char *text)
     buf_putc(out, '"');
 }
 
+static void put_string(struct buf *out, const char *text)
+{
+    size_t length = unescaped_length(text);
+    if (text[length])
+        return put_escaped(out, text);
+    char *room = buf_reserve(out, length + 2);
+    room[0] = room[length + 1] = '"';
+    memcpy(room + 1, text, length);
+    buf_truncate(out, out->length + length + 2);
+}
+
 static void begin_value(struct buf *out, const char *key)
 {
-    if (out->length && !strchr("{[\n", out->data[out->length - 1]))
+    int last = out->length ? out->data[out->length - 1] : '\0';
+    if (last && last != '{' && last != '[' && last != '\n')
         buf_putc(out, ',');
     if (key) {
         put_string(out, key);
@@ -160,10 +178,27 @@ void json_put_list(struct buf *out, const char *key, const struct strv *list)
     json_close(out, ']');
 }
 
+/* jansson takes several times as long over plain texts, of which an environment has many. */
 void json_put_value(struct buf *out, const char *key, const json_t *value)
 {
-    AUTO(free) char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
-    json_put_raw(out, key, text ?: "null");
+    const char *plain = json_string_value(value), *name;
+    json_t *member;
+    if (json_is_object(value)) {
+        json_open(out, key, '{');
+        json_object_foreach((json_t *)value, name, member)
+            json_put_value(out, name, member);
+        json_close(out, '}');
+    } else if (json_is_array(value)) {
+        json_open(out, key, '[');
+        JSON_EACH(item, value)
+            json_put_value(out, NULL, item);
+        json_close(out, ']');
+    } else if (plain && unescaped_length(plain) == json_string_length(value)) {
+        json_put_text(out, key, plain);
+    } else {
+        AUTO(free) char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
+        json_put_raw(out, key, text ?: "null");
+    }
 }
 
 json_t *json_patch(const json_t *object, const json_t *patch)

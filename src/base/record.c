@@ -61,9 +61,19 @@ static void release(const struct member *member, union slot *slot)
 
 static void replace(const struct member *member, void *record, const union slot *slot)
 {
-    union slot old = load(member, record);
-    release(member, &old);
-    memcpy((char *)record + member->offset, slot, types[member->type].size);
+    void *value = (char *)record + member->offset;
+    enum form form = types[member->type].form;
+    /* Most members are of these two forms, and a copy of a size that varies is slow. */
+    if (form == AS_NUMBER) {
+        *(int64_t *)value = slot->number;
+    } else if (form == AS_STRING) {
+        free(*(char **)value);
+        *(char **)value = slot->string;
+    } else {
+        union slot old = load(member, record);
+        release(member, &old);
+        memcpy(value, slot, types[member->type].size);
+    }
 }
 
 void slot_unset(const struct member *member, void *record)

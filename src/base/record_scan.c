@@ -22,17 +22,6 @@ static char *scan_plain_text(struct json_span value)
     return is_plain_text(value) ? xstrndup(value.text + 1, value.length - 2) : NULL;
 }
 
-static bool is_plain_object(struct json_span value)
-{
-    struct json_walk walk;
-    struct error err;
-    int rc = json_walk_begin(&walk, value, '{', &err);
-    while (rc >= 0 && (rc = json_walk_next(&walk, &err)) > 0)
-        if (!is_plain(walk.key.text, walk.key.length) || !is_plain_text(walk.value))
-            return false;
-    return rc == 0 && !memchr(value.text, '\n', value.length);
-}
-
 static bool scan_plain_number(struct json_span value, int64_t scale, int64_t *ret)
 {
     int64_t number = 0;
@@ -42,6 +31,46 @@ static bool scan_plain_number(struct json_span value, int64_t scale, int64_t *re
         number = number * 10 + (value.text[digits] - '0');
     *ret = number * scale;
     return digits == value.length;
+}
+
+/* Plain text, but for escaped quotes and backslashes. */
+static bool is_simple_text(struct json_span value)
+{
+    size_t at = 1;
+    for (; at + 1 < value.length; at++) {
+        if (value.text[at] == '\\' && (value.text[at + 1] == '"' || value.text[at + 1] == '\\'))
+            at++;
+        else if (!is_plain(value.text + at, 1))
+            return false;
+    }
+    return at + 1 == value.length && value.text[at] == '"';
+}
+
+/* Whether it is certain to be valid JSON. */
+static bool is_simple_value(struct json_span value, int levels_left)
+{
+    char first = *value.text;
+    if (first == '"')
+        return is_simple_text(value);
+    if (first >= '0' && first <= '9')
+        return (first != '0' || value.length == 1) && scan_plain_number(value, 1, &(int64_t){ 0 });
+    if (first != '{' && first != '[')
+        return json_span_is(value, "true") || json_span_is(value, "false");
+    struct json_walk walk;
+    struct error err;
+    int rc = levels_left ? json_walk_begin(&walk, value, first, &err) : -1;
+    while (rc >= 0 && (rc = json_walk_next(&walk, &err)) > 0)
+        if (!is_plain(walk.key.text, walk.key.length) ||
+            !is_simple_value(walk.value, levels_left - 1))
+            return false;
+    return rc == 0;
+}
+
+static bool is_plain_object(struct json_span value)
+{
+    const int most_levels = 4;
+    return *value.text == '{' && is_simple_value(value, most_levels) &&
+           !memchr(value.text, '\n', value.length);
 }
 
 static int scan_by_tree(const struct member *member, struct json_span value, union slot *slot,

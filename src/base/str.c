@@ -14,7 +14,8 @@ char *xstrdup(const char *text)
 char *xstrndup(const char *text, size_t length)
 {
     length = strnlen(text, length);
-    char *copy = xcalloc(length + 1, 1);
+    char *copy = xrealloc(NULL, length + 1); /* calloc() passes over glibc's cache of blocks */
+    copy[length] = '\0';
     return memcpy(copy, text, length);
 }
 
@@ -42,7 +43,8 @@ bool str_equal(const char *a, const char *b)
 
 bool str_equal_nocase(const char *a, const char *b)
 {
-    return a && b ? strcasecmp(a, b) == 0 : a == b;
+    /* The two cases of a letter differ only in that bit. */
+    return a && b ? (*a | 0x20) == (*b | 0x20) && strcasecmp(a, b) == 0 : a == b;
 }
 
 const char *str_after(const char *text, const char *prefix)

@@ -32,6 +32,8 @@ size_t utf8_valid_prefix(const char *text, size_t length)
 {
     size_t at = 0, step;
     uint32_t point;
+    while (at < length && (unsigned char)text[at] < 0x80)
+        at++;
     while (at < length && (step = utf8_decode(text + at, length - at, &point)))
         at += step;
     return at;
@@ -113,9 +115,19 @@ bool text_is_visible(const char *text)
     return true;
 }
 
+/* How many bytes at its start are printable ASCII, which is one column each. */
+static size_t printable_length(const char *text)
+{
+    size_t length = 0;
+    while (text[length] >= ' ' && text[length] <= '~')
+        length++;
+    return length;
+}
+
 void text_put_visible(struct buf *out, const char *text)
 {
     const char *plain = text;
+    text += printable_length(text);
     while (*text) {
         uint32_t point;
         size_t length = utf8_decode(text, 4, &point);
@@ -170,8 +182,9 @@ static size_t point_width(uint32_t point)
 
 static size_t measure(const char *text, size_t limit, size_t *columns)
 {
-    size_t at = 0;
-    for (*columns = 0; text[at];) {
+    size_t at = printable_length(text);
+    at = MIN(at, limit);
+    for (*columns = at; text[at];) {
         uint32_t point = 0;
         size_t length = utf8_decode(text + at, 4, &point);
         size_t width = length ? point_width(point) : 1;

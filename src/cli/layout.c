@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "base/units.h"
 
 void layout_cleanup(struct layout *layout)
 {
@@ -132,6 +133,7 @@ static int compare_lines(const char *a, const char *b, const void *context)
 void listing_add(struct listing *listing, const void *row)
 {
     AUTO(buf) struct buf line = { 0 }, value = { 0 };
+    buf_reserve(&line, 255); /* so that a usual line need not grow */
     VEC_EACH(key, &listing->order.columns) {
         buf_truncate(&value, 0);
         field_put(&value, key->field, row);
@@ -146,15 +148,20 @@ void listing_add(struct listing *listing, const void *row)
 
 void listing_print(struct listing *listing, bool heading)
 {
-    if (heading && !listing->has_printed) {
-        AUTO(buf) struct buf out = { 0 };
+    /* stdio would wake a pipe's reader for every 4 KiB. */
+    const size_t batch_bytes = 64 * KIB;
+    AUTO(buf) struct buf out = { 0 };
+    if (heading && !listing->has_printed)
         layout_put_heading(&out, &listing->layout);
-        fputs(buf_text(&out), stdout);
-    }
     listing->has_printed = true;
     for (const char *line; (line = sorter_next(&listing->lines));) {
         for (size_t i = 0; i < listing->order.columns.count; i++)
             line += strlen(line) + 1;
-        fputs(line, stdout);
+        buf_puts(&out, line);
+        if (out.length < batch_bytes)
+            continue;
+        fputs(out.data, stdout);
+        buf_truncate(&out, 0);
     }
+    fputs(buf_text(&out), stdout);
 }

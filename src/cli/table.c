@@ -172,12 +172,72 @@ void print_json(const json_t *value)
     putchar('\n');
 }
 
-void print_json_item(const json_t *item, int64_t count)
+/* Only escapes, other scripts and fractions can be spelled in more than one way. */
+static bool has_one_spelling(struct json_span value)
 {
-    AUTO(free) char *text = json_dumps(item, json_style);
-    putchar(count ? ',' : '[');
-    for (char *rest = text, *line; (line = text_next_line(&rest));)
-        printf("\n  %s", line);
+    for (const char *at = value.text; at < value.text + value.length; at++)
+        if ((unsigned char)*at > '~' || *at == '\\' || (*at == '.' && *value.text != '"'))
+            return false;
+    return true;
+}
+
+static int put_scalar(struct buf *out, struct json_span value, struct error *err)
+{
+    if (has_one_spelling(value)) {
+        buf_put(out, value.text, value.length);
+        return 0;
+    }
+    AUTO(json) json_t *tree = json_loadb(value.text, value.length, JSON_DECODE_ANY, NULL);
+    AUTO(free) char *text = tree ? json_dumps(tree, json_style) : NULL;
+    if (!text)
+        return fail(err, -EPROTO, "the reply is not valid JSON");
+    buf_puts(out, text);
+    return 0;
+}
+
+static void put_new_line(struct buf *out, size_t depth)
+{
+    buf_putc(out, '\n');
+    buf_pad(out, 2 * depth);
+}
+
+/* In `json_style`. A tree of each job would take most of a listing's time. */
+static int put_indented(struct buf *out, struct json_span value, size_t depth, struct error *err)
+{
+    char bracket = *value.text;
+    if (bracket != '{' && bracket != '[')
+        return put_scalar(out, value, err);
+    if (depth > JSON_PARSER_MAX_DEPTH)
+        return fail(err, -EPROTO, "the reply is nested too deeply");
+    struct json_walk walk;
+    TRY(json_walk_begin(&walk, value, bracket, err));
+    buf_putc(out, bracket);
+    int rc, count = 0;
+    while ((rc = json_walk_next(&walk, err)) > 0) {
+        if (count++)
+            buf_putc(out, ',');
+        put_new_line(out, depth + 1);
+        if (bracket == '{') {
+            TRY(put_scalar(out, (struct json_span){ walk.key.text - 1, walk.key.length + 2 }, err));
+            buf_put(out, ": ", 2);
+        }
+        TRY(put_indented(out, walk.value, depth + 1, err));
+    }
+    if (count)
+        put_new_line(out, depth);
+    buf_putc(out, bracket == '{' ? '}' : ']');
+    return rc;
+}
+
+int print_json_item(struct json_span item, int64_t count, struct error *err)
+{
+    AUTO(buf) struct buf out = { 0 };
+    buf_reserve(&out, 2 * item.length);
+    buf_putc(&out, count ? ',' : '[');
+    put_new_line(&out, 1);
+    TRY(put_indented(&out, item, 1, err));
+    fputs(out.data, stdout);
+    return 0;
 }
 
 void print_json_end(int64_t count)

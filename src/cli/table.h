@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/json_walk.h"
 #include "cli/sorter.h"
 
 enum colour { PLAIN, DIM, RED, GREEN, YELLOW };
@@ -38,5 +39,5 @@ void table_print_csv(struct table *table);
 void print_json(const json_t *value);
 /* Prints an array an item at a time, as print_json() would print it whole. `count` is the number of
  * items that have been printed. */
-void print_json_item(const json_t *item, int64_t count);
+int print_json_item(struct json_span item, int64_t count, struct error *err);
 void print_json_end(int64_t count);

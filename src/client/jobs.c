@@ -93,9 +93,7 @@ static void output_cleanup(struct output *output)
 static int output_job(struct output *output, struct json_span text, struct error *err)
 {
     if (output->as_json) {
-        AUTO(json) json_t *job = NULL;
-        TRY(json_parse_object(text.text, text.length, &job, err));
-        print_json_item(job, output->count);
+        TRY(print_json_item(text, output->count, err));
     } else {
         AUTO(job_view) struct job_view job = { 0 };
         TRY(job_view_scan(&job, text, err));

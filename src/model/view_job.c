@@ -155,12 +155,18 @@ void job_view_cleanup(struct job_view *view)
 
 static bool wants(const struct job_context *context, size_t offset)
 {
-    size_t position = 0;
-    while (members[position].offset != offset)
-        position++;
-    return member_is_chosen(context->wanted, position);
+    /* For each byte of the struct, the row of the member that starts there; 0 until it is needed.
+     */
+    static _Thread_local uint16_t row_at[sizeof(struct job_view)];
+    while (members[row_at[offset]].offset != offset)
+        row_at[offset]++;
+    return member_is_chosen(context->wanted, row_at[offset]);
 }
 #define WANTS(context, field) wants(context, offsetof(struct job_view, field))
+/* A member that is not costly is left out only for a listing that names others. */
+#define NEEDS(context, field) (!(context)->wanted.rows || WANTS(context, field))
+#define COPY_TEXT(view, context, field, text)                                                      \
+    ((view)->field = NEEDS(context, field) ? xstrdup(text) : NULL)
 
 /* The defaults of the queue that the job runs in, or else of the first that it waits for. */
 static struct job_defaults defaults_of(const struct job *job, const struct request *request,
@@ -280,18 +286,18 @@ static void fill_program(struct job_view *view, const struct job *job,
                          const struct job_context *context)
 {
     const struct program program = job_program(job);
-    view->folder = xstrdup(program.folder);
+    COPY_TEXT(view, context, folder, program.folder);
     view->idle = program.idle;
     view->image = xstrdup(program.build ? "built from its bundle" : program.image);
-    view->script_path = xstrdup(program.script_path);
-    view->submit_host = xstrdup(program.submit_host);
-    view->output_pattern = xstrdup(program.output);
+    COPY_TEXT(view, context, script_path, program.script_path);
+    COPY_TEXT(view, context, submit_host, program.submit_host);
+    COPY_TEXT(view, context, output_pattern, program.output);
     view->error_pattern = xstrdup(program.error);
     view->progress = job->attempt ? xstrdup(job->attempt->progress) : NULL;
     view->app = xstrdup(program.app);
-    view->dialect = xstrdup(program.dialect);
+    COPY_TEXT(view, context, dialect, program.dialect);
     view->items_are = xstrdup(program.items_are);
-    if (context->privileged) {
+    if (context->privileged && NEEDS(context, dialect_data)) {
         view->dialect_data = job_dialect_data(job);
     } else if (program.dialect_data && WANTS(context, dialect_data)) {
         AUTO(free) char *whole = job_dialect_data(job);
@@ -309,7 +315,8 @@ static void fill_program(struct job_view *view, const struct job *job,
         view->request = buf_take(&request);
     }
     if (context->privileged) {
-        strv_add_all(&view->command, program.command.items, program.command.count);
+        if (NEEDS(context, command))
+            strv_add_all(&view->command, program.command.items, program.command.count);
         view->item = xstrdup(job->item);
         strv_add_all(&view->mounts, program.mounts.items, program.mounts.count);
         const char *message = job->hold_note ?: job->message;
@@ -350,7 +357,7 @@ void job_view_fill(struct job_view *view, const struct job *job, const struct jo
     view->ref = buf_take(&ref);
     view->name = xstrdup(request.name);
     view->user = xstrdup(submission->user);
-    view->account = xstrdup(request.account);
+    COPY_TEXT(view, context, account, request.account);
     view->qos = xstrdup(request.qos);
     view->comment = xstrdup(request.comment);
     view->state = xstrdup(job_state_name(job->state));
@@ -358,7 +365,7 @@ void job_view_fill(struct job_view *view, const struct job *job, const struct jo
     view->spent_budget = xstrdup(context->spent_budget);
     view->held = job->held;
     view->held_by_admin = job->held_by_admin;
-    view->held_for = xstrdup(job->held_for);
+    COPY_TEXT(view, context, held_for, job->held_for);
     view->hold_code = job->hold_code;
     view->holds = job->holds;
     view->changed_ms = job->changed_ms ?: submission->submitted_ms;
@@ -390,7 +397,8 @@ void job_view_fill(struct job_view *view, const struct job *job, const struct jo
         job->ran_ms / 1000 + (job_state_holds_resources(job->state) ? view->elapsed_s : 0);
     view->sleep = sleep_view_of(job, context->privileged);
     fill_program(view, job, context);
-    view->workflow = submission_request(submission).workflow ?: NONE;
+    view->workflow =
+        (job->updated ? submission_request(submission).workflow : request.workflow) ?: NONE;
     if (job->workflow)
         fill_workflow(view, job, context->now_ms);
 }

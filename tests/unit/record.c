@@ -118,6 +118,11 @@ TEST(a_damaged_object_is_not_kept_as_text)
     AUTO(thing) struct thing thing = { 0 };
     CHECK_FAILS(record_parse(&thing_type, &thing, "{\"object\":{\"a\":tru}}", &err), "malformed");
     CHECK_FAILS(record_parse(&thing_type, &thing, "{\"flag\":true}x", &err), "malformed");
+    CHECK_FAILS(record_parse(&thing_type, &thing, "{\"object\":{\"a\":[01]}}", &err), "malformed");
+    CHECK_FAILS(record_parse(&thing_type, &thing, "{\"object\":{\"a\":\"\\x\"}}", &err),
+                "malformed");
+    CHECK_FAILS(record_parse(&thing_type, &thing, "{\"object\":{\"a\":\"b\"\"c\"}}", &err),
+                "malformed");
 }
 
 enum { WIDE_ROWS = 200 };

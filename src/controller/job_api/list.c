@@ -236,7 +236,9 @@ static int finish_slice(struct call *call, struct error *err)
     int64_t deadline_ms = clock_steady_ms() + slice_ms;
     for (size_t i = 0; i < jobs.count; i++) {
         put_job(call, jobs.items[i]);
-        if (i + 1 < jobs.count && (is_page_full(call) || clock_steady_ms() > deadline_ms)) {
+        /* Without an expression, a job takes little longer than reading the clock. */
+        bool is_late = (page->where || i % 16 == 15) && clock_steady_ms() > deadline_ms;
+        if (i + 1 < jobs.count && (is_page_full(call) || is_late)) {
             page->reached = job_place_of(jobs.items[i]);
             break;
         }

@@ -5,11 +5,12 @@
 
 #include "cli/jobs.h"
 
+#define BRIEF_FIELDS                                                                               \
+    "id,name,user,account,queue,state,reason,held,held_for,paused,array_id,index,indices,"         \
+    "submitted_ms,started_ms,cpus,allocation,dialect,request"
 #define FIELDS                                                                                     \
-    "id,ref,name,user,account,queue,state,reason,held,held_for,paused,exit_code,signal,"           \
-    "array_id,index,indices,submitted_ms,started_ms,ended_ms,elapsed_s,awake_s,cpus,allocation,"   \
-    "cpu_ms,peak_memory_bytes,outcome,folder,script_path,dialect,dialect_data,request,"            \
-    "command,message"
+    BRIEF_FIELDS ",ref,exit_code,signal,ended_ms,elapsed_s,awake_s,cpu_ms,peak_memory_bytes,"      \
+                 "outcome,folder,script_path,dialect_data,command,message"
 
 void ge_job_cleanup(struct ge_job *job)
 {
@@ -26,6 +27,12 @@ struct ge_reader ge_reader_of(struct ge_cell *cell, const char *const *filters)
         api_put_query(&reader.query, filters[0], filters[1]);
     reader.pages = (struct job_pages){ &cell->api, reader.query.data, FIELDS };
     return reader;
+}
+
+void ge_reader_make_brief(struct ge_reader *reader)
+{
+    reader->pages.fields = BRIEF_FIELDS;
+    reader->is_brief = true;
 }
 
 void ge_reader_cleanup(struct ge_reader *reader)
@@ -57,6 +64,8 @@ int ge_reader_next(struct ge_reader *reader, struct error *err)
     TRY(job_view_scan(&job->view, reader->pages.jobs.items[reader->taken_from_page++], err));
     TRY(record_parse(&request_type, &job->request, view->request, err));
     job->number = view->array_id == NONE ? view->id : view->array_id;
+    if (reader->is_brief)
+        return 1;
     terms_read(&job->terms, view->dialect, view->dialect_data);
     if (!str_equal(view->dialect, GRIDENGINE))
         terms_of_request(&job->terms, &job->request);

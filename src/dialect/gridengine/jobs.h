@@ -24,12 +24,15 @@ struct ge_reader {
     struct buf query;
     struct job_pages pages;
     size_t taken_from_page;
+    bool is_brief;
 };
 
 /* `filters` has parameters and their values in turn. Those with a NULL value are left out. */
 struct ge_reader ge_reader_of(struct ge_cell *cell, const char *const *filters);
 #define GE_FILTERS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define GE_RUNNING_STATES "running,stopping,yielding,lost"
+/* Its jobs then have only what a row of qstat shows, and no terms. Call it before the first job. */
+void ge_reader_make_brief(struct ge_reader *reader);
 void ge_reader_cleanup(struct ge_reader *reader);
 /* Returns 1 with the next job, or 0 at the end. */
 int ge_reader_next(struct ge_reader *reader, struct error *err);

@@ -169,6 +169,8 @@ static int read_jobs(struct qstat *self, struct error *err)
     AUTO(ge_reader) struct ge_reader reader =
         ge_reader_of(&self->cell, GE_FILTERS("user", strpbrk(users, "*?[") ? NULL : users, "state",
                                              states_to_list(self), "ended_since_ms", since.text));
+    if (!self->requests && !self->as_xml)
+        ge_reader_make_brief(&reader);
     /* It starts as deep as the element that it will be printed in. */
     xml_open(&self->pending_xml, "job_info", NULL);
     xml_open(&self->pending_xml, "job_info", NULL);

@@ -1,7 +1,9 @@
 #include "dialect/htcondor/ad.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <time.h>
+#include <uthash.h>
 
 #include "dialect/htcondor/macros.h"
 #include "dialect/htcondor/values.h"
@@ -177,14 +179,33 @@ static const char *defined(const struct definition *table, const char *name)
     return table->text;
 }
 
-/* As an expression; NULL if it is undefined. */
+/* A listing needs the same few definitions for every job, so each is parsed once. */
+static const struct expr *parsed(const char *definition)
+{
+    static struct parsed_definition {
+        const char *text;
+        struct expr *expr;
+        UT_hash_handle hh;
+    } * all;
+    struct parsed_definition *found;
+    HASH_FIND_PTR(all, &definition, found);
+    if (found)
+        return found->expr;
+    found = NEW(struct parsed_definition);
+    found->text = definition;
+    int rc = expr_parse(definition, &found->expr, &(struct error){ 0 });
+    assert(rc == 0);
+    HASH_ADD_PTR(all, text, found);
+    return found->expr;
+}
+
+/* Of a definition in the tables above, as an expression; NULL if it is undefined. */
 static char *value_of(const char *text, const struct expr_ad *ad)
 {
-    AUTO(expr) struct expr *expr = NULL;
     AUTO(buf) struct buf value = { 0 };
-    if (!text || expr_parse(text, &expr, &(struct error){ 0 }) < 0)
+    if (!text)
         return NULL;
-    expr_print(&value, expr, &(struct expr_scope){ ad, .now_s = time(NULL) });
+    expr_print(&value, parsed(text), &(struct expr_scope){ ad, .now_s = time(NULL) });
     return str_equal(value.data, "undefined") ? NULL : buf_take(&value);
 }
 

@@ -13,8 +13,10 @@ struct expr_result condor_evaluate(const char *text, const struct expr_ad *ad)
     AUTO(expr) struct expr *expr = NULL;
     if (expr_parse(text, &expr, &(struct error){ 0 }) < 0)
         return (struct expr_result){ EXPR_ERROR, .text = xstrdup("error") };
-    return expr_evaluate(expr,
-                         &(struct expr_scope){ ad, .now_s = time(NULL), .seed = system_random() });
+    /* A listing evaluates several attributes of each job, and neighbouring seeds are as good. */
+    static uint64_t seed;
+    seed = seed ? seed + 1 : system_random();
+    return expr_evaluate(expr, &(struct expr_scope){ ad, .now_s = time(NULL), .seed = seed });
 }
 
 static bool is_number(const struct expr_result *value)

@@ -7,7 +7,7 @@ import sqlite3
 import urllib.parse
 
 import pytest
-from harness import GATE
+from harness import GATE, eventually
 
 CURSORS = {"newest": "before", "oldest": "after", "last_ended": "before", "first_ended": "after"}
 
@@ -123,22 +123,30 @@ def test_the_counts_follow_every_change(small):
 
 
 @pytest.mark.usefixtures("one_build_unless_full")
+def has_unread_reply(cluster, pid):
+    sockets = cluster.run("ss", "--unix", "--processes").stdout.splitlines()
+    return any(int(line.split()[2]) for line in sockets if f"pid={pid}," in line)
+
+
 def test_a_task_that_changes_between_pages_is_listed_once(small):
     submit_separate(small, 998)
     array = submit(small, array="1-9")
     small.berth("update", f"{array}_2", "--cpus", 2)
     late = [submit(small) for _ in range(3)]
-    # The first page ends at task 2, after the block that has all the others.
+    # The third page ends at task 2, after the block that has all the others.
     listing = small.start("berth", "jobs", "--all", "--json")
-    # That page's output is more than a pipe holds, so the command stops before it asks for another.
-    assert listing.stdout.readline() == "[\n"
+    # The second page's output overfills the pipe, so the command stops with the third waiting.
+    start = ""
+    while not start.endswith('"1_251",\n'):
+        start += next(listing.stdout)
+    eventually(lambda: has_unread_reply(small, listing.pid))
     act(small, f"{array}_[1,5]", "cancel")
     small.berth("update", f"{array}_7", "--cpus", 3)
     act(small, "1_[1-998]", "cancel")
     act(small, late[0], "cancel")
     act(small, late[1], "release")
     small.ended(late[1])
-    jobs = json.loads("[" + listing.stdout.read())
+    jobs = json.loads(start + listing.stdout.read())
     assert listing.wait() == 0
     assert [job["ref"] for job in jobs[:998]] == [f"1_{index}" for index in range(1, 999)]
     assert [(job["id"], job["tasks"], job["state"]) for job in jobs[998:]] == [
@@ -203,3 +211,10 @@ def test_steps_are_listed_past_the_end_of_a_full_reply(small):
     for job, count in zip(jobs, (1, 10_005, 1), strict=True):
         expected += [str(job), f"{job}.batch", *(f"{job}.{number}" for number in range(count))]
     assert small.run("sacct", "-nP", "-o", "JobID", "-S", "now-1days").stdout.split() == expected
+
+
+def test_a_listing_prints_json_as_a_single_job_is_printed(small):
+    job = submit(small, name="a.b", comment='é "\\ \t 😀', command=["echo", "", "{[,"])
+    listed = small.berth("jobs", "--json")
+    assert listed.lower() == json.dumps(json.loads(listed), indent=2).lower() + "\n"
+    assert json.loads(listed) == [small.job(job)]
