@@ -1,0 +1,91 @@
+"""Fills the cluster whose commands are on PATH, times its listings, and prints JSON.
+
+Usage: listings_measure.py DIALECT JOBS RUNS
+
+listings.py feeds this file to Python inside each cluster, so it imports nothing of the project's.
+"""
+
+import json
+import os
+import shlex
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+# Where arrays will not do, the other schedulers would take too long to fill with more.
+MOST_SUBMITTED_SINGLY, MOST_RUN = 5000, 100
+
+dialect, jobs, runs = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
+figures = {}
+
+
+def run(line: str, text: str = "") -> bytes:
+    return subprocess.check_output(shlex.split(line), input=text.encode())
+
+
+def measure(line: str, count: int, mark: bytes = b"\n", name: str = "") -> None:
+    """Waits until the command prints `mark` for each of `count` jobs, and then times it."""
+    deadline = time.monotonic() + 20 + count / 200
+    while run(line).count(mark) < count:
+        assert time.monotonic() < deadline, f"{line} shows fewer than {count} jobs"
+        time.sleep(0.2)
+    times = []
+    for _ in range(runs):
+        began = time.perf_counter()
+        subprocess.run(line.split(), stdout=subprocess.DEVNULL, check=True)
+        times.append(time.perf_counter() - began)
+    figures[name or line] = {"jobs": count, "s": statistics.median(times)}
+
+
+def submit_singly(line: str) -> int:
+    count = min(jobs, MOST_SUBMITTED_SINGLY)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(run, [line] * count))
+    return count
+
+
+def slurm() -> None:
+    # Slurm keeps no account of an array's tasks that never ran, and lists none of a held job.
+    # These keep each other from starting.
+    count = submit_singly("sbatch --exclusive -w n1 -J past -o /dev/null --wrap 'sleep 600'")
+    run("scancel --name past --state PENDING")
+    run("scancel --name past")
+    measure("sacct", count, b"CANCELLED")
+    array = int(run(f"sbatch --parsable --hold --array=1-{jobs} -o /dev/null --wrap true"))
+    # A task that is changed by itself gets a record of its own.
+    for first in range(1, jobs + 1, 2000):
+        tasks = range(first, min(first + 2000, jobs + 1))
+        run(f"scontrol update JobId={','.join(f'{array}_{i}' for i in tasks)} Comment=apart")
+    measure("squeue -r", jobs, name="squeue")
+    measure("squeue --json", jobs, b'"job_id"')
+    measure("sinfo", 0)
+    if os.path.basename(os.path.realpath(shutil.which("squeue"))) == "berth":
+        measure("berth jobs", jobs)
+        measure("berth jobs --json", jobs, b'"ref"')
+
+
+def gridengine() -> None:
+    submit = "qsub -cwd -b y -j y -o /dev/null"
+    ran = min(jobs, MOST_RUN)
+    run(f"{submit} -sync y -t 1-{ran} /bin/true")
+    measure("qacct -j", ran, b"jobnumber")
+    measure("qstat", submit_singly(f"{submit} -h /bin/true"))
+
+
+def htcondor() -> None:
+    for first in range(0, jobs, 10_000):
+        count = min(jobs - first, 10_000)
+        run("condor_submit -", f"executable = /bin/true\nhold = true\nqueue {count}\n")
+    measure("condor_q -nobatch", jobs)
+    run("condor_rm -all")
+    measure(f"condor_history -scanlimit {2 * jobs}", jobs, name="condor_history")
+
+
+with tempfile.TemporaryDirectory() as folder:
+    os.chdir(folder)
+    {"slurm": slurm, "gridengine": gridengine, "htcondor": htcondor}[dialect]()
+print(json.dumps(figures))
