@@ -67,7 +67,7 @@ function StageBox({ stage }: { stage: Stage }): VNode {
     <g class={`stage ${stage.state}`}>
       <title>{title.filter(Boolean).join("; ")}</title>
       <rect x={-width / 2} y={-height / 2} width={width} height={height} rx="8" />
-      <text y="-3">{labelOf(stage)}</text>
+      <text y="-3">{labelOf(stage)}</text>{" "}
       <text y="14" class="state">
         {stateName(stage.state)}
       </text>
