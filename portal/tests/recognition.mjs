@@ -35,6 +35,8 @@ function sampleOf({ wording, arguments: declared }) {
   return { english, values };
 }
 
+const readingOf = ({ wording }) => wording.replace(/\{\w+(?:\|\w+\|(\w+))?\}/g, "$1");
+
 const rows = readRows();
 const worded = rows.filter(
   ({ wording, arguments: declared }) =>
@@ -54,8 +56,8 @@ for (const file of readdirSync("src/languages")) {
   for (const row of worded) {
     const { english, values } = sampleOf(row);
     const found = recognise(english);
-    // Two rows may read the same, so it is enough that the one found gives the text back.
-    assert.equal(found && sampleOf(rowOf(found.code)).english, english);
+    // Two rows may read the same, and then either will do.
+    assert.equal(found && readingOf(rowOf(found.code)), readingOf(row));
     if (found.code === row.code && !row.wording.includes("}{"))
       assert.deepEqual(found.arguments, values);
     assert.doesNotMatch(said(english), /undefined|NaN|\[object/);
