@@ -29,4 +29,4 @@ PHRASE(wake_barred_by_job, "Job {job} has what it needs, and cannot be made to g
 PHRASE(wake_barred_by_limit, "A limit on GPUs or CPUs has no room for it.");
 PHRASE(wake_barred_by_gpu, "One of its GPUs has been withdrawn.");
 PHRASE(wake_when_room, "It gives way to other jobs, and wakes when they leave room.");
-PHRASE(wake_by, "It wakes by about {until_ms} at the latest.", exact_time(until_ms));
+PHRASE(why_wake_by, "It wakes by about {until_ms} at the latest.", exact_time(until_ms));

@@ -150,7 +150,7 @@ static void explain_sleep(struct why *why, const struct job *job, bool privilege
     else
         why_say(why, phrase_of(sleeps_until_woken));
     if (sleep->wait.until_ms)
-        why_say(why, phrase_of(wake_by, .until_ms = sleep->wait.until_ms));
+        why_say(why, phrase_of(why_wake_by, .until_ms = sleep->wait.until_ms));
 }
 
 static int reply_with_why(struct call *call, const struct finding *finding, struct error *err)
