@@ -32,8 +32,13 @@ export function partOf(english) {
 
 const wordsOf = (text) =>
   text.toLowerCase().match(/(?<![\w./@-])\p{L}{2,}(?![\w/@-]|\.\w)/gu) ?? [];
+// A German compound, such as Linux-Desktop, counts as its parts.
 const vocabulary = (side) =>
-  new Set(pairs.flatMap((pair) => piecesOf(pair[side]).flatMap(wordsOf)));
+  new Set(
+    pairs.flatMap((pair) =>
+      piecesOf(pair[side].replace(/(?<=\p{L})-(?=\p{Lu})/gu, " ")).flatMap(wordsOf),
+    ),
+  );
 
 /** Those of the texts that have a word which berth uses in English, and never in this language. */
 export function englishAmong(texts, usersWords) {
