@@ -6,14 +6,14 @@
     libraries=(libc6-dev libevent-dev libssl-dev libjansson-dev libsqlite3-dev libpcre2-dev
         liblua5.4-dev uthash-dev libarchive-dev zlib1g-dev libhwloc-dev libpam0g-dev)
     build_packages=(build-essential cmake ninja-build pkg-config "${libraries[@]}" libpq-dev
-        libpmix-dev)
+        libpmix-dev libcurl4-openssl-dev libcjose-dev)
     test_packages=(libcmocka-dev python3-pytest python3-pytest-xdist python3-jsonschema iproute2
         strace pocl-opencl-icd ocl-icd-libopencl1 python3-websocket openssl groff-base zsh
-        postgresql curl tzdata)
+        postgresql curl python3-jwt python3-cryptography tzdata)
     # For the tests that need root, and for those of --full.
     root_test_packages=(openssh-server openssh-client podman runc uidmap catatonit busybox-static
         docker-registry chromium fonts-dejavu-core libfaketime rsync
-        slirp4netns)
+        slirp4netns libpam-oath oathtool)
     full_test_packages=(qemu-system-x86 cpio crun nginx-light jupyter-notebook debootstrap qemu-user
         squashfs-tools wine wine64 libnss3-tools time environment-modules firefox-esr
         prometheus tigervnc-standalone-server novnc xauth xterm openbox x11-utils

@@ -12,6 +12,8 @@ import { useStore } from "./lib/store";
 import { language, t } from "./lib/text";
 import { LinkLogin, Login, LoginFrame } from "./pages/account/Login";
 import { LoginAgain } from "./pages/account/LoginAgain";
+import { SignIn } from "./pages/account/SignIn";
+import { TerminalLogin } from "./pages/account/TerminalLogin";
 import { Shell } from "./Shell";
 import { SiteProvider } from "./ui/site";
 import { ErrorNotice } from "./ui/states";
@@ -19,7 +21,8 @@ import { ErrorNotice } from "./ui/states";
 function Portal(): VNode | null {
   const about = useStore(cluster);
   const { error } = useLoad("cluster", loadCluster, { topics: ["config"] });
-  const secret = /^\/login\/([\w.-]+)$/.exec(useAddress().pathname)?.[1];
+  const { pathname } = useAddress();
+  const secret = /^\/login\/([\w.-]+)$/.exec(pathname)?.[1];
   if (about === undefined && !error) return null;
   if (about === undefined)
     return (
@@ -28,10 +31,11 @@ function Portal(): VNode | null {
       </LoginFrame>
     );
   if (secret) return <LinkLogin secret={secret} />;
+  if (pathname === "/sign-in") return <SignIn />;
   if (!about) return <Login />;
   return (
     <LoginAgain>
-      <Shell key={about.user} />
+      {pathname === "/terminal-login" ? <TerminalLogin /> : <Shell key={about.user} />}
     </LoginAgain>
   );
 }

@@ -12,13 +12,14 @@ enum frame_type {
     FRAME_STDIN = '0', /* an empty one ends the input */
     FRAME_STDOUT = '1',
     FRAME_STDERR = '2',
-    FRAME_SIZE = 'w',    /* a terminal's rows and columns, in 16 bits each */
-    FRAME_ERROR = '!',   /* a message; nothing follows */
-    FRAME_REFUSAL = 'r', /* the same as JSON, with an errno and a hint */
-    FRAME_LENGTH = 'l',  /* of the output to come, in decimal */
-    FRAME_WHOLE = 'z',   /* the size of the log that the output is a part of, in decimal */
-    FRAME_END = '.',     /* it may hold an exit status */
-    FRAME_FILE = 'f',    /* starts a file or a folder of a transfer; see node/file_stream.h */
+    FRAME_SIZE = 'w',     /* a terminal's rows and columns, in 16 bits each */
+    FRAME_ERROR = '!',    /* a message; nothing follows */
+    FRAME_REFUSAL = 'r',  /* the same as JSON, with an errno and a hint */
+    FRAME_LENGTH = 'l',   /* of the output to come, in decimal */
+    FRAME_WHOLE = 'z',    /* the size of the log that the output is a part of, in decimal */
+    FRAME_END = '.',      /* it may hold an exit status */
+    FRAME_FILE = 'f',     /* starts a file or a folder of a transfer; see node/file_stream.h */
+    FRAME_QUESTION = '?', /* an errand waits for the answer, which is a FRAME_STDIN */
 
     /* For steps, where output and these first two start with a process's rank. */
     FRAME_PMI = 'p',

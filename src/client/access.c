@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/system.h"
+#include "client/browser_login.h"
 #include "client/commands.h"
 
 static const struct cli_option grant_options[] = {
@@ -35,7 +36,8 @@ static int use_link(const char *link, struct error *err)
         strpbrk(api.token, " \t\r\n")) {
         error_set(err, "that is not a login link");
         return fail_hint(err, -EINVAL,
-                         "run `berth login` on the cluster, and paste the line that it prints");
+                         "give the portal's address, with https://, or the line that "
+                         "`berth login` prints on the cluster");
     }
     AUTO(free) char *path = api_login_path(), *folder = path_parent(path),
                     *host = system_host_name();
@@ -53,8 +55,20 @@ static int use_link(const char *link, struct error *err)
     return 0;
 }
 
+static bool is_portal_address(const char *text)
+{
+    AUTO(strv) struct strv addresses = { 0 };
+    AUTO(free) char *secret = NULL;
+    struct error ignored; /* use_link() reports it */
+    return str_after(text, "https://") && !strstr(text, "/login/") && !strpbrk(text, " \t\r\n") &&
+           ticket_parse(text, &addresses, &secret, &ignored) == 0 &&
+           !(secret && secret_pin(secret));
+}
+
 static int run_login(const struct cli_args *args, struct error *err)
 {
+    if (args->words.count && is_portal_address(args->words.items[0]))
+        return browser_login(args->words.items[0], use_link, err);
     if (args->words.count)
         return use_link(args->words.items[0], err);
     AUTO(json) json_t *link = NULL;
@@ -74,11 +88,12 @@ static int run_login(const struct cli_args *args, struct error *err)
 const struct command login_command = {
     .name = "login",
     .summary = "Get into the portal, or use the cluster from another machine",
-    .usage = "[LINK]",
+    .usage = "[URL|LINK]",
     .details =
         "On the cluster, it prints a link that logs a browser in, once. Given that link on another "
-        "machine, it keeps a token there, which every later command uses.",
-    .examples = "berth login \"$(ssh head berth login)\"",
+        "machine, it keeps a token there, which every later command uses. Given the portal's "
+        "address instead, it has you log in with your browser.",
+    .examples = "berth login https://berth.example.org\nberth login \"$(ssh head berth login)\"",
     .options = { grant_options },
     .max_words = 1,
     .run = run_login,

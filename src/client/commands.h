@@ -71,3 +71,7 @@ int call_api(const struct api_call *call, json_t **ret, struct error *err);
 /* config.c */
 /* Reads and checks a configuration, and reads the hook that it names. */
 int config_file_read(struct config_file *file, const char *path, struct error *err);
+
+extern const struct command sign_in_command;
+/* admin/user.c: asks at the terminal without showing what is typed, or reads standard input. */
+int read_secret(const char *prompt, struct buf *out, struct error *err);

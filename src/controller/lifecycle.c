@@ -11,8 +11,12 @@
 #include "controller/auth/certificate.h"
 #include "controller/auth/credentials.h"
 #include "controller/auth/guests.h"
+#include "controller/auth/identities.h"
 #include "controller/auth/login_throttle.h"
+#include "controller/auth/oidc_client.h"
 #include "controller/auth/people.h"
+#include "controller/auth/sign_ins.h"
+#include "controller/auth/visitors.h"
 #include "controller/core/leadership.h"
 #include "controller/core/observers.h"
 #include "controller/core/revision.h"
@@ -194,6 +198,8 @@ int controller_open(struct controller *ctl, struct error *err)
     TRY(certificate_load(ctl, err));
     TRY(logo_load(ctl, err));
     TRY(guests_load(ctl, err));
+    TRY(oidc_client_load(ctl, err));
+    TRY(identities_load(ctl, err));
     TRY(audit_load(ctl, err));
     TRY(sessions_load(ctl, err));
     TRY(pilots_load(ctl, err));
@@ -217,6 +223,7 @@ int controller_open(struct controller *ctl, struct error *err)
     TRY(people_load(ctl, err));
     TRY(recurring_jobs_load(ctl, err));
     account_checks_open(ctl);
+    sign_ins_open(ctl);
     files_open(ctl);
     purge_open(ctl);
     controller_reschedule(ctl);
@@ -231,6 +238,8 @@ void controller_close(struct controller *ctl)
     costly_calls_close(ctl);
     rate_limits_close(ctl);
     memberships_close(ctl);
+    sign_ins_close(ctl);
+    oidc_client_close(ctl);
     leadership_close(ctl);
     backups_close(ctl);
     proxy_close(ctl);
@@ -272,6 +281,8 @@ void controller_close(struct controller *ctl)
     certificate_close(ctl);
     logo_close(ctl);
     guests_close(ctl);
+    identities_close(ctl);
+    visitors_close(ctl);
     people_close(ctl);
     login_throttle_close(ctl);
     disk_reserve_close(ctl);

@@ -24,6 +24,7 @@
 #include "controller/standby.h"
 #include "net/scope.h"
 #include "net/tcp.h"
+#include "oidc/oidc.h"
 #include "store/epoch.h"
 
 /* Nodes come back to the address that they know, so it is kept from one start to the next. */
@@ -80,6 +81,8 @@ static int server_open(struct server *self, const char *listen, const char *data
     self->socket.owner = self->initial.owner;
     TRY(self->socket.fd = unix_listen(socket_path, geteuid() == 0 ? 0666 : 0600, err));
     portal_load(&self->initial);
+    if (geteuid() == 0)
+        oidc_load_if_private();
     installer_load(&self->initial);
     apps_load(&self->initial);
     AUTO(free) char *name = state_controller_name();

@@ -437,7 +437,8 @@ struct membership {
     UT_hash_handle hh;
 };
 
-void cluster_set_groups(struct cluster *cluster, const char *user, const struct strv *groups)
+/* Gives her list of groups, with only those of the other source left in it. */
+static struct strv *clear_groups(struct cluster *cluster, const char *user, bool of_provider)
 {
     struct membership *membership;
     HASH_FIND_STR(cluster->memberships, user, membership);
@@ -446,8 +447,23 @@ void cluster_set_groups(struct cluster *cluster, const char *user, const struct 
         membership->user = xstrdup(user);
         HASH_ADD_KEYPTR(hh, cluster->memberships, membership->user, strlen(user), membership);
     }
-    strv_cleanup(&membership->groups);
-    strv_add_all(&membership->groups, groups->items, groups->count);
+    for (size_t i = membership->groups.count; i-- > 0;)
+        if ((str_after(membership->groups.items[i], PROVIDER_GROUP) != NULL) == of_provider)
+            strv_remove(&membership->groups, i);
+    return &membership->groups;
+}
+
+void cluster_set_groups(struct cluster *cluster, const char *user, const struct strv *groups)
+{
+    strv_add_all(clear_groups(cluster, user, false), groups->items, groups->count);
+}
+
+void cluster_set_provider_groups(struct cluster *cluster, const char *user,
+                                 const struct strv *groups)
+{
+    struct strv *all = clear_groups(cluster, user, true);
+    VEC_EACH(group, groups)
+        strv_adopt(all, xasprintf(PROVIDER_GROUP "%s", *group));
 }
 
 struct applicant cluster_applicant(const struct cluster *cluster, const char *user)

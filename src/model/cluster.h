@@ -150,6 +150,9 @@ void cluster_refresh(struct cluster *cluster);
 
 /* Notes which of the configuration's Unix groups a user is in. */
 void cluster_set_groups(struct cluster *cluster, const char *user, const struct strv *groups);
+/* The same for her groups at the OpenID Connect provider. Neither call undoes the other. */
+void cluster_set_provider_groups(struct cluster *cluster, const char *user,
+                                 const struct strv *groups);
 /* With the groups that were last noted, or none. They last until the next are. */
 struct applicant cluster_applicant(const struct cluster *cluster, const char *user);
 

@@ -69,10 +69,22 @@ struct job_defaults {
     int64_t cpus_per_gpu;
 };
 
+/* Signing in with OpenID Connect. */
+struct oidc_config {
+    char *issuer, *client_id, *title, *user_claim, *domain, *groups_claim;
+    struct strv scopes, groups, admin_groups;
+    bool trust_names, guests;
+    int64_t recheck_s, login_time_s;
+};
+
+/* Starts the name of a group that is the provider's. No Unix group has a colon in its name. */
+#define PROVIDER_GROUP "oidc:"
+
 struct cluster_config {
     char *name, *confine;
     struct strv admins, consumables;
     struct strv allow_from;
+    struct oidc_config oidc;
     struct job_defaults defaults;
     bool reserve_memory, count_memory, whole_cores;
     struct strv values, login_shells;

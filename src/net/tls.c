@@ -196,7 +196,7 @@ static int check_pin(X509_STORE_CTX *chain, void *pin)
     return known;
 }
 
-static void trust_authorities(SSL_CTX *context)
+void tls_trust_authorities(SSL_CTX *context)
 {
     SSL_CTX_set_default_verify_paths(context);
 #ifdef BERTH_TARBALL
@@ -217,7 +217,7 @@ SSL_CTX *tls_client_context(const char *pin)
         SSL_CTX_set_cert_verify_callback(context, check_pin, (char *)pin);
         SSL_CTX_set_alpn_protos(context, pinned_protocol, sizeof pinned_protocol - 1);
     } else {
-        trust_authorities(context);
+        tls_trust_authorities(context);
     }
     return context;
 }

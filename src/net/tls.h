@@ -31,6 +31,8 @@ void tls_shown_key_hash(const SSL_CTX *server, unsigned char hash[SHA256_DIGEST_
  * the server's pin still get its own. */
 void tls_prefer(SSL_CTX *own, SSL_CTX *const *site);
 
+/* Adds the system's certificate authorities. */
+void tls_trust_authorities(SSL_CTX *context);
 /* Trusts the key with that pin, which must outlive the context. With no pin, trusts the system's
  * certificate authorities instead. */
 SSL_CTX *tls_client_context(const char *pin);

@@ -43,3 +43,26 @@ class Sshd:
 
     def run(self, user, line, **options):
         return self.cluster.run(*self.words(user, line), **options)
+
+
+OATH_KEY = "3132333435363738393031323334353637383930"
+
+
+def up_with_login_service(cluster, lines, before="true"):
+    """A cluster with a copy of /etc, so that PAM can change passwords there. `before` is a shell
+    command that is run on that copy."""
+    etc = cluster.folder / "etc"
+    cluster.run("cp", "-a", "/etc", etc)
+    (etc / "pam.d/berth").write_text("\n".join(lines) + "\n")
+    line = f'mount --bind {etc} /etc && {before} && exec "$@"'
+    up = "berth", "up", "--detach", "--listen", "127.0.0.1:0"
+    cluster.run("unshare", "--mount", "sh", "-c", line, "sh", *up)
+
+
+def oath_line(cluster, *people):
+    users = cluster.write("oath", "".join(f"HOTP {p.name} - {OATH_KEY}\n" for p in people), 0o600)
+    return f"auth requisite pam_oath.so usersfile={users} window=5"
+
+
+def one_time_code(cluster, counter):
+    return cluster.run("oathtool", "--counter", counter, OATH_KEY).stdout.strip()

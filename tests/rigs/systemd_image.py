@@ -21,7 +21,7 @@ PACKAGES = """systemd systemd-sysv dbus dbus-user-session libpam-systemd sudo op
     busybox-static
     libevent-2.1-7t64 libevent-core-2.1-7t64 libevent-extra-2.1-7t64 libevent-openssl-2.1-7t64
     libjansson4 libsqlite3-0 libpcre2-8-0 liblua5.4-0 libarchive13t64 libhwloc15 libpq5 libasan8
-    libubsan1""".split()  # noqa: SIM905
+    libubsan1 libcurl4t64 libcjose0""".split()  # noqa: SIM905
 
 INSTALL = f"""
 printf '#!/bin/sh\\nexit 101\\n' | install -m 755 /dev/stdin /usr/sbin/policy-rc.d

@@ -105,6 +105,30 @@ ERROR_CODE(user_missing, 400, EINVAL, "a user must be named");
 ERROR_CODE(pam_unavailable, 503, EAGAIN, "the access node cannot load PAM: {detail}", text(detail));
 ERROR_CODE(pam_service_unusable, 503, EAGAIN,
            "the access node cannot use the PAM service '{service}'", text(service));
+ERROR_CODE(wrong_answer, 401, EACCES, "the name, the password or the code is wrong");
+ERROR_CODE(conversation_lapsed, 401, EACCES, "the login has taken too long; start again");
+ERROR_CODE(password_not_changed, 403, EPERM,
+           "the password has expired, and was not changed: {detail}", text(detail));
 ERROR_CODE(password_expired, 403, EPERM,
            "the password has expired; change it with `passwd`, or ask an admin");
 ERROR_CODE(account_refused_by_pam, 403, EPERM, "the account has expired, or may not log in here");
+ERROR_CODE(provider_url_unsafe, 400, EINVAL,
+           "the provider's URL must start with https://, and must hold no password");
+ERROR_CODE(provider_incomplete, 400, EINVAL,
+           "`oidc_issuer` and `oidc_client_id` must be set together");
+ERROR_WITH_HINT(no_provider_for_sign_in, 409, EBUSY, "this cluster has no provider to sign in with",
+                "an admin can set `oidc_issuer` and `oidc_client_id`");
+ERROR_WITH_HINT(provider_unavailable, 503, EAGAIN, "signing in is not possible just now",
+                "try again later, or log in with a password");
+ERROR_WITH_HINT(sign_in_refused, 403, EPERM, "you could not be signed in",
+                "an admin can see why with `berth sign-in check`");
+ERROR_CODE(sign_in_lapsed, 409, EBUSY,
+           "this sign-in has expired, or was started in another browser");
+ERROR_WITH_HINT(already_linked, 409, EBUSY, "{user} is linked to a person at the provider already",
+                "an admin can run `berth sign-in unlink {user}`", text(user));
+ERROR_CODE(not_linked, 404, ENOENT, "{user} is linked to nobody at the provider", text(user));
+ERROR_CODE(system_account_link, 422, ERANGE,
+           "{user} is a system account, which nobody can sign in as", text(user));
+ERROR_CODE(subject_missing, 400, EINVAL, "a subject must be given");
+ERROR_CODE(password_is_providers, 403, EPERM,
+           "you sign in through the provider, so you can have no password here");

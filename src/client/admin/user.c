@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "client/commands.h"
 
-static int read_secret(const char *prompt, struct buf *out, struct error *err)
+int read_secret(const char *prompt, struct buf *out, struct error *err)
 {
     struct termios before, quiet;
     if (tcgetattr(STDIN_FILENO, &before) < 0) {

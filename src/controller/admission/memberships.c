@@ -141,7 +141,7 @@ int memberships_survey(struct controller *ctl, const struct config *proposed, co
                        struct buf *out, struct error *err)
 {
     VEC_EACH(group, &proposed->groups) {
-        if (getgrnam(group->name))
+        if (str_after(group->name, PROVIDER_GROUP) || getgrnam(group->name))
             continue;
         int rc = fail_as(err, no_such_unix_group, .group = group->name);
         return fail_wrap(err, rc, "%s:%d", source, group->line);

@@ -129,7 +129,7 @@ static int get_cluster(struct call *call, struct error *err)
                            controller_now_ms(call->ctl),
                            ctl->leadership ? ctl->leadership->name : NULL,
                            address_is_loopback(&ctl->address),
-                           guest && !guest->password_hash };
+                           guest && !guest->password_hash && !call->caller.sign_in };
     record_put_chosen(&call->reply, NULL, &about_type, &about, RECORD_ALL);
     return call_reply(call);
 }
@@ -213,6 +213,9 @@ static int grant(struct call *call, const char *kind, const struct credential_re
         if (account_check_defers_grant(call, model.user))
             return 0;
     }
+    /* What she makes for herself must not outlast the provider's word for her. */
+    if (!call->caller.user || str_equal(call->caller.user, model.user))
+        model.parent = call->caller.sign_in;
     const struct credential *credential;
     AUTO(free) char *secret = NULL;
     TRY(credential_issue(call->ctl, &model, asked->lifetime_s ?: usual_s, &credential, &secret,
@@ -238,6 +241,7 @@ static int post_login(struct call *call, struct error *err)
     struct credential_request *asked = call->body;
     str_set(&asked->user, link->user);
     asked->is_login = true;
+    call->caller.sign_in = xstrdup(link->parent);
     credential_revoke(call->ctl, link);
     return grant(call, CREDENTIAL_TOKEN, asked, token_lifetime_s, err);
 }

@@ -9,6 +9,7 @@
 #include "controller/api/api.h"
 #include "controller/auth/certificate.h"
 #include "controller/auth/guests.h"
+#include "controller/auth/oidc_client.h"
 #include "controller/core/revision.h"
 #include "controller/features/gpu_types.h"
 #include "controller/features/impact.h"
@@ -331,7 +332,8 @@ static int look_up_people(struct call *call, struct buf *out, struct error *err)
                        "machine\n",
                        *user);
     VEC_EACH(group, &groups)
-        if (out->length < most_warning_bytes && !getgrnam(*group))
+        if (out->length < most_warning_bytes && !str_after(*group, PROVIDER_GROUP) &&
+            !getgrnam(*group))
             buf_printf(out,
                        "it names the group '%s', which the controller's machine does not have\n",
                        *group);
@@ -354,6 +356,7 @@ static int put_config(struct call *call, struct error *err)
         return fail_as(err, configuration_missing);
     TRY(config_parse(proposal->text, proposal->source ?: "text", &change->config, err));
     TRY(check_webhook(change->config->cluster.webhook, err));
+    TRY(oidc_client_check_config(&change->config->cluster.oidc, err));
     if (proposal->check_people)
         return call_in_child(call, look_up_people, on_people_looked_up, err);
     return check_groups_and_apply(call, err);

@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "base/wording/access.h"
 #include "controller/api/api.h"
+#include "controller/auth/account_changes.h"
 #include "controller/auth/browser.h"
 #include "controller/auth/credentials.h"
 #include "controller/auth/guests.h"
@@ -12,12 +13,13 @@
 #include "controller/nodes/access_nodes.h"
 #include "net/link.h"
 #include "net/password.h"
+#include "net/tls.h"
 
 /* Each check is a process that a stranger can start, and a wrong password keeps it for seconds. */
 static const int most_checks_at_once = 8;
 
 struct login {
-    char *user, *password, *link;
+    char *user, *password, *link, *conversation, *answer;
 };
 
 #define RECORD struct login
@@ -26,9 +28,35 @@ static const struct member login_members[] = {
       .max = 256 },
     { MEMBER("password", TEXT, password), "Its password", .max = MAX_PASSWORD_BYTES },
     { MEMBER("link", TEXT, link), "In place of those: the secret of a login link", .max = 256 },
+    { MEMBER("conversation", TEXT, conversation),
+      "With `user` and `answer`: from the reply that asked a question", .max = 64 },
+    { MEMBER("answer", TEXT, answer), "To that question", .max = MAX_PASSWORD_BYTES },
     { 0 },
 };
 static const struct record_type login_type = { sizeof(RECORD), login_members };
+#undef RECORD
+
+struct question {
+    char *conversation, *prompt;
+    bool echo;
+    struct strv messages;
+};
+
+#define RECORD struct question
+static const struct member question_members[] = {
+    { MEMBER("conversation", TEXT, conversation),
+      "If set, the status is 202 and nobody is logged in yet: send this back with an answer" },
+    { MEMBER("prompt", TEXT, prompt), "What PAM asks, such as a one-time code or a new password" },
+    { MEMBER("echo", FLAG, echo), "Whether the answer may be shown as it is typed" },
+    { MEMBER("messages", TEXTS, messages), "What PAM has said before that" },
+    { 0 },
+};
+static const struct record_type question_type = { sizeof(RECORD), question_members };
+
+static void question_cleanup(struct question *question)
+{
+    record_clear(&question_type, question);
+}
 
 struct check {
     struct controller *ctl;
@@ -44,7 +72,7 @@ static void release(void *state)
     buf_cleanup(&check->password);
 }
 
-static int log_in(struct call *call, const char *user, struct error *err)
+int login_admit_browser(struct call *call, const char *user, const char *sign_in, struct error *err)
 {
     const struct credential *login;
     AUTO(free) char *secret = NULL,
@@ -54,23 +82,50 @@ static int log_in(struct call *call, const char *user, struct error *err)
     if (earlier && credential_check(call->ctl, earlier, CREDENTIAL_BROWSER, &login, err) == 0)
         credential_revoke(call->ctl, login);
     TRY(credential_issue(call->ctl,
-                         &(struct credential){ .kind = CREDENTIAL_BROWSER, .user = (char *)user },
+                         &(struct credential){ .kind = CREDENTIAL_BROWSER,
+                                               .user = (char *)user,
+                                               .parent = (char *)sign_in },
                          BROWSER_LOGIN_S, &login, &secret, err));
     browser_set_cookie(call->ctl, call->request, COOKIE_PORTAL, secret);
     return call_reply_after_commit(call);
 }
 
-/* `name` is empty if the password was wrong. */
-static int on_checked(struct call *call, const struct buf *name, struct error *err)
+/* `output` is empty if the password was wrong. Otherwise it has her name, and a second line if she
+ * has changed her password. */
+static int on_checked(struct call *call, const struct buf *output, struct error *err)
 {
-    const char *address = ((struct check *)call->state)->address.text;
-    if (!name->length) {
-        log_line("a wrong name or password came from %s", address);
-        return fail_as(err, wrong_password);
+    const struct login *login = call->body;
+    struct label address = login_client_address(call->request);
+    if (!output->length) {
+        log_line("a wrong name or password came from %s", address.text);
+        return login->conversation ? fail_as(err, wrong_answer) : fail_as(err, wrong_password);
     }
-    login_throttle_forgive(call->ctl, ((struct login *)call->body)->user, address);
-    log_line("%s logged in from %s", name->data, address);
-    return log_in(call, name->data, err);
+    AUTO(free) char *name = xstrndup(output->data, strcspn(output->data, "\n"));
+    if (strchr(output->data, '\n'))
+        people_note_new_password(call->ctl, name);
+    login_throttle_forgive(call->ctl, login->user, address.text);
+    log_line("%s logged in from %s", name, address.text);
+    return login_admit_browser(call, name, NULL, err);
+}
+
+/* The name is part of the key, or a right answer could forgive the guesses at another's password.
+ */
+static struct label conversation_key(const char *secret, const char *user)
+{
+    AUTO(free) char *text = xasprintf("%s %s", secret, user ?: "");
+    return tls_hash(text, strlen(text));
+}
+
+static int on_question(struct call *call, const char *json, struct label *key, struct error *err)
+{
+    AUTO(question) struct question question = { 0 };
+    TRY(record_parse(&question_type, &question, json, err));
+    str_set(&question.conversation, tls_secret().text);
+    *key = conversation_key(question.conversation, ((struct login *)call->body)->user);
+    record_put_chosen(&call->reply, NULL, &question_type, &question, RECORD_ALL);
+    http_reply(call->request, 202, "application/json", call->reply.data, call->reply.length);
+    call_free(call);
+    return 0;
 }
 
 static int check_guest(struct call *call, struct buf *name, struct error *err)
@@ -82,7 +137,7 @@ static int check_guest(struct call *call, struct buf *name, struct error *err)
 }
 
 /* The X-Real-IP header is trusted only from a proxy on this machine. */
-static struct label client_address(const struct http_request *request)
+struct label login_client_address(const struct http_request *request)
 {
     struct address peer = { 0 };
     memcpy(peer.host, request->peer->address, sizeof request->peer->address);
@@ -112,7 +167,7 @@ static int check_password(struct call *call, struct error *err)
     if (rc == -EAGAIN)
         return rc;
     struct check *check = call_keep(call, sizeof *check, release);
-    *check = (struct check){ ctl, .address = client_address(call->request) };
+    *check = (struct check){ ctl, .address = login_client_address(call->request) };
     buf_puts(&check->password, login->password);
     ctl->password_checks++;
     TRY(login_throttle_admit(ctl, login->user, check->address.text, err));
@@ -125,8 +180,9 @@ static int check_password(struct call *call, struct error *err)
     link_begin(&message, "password");
     json_put_text(&message, "user", login->user);
     json_put_text(&message, "address", check->address.text);
-    return errand_start(call, &(struct errand){ node, &message, &check->password, on_checked },
-                        err);
+    return errand_start(
+        call, &(struct errand){ node, &message, &check->password, on_checked, .ask = on_question },
+        err);
 }
 
 static int post_browser_login(struct call *call, struct error *err)
@@ -134,12 +190,17 @@ static int post_browser_login(struct call *call, struct error *err)
     const struct login *login = call->body;
     const struct credential *link;
     TRY(browser_check_api(call->ctl, call->request, err));
+    if (login->conversation) {
+        struct label key = conversation_key(login->conversation, login->user);
+        return errand_answer(call, &key, login->answer ?: "") ? 0
+                                                              : fail_as(err, conversation_lapsed);
+    }
     if (!login->link)
         return check_password(call, err);
     TRY(credential_check(call->ctl, login->link, CREDENTIAL_LOGIN, &link, err));
-    AUTO(free) char *user = xstrdup(link->user);
+    AUTO(free) char *user = xstrdup(link->user), *sign_in = xstrdup(link->parent);
     credential_revoke(call->ctl, link);
-    return log_in(call, user, err);
+    return login_admit_browser(call, user, sign_in, err);
 }
 
 static int delete_browser_login(struct call *call, struct error *err)
@@ -154,7 +215,8 @@ static int delete_browser_login(struct call *call, struct error *err)
 
 const struct route login_routes[] = {
     { "POST", "/api/v1/browser-login", FOR_ANYONE, post_browser_login,
-      "Log a browser in, with a cookie", .body = { &login_type }, .creates = true },
+      "Log a browser in, with a cookie", .body = { &login_type }, .reply = &question_type,
+      .creates = true },
     { "DELETE", "/api/v1/browser-login", FOR_PEOPLE, delete_browser_login,
       "Log it out of the portal and of its sessions, which go on running" },
     { 0 },

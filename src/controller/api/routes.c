@@ -69,6 +69,8 @@ const struct route *const route_tables[] = {
     home_routes,
     event_routes,
     login_routes,
+    sign_in_routes,
+    identity_routes,
     user_routes,
     certificate_routes,
     site_routes,

@@ -14,7 +14,7 @@
 #include "controller/http/forked_call.h"
 #include "net/password.h"
 
-static const size_t shortest_password = 8, most_guests = 100000;
+static const size_t shortest_password = 8;
 
 struct user {
     char *name, *password;
@@ -137,8 +137,8 @@ static int check_name(const struct controller *ctl, const char *name, struct err
         return fail_as(err, invalid_account_name);
     if (guest_find(ctl, name))
         return fail_as(err, account_exists, .user = name);
-    if (HASH_COUNT(ctl->guests) >= most_guests)
-        return fail_as(err, too_many_accounts, .most = most_guests);
+    if (HASH_COUNT(ctl->guests) >= MAX_GUESTS)
+        return fail_as(err, too_many_accounts, .most = MAX_GUESTS);
     return 0;
 }
 
@@ -199,6 +199,9 @@ static int on_user(struct call *call, struct error *err)
     const struct user *asked = call->body;
     if (json_has(call->json, "admin") && !call_use_admin(call))
         return fail_as(err, changing_admins);
+    /* With a password, she could go on logging in after the provider had dropped her. */
+    if (asked->password && call->caller.sign_in && str_equal(call->argument, call->caller.user))
+        return fail_as(err, password_is_providers);
     if (asked->password && strlen(asked->password) < shortest_password)
         return fail_as(err, password_too_short, .least = shortest_password);
     return call_in_child(call, check_and_hash, save_user, err);

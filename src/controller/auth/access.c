@@ -4,6 +4,7 @@
 #include "controller/auth/browser.h"
 #include "controller/auth/credentials.h"
 #include "controller/auth/guests.h"
+#include "controller/auth/identities.h"
 #include "controller/auth/people.h"
 #include "controller/jobs/attempt_parts.h"
 #include "controller/nodes/node_link.h"
@@ -16,6 +17,7 @@ void caller_cleanup(struct caller *caller)
     free(caller->credential);
     free(caller->through);
     free(caller->pass);
+    free(caller->sign_in);
 }
 
 const char *access_secret(const struct http_request *request)
@@ -147,15 +149,16 @@ static int identify_user(struct controller *ctl, const struct http_request *requ
         return fail_as(err, token_missing);
     }
     if (shown)
-        *caller =
-            (struct caller){ xstrdup(shown->user), .person = true,
-                             .credential = xstrdup(shown->hash), .pass = xstrdup(shown->hash) };
+        *caller = (struct caller){ xstrdup(shown->user), .person = true,
+                                   .credential = xstrdup(shown->hash), .pass = xstrdup(shown->hash),
+                                   .sign_in = xstrdup(shown->parent) };
     if (is_throwaway(ctl, caller->user))
         return fail_as(err, throwaway_id_refused);
     const struct guest *guest = guest_find(ctl, caller->user);
     if (guest && !shown)
         return fail_as(err, guest_shadows_unix_account, .user = guest->name);
-    bool is_listed = access_lists_as_admin(ctl, caller->user);
+    bool is_listed = access_lists_as_admin(ctl, caller->user) ||
+                     (caller->sign_in && identity_is_admin(ctl, caller->user));
     caller->admin = caller->person &&
                     (str_equal(caller->user, ctl->owner) || (guest && guest->admin) || is_listed);
     caller->first_job_id = people_first_job_id(ctl, caller->user);

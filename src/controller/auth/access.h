@@ -22,6 +22,7 @@ struct caller {
     char *credential;     /* the hash of the token or login that was shown, if any */
     char *through;        /* the ordinary node that claims to speak for `user`, if any */
     char *pass;           /* the credential or node that admitted her; her streams end with it */
+    char *sign_in;        /* the hash of the sign-in that her credential comes from, if any */
 };
 
 void caller_cleanup(struct caller *caller);

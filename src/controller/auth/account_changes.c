@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "controller/auth/credentials.h"
+#include "controller/auth/identities.h"
 #include "controller/jobs/jobs.h"
 
 static void set_closed(struct controller *ctl, struct person *person, const char *closed)
@@ -25,6 +26,7 @@ static void start_afresh(struct controller *ctl, struct person *person)
     person->first_job_id = jobs_next_id(ctl);
     person->admin_withheld = withheld;
     credentials_revoke_all(ctl, person->name);
+    identity_unlink(ctl, person->name);
     person_review_jobs(ctl, person);
 }
 
@@ -82,6 +84,16 @@ void person_note_account(struct controller *ctl, struct person *person, const ch
     record_put(&after, NULL, &person_type, person);
     if (!str_equal(before.data, after.data))
         person_save(ctl, person);
+}
+
+void people_note_new_password(struct controller *ctl, const char *name)
+{
+    credentials_end_logins(ctl, name, NULL);
+    struct person *person = person_find(ctl, name);
+    if (!person)
+        return;
+    person->password_mark = 0;
+    person_save(ctl, person);
 }
 
 void person_note_unlisted(struct controller *ctl, struct person *person)

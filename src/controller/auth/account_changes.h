@@ -12,3 +12,6 @@ void person_note_unlisted(struct controller *ctl, struct person *person);
 /* Makes whoever has the name from now on a new person. Call it when a guest account is created or
  * removed. */
 void people_start_afresh(struct controller *ctl, const char *name);
+/* She has changed her Unix password in logging in. This ends her other logins now, so that the next
+ * report of her account does not end the new one too. */
+void people_note_new_password(struct controller *ctl, const char *name);

@@ -22,6 +22,7 @@ static const struct member members[] = {
     { MEMBER("access", FLAG, access) },
     { MEMBER("is_login", FLAG, is_login) },
     { MEMBER("parent", TEXT, parent) },
+    { MEMBER("refresh_token", TEXT, refresh_token) },
     { 0 },
 };
 static const struct record_type credential_type = { sizeof(RECORD), members };
@@ -93,6 +94,11 @@ static bool has_expired(const struct credential *credential, int64_t now_ms)
     return credential->expires_ms != NONE && credential->expires_ms <= now_ms;
 }
 
+void credential_save(struct controller *ctl, const struct credential *credential)
+{
+    controller_save(ctl, "credential", credential->hash, &credential_type, credential);
+}
+
 int credential_issue(struct controller *ctl, const struct credential *model, int64_t lifetime_s,
                      const struct credential **ret, char **secret, struct error *err)
 {
@@ -113,19 +119,43 @@ int credential_issue(struct controller *ctl, const struct credential *model, int
     credential->id = xstrndup(system_random_id().text, 12);
     credential->created_ms = now_ms;
     credential->expires_ms = lifetime_s == NONE ? NONE : now_ms + lifetime_s * 1000;
-    controller_save(ctl, "credential", credential->hash, &credential_type, credential);
+    credential_save(ctl, credential);
     *ret = credential;
     return 0;
 }
 
-static const struct credential *find_unexpired(struct controller *ctl, const char *hash)
+struct credential *credential_find_stored(const struct controller *ctl, const char *hash)
 {
     struct credential *credential = NULL;
     if (hash)
         HASH_FIND_STR(ctl->credentials, hash, credential);
+    return credential;
+}
+
+static const struct credential *find_unexpired(struct controller *ctl, const char *hash)
+{
+    const struct credential *credential = credential_find_stored(ctl, hash);
     bool good = credential && !has_expired(credential, controller_now_ms(ctl)) &&
                 (!credential->parent || find_unexpired(ctl, credential->parent));
     return good ? credential : NULL;
+}
+
+void credentials_drop_loose_ends(struct controller *ctl)
+{
+    HASH_EACH(credential, ctl->credentials) {
+        if (!credential->parent)
+            continue;
+        if (find_unexpired(ctl, credential->hash))
+            credential_find_stored(ctl, credential->parent)->has_child = true;
+        else
+            credential_revoke(ctl, credential);
+    }
+    HASH_EACH(credential, ctl->credentials) {
+        if (!credential->has_child && str_equal(credential->kind, CREDENTIAL_SIGN_IN))
+            credential_revoke(ctl, credential);
+        else
+            credential->has_child = false;
+    }
 }
 
 const struct credential *credential_find(struct controller *ctl, const char *hash)

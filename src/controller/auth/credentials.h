@@ -7,6 +7,7 @@
 #define CREDENTIAL_INVITATION "invitation"
 #define CREDENTIAL_LOGIN "login link"
 #define CREDENTIAL_BROWSER "login"
+#define CREDENTIAL_SIGN_IN "sign-in"
 #define CREDENTIAL_APP_LINK "link to a session"
 #define CREDENTIAL_APP_PASS "login to sessions"
 
@@ -16,6 +17,9 @@ struct credential {
     bool access;                    /* for an invitation: it makes an access node */
     bool is_login;                  /* for a token: `berth login` made it from a link */
     char *parent;                   /* the hash of a credential with which this one ends */
+    char *refresh_token;            /* for a sign-in: the provider's, or NULL */
+    int64_t checked_ms;             /* and when that was last tried; it is not stored */
+    bool has_child;                 /* only for credentials_drop_loose_ends() */
     char *hash;
     char language[12]; /* of the portal that uses this login, or empty; it is not stored */
     UT_hash_handle hh;
@@ -41,6 +45,12 @@ void credential_revoke(struct controller *ctl, const struct credential *credenti
 /* Finds a credential by its hash, which may be NULL. Returns NULL if it has expired, or if its
  * user's account is closed. */
 const struct credential *credential_find(struct controller *ctl, const char *hash);
+/* Finds it whether or not it is still good. Call credential_save() after changing it. */
+struct credential *credential_find_stored(const struct controller *ctl, const char *hash);
+void credential_save(struct controller *ctl, const struct credential *credential);
+/* Revokes the credentials whose parent has ended, and the sign-ins that have expired or that
+ * nothing depends on. */
+void credentials_drop_loose_ends(struct controller *ctl);
 bool credentials_held_by(const struct controller *ctl, const char *user);
 void credentials_revoke_all(struct controller *ctl, const char *user);
 /* Revokes a user's logins and unused login links, except the one whose hash is `kept`, if any. */

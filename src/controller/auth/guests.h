@@ -3,6 +3,8 @@
 
 #include "controller/core/controller.h"
 
+enum { MAX_GUESTS = 100000 };
+
 struct guest {
     char *name, *password_hash; /* with no hash, she can log in only by a link */
     bool admin;

@@ -80,6 +80,10 @@ struct controller {
     struct why_call *why_calls;
     struct guest *guests;
     struct person *people;
+    struct oidc_state *oidc;
+    struct identity *identities;
+    struct visitor *visitors;
+    struct sign_ins *sign_ins;
     struct shared_home *shared_homes;
     struct account_checks *account_checks;
     struct login_failures *login_failures;
@@ -93,7 +97,7 @@ struct controller {
     struct logo *logo;
     struct installer *installer;
     int64_t audited; /* the number of the latest audit entry */
-    int forked_calls, password_checks;
+    int forked_calls, password_checks, codes_being_redeemed;
 };
 
 /* The scheduler's time, which never goes back. */

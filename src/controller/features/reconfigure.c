@@ -1,6 +1,7 @@
 #include "controller/features/reconfigure.h"
 
 #include "controller/admission/hooks.h"
+#include "controller/auth/identities.h"
 #include "controller/auth/people.h"
 #include "controller/core/events.h"
 #include "controller/core/revision.h"
@@ -30,6 +31,7 @@ void reconfigure(struct controller *ctl, struct config *config, const char *text
     cluster_configure(ctl->cluster, config);
     forget_removed_queues(ctl);
     people_configure(ctl);
+    identities_configure(ctl);
     hooks_reload(ctl);
     files_open(ctl);
     purge_open(ctl);

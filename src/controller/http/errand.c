@@ -15,6 +15,10 @@ static const int64_t patience_ms = 10 * MINUTE_S * 1000;
 /* Each errand is a process on a node. */
 static const int most_per_user = 256;
 static const size_t most_output = 32 * MIB;
+/* For errands that wait for a person's answer. Strangers can start those, so past this many the
+ * oldest makes way. */
+static const int most_waiting = 128;
+static const int64_t answer_within_ms = 5 * MINUTE_S * 1000;
 
 struct errand_run {
     struct controller *ctl;
@@ -28,6 +32,7 @@ struct errand_run {
     struct buf output;
     errand_done *done; /* in place of a call */
     void *context;
+    struct label key; /* not empty while it waits for an answer, and has no call */
     struct errand_run *prev, *next;
 };
 
@@ -149,6 +154,53 @@ static bool pass_on(struct errand_run *run, const struct frame *frame)
     return run->client && frame->type != FRAME_END;
 }
 
+static void adopt_call(struct errand_run *run, struct call *call)
+{
+    run->call = call;
+    call->request->abandoned = give_up;
+    call->request->context = run;
+}
+
+static void limit_waiting(struct controller *ctl)
+{
+    int count = 0;
+    LIST_EACH(run, ctl->errands, next)
+        count += *run->key.text != '\0';
+    LIST_EACH(run, ctl->errands, next)
+        if (*run->key.text && count-- >= most_waiting)
+            give_up(run);
+}
+
+static void pass_question_on(struct errand_run *run, const struct frame *frame)
+{
+    AUTO(free) char *question = xstrndup(frame->data, frame->length);
+    struct error err;
+    limit_waiting(run->ctl);
+    run->call->request->abandoned = NULL;
+    int rc = run->errand.ask(run->call, question, &run->key, &err);
+    if (rc < 0)
+        return end(run, rc, &err);
+    run->call = NULL;
+    evbuffer_drain(bufferevent_get_input(run->source), SIZE_MAX);
+    stream_set_timeouts(run->source, answer_within_ms, patience_ms);
+}
+
+bool errand_answer(struct call *call, const struct label *key, const char *answer)
+{
+    LIST_EACH(run, call->ctl->errands, next) {
+        if (!str_equal(run->key.text, key->text))
+            continue;
+        AUTO(buf) struct buf frame = { 0 };
+        frame_put(&frame, FRAME_STDIN, answer, strlen(answer));
+        bufferevent_write(run->source, frame.data, frame.length);
+        stream_set_timeouts(run->source, patience_ms, patience_ms);
+        run->key = (struct label){ 0 };
+        adopt_call(run, call);
+        return true;
+    }
+    return false;
+}
+
 static void on_frames(struct bufferevent *source, void *context)
 {
     struct errand_run *run = context;
@@ -159,8 +211,10 @@ static void on_frames(struct bufferevent *source, void *context)
                                       evbuffer_get_length(input), &frame));
          evbuffer_drain(input, size)) {
         struct buf *output = run->errand.output ?: &run->output;
-        if (size < 0 || output->length > most_output)
+        if (size < 0 || output->length > most_output || *run->key.text)
             return give_up(run);
+        if (frame.type == FRAME_QUESTION && run->errand.ask)
+            return pass_question_on(run, &frame);
         if (frame.type == FRAME_ERROR || frame.type == FRAME_REFUSAL)
             return end_refused(run, &frame);
         if (run->done && frame.type == FRAME_END)
@@ -225,9 +279,7 @@ int errand_start(struct call *call, const struct errand *errand, struct error *e
     struct errand_run *run = run_new(call->ctl, errand);
     run->user = xstrdup(caller);
     run->pass = xstrdup(call->caller.pass);
-    run->call = call;
-    call->request->abandoned = give_up;
-    call->request->context = run;
+    adopt_call(run, call);
     return 0;
 }
 

@@ -17,9 +17,14 @@ struct errand {
     int (*take)(struct call *call, struct bufferevent *stream, struct error *err);
     const char *download; /* the name under which a browser is to save it; may be NULL */
     struct buf *output;   /* collects the output for errand_start_alone(); may be NULL */
+    /* For an errand with `then` that may ask a question. This ends the call, like a route's
+     * handler, and chooses the secret `key` by which a later call can answer. */
+    int (*ask)(struct call *call, const char *question, struct label *key, struct error *err);
 };
 
 int errand_start(struct call *call, const struct errand *errand, struct error *err);
+/* Sends the answer, and gives the errand to this call. False if none waits under that key. */
+bool errand_answer(struct call *call, const struct label *key, const char *answer);
 /* Starts an errand that no call waits for. `done` gets -EAGAIN if the node did not answer, and is
  * never called before this returns. */
 typedef void errand_done(void *context, int rc, const struct error *err);

@@ -41,6 +41,9 @@ FOR_ANYONE = {
     "POST /logins",
     "POST /nodes",
     "POST /browser-login",
+    "GET /sign-in",
+    "POST /sign-ins",
+    "POST /browser-sign-in",
 }
 # What everyone may know of another's job.
 PUBLIC = {

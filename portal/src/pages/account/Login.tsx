@@ -1,14 +1,15 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { call, cluster, loadCluster, loginEnded } from "../../api/client";
+import { useGet } from "../../api/resource";
 import { visible } from "../../lib/bytes";
 import { navigate } from "../../lib/router";
 import { rich, t } from "../../lib/text";
 import { useAction } from "../../ui/actions";
-import { Input } from "../../ui/fields";
 import { LanguageMenu } from "../../ui/LanguageMenu";
 import { Brand, SiteNotice, useSite } from "../../ui/site";
 import { Notice, ErrorNotice } from "../../ui/states";
+import { PasswordForm } from "./PasswordForm";
 
 export function LoginFrame({
   title,
@@ -34,43 +35,34 @@ export function LoginFrame({
   );
 }
 
+export function LoginLinkNote(): VNode {
+  return (
+    <p class="muted small">
+      {rich("No password? On the cluster, <code>berth login</code> prints a link that needs none.")}
+    </p>
+  );
+}
+
 export function Login(): VNode {
-  const [user, setUser] = useState("");
-  const [password, setPassword] = useState("");
-  const action = useAction(async () => {
-    await call("POST /browser-login", { body: { user: user.trim(), password } });
-    await loadCluster();
-  });
+  const offer = useGet("GET /sign-in", {}).data;
+  // Leaving would lose the page that waits behind this one, so a new tab signs in then.
+  const to = loginEnded.value ? "/" : location.pathname + location.search;
   return (
     <LoginFrame title={t("Log in to berth")}>
-      <form class="stack" onSubmit={action.run}>
-        <Input
-          label={t("User name")}
-          value={user}
-          set={setUser}
-          autocomplete="username"
-          autocapitalize="off"
-          required
-          autofocus
-        />
-        <Input
-          label={t("Password")}
-          type="password"
-          value={password}
-          set={setPassword}
-          autocomplete="current-password"
-          required
-        />
-        <ErrorNotice error={action.error} />
-        <button class="primary" aria-busy={action.busy}>
-          {t("Log in")}
-        </button>
-      </form>
-      <p class="muted small">
-        {rich(
-          "No password? On the cluster, <code>berth login</code> prints a link that needs none.",
-        )}
-      </p>
+      {offer?.title && (
+        <>
+          <a
+            class="button primary"
+            href={`${offer.origin}/sign-in?to=${encodeURIComponent(to)}`}
+            target={loginEnded.value ? "_blank" : undefined}
+          >
+            {t("Sign in with {provider}", { provider: visible(offer.title) })}
+          </a>
+          <p class="muted small">{t("Or use your password for the cluster:")}</p>
+        </>
+      )}
+      <PasswordForm isSecondChoice={Boolean(offer?.title)} />
+      <LoginLinkNote />
     </LoginFrame>
   );
 }
