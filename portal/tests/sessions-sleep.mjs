@@ -42,6 +42,11 @@ await scenario(async (open) => {
   const banner = lab.getByRole("alert", { name: "Your session" });
   await banner.getByText("It was idle, and fell asleep").waitFor();
   await card(page, id).getByText("Asleep", { exact: true }).waitFor();
+  await page.getByText("1 session asleep.").waitFor();
+  const reported = lab.waitForResponse(/used=1/);
+  await lab.keyboard.press("Shift");
+  await reported;
+  assert.equal(sleepOf(id).state, "asleep");
   await picture(page, "card-asleep");
   await picture(lab, "lab-asleep");
 
@@ -52,6 +57,9 @@ await scenario(async (open) => {
   await button(banner, "Wake").click();
   await banner.getByText(`Job ${first.job} has borrowed what it needs`).waitFor();
   await banner.getByText("at the latest").waitFor();
+  berth("update", String(id), "--time", "9m");
+  await banner.getByText("Its time limit may come before it wakes").waitFor();
+  await link(banner, "Extend").waitFor();
   await picture(lab, "lab-waiting");
   first.end();
   await banner.waitFor({ state: "detached" });

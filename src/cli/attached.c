@@ -172,6 +172,7 @@ int attached_run(struct draft *draft, bool at_once, struct error *err)
     TRY(api_discover(&self.control, err));
     TRY(draft_submit(draft, &self.control, &id, err));
     self.job = format_label("%" PRId64, id);
+    self.terminal.job = self.job.text;
     if (at_once)
         TRY(job_start_or_cancel(&self.control, self.job.text, err));
     self.stream.reached = true;

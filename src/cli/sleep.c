@@ -1,6 +1,7 @@
 #include "cli/sleep.h"
 
 #include "base/clock.h"
+#include "base/wording/sleep.h"
 #include "cli/command.h"
 #include "model/sleep/view.h"
 
@@ -29,24 +30,46 @@ int job_await_sleep(struct api *api, const char *job, struct error *err)
         TRY(look(api, job, began_ms, &sleep, err));
         if (!sleep.state)
             return fail(err, -EBUSY, "job %s is awake. %s", job, sleep.why ?: "It has been woken.");
-        if (!str_equal(sleep.state, SLEEP_FALLING))
-            return 0;
+        if (str_equal(sleep.state, SLEEP_FALLING))
+            continue;
+        if (sleep.warning)
+            cli_note("job %s is asleep. %s", job, sleep.warning);
+        return 0;
     }
 }
 
-static void explain_wait(const char *job, const struct sleep_view *sleep)
+static char *describe_wait(const char *job, const struct sleep_view *sleep)
 {
-    if (sleep->wake_by_ms == NONE)
-        return cli_note("job %s is waiting to wake. %s", job, sleep->why);
-    int64_t left_s = MAX(sleep->wake_by_ms - clock_wall_ms() + 999, 0) / 1000;
-    cli_note("job %s is waiting to wake. %s It wakes by about %s, in %s, at the latest.", job,
-             sleep->why, format_time(sleep->wake_by_ms, "%T").text,
-             format_duration_roughly(left_s).text);
+    struct buf text = { 0 };
+    buf_printf(&text, "job %s is waiting to wake. %s", job, sleep->why);
+    if (sleep->wake_by_ms != NONE) {
+        int64_t left_s = MAX(sleep->wake_by_ms - clock_wall_ms() + 999, 0) / 1000;
+        buf_printf(&text, " It wakes by about %s, in %s, at the latest.",
+                   format_time(sleep->wake_by_ms, left_s < DAY_S / 2 ? "%T" : "%F %R").text,
+                   format_duration_roughly(left_s).text);
+    }
+    if (sleep->warning)
+        buf_printf(&text, " %s", sleep->warning);
+    return text.data;
+}
+
+char *job_explain_pause(struct api *api, const char *job)
+{
+    AUTO(job_view) struct job_view view = { 0 };
+    if (job_fetch(api, job, NULL, &view, NULL, &(struct error){ 0 }) < 0 || !view.paused)
+        return NULL;
+    AUTO(sleep_view) struct sleep_view sleep = sleep_view_read(view.sleep);
+    if (sleep.state && sleep.why)
+        return describe_wait(job, &sleep);
+    if (!sleep.state ||
+        (str_equal(sleep.state, SLEEP_ASLEEP) && str_equal(sleep.cause, SLEEP_FOR_SUSPENSION)))
+        return xasprintf("job %s is stopped. %s", job, words_of(sleeps_until_resumed));
+    return xasprintf("job %s has been asleep. %s", job, words_of(wake_under_way));
 }
 
 int job_await_wake(struct api *api, const char *job, struct error *err)
 {
-    AUTO(free) char *said = NULL;
+    AUTO(free) char *said = NULL, *seen = NULL;
     for (int64_t began_ms = clock_steady_ms();;) {
         AUTO(sleep_view) struct sleep_view sleep = { 0 };
         TRY(look(api, job, began_ms, &sleep, err));
@@ -54,11 +77,15 @@ int job_await_wake(struct api *api, const char *job, struct error *err)
             return 0;
         if (str_equal(sleep.state, SLEEP_ASLEEP))
             return fail(err, -EBUSY, "job %s has been put to sleep again", job);
-        if (!sleep.why || str_equal(sleep.why, said) ||
+        /* Each try to put a borrower to sleep changes the reason for a moment. */
+        bool has_lasted = str_equal(sleep.why, seen);
+        str_set(&seen, sleep.why);
+        if (!sleep.why || !has_lasted || str_equal(sleep.why, said) ||
             clock_steady_ms() - began_ms < quiet_wait_ms)
             continue;
         str_set(&said, sleep.why);
-        explain_wait(job, &sleep);
+        AUTO(free) char *text = describe_wait(job, &sleep);
+        cli_note("%s", text);
     }
 }
 

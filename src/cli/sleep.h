@@ -9,3 +9,6 @@ int job_await_sleep(struct api *api, const char *job, struct error *err);
 int job_await_wake(struct api *api, const char *job, struct error *err);
 /* Wakes one of the caller's own jobs if it sleeps, and waits for that. */
 int job_wake_own(struct api *api, const char *job, struct error *err);
+/* For a command that gets no answer from a job: that it sleeps or is suspended, and until when.
+ * NULL if it is neither, or if that cannot be learnt. */
+char *job_explain_pause(struct api *api, const char *job);

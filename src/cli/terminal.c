@@ -2,11 +2,17 @@
 
 #include <arpa/inet.h>
 #include <poll.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "cli/command.h"
+#include "cli/sleep.h"
+
+/* An echo, or a wake on a free card, takes less than the first. The second keeps the notes few. */
+static const int64_t unanswered_ms = 1500, look_every_ms = 10000;
 
 volatile sig_atomic_t terminal_signal;
 
@@ -49,6 +55,9 @@ static void read_input(struct terminal *terminal)
     if (got < 0 && (errno == EINTR || errno == EAGAIN))
         return;
     terminal->reads_input = got > 0;
+    if (terminal->job && terminal->pty && !terminal->look_ms)
+        terminal->look_ms =
+            MAX(clock_steady_ms() + unanswered_ms, terminal->looked_ms + look_every_ms);
     channel_send(&terminal->channel, FRAME_STDIN, data, MAX(got, 0));
 }
 
@@ -56,6 +65,7 @@ static int write_output(struct terminal *terminal, struct error *err)
 {
     for (struct frame frame; channel_peek(&terminal->channel, &frame);
          channel_consume(&terminal->channel)) {
+        terminal->look_ms = 0;
         if (frame.type == FRAME_ERROR)
             return fail(err, -ECHILD, "%.*s", (int)frame.length, frame.data);
         if (frame.type == FRAME_END) {
@@ -81,6 +91,24 @@ static bool may_read_input(const struct terminal *terminal)
            terminal_is_ours(STDIN_FILENO);
 }
 
+static void explain_silence(struct terminal *terminal)
+{
+    if (!terminal->look_ms || clock_steady_ms() < terminal->look_ms)
+        return;
+    terminal->look_ms = 0;
+    terminal->looked_ms = clock_steady_ms();
+    AUTO(api) struct api api = API_CLOSED;
+    if (api_discover(&api, &(struct error){ 0 }) < 0)
+        return;
+    api.deadline_ms = clock_steady_ms() + unanswered_ms;
+    AUTO(free) char *pause = job_explain_pause(&api, terminal->job);
+    if (!pause)
+        return;
+    fputs("\r\n", stderr);
+    cli_note("%s", pause);
+    fputc('\r', stderr);
+}
+
 int terminal_pump(struct terminal *terminal, struct api *api, struct error *err)
 {
     struct channel *channel = &terminal->channel;
@@ -97,6 +125,7 @@ int terminal_pump(struct terminal *terminal, struct api *api, struct error *err)
         buf_truncate(&channel->wire, 0);
         if (terminal_signal || (terminal->wake_ms && clock_steady_ms() >= terminal->wake_ms))
             return 1;
+        explain_silence(terminal);
         struct pollfd fds[] = { { api->wire.fd, POLLIN },
                                 { may_read_input(terminal) ? STDIN_FILENO : -1, POLLIN } };
         poll(fds, COUNT_OF(fds), 200);

@@ -13,6 +13,9 @@ struct terminal {
     bool ended;
     int status;      /* as the other end gave it */
     int64_t wake_ms; /* by the steady clock; 0 for never */
+    /* If set, keys that get no answer bring a note when this job sleeps or is suspended. */
+    const char *job;
+    int64_t look_ms, looked_ms; /* when to ask whether it does, or 0; and when that was last done */
 
     bool raw;
     struct termios cooked;

@@ -29,8 +29,8 @@ void job_table_add(struct table *table, const struct job_view *job)
         table_add_text(table, stages.data, PLAIN);
     else if (job->cancelled_by)
         table_add(table, "by %s", job->cancelled_by);
-    else if (sleep.why)
-        table_add_brief(table, sleep.why, 70);
+    else if (sleep.warning || sleep.why)
+        table_add_brief(table, sleep.warning ?: sleep.why, 70);
     else if (job->progress)
         table_add_brief(table, job->progress, 60);
     else if (job->exit_code > 0 && !reason_phrase(job))

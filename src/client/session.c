@@ -170,8 +170,9 @@ static int run_list(const struct cli_args *args, struct error *err)
                            : format_label("%" PRId64 "%%", session.gpu_percent).text,
                        PLAIN);
         table_add_text(&table, session.node, PLAIN);
-        if (session.warning || sleep.why)
-            table_add_text(&table, session.warning ?: sleep.why, YELLOW);
+        const char *warning = sleep.warning ?: session.warning ?: sleep.why;
+        if (warning)
+            table_add_text(&table, warning, YELLOW);
         else
             table_add_text(&table, session.message ?: session.progress ?: session.url, PLAIN);
     }

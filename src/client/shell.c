@@ -24,7 +24,7 @@ static int run(const struct cli_args *args, struct error *err)
         buf_separate(&line, " ");
         text_put_quoted(&line, args->words.items[i]);
     }
-    AUTO(terminal) struct terminal terminal = { .reads_input = true };
+    AUTO(terminal) struct terminal terminal = { .reads_input = true, .job = args->words.items[0] };
     terminal.pty = cli_flag(args, "pty") || (!line.length && isatty(STDIN_FILENO));
     AUTO(free) char *base = api_path("jobs", args->words.items[0], "shell");
     buf_puts(&path, base);
@@ -49,8 +49,8 @@ const struct command shell_command = {
     .name = "shell",
     .summary = "Open a terminal inside one of your running jobs",
     .usage = "JOB [-- COMMAND...]",
-    .details = "It has the job's folder, variables, limits and GPUs, and ends with the job. For a "
-               "job in an image it is inside the container.",
+    .details = "It has the job's folder, limits and GPUs, and the variables that the job started "
+               "with. It ends with the job. For a job in an image it is inside the container.",
     .examples = "berth shell 12\nberth shell 12 -- nvidia-smi",
     .options = { options },
     .min_words = 1,

@@ -160,6 +160,7 @@ static void add_sleep(struct table *table, const struct job_view *job)
     add_built(table, "Put to sleep", &text);
     add_row(table, sleep.state ? "Waits because" : "Sleep", sleep.why);
     add_row(table, "Wakes by", format_moment(sleep.wake_by_ms).text);
+    add_row(table, "Warning", sleep.warning);
     add_row(table, "Slept for", job->slept_s ? format_duration_roughly(job->slept_s).text : NULL);
 }
 

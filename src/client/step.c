@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/system.h"
+#include "cli/sleep.h"
 #include "cli/steps.h"
 #include "cli/tether.h"
 #include "client/commands.h"
@@ -61,6 +62,8 @@ static int run(const struct cli_args *args, struct error *err)
         request.pmix = xstrdup(step_default_pmix(&draft.program));
     TRY(api_discover(&api, err));
     step_await_controller(&api);
+    if (!str_equal(job, getenv("BERTH_JOB_ID")))
+        TRY(job_wake_own(&api, job, err));
     TRY(step_create(&api, job, &request, &draft, system_random_id().text, UNLIMITED, &step, err));
     AUTO(fd) int signals = signals_catch();
     struct console console = { { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO },

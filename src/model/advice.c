@@ -17,8 +17,11 @@ struct advice advice_for(const struct job_view *job, const struct result *use)
     struct advice advice = { 0 };
     if (use->cpu_ms == NONE || use->peak_memory_bytes == NONE || !job->shares.count)
         return advice;
+    /* A job that slept through much of its time shows nothing of the time or CPUs that it needs. */
+    bool slept_much = job->slept_s > job->awake_s / 10;
     bool short_of_memory = str_equal(job->outcome, OUTCOME_OUT_OF_MEMORY),
-         short_of_time = str_equal(job->outcome, OUTCOME_TIMEOUT);
+         short_of_time = str_equal(job->outcome, OUTCOME_TIMEOUT) &&
+                         (!slept_much || job->awake_s >= job->time_limit_s * 9 / 10);
     /* A job that failed early shows nothing of what a whole run needs, and nor does one that may
      * have resumed from a checkpoint. */
     bool whole_run = str_equal(job->state, "completed") && job->attempts == 1 &&
@@ -32,7 +35,7 @@ struct advice advice_for(const struct job_view *job, const struct result *use)
     needed_bytes = round_up(needed_bytes, needed_bytes > GIB ? GIB : 128 * MIB);
     int64_t needed_s =
         round_up(job->elapsed_s * 3 / 2, job->elapsed_s > HOUR_S ? HOUR_S : 5 * MINUTE_S);
-    if (measured_alone && busy_cpus <= job->shares.items[0].cpus / 2)
+    if (measured_alone && !slept_much && busy_cpus <= job->shares.items[0].cpus / 2)
         advice.cpus = busy_cpus;
     if (short_of_memory)
         advice.memory_bytes = 2 * job->memory_bytes;
@@ -40,7 +43,8 @@ struct advice advice_for(const struct job_view *job, const struct result *use)
         advice.memory_bytes = needed_bytes;
     if (short_of_time)
         advice.time_limit_s = 2 * job->time_limit_s;
-    else if (whole_run && (job->time_limit_s == NONE || needed_s <= job->time_limit_s / 2))
+    else if (whole_run && !slept_much &&
+             (job->time_limit_s == NONE || needed_s <= job->time_limit_s / 2))
         advice.time_limit_s = needed_s;
     advice.no_gpus = measured_alone && use->gpu_percent == 0 && use->peak_gpu_memory_bytes < GIB;
     return advice;

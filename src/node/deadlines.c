@@ -1,6 +1,7 @@
 #include "node/deadlines.h"
 
 #include "base/wording/endings.h"
+#include "model/sleep/warning.h"
 
 #include <assert.h>
 #include <signal.h>
@@ -11,8 +12,6 @@ static const int64_t kill_every_ms = 100;
 static const int64_t part_slack_ms = 5000;
 /* The most that the processes which a job leaves behind get between SIGTERM and SIGKILL. */
 static const int64_t straggler_grace_s = 1;
-/* A job that resumes, and names no warning, gets a tenth of its limit to save in, up to this. */
-static const int64_t longest_saving_ms = 5 * MINUTE_S * 1000;
 
 /* One call's work. `seen` is kept up to date with the actions that have been chosen so far. */
 struct decision {
@@ -67,10 +66,10 @@ static void set_time_limit(struct deadlines *deadlines, int64_t limit_s)
     /* A new limit gets a new warning. One that the controller merely repeats does not. */
     if (limit_ms == deadlines->limit_ms)
         return;
-    if (terms->warn_signal)
-        deadlines->warn_ms = end_ms - terms->warn_before_s * 1000;
-    else if (terms->resumes)
-        deadlines->warn_ms = end_ms - MIN(limit_s * 1000 / 10, longest_saving_ms);
+    int64_t notice_ms =
+        warning_notice_ms(limit_s, terms->warn_signal, terms->warn_before_s, terms->resumes);
+    if (notice_ms != NONE)
+        deadlines->warn_ms = end_ms - notice_ms;
     deadlines->limit_ms = limit_ms;
 }
 

@@ -8,6 +8,7 @@
 #include "sched/lending.h"
 
 #include "base/wording/policy.h"
+#include "base/wording/sleep.h"
 #include "sched/core.h"
 
 static bool lends(const struct job *job)
@@ -149,12 +150,66 @@ static bool could_stay(const struct sched *sched, const struct job *job)
     return true;
 }
 
+/* Limits are not lent, so they count only once the sleeper has asked to wake. */
+static bool is_in_way(struct sched *sched, const struct job *job, const struct job *sleeper)
+{
+    AUTO(vec) lack_list lacks = { 0 };
+    if (job_is_asleep(job) || !lends(sleeper))
+        return false;
+    if (share_a_node(job, sleeper))
+        lacks_in_rooms(sched, sleeper, sched->free, sched->lent, &lacks);
+    if (sleeper->attempt->sleep.wanted_ms)
+        lacks_in_limits(sched, sleeper, &lacks);
+    VEC_EACH(lack, &lacks)
+        if (lack_held_by(sched, lack, job))
+            return true;
+    return false;
+}
+
+bool sched_is_awaited(struct sched *sched, const struct job *job)
+{
+    sched_refresh(sched);
+    VEC_EACH(sleeper, &sched->sleepers)
+        if ((*sleeper)->attempt->sleep.wanted_ms && is_in_way(sched, job, *sleeper))
+            return true;
+    return false;
+}
+
+/* A session's limit always bears on a wait, since it may yet turn out that it cannot sleep. */
+static bool may_decide_wait(const struct sched *sched, const struct job *job,
+                            const struct wake_wait *wait)
+{
+    return is_session(job) || !wait->until_ms ||
+           attempt_ends_ms(job->attempt, sched->now_ms) <= wait->until_ms;
+}
+
+static int check_raise(struct sched *sched, const struct job *job, struct error *err)
+{
+    bool is_stuck = is_session(job) && job->attempt->sleep.is_unable;
+    VEC_EACH(sleeper, &sched->sleepers) {
+        const struct sleep_state *sleep = &(*sleeper)->attempt->sleep;
+        if (!is_in_way(sched, job, *sleeper))
+            continue;
+        if (is_stuck)
+            return fail_as(err, extension_without_sleep, .job = (*sleeper)->id);
+        if (sleep->wanted_ms && may_decide_wait(sched, job, &sleep->wait)) {
+            error_set_as(err, extension_delays_wake, .job = (*sleeper)->id);
+            return is_session(job) ? fail_hint_as(err, -ERANGE, hint_extend_asleep) : -ERANGE;
+        }
+    }
+    return 0;
+}
+
 int sched_check_loan(struct sched *sched, const struct job *job, int64_t time_limit_s,
                      struct error *err)
 {
     sched_refresh(sched);
-    if (!sched->sleepers.count || !job_keeps_claim(job) || is_short(sched, time_limit_s) ||
-        !is_short(sched, job->attempt->time_limit_s) || could_stay(sched, job))
+    int64_t before_s = job->attempt->time_limit_s;
+    if (!sched->sleepers.count || !job_keeps_claim(job))
+        return 0;
+    if (before_s != NONE && (time_limit_s == NONE || time_limit_s > before_s))
+        TRY(check_raise(sched, job, err));
+    if (is_short(sched, time_limit_s) || !is_short(sched, before_s) || could_stay(sched, job))
         return 0;
     return fail_as(err, extension_beyond_loan, .most_s = sched_config(sched)->wake_within_s);
 }

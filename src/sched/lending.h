@@ -37,7 +37,11 @@ typedef VEC(struct loan) loan_list;
 /* Adds one for each GPU of each sleeper that has a claim to it. They borrow from the jobs. */
 void sched_list_loans(struct sched *sched, loan_list *ret);
 
-/* Refuses a running job a new time limit, which may be NONE, if it was lent what it holds only
+/* Whether an awake job holds something that a sleeper lacks, and is waiting for. */
+bool sched_is_awaited(struct sched *sched, const struct job *job);
+
+/* Refuses a running job a new time limit, which may be NONE, that a sleeper would pay for: if one
+ * waits for the job, if the job has borrowed and cannot sleep, or if it was lent what it holds only
  * because its limit was short. */
 int sched_check_loan(struct sched *sched, const struct job *job, int64_t time_limit_s,
                      struct error *err);

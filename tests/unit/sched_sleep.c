@@ -236,6 +236,48 @@ TEST(a_borrower_cannot_be_extended_past_wake_within_but_its_neighbour_can)
               "it shares GPUs or CPUs with a sleeping job, so its time limit can be at most 1h");
 }
 
+static const char *extend(struct lab *lab, const char *name, int64_t limit_s)
+{
+    struct error err;
+    bool is_refused = sched_check_loan(lab->sched, lab_job(lab, name), limit_s, &err) < 0;
+    return is_refused ? err.wording->code : "allowed";
+}
+
+TEST(no_extension_lengthens_the_wait_of_a_sleeper_that_has_asked)
+{
+    AUTO(lab) struct lab *lab = sleep_lab_new(TWO_GPUS);
+    add_sleeper(lab, "own" SESSION);
+    lab_submit(lab, "beside gpus=1 time=10m; borrower gpus=1 time=10m");
+    settle(lab);
+    note(lab, "own", WAKE_WANTED);
+    settle(lab);
+    CHECK_STR(extend(lab, "borrower", 11 * MINUTE_S), "extension_delays_wake");
+    CHECK_STR(extend(lab, "borrower", 5 * MINUTE_S), "allowed");
+    CHECK_STR(extend(lab, "beside", DAY_S), "allowed");
+    CHECK(sched_is_awaited(lab->sched, lab_job(lab, "borrower")));
+    CHECK(!sched_is_awaited(lab->sched, lab_job(lab, "beside")));
+}
+
+TEST(a_session_is_not_extended_while_it_is_awaited_or_has_borrowed_and_cannot_sleep)
+{
+    AUTO(lab) struct lab *lab = sleep_lab_new(ONE_GPU);
+    add_sleeper(lab, "own takes_turns gpus=1 time=50m");
+    lab_submit(lab, "other takes_turns gpus=1 time=2h");
+    settle(lab);
+    CHECK_STR(extend(lab, "other", DAY_S), "allowed");
+    note(lab, "own", WAKE_WANTED);
+    settle(lab);
+    CHECK_STR(extend(lab, "other", DAY_S), "extension_delays_wake");
+    note(lab, "own", WAKE_UNWANTED);
+    note(lab, "other", SLEEP_REFUSED);
+    CHECK_STR(extend(lab, "other", 3 * HOUR_S), "extension_without_sleep");
+    CHECK(!sched_is_awaited(lab->sched, lab_job(lab, "other")));
+    CHECK_STR(extend(lab, "own", DAY_S), "allowed");
+    note(lab, "other", SLEEP_BEGUN);
+    settle(lab);
+    CHECK_STR(extend(lab, "other", DAY_S), "allowed");
+}
+
 TEST(a_sleeper_counts_against_no_limit_and_wakes_only_within_it)
 {
     AUTO(lab) struct lab *lab = sleep_lab_new(TWO_GPUS "[cluster]; max_gpus_per_user = 1");

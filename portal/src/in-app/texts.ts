@@ -25,7 +25,7 @@ export interface Status {
 
 /** Fetches what it takes to translate the controller's words about the session. */
 export async function prepareFor({ message, warning, sleep }: Session): Promise<void> {
-  if (isEnglish || knowsCodes() || !(message || warning || sleep?.why)) return;
+  if (isEnglish || knowsCodes() || !(message || warning || sleep?.why || sleep?.warning)) return;
   const response = await fetch("/berth/codes");
   if (response.ok) learnCodes((await response.json()) as Row[]);
 }
@@ -54,7 +54,11 @@ export function messageOf({ session, portal }: Status, wake: () => void): Messag
   if (session.sleep?.state)
     return {
       tag: `${session.sleep.state} ${session.sleep.since_ms} ${warning?.tag}`,
-      text: [t("This session is asleep."), describeSleep(session.sleep), warning?.text].join(" "),
+      text: [
+        t("This session is asleep."),
+        describeSleep(session.sleep),
+        warning?.isOfSleep ? "" : warning?.text,
+      ].join(" "),
       action: canWake(session.sleep) ? { text: t("verb::Wake"), run: wake } : undefined,
       link: warning?.canExtend ? extend : undefined,
     };

@@ -102,6 +102,7 @@ static bool falls_asleep(struct controller *ctl, const struct job *job, int64_t 
 
 static void review(struct controller *ctl, struct job *job, struct activity *activity)
 {
+    sleep_review(ctl, job);
     if (attempt_sleeps(job->attempt))
         activity->has_worked = false;
     if (attempt_sleeps(job->attempt) || !node_link_node_of(ctl, job)->connected)

@@ -22,11 +22,14 @@
 #include "controller/features/wake_waits.h"
 #include "controller/jobs/jobs.h"
 #include "controller/nodes/dial_back.h"
+#include "model/sleep/view.h"
 #include "net/forward.h"
 #include "net/tls.h"
 
 /* A request that wakes a session is answered by its app if the wake takes no longer than this. */
 static const int64_t wake_patience_ms = 2000;
+/* A wake often comes well before its bound, so a program is told to try again this soon. */
+static const int retry_after_s = 5;
 
 struct proxied {
     struct controller *ctl;
@@ -259,13 +262,13 @@ static int tell_codes(struct controller *ctl, struct http_request *request, stru
     return 0;
 }
 
-/* A page that is opened is input, and a poll is not. Apps also send other requests by themselves,
- * so those count only if their page does not say that it is unused. */
+/* A page or a program's WebSocket that is opened is input, and a poll is not. Apps also send other
+ * requests by themselves, so those count only if their page does not say that it is unused. */
 static bool is_input(const struct controller *ctl, const struct http_request *request,
                      const struct job *job)
 {
     if (str_equal(request->method, "GET") || str_equal(request->method, "OPTIONS"))
-        return is_visit(request);
+        return is_visit(request) || (access_secret(request) && http_header(request, "upgrade"));
     /* Jupyter saves a file only if it has changed, and its layout every few seconds. */
     if (strstr(request->path, "/api/contents/"))
         return true;
@@ -303,6 +306,25 @@ static int hold_until_awake(struct controller *ctl, struct http_request *request
                                wake_wait_start(ctl, job, wake_patience_ms, release_held, held) };
     request->abandoned = on_held_abandoned;
     request->context = held;
+    return 0;
+}
+
+/* With any status but 503, Jupyter would take its kernel for dead. */
+static int refuse_asleep(struct http_request *request, const struct job *job, struct error *err)
+{
+    int rc = fail_as(err, session_asleep, .session = job->id);
+    http_add_header(request, "Retry-After", "%d", retry_after_s);
+    if (!access_secret(request))
+        return rc;
+    AUTO(free) char *sleep = sleep_view_of(job, true);
+    AUTO(buf) struct buf json = { 0 };
+    json_open(&json, NULL, '{');
+    json_open(&json, "error", '{');
+    error_put_members(&json, err, rc);
+    json_close(&json, '}');
+    json_put_raw(&json, "sleep", sleep ?: "null");
+    json_close(&json, '}');
+    http_reply(request, error_status(err, rc), "application/json", json.data, json.length);
     return 0;
 }
 
@@ -345,9 +367,8 @@ static int pass(struct controller *ctl, struct http_request *request, bool may_w
         if (attempt_sleeps(job->attempt))
             return hold_until_awake(ctl, request, job);
     }
-    /* With any status but 503, Jupyter would take its kernel for dead. */
     if (attempt_sleeps(job->attempt))
-        return fail_as(err, session_asleep, .session = session->id);
+        return refuse_asleep(request, job, err);
     struct proxied *proxied = NEW(struct proxied);
     *proxied =
         (struct proxied){ ctl,

@@ -7,10 +7,15 @@
 #include "controller/jobs/attempts.h"
 #include "controller/jobs/jobs.h"
 #include "controller/nodes/node_link.h"
+#include "model/sleep/view.h"
 #include "sched/lending.h"
 
 /* A node may have taken more wishes than it has answered, but never this many more. */
 static const int64_t skipped_wishes = 1000;
+/* While someone waits for a job that could not sleep. Each try interrupts its app for a moment. */
+static const int64_t longest_retry_ms = 30000;
+/* How long before its warning a sleeper asks to wake: enough to restore it on a free card. */
+static const int64_t wake_lead_ms = 3000, wake_lead_ms_a_gib = 1000;
 
 /* Returns whether the event changed anything. */
 static bool note(struct controller *ctl, struct job *job, enum sleep_event event)
@@ -115,6 +120,33 @@ void sleep_resume(struct controller *ctl, struct job *job)
 void sleep_note_idle(struct controller *ctl, struct job *job, bool is_idle)
 {
     note(ctl, job, is_idle ? FOUND_IDLE : FOUND_BUSY);
+}
+
+static void review_refusal(struct controller *ctl, struct job *job)
+{
+    struct attempt *attempt = job->attempt;
+    bool is_awaited = attempt->sleep.is_unable && job_request(job).takes_turns &&
+                      sched_is_awaited(ctl->sched, job);
+    if (is_awaited != attempt->sleep_log.is_awaited) {
+        attempt->sleep_log.is_awaited = is_awaited;
+        job_mark_changed(ctl, job);
+    }
+    int64_t retry_ms = MIN(longest_retry_ms, controller_config(ctl)->wake_within_s * 1000 / 2);
+    if (is_awaited && attempt->sleep.phase == PHASE_AWAKE &&
+        controller_now_ms(ctl) >= attempt->sleep.since_ms + retry_ms &&
+        sleep_check(ctl, job, &(struct error){ 0 }) == 0)
+        begin(ctl, job, SLEEP_BEGUN_FOR_TURN, SLEEP_FOR_TURN);
+}
+
+void sleep_review(struct controller *ctl, struct job *job)
+{
+    if (job->state != JOB_RUNNING)
+        return;
+    review_refusal(ctl, job);
+    int64_t due_ms = sleep_warning_due_ms(job);
+    int64_t lead_ms = wake_lead_ms + job->attempt->sleep_log.saved_bytes / GIB * wake_lead_ms_a_gib;
+    if (due_ms != NONE && controller_now_ms(ctl) >= due_ms - lead_ms)
+        sleep_ask_wake(ctl, job);
 }
 
 void sleep_follow_plan(struct controller *ctl, const struct plan *plan)

@@ -19,6 +19,9 @@ void sleep_suspend(struct controller *ctl, struct job *job);
 void sleep_resume(struct controller *ctl, struct job *job);
 /* Says whether an awake job would give up its turn. */
 void sleep_note_idle(struct controller *ctl, struct job *job, bool is_idle);
+/* Does what is due with time. It tells a job that cannot sleep that someone waits for it, and tries
+ * again; and it wakes a sleeper for the warning of its time limit. Call it every second or so. */
+void sleep_review(struct controller *ctl, struct job *job);
 
 /* Carries out a pass's `sleeps` and `wakes`. */
 void sleep_follow_plan(struct controller *ctl, const struct plan *plan);

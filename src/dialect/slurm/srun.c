@@ -13,6 +13,7 @@
 #include "base/script_check.h"
 #include "base/system.h"
 #include "cli/jobs.h"
+#include "cli/sleep.h"
 #include "dialect/slurm/allocate.h"
 #include "dialect/slurm/cluster.h"
 #include "dialect/slurm/launch.h"
@@ -196,6 +197,11 @@ static int open_streams(struct srun *srun, struct error *err)
     return 0;
 }
 
+static char *explain_pause(struct srun *srun, const char *job)
+{
+    return srun->job.paused ? job_explain_pause(&srun->api, job) : NULL;
+}
+
 static int create_step(struct srun *srun, struct error *err)
 {
     const struct slurm_request *request = &srun->request;
@@ -208,7 +214,10 @@ static int create_step(struct srun *srun, struct error *err)
                     MIN(deadline_ms, clock_steady_ms() + SLURM_QUIET_WAIT_MS), &srun->step, err);
     if (rc == -ETIME && clock_steady_ms() < deadline_ms) {
         bool speaks = !slurm_flag(request, "quiet") && !srun->tether.path;
-        if (speaks)
+        AUTO(free) char *pause = speaks ? explain_pause(srun, id.text) : NULL;
+        if (pause)
+            cli_note("%s", pause);
+        else if (speaks)
             cli_note(
                 "Job %s step creation temporarily disabled, retrying (Requested nodes are busy)",
                 id.text);
@@ -217,8 +226,10 @@ static int create_step(struct srun *srun, struct error *err)
         if (speaks && rc == 0)
             cli_note("Step created for job %s", id.text);
     }
-    if (rc == -ETIME)
-        error_set(err, "Requested nodes are busy");
+    if (rc == -ETIME) {
+        AUTO(free) char *pause = explain_pause(srun, id.text);
+        error_set(err, "%s", pause ?: "Requested nodes are busy");
+    }
     return rc < 0 ? fail_wrap(err, rc, "Unable to create step for job %s", id.text) : 0;
 }
 

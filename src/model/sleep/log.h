@@ -32,7 +32,8 @@ struct sleep_log {
     char *cause;         /* of its latest sleep */
     char *trouble;       /* why its node did not put it to sleep, or has not woken it yet */
     int64_t saved_bytes;
-    nap_list naps; /* those that are over */
+    nap_list naps;   /* those that are over */
+    bool is_awaited; /* it cannot sleep, and a sleeper waits for it; not stored */
 };
 
 /* The rows of a record that has one of these as `sleep_log`. */

@@ -1,6 +1,7 @@
 #include "model/sleep/view.h"
 
 #include "base/wording/sleep.h"
+#include "model/sleep/warning.h"
 
 #define RECORD struct sleep_view
 static const struct member members[] = {
@@ -13,6 +14,8 @@ static const struct member members[] = {
     { MEMBER("why", TEXT, why), "Why it could not sleep, or what its wake waits for" },
     { MEMBER("why_code", TEXT, why_code), "The same as one of /api/v1/codes" },
     { MEMBER("why_arguments", OBJECT, why_arguments), "The values in its wording, by name" },
+    { MEMBER("warning", TEXT, warning),
+      "For its owner: that it keeps someone waiting, or that its time limit may find it asleep" },
     { MEMBER("wake_by_ms", INT, wake_by_ms), "While it waits: until when at most, if that is known",
       .nullable = true },
     { MEMBER("saved_bytes", SIZE, saved_bytes), "What was moved from its GPUs to memory" },
@@ -73,6 +76,45 @@ struct phrase sleep_explain(const struct job *job, bool privileged)
     return privileged ? phrase_of(stays_awake_because, .detail = trouble) : phrase_of(stays_awake);
 }
 
+int64_t sleep_warning_due_ms(const struct job *job)
+{
+    const struct attempt *attempt = job->attempt;
+    const struct request request = job_request(job);
+    int64_t limit_s = attempt->time_limit_s;
+    if (attempt->sleep.phase != PHASE_ASLEEP || attempt->sleep.stops_clock || limit_s == NONE)
+        return NONE;
+    int64_t notice_ms =
+        warning_notice_ms(limit_s, request.warn_signal, request.warn_before_s, request.max_resumes);
+    if (notice_ms == NONE)
+        return NONE;
+    /* Its node sends a warning that would be due at the start halfway instead. */
+    if (notice_ms >= limit_s * 1000)
+        notice_ms = limit_s * 1000 / 2;
+    int64_t due_ms = attempt_ends_ms(attempt, attempt->sleep.since_ms) - notice_ms;
+    return due_ms > attempt->sleep.since_ms ? due_ms : NONE;
+}
+
+static bool may_end_first(const struct attempt *attempt)
+{
+    const struct sleep_state *sleep = &attempt->sleep;
+    if (sleep->phase != PHASE_ASLEEP || !sleep->wanted_ms || sleep->stops_clock ||
+        sleep->wait.obstacle == WAKE_UNHINDERED || attempt->time_limit_s == NONE)
+        return false;
+    return !sleep->wait.until_ms ||
+           sleep->wait.until_ms >= attempt_ends_ms(attempt, sleep->wait.until_ms);
+}
+
+static const char *warning_of(const struct job *job)
+{
+    const struct attempt *attempt = job->attempt;
+    if (attempt->sleep_log.is_awaited && attempt->sleep.is_unable)
+        return words_of(sleep_awaited);
+    if (may_end_first(attempt))
+        return words_of(wake_after_own_limit);
+    bool will_wake = !attempt->sleep.wanted_ms && sleep_warning_due_ms(job) != NONE;
+    return will_wake ? words_of(wakes_for_warning) : NULL;
+}
+
 static const char *state_of(const struct sleep_state *sleep)
 {
     switch (sleep->phase) {
@@ -93,7 +135,8 @@ char *sleep_view_of(const struct job *job, bool privileged)
         return NULL;
     const struct sleep_state *sleep = &job->attempt->sleep;
     const struct sleep_log *log = &job->attempt->sleep_log;
-    if (sleep->phase == PHASE_AWAKE && !log->trouble)
+    const char *warning = warning_of(job);
+    if (sleep->phase == PHASE_AWAKE && !log->trouble && !warning)
         return NULL;
     bool waits = sleep->phase == PHASE_ASLEEP && sleep->wanted_ms;
     struct phrase why = sleep_explain(job, privileged);
@@ -107,6 +150,7 @@ char *sleep_view_of(const struct job *job, bool privileged)
         .why = *why.text ? why.text : NULL,
         .why_code = *why.text ? code.text : NULL,
         .why_arguments = values,
+        .warning = (char *)warning,
         .since_ms = waits ? MAX(sleep->wanted_ms, sleep->since_ms) : sleep->since_ms,
         .wake_by_ms = waits && sleep->wait.until_ms ? sleep->wait.until_ms : NONE,
         .saved_bytes = log->saved_bytes,

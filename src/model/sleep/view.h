@@ -12,6 +12,7 @@
 struct sleep_view {
     char *state, *cause;
     char *why, *why_code, *why_arguments;
+    char *warning;
     int64_t since_ms, wake_by_ms, saved_bytes;
 };
 
@@ -25,3 +26,5 @@ char *sleep_view_of(const struct job *job, bool privileged);
 
 /* The `why` of a running job's view. Its text is empty if there is none. */
 struct phrase sleep_explain(const struct job *job, bool privileged);
+/* When a sleeper's warning of its time limit is due, or NONE if it will miss none by sleeping. */
+int64_t sleep_warning_due_ms(const struct job *job);

@@ -215,3 +215,52 @@ def test_keys_keep_a_terminal_awake_and_wake_it_and_a_batch_job_never_dozes(site
     assert site.job(batch)["sleep"] is None
     terminal.type(b"\x04")
     assert terminal.finish() == 0
+
+
+@pytest.mark.full
+def test_a_step_that_waits_for_a_sleeper_says_why_and_names_a_far_day(site):
+    site.configure("[cluster]\nwake_within = 5d\n")
+    job = start(site, TICKING, "--time", "1h")
+    site.berth("sleep", job)
+    borrower = start(site, GATE, "--time", "4d")
+    srun = ("srun", f"--jobid={job}", "--overlap")
+    assert "is waiting to wake" in site.refusal(*srun, "--immediate=1", "true")
+    steps = [site.start(*srun, "true"), site.start("berth", "step", "--job", job, "--", "true")]
+    day = time.strftime("%F", time.localtime(sleep_of(site, job)["wake_by_ms"] // 1000))
+    for step in steps:
+        said = step.stderr.readline()
+        assert f"Job {borrower} has borrowed" in said and f"by about {day} " in said
+        assert "Its time limit may come before it wakes" in said
+    refusal = site.refusal("berth", "update", borrower, "--time", "5d")
+    assert f"job {job} is waiting to wake" in refusal
+    site.open_gate()
+    assert [step.wait(60) for step in steps] == [0, 0]
+
+
+@pytest.mark.full
+def test_a_sleeper_is_woken_for_its_warning_and_one_with_none_gets_no_advice_on_time(site):
+    plain = site.submit(f"echo >began; {GATE}", "--time", "8s")
+    eventually(lambda: site.read("began"))
+    site.berth("sleep", plain)
+    line = f"trap 'echo >saved; exit' USR1; echo >ready; {TICKING}"
+    job = start(site, line, "--time", "12s", "--warn", "USR1@3s")
+    eventually(lambda: site.read("ready"))
+    assert "asks to wake just before the signal" in site.run("berth", "sleep", job).stderr
+    assert site.ended(job)["slept_s"] >= 1 and site.read("saved")
+    assert site.ended(plain)["state"] == "timeout"
+    assert "--time" not in site.berth("show", plain)
+
+
+@pytest.mark.full
+def test_keys_for_a_suspended_terminal_bring_a_note(site):
+    line = "stty -echo; echo ready; cat"
+    terminal = Terminal(site, "berth", "run", "--pty", "--", "sh", "-c", line)
+    terminal.expect(b"ready")
+    site.run("scontrol", "suspend", 1)
+    reaches(site, 1, "asleep")
+    terminal.type(b"key\n")
+    terminal.expect(b"job 1 is stopped. An admin has suspended it.")
+    site.run("scontrol", "resume", 1)
+    terminal.expect(b"key")
+    terminal.type(b"\x04")
+    assert terminal.finish() == 0

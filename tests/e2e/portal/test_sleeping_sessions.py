@@ -1,6 +1,7 @@
 """Sessions that fall asleep by themselves, and what wakes them."""
 
 import os
+import signal
 import struct
 import time
 
@@ -86,6 +87,60 @@ def test_a_session_that_cannot_sleep_says_why_and_falls_under_the_idle_rule(site
     assert student.ok("GET", f"/jobs/{session['id']}")["sleep"]["why"] == "It could not sleep."
     assert kernel.run("print(tensor.is_intact())") == "True"
     assert site.ended(session["id"])["outcome"] == "idle"
+
+
+def test_a_borrower_that_cannot_sleep_is_told_gets_no_more_time_and_is_tried_again(
+    site, analyst, student
+):
+    require_app("jupyter-lab")
+    site.configure("[cluster]\nsleep_after = 1h\nwake_within = 8s\n")
+    owner = analyst.launch(app="echo", gpus=1, time_limit_s=600)["id"]
+    analyst.shell(f"berth sleep {owner}")
+    session = student.launch(gpus=1, time_limit_s=3600)
+    borrower, kernel = session["id"], Kernel(session["url"], **student.bearer)
+    kernel.run("import cuda_program; tensor = cuda_program.Memory(1, 'managed')")
+    pid = int(kernel.run("import os; print(os.getpid())"))
+    assert "managed" in student.shell(f"berth sleep {borrower} 2>&1 || :")
+    extend = f"berth session extend {borrower} 100h 2>&1 || :"
+    assert "it cannot sleep, and holds" in student.shell(extend)
+    assert sleep_of(site, borrower)["warning"] is None
+
+    analyst.shell(f"berth wake --detach {owner}")
+    eventually(lambda: "Someone is waiting" in student.shell("berth session list"))
+    assert "Free its GPU memory" in student.shell(f"berth show {borrower}")
+    assert "it cannot sleep, and holds" in student.shell(extend)
+    assert site.job(borrower)["time_limit_s"] == 3600
+    eventually(lambda: "time limit may come before" in analyst.shell("berth session list"))
+    analyst.shell(f"berth session extend {owner} 2h")
+    assert site.job(owner)["time_limit_s"] == 7800 and not sleep_of(site, owner)["warning"]
+
+    os.kill(pid, signal.SIGKILL)
+    reaches(site, owner, None)
+    assert sleep_of(site, borrower)["cause"] == "turn" and not sleep_of(site, borrower)["warning"]
+
+
+def test_a_programs_socket_wakes_a_session_and_a_refusal_says_why_and_until_when(
+    site, analyst, student
+):
+    require_app("jupyter-lab")
+    site.configure("[cluster]\nsleep_after = 1h\n")
+    session = analyst.launch(gpus=1)
+    job, url = session["id"], session["url"]
+    kernel = Kernel(url, **analyst.bearer)
+    kernel.run("answer = 42")
+    kernel.socket.close()
+    analyst.shell(f"berth sleep {job}")
+    kernel.socket = open_socket(f"{url}api/kernels/{kernel.id}/channels", **analyst.bearer)
+    assert kernel.run("print(answer)") == "42"
+
+    analyst.shell(f"berth sleep {job}")
+    borrower = int(student.shell(f"berth submit --gpus 1 --time 5m -- sh -c '{GATE}'"))
+    ends_ms = site.started(borrower)["started_ms"] + 300_000
+    reply = fetch("POST", f"{url}api/kernels", {}, **analyst.bearer)
+    assert (reply.status, reply.headers["Retry-After"]) == (503, "5")
+    assert reply.json["error"]["code"] == "session_asleep"
+    assert reply.json["sleep"]["why_arguments"] == {"job": borrower}
+    assert abs(reply.json["sleep"]["wake_by_ms"] - ends_ms) <= 2000
 
 
 def test_what_an_unused_page_sends_is_no_input_and_the_page_can_only_wake(site, analyst, student):

@@ -16,8 +16,9 @@ const FRESH_FAILURE_MS = 10 * 60 * 1000;
 function summary(sessions: Session[]): string {
   const inStates = (...states: Session["state"][]): number =>
     sessions.filter(({ state }) => states.includes(state)).length;
+  const asleep = sessions.filter(({ state, sleep }) => state === "ready" && sleep?.state).length;
   const [ready, coming, lost, stopping] = [
-    inStates("ready"),
+    inStates("ready") - asleep,
     inStates("queued", "starting"),
     inStates("lost"),
     inStates("stopping"),
@@ -26,9 +27,11 @@ function summary(sessions: Session[]): string {
     before ? number(count) : t("{count, plural, one {# session} other {# sessions}}", { count });
   const parts = [
     ready && t("{ready, plural, one {# session} other {# sessions}} ready", { ready }),
-    coming && t("{sessions} on the way", { sessions: some(coming, ready) }),
-    lost && t("{sessions} out of reach", { sessions: some(lost, ready + coming) }),
-    stopping && t("{sessions} stopping", { sessions: some(stopping, ready + coming + lost) }),
+    asleep && t("{sessions} asleep", { sessions: some(asleep, ready) }),
+    coming && t("{sessions} on the way", { sessions: some(coming, ready + asleep) }),
+    lost && t("{sessions} out of reach", { sessions: some(lost, ready + asleep + coming) }),
+    stopping &&
+      t("{sessions} stopping", { sessions: some(stopping, ready + asleep + coming + lost) }),
   ].flatMap((part) => part || []);
   const last = parts.pop();
   if (!last) return t("Nothing of yours is running.");

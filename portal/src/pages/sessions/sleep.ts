@@ -30,7 +30,7 @@ function describeAsleep(sleep: Sleep): string {
     : t("It was idle, and fell asleep ({time}). Nothing is lost.", { time });
 }
 
-export function describeSleep(sleep: Sleep): string {
+function describeState(sleep: Sleep): string {
   const why = sleep.why && said(sleep.why);
   switch (sleep.state) {
     case "falling_asleep":
@@ -47,4 +47,8 @@ export function describeSleep(sleep: Sleep): string {
     default:
       return why ?? "";
   }
+}
+
+export function describeSleep(sleep: Sleep): string {
+  return [describeState(sleep), sleep.warning && said(sleep.warning)].filter(Boolean).join(" ");
 }

@@ -26,11 +26,23 @@ export interface Warning {
   canExtend: boolean;
   /** The same for as long as it is the same warning. */
   tag: string;
+  /** Whether describeSleep() says it too. */
+  isOfSleep?: boolean;
 }
 
 /** `name` is what the text calls the session. */
 export function warningOf(session: Session, name: string, nowMs: number): Warning | null {
   const leftS = secondsLeft(session, nowMs);
+  const { sleep } = session;
+  if (sleep?.warning && sleep.state !== "asleep") {
+    const isWaiting = sleep.state === "waiting";
+    return {
+      text: t("{name}: {sentences}", { name, sentences: said(sleep.warning) }),
+      canExtend: isWaiting,
+      tag: `${session.id}-${isWaiting ? "waiting" : "awaited"}`,
+      isOfSleep: true,
+    };
+  }
   if (session.state === "ready" && isEndingSoon(session, nowMs))
     return {
       text: t("{name} ends in {left}. Save your work, or extend it.", {
