@@ -5,6 +5,7 @@ import contextlib
 import io
 import os
 import shutil
+import signal
 import statistics
 import sys
 import tempfile
@@ -22,6 +23,8 @@ def options(description: str, runs: int) -> argparse.ArgumentParser:
     if "BERTH_TESTS_ISOLATED" not in os.environ:
         isolate = ["unshare", "--net", "--mount", ROOT / "tests/isolate"]
         os.execvp("unshare", [*isolate, sys.executable, *sys.argv])
+    # So that its clusters are stopped.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--build", type=Path, default=BUILDS["release"])
     parser.add_argument("--runs", type=int, default=runs, help="each figure is their median")

@@ -18,6 +18,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 # Where arrays will not do, the other schedulers would take too long to fill with more.
 MOST_SUBMITTED_SINGLY, MOST_RUN = 5000, 100
+TASKS_PER_ARRAY = 2000
 
 dialect, jobs, runs = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
 figures = {}
@@ -27,10 +28,20 @@ def run(line: str, text: str = "") -> bytes:
     return subprocess.check_output(shlex.split(line), input=text.encode())
 
 
+def count_marks(line: str, mark: bytes) -> int:
+    """The output may take gigabytes."""
+    with subprocess.Popen(line.split(), stdout=subprocess.PIPE) as command:
+        count, rest = 0, b""
+        while piece := command.stdout.read(1 << 20):
+            lines, _, rest = (rest + piece).rpartition(b"\n")
+            count += (lines + b"\n").count(mark)
+    return count + rest.count(mark)
+
+
 def measure(line: str, count: int, mark: bytes = b"\n", name: str = "") -> None:
     """Waits until the command prints `mark` for each of `count` jobs, and then times it."""
     deadline = time.monotonic() + 20 + count / 200
-    while run(line).count(mark) < count:
+    while count_marks(line, mark) < count:
         assert time.monotonic() < deadline, f"{line} shows fewer than {count} jobs"
         time.sleep(0.2)
     times = []
@@ -48,6 +59,21 @@ def submit_singly(line: str) -> int:
     return count
 
 
+def queue_in_slurm(count: int) -> None:
+    """A task that is changed by itself gets a record of its own."""
+    array = int(run(f"sbatch --parsable --hold --array=1-{count} -o /dev/null --wrap true"))
+    tasks = ",".join(f"{array}_{index + 1}" for index in range(count))
+    run(f"scontrol update JobId={tasks} Comment=apart")
+
+
+def queue_in_berth(count: int) -> None:
+    """So does one that differs from the start, and that takes only one commit."""
+    tasks = [{"command": ["echo", str(index)]} for index in range(count)]
+    body = {"command": ["true"], "hold": True, "array": f"1-{count}", "tasks": tasks}
+    socket = f"{os.environ['BERTH_STATE']}/berth.sock"
+    run(f"curl -fsS --unix-socket {socket} --json @- http://berth/api/v1/jobs", json.dumps(body))
+
+
 def slurm() -> None:
     # Slurm keeps no account of an array's tasks that never ran, and lists none of a held job.
     # These keep each other from starting.
@@ -55,15 +81,13 @@ def slurm() -> None:
     run("scancel --name past --state PENDING")
     run("scancel --name past")
     measure("sacct", count, b"CANCELLED")
-    array = int(run(f"sbatch --parsable --hold --array=1-{jobs} -o /dev/null --wrap true"))
-    # A task that is changed by itself gets a record of its own.
-    for first in range(1, jobs + 1, 2000):
-        tasks = range(first, min(first + 2000, jobs + 1))
-        run(f"scontrol update JobId={','.join(f'{array}_{i}' for i in tasks)} Comment=apart")
+    is_berth = os.path.basename(os.path.realpath(shutil.which("squeue"))) == "berth"
+    for first in range(0, jobs, TASKS_PER_ARRAY):
+        (queue_in_berth if is_berth else queue_in_slurm)(min(jobs - first, TASKS_PER_ARRAY))
     measure("squeue -r", jobs, name="squeue")
     measure("squeue --json", jobs, b'"job_id"')
     measure("sinfo", 0)
-    if os.path.basename(os.path.realpath(shutil.which("squeue"))) == "berth":
+    if is_berth:
         measure("berth jobs", jobs)
         measure("berth jobs --json", jobs, b'"ref"')
 
