@@ -97,7 +97,7 @@ void oidc_client_note_problem(struct controller *ctl, const char *format, ...)
         return;
     }
     log_line("%s", message.data);
-    if (problems->count == most_problems) {
+    if (last && problems->count == most_problems) {
         free(problems->items[0].message);
         memmove(problems->items, problems->items + 1, --problems->count * sizeof *last);
     }

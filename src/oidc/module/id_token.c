@@ -28,6 +28,14 @@ static const char *key_type_for(const char *algorithm)
     return NULL;
 }
 
+/* cjose aborts on some malformed base64, so it is given none. `end` is what must follow. */
+static bool is_base64url(const char *text, char end)
+{
+    size_t length =
+        strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_");
+    return length % 4 != 1 && text[length] == end;
+}
+
 /* The JSON object in the part of a token that starts at `part`, or NULL. */
 static json_t *decode_part(const char *part)
 {
@@ -52,9 +60,27 @@ static bool key_suits(const json_t *key, const json_t *header)
            allows(header, "kid", json_get_string(key, "kid"));
 }
 
+/* Takes only the members of a public key. Some providers pad those, against the standard. */
+static cjose_jwk_t *import_key(const json_t *key)
+{
+    static const char *const members[] = { "n", "e", "x", "y" };
+    AUTO(json) json_t *plain = json_pack("{s:s, s:s*}", "kty", json_get_string(key, "kty"), "crv",
+                                         json_get_string(key, "crv"));
+    for (size_t i = 0; i < COUNT_OF(members); i++) {
+        const char *text = json_get_string(key, members[i]) ?: "";
+        AUTO(free) char *unpadded = xstrndup(text, strcspn(text, "="));
+        if (*unpadded && is_base64url(unpadded, '\0'))
+            json_object_set_new(plain, members[i], json_string(unpadded));
+    }
+    bool is_rsa = str_equal(json_get_string(key, "kty"), "RSA");
+    bool is_whole = is_rsa ? json_has(plain, "n") && json_has(plain, "e")
+                           : json_has(plain, "x") && json_has(plain, "y");
+    return is_whole ? cjose_jwk_import_json(plain, NULL) : NULL;
+}
+
 static bool is_signed_by(const char *token, const json_t *key)
 {
-    AUTO(jwk) cjose_jwk_t *jwk = cjose_jwk_import_json((cjose_header_t *)key, NULL);
+    AUTO(jwk) cjose_jwk_t *jwk = import_key(key);
     AUTO(jws) cjose_jws_t *jws = cjose_jws_import(token, strlen(token), NULL);
     if (!jwk || !jws)
         return false;
@@ -140,10 +166,11 @@ int id_token_check_payload(const json_t *payload, const struct id_token_rules *r
 int id_token_verify(const char *token, const struct id_token_rules *rules, json_t **ret,
                     struct error *err)
 {
-    const char *first = strchr(token, '.'), *second = first ? strchr(first + 1, '.') : NULL;
     if (strlen(token) > longest_token)
         return fail(err, -EPROTO, "the ID token is longer than %zu bytes", longest_token);
-    if (!second || strchr(second + 1, '.'))
+    const char *first = strchr(token, '.'), *second = first ? strchr(first + 1, '.') : NULL;
+    if (!second || !is_base64url(token, '.') || !is_base64url(first + 1, '.') ||
+        !is_base64url(second + 1, '\0'))
         return fail(err, -EPROTO, "the ID token is not a signed JWT; it must not be encrypted");
     TRY(check_signature(token, rules->keys, err));
     AUTO(json) json_t *payload = decode_part(first + 1);

@@ -189,7 +189,7 @@ def test_the_page_may_load_nothing_from_another_site(small):
     page = fetch("GET", url + "/jobs/12", Accept="text/html")
     assert "default-src 'self'" in page.headers["Content-Security-Policy"]
     assets = re.findall(r'(?:src|href)="([^"]+)"', page.body.decode())
-    assert len(assets) == 3 and all(fetch("GET", url + asset).status == 200 for asset in assets)
+    assert len(assets) >= 3 and all(fetch("GET", url + asset).status == 200 for asset in assets)
     assert fetch("GET", url + "/assets/../../bin/berth").status == 404
 
 

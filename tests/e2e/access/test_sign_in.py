@@ -75,7 +75,7 @@ def test_a_token_that_is_wrong_in_any_way_is_refused_and_only_admins_learn_why(s
         ("algorithm is 'none'", lambda claims: jwt.encode(claims, None, "none")),
         ("signature", altered),
         ("algorithm is 'HS256'", lambda claims: provider.sign(claims, SECRET, "HS256")),
-        ("not a signed JWT", lambda claims: "a.b.c.d.e"),
+        ("not a signed JWT", lambda claims: "a.b.c"),
         ("'HS256'", lambda claims: provider.sign(claims, as_jwk(provider.key)["n"], "HS256")),
     ]:
         provider.forge = forge
@@ -305,3 +305,14 @@ def test_berth_login_takes_a_link_only_from_the_page_that_it_opened(small):
     reply = visit(f"http://127.0.0.1:{asked['port']}/{asked['state']}?link={link}")
     assert reply.headers["Location"].endswith("/terminal-login?outcome=done")
     assert f"Logged in as {ME}" in login.stdout.read() and login.wait() == 0
+
+
+@pytest.mark.full
+@pytest.mark.isolated
+def test_it_works_when_berth_is_in_a_folder_that_only_root_can_enter(cluster, provider):
+    private = cluster.folder / "private"
+    private.mkdir(0o700)
+    cluster.run("cp", "-a", *(cluster.prefix / name for name in ("bin", "lib", "share")), private)
+    cluster.run(private / "bin/berth", "up", "--detach", "--listen", "127.0.0.1:0")
+    use_provider(cluster, provider.issuer, GUESTS)
+    assert sign_in(cluster, provider, "1", preferred_username="maria").json["user"] == "maria"

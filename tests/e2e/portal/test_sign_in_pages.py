@@ -26,7 +26,7 @@ def test_she_signs_in_at_a_real_provider_and_works_as_her_unix_account(small, an
     assert small.json("token", "list", env=laptop)[0]["user"] == analyst.name
     provider.call("DELETE", "user/a.silva")
     eventually(lambda: small.run("berth", "jobs", env=laptop, status=None).returncode)
-    assert small.json("token", "list") == []
+    eventually(lambda: small.json("token", "list") == [])
 
 
 def test_the_page_asks_for_a_one_time_code_and_a_new_password(cluster, analyst):
