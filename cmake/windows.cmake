@@ -29,7 +29,7 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C>:SHELL:-include ${own}/posix.h>")
 layer(base USES jansson event_core
       EXCEPT clock.c folder_remove.c local_disk.c parse_time.c service.c state.c system.c)
 layer(expr USES berth_base pcre2-8)
-layer(model USES berth_expr WITH config sleep transfer)
+layer(model USES berth_expr WITH config hardware sleep transfer)
 layer(http USES berth_base)
 layer(net USES berth_model berth_http event_openssl event_core ssl crypto
       ONLY dial.c link.c loop.c stream.c stream_reply.c tcp.c tls.c)

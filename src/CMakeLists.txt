@@ -1,7 +1,7 @@
 # The layers, from the bottom up. docs/internals/architecture.md says what each is for.
 layer(base USES PkgConfig::jansson)
 layer(expr USES berth_base PkgConfig::pcre2 m)
-layer(model USES berth_expr WITH config hook recurring sleep transfer)
+layer(model USES berth_expr WITH config hardware hook recurring sleep transfer)
 layer(sched USES berth_model)
 layer(store USES berth_model PkgConfig::sqlite Threads::Threads ${CMAKE_DL_LIBS})
 layer(backup USES berth_store PkgConfig::openssl)

@@ -102,6 +102,9 @@ static int add_past_job(struct workload *workload, const json_t *json, int64_t f
     AUTO(request) struct request request = { 0 };
     TRY(job_view_read(&job, json, err));
     TRY(record_read(&request_type, &request, json_object_get(json, "request"), err));
+    /* Simulated nodes have no software. */
+    strv_cleanup(&request.abilities);
+    strv_cleanup(&request.url_programs);
     if (job.submitted_ms < from_ms)
         return 0;
     if (job.started_ms == NONE) {

@@ -28,10 +28,9 @@ struct hardware {
     struct strv runtimes; /* any of podman, docker and apptainer */
     char *version;
     bool rehearsed;
-    bool pmix;          /* it can serve PMIx to a step */
-    bool can_sleep;     /* it answers a sleep_wish; older nodes and those on Windows do not */
-    int64_t ends_ms;    /* when a pilot stops its jobs and leaves, by the controller's clock */
-    int64_t disk_bytes; /* of scratch space that jobs can have; 0 if it is not known */
+    struct strv abilities; /* those of model/hardware/abilities.h that it has */
+    int64_t ends_ms;       /* when a pilot stops its jobs and leaves, by the controller's clock */
+    int64_t disk_bytes;    /* of scratch space that jobs can have; 0 if it is not known */
     int64_t sockets, threads_per_core; /* 0 if it does not know */
     struct strv url_programs;          /* those of model/transfer/urls.h that it has */
     struct machine_facts machine;

@@ -111,6 +111,7 @@ struct request {
     char *notify_to;
     char *dialect_patch;
     struct strv url_programs; /* that its node must have */
+    struct strv abilities;    /* likewise; see hardware/abilities.h */
 };
 
 extern const struct record_type request_type;

@@ -31,9 +31,15 @@ enum reason {
 const char *reason_name(enum reason reason); /* NULL for none */
 enum reason reason_named(const char *name);
 
+/* A limit, as the configuration names it: "account" and "max_gpus". Both are static, or NULL. */
+struct limit_name {
+    const char *section, *key;
+};
+
 struct job_view {
     int64_t id;
     char *ref, *name, *user, *account, *qos, *queue, *state, *reason, *spent_budget;
+    char *limit_section, *limit_key;
     bool held, held_by_admin, paused, idle, preemptible;
     char *held_for, *sleep;
     int64_t slept_s, awake_s;
@@ -71,6 +77,7 @@ struct job_context {
     /* Of `dialect_data`. If this is NULL, none of that is shown unless `privileged`. */
     bool (*is_private_dialect_key)(const char *key);
     const char *spent_budget;
+    struct limit_name limit;
 };
 
 void job_view_cleanup(struct job_view *view);

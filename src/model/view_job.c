@@ -58,6 +58,9 @@ static const struct member members[] = {
     { MEMBER("reason", TEXT, reason), "Why it is pending",
       .values = &reason_names[REASON_NONE + 1] },
     { MEMBER("spent_budget", TEXT, spent_budget), "If that is `budget`: gpu_hours or cpu_hours" },
+    { MEMBER("limit_section", TEXT, limit_section),
+      "If that is a limit: the kind of section that it is of, such as `account`" },
+    { MEMBER("limit_key", TEXT, limit_key), "And its key, such as `max_gpus`" },
     { MEMBER("held", FLAG, held), "Whether it is kept from starting" },
     { MEMBER("held_by_admin", FLAG, held_by_admin), "Whether only an admin can release it" },
     { MEMBER("held_for", TEXT, held_for),
@@ -363,6 +366,8 @@ void job_view_fill(struct job_view *view, const struct job *job, const struct jo
     view->state = xstrdup(job_state_name(job->state));
     view->reason = xstrdup(reason_name(context->reason));
     view->spent_budget = xstrdup(context->spent_budget);
+    view->limit_section = xstrdup(context->limit.section);
+    view->limit_key = xstrdup(context->limit.key);
     view->held = job->held;
     view->held_by_admin = job->held_by_admin;
     COPY_TEXT(view, context, held_for, job->held_for);

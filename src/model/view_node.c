@@ -2,6 +2,7 @@
 
 #include "base/hostlist.h"
 #include "base/wording/remarks.h"
+#include "model/hardware/abilities.h"
 
 #define RECORD struct gpu_view
 static const struct member gpu_members[] = {
@@ -219,7 +220,7 @@ void node_view_fill(struct node_view *view, const struct cluster *cluster, const
                                     .busy_percent = node_gpu_busy_percent(node, gpu->uuid),
                                     .problem = xstrdup(gpu_why_withdrawn(gpu)) });
     strv_add_all(&view->confines, node->hardware.confines.items, node->hardware.confines.count);
-    view->pmix = node->hardware.pmix;
+    view->pmix = node_is_able(node, ABILITY_PMIX);
     strv_add_all(&view->runtimes, node->hardware.runtimes.items, node->hardware.runtimes.count);
     strv_add_all(&view->closed_queues, node->closed_queues.items, node->closed_queues.count);
     strv_add_all(&view->features, config->features.items, config->features.count);

@@ -24,8 +24,42 @@ static struct overrun typed_overrun(const struct quota *quota, const struct shap
     };
 }
 
-struct overrun quota_overrun(const struct quota *quota, const struct shape *shape,
-                             const struct choice *choice, struct amounts held)
+static bool place_without_limits(const struct sched *sched, const struct shape *shape,
+                                 const struct choice *choice, placement *ret)
+{
+    struct scenario idle = { .rooms = sched->layout.capacity, .idle = true };
+    struct choice unlimited = *choice;
+    unlimited.charges.count = 0;
+    return place(sched, shape, &unlimited, &idle, ret, &(struct quota *){ NULL });
+}
+
+static bool is_over_cap(const struct quota *quota, struct amounts held, struct amounts wanted)
+{
+    return wanted.cpus > quota->cap.cpus - held.cpus ||
+           wanted.gpus_milli > quota->cap.gpus_milli - held.gpus_milli ||
+           wanted.memory_bytes > quota->cap.memory_bytes - held.memory_bytes;
+}
+
+/* Whole cores and defaults can give a job more than it asks for, and that is what a limit counts.
+ * Returns whether it is whole cores that add to its CPUs. */
+static bool raise_to_given(const struct sched *sched, const struct shape *shape,
+                           const struct choice *choice, struct amounts *wanted)
+{
+    AUTO(vec) placement allotments = { 0 };
+    if (!place_without_limits(sched, shape, choice, &allotments))
+        return false;
+    int64_t asked_cpus = wanted->cpus;
+    *wanted = holding_of_placement(sched, &allotments, NONE).totals;
+    bool has_threads = false;
+    VEC_EACH(allotment, &allotments)
+        has_threads |= sched->cluster->order.items[allotment->position]->threads_per_core > 1;
+    return wanted->cpus > asked_cpus && has_threads &&
+           (shape->request.threads_per_core || sched_config(sched)->whole_cores);
+}
+
+struct overrun quota_overrun(const struct sched *sched, const struct quota *quota,
+                             const struct shape *shape, const struct choice *choice,
+                             struct amounts held)
 {
     if (quota->gpu_type)
         return typed_overrun(quota, shape, held);
@@ -34,6 +68,9 @@ struct overrun quota_overrun(const struct quota *quota, const struct shape *shap
     VEC_EACH(charge, &choice->charges)
         count = charge->quota == quota ? charge->count : count;
     struct amounts wanted = choice->least;
+    bool has_whole_cores = false;
+    if (!is_over_cap(quota, held, wanted))
+        has_whole_cores = raise_to_given(sched, shape, choice, &wanted);
     bool jobs = held.jobs + count > cap->jobs, cpus = held.cpus + wanted.cpus > cap->cpus;
     bool gpus = cap->gpus_milli != UNLIMITED && !cpus && !jobs;
     bool caps_no_other = cap->cpus == UNLIMITED && cap->gpus_milli == UNLIMITED;
@@ -54,7 +91,10 @@ struct overrun quota_overrun(const struct quota *quota, const struct shape *shap
              : phrase_of(some_cpus, .cpus = cap->cpus),
         phrase_of(amount, .amount = gpus ? wanted.gpus_milli : wanted.cpus * 1000),
         gpus ? held.gpus_milli : held.cpus * 1000,
+        .is_over_cap = is_over_cap(quota, held, wanted),
     };
+    if (!gpus && has_whole_cores)
+        overrun.wanted = phrase_of(cpus_of_whole_cores, .cpus = wanted.cpus);
     if (shape->request.exclusive)
         overrun.wanted = phrase_of(whole_node);
     return overrun;
@@ -81,10 +121,10 @@ struct phrase admit_describe_gpus(const struct request *request, int64_t milli)
     return phrase_of(gpus_of_size, .gpus = gpus, .least_bytes = request->gpu_memory_bytes);
 }
 
-static int explain_limit(const struct quota *quota, const struct shape *shape,
-                         const struct choice *choice, struct error *err)
+static int explain_limit(const struct sched *sched, const struct quota *quota,
+                         const struct shape *shape, const struct choice *choice, struct error *err)
 {
-    struct overrun overrun = quota_overrun(quota, shape, choice, (struct amounts){ 0 });
+    struct overrun overrun = quota_overrun(sched, quota, shape, choice, (struct amounts){ 0 });
     if (quota->reason == REASON_CONSUMABLE)
         return fail_as(err, too_much_consumable, .most = overrun.cap,
                        .consumable = quota->holder.name, .asked = overrun.wanted);
@@ -128,11 +168,14 @@ static int explain_reach(const struct request *request, struct error *err)
     return fail_as(err, files_not_shared, .node = request->through);
 }
 
-static int explain_urls(const struct request *request, const char *queue, struct error *err)
+static int explain_software(const struct request *request, const char *queue, enum filter verdict,
+                            struct error *err)
 {
-    AUTO(buf) struct buf programs = { 0 };
-    strv_join(&programs, &request->url_programs, ", ");
-    return fail_as(err, no_node_for_urls, .queue = queue, .programs = programs.data);
+    AUTO(buf) struct buf names = { 0 };
+    strv_join(&names, verdict == FILTER_URLS ? &request->url_programs : &request->abilities, ", ");
+    if (verdict == FILTER_URLS)
+        return fail_as(err, no_node_for_urls, .queue = queue, .programs = names.data);
+    return fail_as(err, no_node_with_ability, .queue = queue, .abilities = names.data);
 }
 
 /* `verdict` is how far the most promising node got. */
@@ -166,7 +209,8 @@ static int explain_filter(const struct sched *sched, const struct shape *shape,
         return fail_as(err, no_node_with_runtime, .queue = queue,
                        .runtime = shape->request.runtime);
     case FILTER_URLS:
-        return explain_urls(&shape->request, queue, err);
+    case FILTER_ABILITIES:
+        return explain_software(&shape->request, queue, verdict, err);
     case FILTER_FEATURES:
         return fail_as(err, no_node_with_feature, .queue = queue, .features = &features);
     case FILTER_TIME:
@@ -344,11 +388,9 @@ static const struct quota *only_obstacle(const struct sched *sched, const struct
                                          const struct choice *choice)
 {
     struct scenario idle = { .rooms = sched->layout.capacity, .idle = true };
-    struct choice unlimited = *choice;
-    unlimited.charges.count = 0;
     AUTO(vec) placement allotments = { 0 };
     struct quota *limit = NULL;
-    if (place(sched, shape, &unlimited, &idle, &allotments, &limit))
+    if (place_without_limits(sched, shape, choice, &allotments))
         place(sched, shape, choice, &idle, &allotments, &limit);
     return limit;
 }
@@ -417,7 +459,7 @@ static int explain_choice(const struct sched *sched, const struct shape *shape,
 
     const struct quota *limit = only_obstacle(sched, shape, choice);
     if (limit)
-        return explain_limit(limit, shape, choice, err);
+        return explain_limit(sched, limit, shape, choice, err);
     struct survey survey = { 0 };
     survey_nodes(sched, shape, choice, verdicts, &survey);
     int rc = explain_size(shape, choice, &survey, err);
@@ -509,21 +551,24 @@ static int check_names(const struct sched *sched, const struct request *request,
 }
 
 /* A job that is willing to wait gains nothing by it if the nodes are there, and lack a program. */
-static int check_url_programs(const struct sched *sched, const struct request *request,
-                              struct error *err)
+static int check_software(const struct sched *sched, const struct request *request,
+                          struct error *err)
 {
     const char *lacking = NULL;
-    for (size_t i = 0; request->url_programs.count && i < request->queues.count; i++) {
+    enum filter furthest = FILTER_URLS;
+    bool needs_any = request->url_programs.count || request->abilities.count;
+    for (size_t i = 0; needs_any && i < request->queues.count; i++) {
         const struct queue *queue = cluster_queue(sched->cluster, request->queues.items[i]);
         VEC_EACH(node, &sched->cluster->order) {
             if (!queue->has_node[(*node)->position])
                 continue;
-            if (node_may_handle_urls(*node, request))
+            furthest = MAX(furthest, node_filter_software(*node, request));
+            if (furthest == FILTER_NONE)
                 return 0;
             lacking = queue->name;
         }
     }
-    return lacking ? explain_urls(request, lacking, err) : 0;
+    return lacking ? explain_software(request, lacking, furthest, err) : 0;
 }
 
 int sched_admit(struct sched *sched, const char *user, const struct request *request,
@@ -532,7 +577,7 @@ int sched_admit(struct sched *sched, const char *user, const struct request *req
     sched_refresh(sched);
     TRY(check_names(sched, request, err));
     if (request->wait_if_impossible)
-        return check_url_programs(sched, request, err);
+        return check_software(sched, request, err);
     struct shape *shape = shape_get(sched, user, request, 0);
     shape_derive(sched, shape);
     int rc = is_possible(shape) ? 0 : admit_explain(sched, shape, err);

@@ -332,10 +332,11 @@ struct shape {
     enum reason reason;
     const struct choice *choice; /* the one that gave the reason */
     const struct quota *limit;   /* the one that stopped it */
-    bool lacks_gpu_hours;        /* that was a budget of those */
-    bool evicting;               /* a job of it only waits for preempted ones to go */
-    bool wants_pilots;           /* it has to wait, and a provider's node could run it */
-    uint64_t no_room_since;      /* it does not fit while this equals sched->openings */
+    struct limit_name limit_name;
+    bool lacks_gpu_hours;   /* it was a budget of those */
+    bool evicting;          /* a job of it only waits for preempted ones to go */
+    bool wants_pilots;      /* it has to wait, and a provider's node could run it */
+    uint64_t no_room_since; /* it does not fit while this equals sched->openings */
 
     struct shape *prev, *next; /* among those that want pilots, or among the unused */
     UT_hash_handle hh;
@@ -609,6 +610,8 @@ void quotas_charge(const struct sched *sched, const struct shape *shape, const c
                    const struct holding *holding, int sign);
 /* The least that one of the choice's jobs takes of the charge's quota. */
 struct amounts charge_least(const struct charge *charge, const struct choice *choice);
+/* Which of its caps stops the choice. Empty for a budget or a consumable. */
+struct limit_name quota_name_limit(const struct quota *quota, const struct choice *choice);
 /* The first quota without room for that, or for a job that is placed; or NULL. */
 struct quota *quotas_check_least(const struct sched *sched, const struct choice *choice,
                                  enum holders holders);
@@ -751,6 +754,7 @@ enum filter {
     FILTER_PLATFORM,
     FILTER_RUNTIME,
     FILTER_URLS,
+    FILTER_ABILITIES,
     FILTER_FEATURES,
     FILTER_REQUIRE,
     FILTER_TIME,
@@ -759,7 +763,8 @@ enum filter {
 /* By position: the first test that each node fails. */
 enum filter *shape_filter_nodes(const struct sched *sched, const struct shape *shape,
                                 const struct queue *queue);
-bool node_may_handle_urls(const struct node *node, const struct request *request);
+/* FILTER_URLS or FILTER_ABILITIES if it lacks such software, and otherwise FILTER_NONE. */
+enum filter node_filter_software(const struct node *node, const struct request *request);
 
 /* place.c */
 
@@ -825,9 +830,11 @@ struct overrun {
     struct phrase cap, wanted;
     int64_t held_milli; /* of memory, in bytes */
     bool is_memory;
+    bool is_over_cap; /* of CPUs or GPUs: even if nothing were kept for another job */
 };
-struct overrun quota_overrun(const struct quota *quota, const struct shape *shape,
-                             const struct choice *choice, struct amounts held);
+struct overrun quota_overrun(const struct sched *sched, const struct quota *quota,
+                             const struct shape *shape, const struct choice *choice,
+                             struct amounts held);
 /* Refuses a choice whose queue, level, account or user does not allow such a job at all. */
 int admit_check_terms(const struct sched *sched, const struct shape *shape,
                       const struct choice *choice, struct error *err);

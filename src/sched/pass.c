@@ -295,6 +295,7 @@ static bool try_shape(struct pass *pass, struct shape *shape)
             shape->reason = verdict;
             shape->choice = choice;
             shape->limit = stopped_by = limit;
+            shape->limit_name = limit ? quota_name_limit(limit, choice) : (struct limit_name){ 0 };
             shape->lacks_gpu_hours = limit && limit->budget && limit->budget->is_for_gpus;
         }
     }

@@ -297,6 +297,41 @@ struct amounts charge_least(const struct charge *charge, const struct choice *ch
     return least;
 }
 
+/* It may be what a job is given beyond its least that does not fit, so the fullest cap is named. */
+struct limit_name quota_name_limit(const struct quota *quota, const struct choice *choice)
+{
+    if (quota->budget || quota->reason == REASON_CONSUMABLE)
+        return (struct limit_name){ 0 };
+    const struct amounts held = unavailable(quota, choice, HOLDERS_ALL), least = choice->least;
+    const struct {
+        int64_t wanted, held, cap;
+        const char *keys[3];
+    } caps[] = {
+#define KEYS(key) { key, key "_per_user", key "_per_account" }
+        { 1, held.jobs, quota->cap.jobs, KEYS("max_jobs") },
+        { least.cpus, held.cpus, quota->cap.cpus, KEYS("max_cpus") },
+        { least.memory_bytes, held.memory_bytes, quota->cap.memory_bytes, KEYS("max_memory") },
+        { least.gpus_milli, held.gpus_milli, quota->cap.gpus_milli, KEYS("max_gpus") },
+#undef KEYS
+    };
+    size_t chosen = 0;
+    double fullest = -1;
+    for (size_t i = 0; i < COUNT_OF(caps); i++) {
+        if (exceeds(caps[i].wanted, caps[i].held, caps[i].cap)) {
+            chosen = i;
+            break;
+        }
+        double fullness = (double)(caps[i].held + caps[i].wanted) / (double)MAX(caps[i].cap, 1);
+        if (caps[i].cap != UNLIMITED && fullness > fullest) {
+            chosen = i;
+            fullest = fullness;
+        }
+    }
+    const struct holder *holder = &quota->holder;
+    size_t whose = holder->user ? 1 : holder->account ? 2 : 0;
+    return (struct limit_name){ config_section_name(holder->kind), caps[chosen].keys[whose] };
+}
+
 struct quota *quotas_check_least(const struct sched *sched, const struct choice *choice,
                                  enum holders holders)
 {

@@ -303,6 +303,13 @@ enum reason sched_reason(const struct sched *sched, const struct job *job)
                                                                               : reason;
 }
 
+struct limit_name sched_reached_limit(const struct sched *sched, const struct job *job)
+{
+    enum reason reason = sched_reason(sched, job);
+    bool is_limit = reason >= REASON_USER_LIMIT && reason <= REASON_CONSUMABLE;
+    return is_limit ? job->shape->limit_name : (struct limit_name){ 0 };
+}
+
 const char *sched_spent_budget(const struct sched *sched, const struct job *job)
 {
     if (sched_reason(sched, job) != REASON_BUDGET)

@@ -148,3 +148,5 @@ bool sched_node_is_used(struct sched *sched, const struct node *node);
 enum reason sched_reason(const struct sched *sched, const struct job *job);
 /* The key of the budget that it waits for, "gpu_hours" or "cpu_hours"; or NULL. */
 const char *sched_spent_budget(const struct sched *sched, const struct job *job);
+/* Empty unless the job waits for a limit on what is held at once. */
+struct limit_name sched_reached_limit(const struct sched *sched, const struct job *job);

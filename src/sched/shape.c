@@ -5,6 +5,7 @@
 
 #include "base/hostlist.h"
 #include "model/ad.h"
+#include "model/hardware/abilities.h"
 #include "model/provider.h"
 #include "sched/core.h"
 
@@ -100,13 +101,15 @@ static bool is_within_reach(const struct cluster *cluster, const struct request 
     return origin && nodes_share_files(cluster, origin, node);
 }
 
-bool node_may_handle_urls(const struct node *node, const struct request *request)
+enum filter node_filter_software(const struct node *node, const struct request *request)
 {
     /* What a pilot will have is not known until it has joined. */
+    if (!node->hardware.cpus)
+        return FILTER_NONE;
     VEC_EACH(program, &request->url_programs)
-        if (node->hardware.cpus && !strv_contains(&node->hardware.url_programs, *program))
-            return false;
-    return true;
+        if (!strv_contains(&node->hardware.url_programs, *program))
+            return FILTER_URLS;
+    return node_find_inability(node, &request->abilities) ? FILTER_ABILITIES : FILTER_NONE;
 }
 
 static enum filter filter_node(const struct sched *sched, const struct shape *shape,
@@ -128,8 +131,9 @@ static enum filter filter_node(const struct sched *sched, const struct shape *sh
     if (runtime &&
         (str_equal(runtime, "any") ? !runtimes->count : !strv_contains(runtimes, runtime)))
         return FILTER_RUNTIME;
-    if (!node_may_handle_urls(node, &shape->request))
-        return FILTER_URLS;
+    enum filter software = node_filter_software(node, &shape->request);
+    if (software != FILTER_NONE)
+        return software;
     VEC_EACH(feature, &shape->request.features)
         if (!strv_contains_nocase(&node->config->features, *feature))
             return FILTER_FEATURES;

@@ -93,7 +93,7 @@ static void say_limit(struct why *why, const struct sched *sched, const struct s
     const struct quota *quota = shape->limit;
     if (quota->budget)
         return say_budget(why, sched, quota->budget);
-    struct overrun overrun = quota_overrun(quota, shape, shape->choice, quota->held);
+    struct overrun overrun = quota_overrun(sched, quota, shape, shape->choice, quota->held);
     if (quota->reason == REASON_CONSUMABLE)
         why_say(why, phrase_of(why_consumable, .most = overrun.cap,
                                .consumable = quota->holder.name, .held = overrun.held_milli));
@@ -109,7 +109,7 @@ static void say_limit(struct why *why, const struct sched *sched, const struct s
     /* Only an ordinary job could take what preemptible ones hold. */
     enum holders holders = shape->request.preemptible ? HOLDERS_ALL : HOLDERS_ORDINARY;
     if (!quotas_check_least(sched, shape->choice, holders) && !shape->request.exclusive &&
-        !overrun.is_memory)
+        !overrun.is_memory && !overrun.is_over_cap)
         why_say(why, phrase_of(why_rest_is_kept));
 }
 

@@ -34,6 +34,11 @@ ERROR_CODE(step_node_lacks_runtime, 422, ERANGE,
            "a step's own image needs {runtime}, and node {node} lacks that; give the image to the "
            "whole job",
            text(runtime), text(node));
+ERROR_WITH_HINT(node_lacks_ability, 422, ERANGE, "node {node} does not support '{ability}'",
+                "an admin may need to upgrade berth there", text(node), text(ability));
+ERROR_WITH_HINT(no_node_with_ability, 422, ERANGE,
+                "no node of queue '{queue}' supports '{abilities}', which the job needs",
+                "an admin may need to upgrade berth there", text(queue), text(abilities));
 ERROR_CODE(step_image_in_image, 422, ERANGE,
            "the job runs in an image, so its steps can have no other");
 ERROR_CODE(step_needs_more_nodes, 422, ERANGE,
@@ -49,6 +54,7 @@ PHRASE(some_memory, "{memory_bytes} of memory", bytes(memory_bytes));
 PHRASE(some_scratch, "{scratch_bytes} of scratch space", bytes(scratch_bytes));
 PHRASE(some_units, "{units} {units|unit|units}", count(units));
 PHRASE(some_running_jobs, "{jobs} running {jobs|job|jobs}", count(jobs));
+PHRASE(cpus_of_whole_cores, "{cpus}, counting every thread of its cores", count(cpus));
 PHRASE(whole_node, "all that a node has");
 ERROR_CODE(too_much_consumable, 422, ERANGE,
            "the cluster has {most} of '{consumable}', but this job asks for {asked}", phrase(most),

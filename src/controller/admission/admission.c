@@ -8,6 +8,7 @@
 #include "controller/jobs/files.h"
 #include "controller/jobs/memory_growth.h"
 #include "controller/jobs/rules.h"
+#include "model/hardware/abilities.h"
 #include "model/program_name.h"
 #include "model/transfer/names.h"
 #include "model/transfer/urls.h"
@@ -53,6 +54,7 @@ int admission_read_job(const json_t *body, const struct payload *payload, struct
     TRY(transfer_check_names(program, err));
     TRY(rules_check(program, err));
     TRY(choose_runtime(request, program, err));
+    abilities_add_for_program(&request->abilities, program);
     if (!request->name)
         request->name = default_name(program, payload);
     return 0;

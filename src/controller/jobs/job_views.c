@@ -12,7 +12,8 @@ void job_part_view(struct job_view *view, struct controller *ctl, const struct j
                                    privileged,
                                    wanted,
                                    .is_private_dialect_key = dialects_keep_private,
-                                   .spent_budget = sched_spent_budget(ctl->sched, job) };
+                                   .spent_budget = sched_spent_budget(ctl->sched, job),
+                                   .limit = sched_reached_limit(ctl->sched, job) };
     if (!only->count)
         return job_view_fill(view, job, &context);
     const struct submission *submission = job->submission;
@@ -47,5 +48,8 @@ void finding_view(struct job_view *view, struct controller *ctl, const struct fi
             continue;
         str_set(&view->reason, reason_name(sched_reason(ctl->sched, job)));
         str_set(&view->spent_budget, sched_spent_budget(ctl->sched, job));
+        struct limit_name limit = sched_reached_limit(ctl->sched, job);
+        str_set(&view->limit_section, limit.section);
+        str_set(&view->limit_key, limit.key);
     }
 }

@@ -7,6 +7,7 @@
 #include "controller/jobs/attempts.h"
 #include "controller/jobs/jobs.h"
 #include "controller/nodes/node_link.h"
+#include "model/hardware/abilities.h"
 #include "model/sleep/view.h"
 #include "sched/lending.h"
 
@@ -80,7 +81,8 @@ int sleep_check(struct controller *ctl, const struct job *job, struct error *err
     if (job->attempt->shares.count > 1)
         return fail_as(err, sleep_needs_one_node);
     const struct node *node = node_link_node_of(ctl, job);
-    return node->hardware.can_sleep ? 0 : fail_as(err, node_cannot_sleep, .node = node->name);
+    return node_is_able(node, ABILITY_SLEEP) ? 0
+                                             : fail_as(err, node_cannot_sleep, .node = node->name);
 }
 
 void sleep_begin(struct controller *ctl, struct job *job, const char *cause)

@@ -11,6 +11,7 @@
 #include "controller/jobs/launch_message.h"
 #include "controller/jobs/restores.h"
 #include "controller/nodes/node_link.h"
+#include "model/hardware/abilities.h"
 #include "net/link.h"
 #include "store/read.h"
 
@@ -90,6 +91,8 @@ static void send_step(const struct attempt_parts *parts, const struct running_st
     record_put(&message, "step", &step_type, &running->step);
     json_put_value(&message, "launch_of_step", json_object_get(running->progress, "launch"));
     json_put_text(&message, "pmix_namespace", json_get_string(running->progress, "pmix"));
+    if (node->hardware.rehearsed && running->step.shares.count > 1)
+        json_put_bool(&message, "shares_machine", true);
     AUTO(strv) struct strv mounts = { 0 };
     if (running->step.image)
         launch_add_site_mounts(&mounts, parts->ctl, node);
@@ -122,13 +125,27 @@ static int choose_pmix(const struct controller *ctl, const char *when, const all
         return false;
     VEC_EACH(share, shares) {
         const struct node *node = cluster_node(ctl->cluster, share->node);
-        if (node && node->hardware.pmix)
+        if (node && node_is_able(node, ABILITY_PMIX))
             continue;
         if (str_equal(when, PMIX_WHEN_REQUIRED))
             return fail_as(err, step_node_lacks_pmix, .node = share->node);
         return false;
     }
     return true;
+}
+
+static int check_abilities(const struct controller *ctl, const struct step_request *request,
+                           bool has_image, const allocation *shares, struct error *err)
+{
+    AUTO(strv) struct strv needed = { 0 };
+    abilities_add_for_step(&needed, request, has_image);
+    VEC_EACH(share, shares) {
+        const struct node *node = cluster_node(ctl->cluster, share->node);
+        const char *lacking = node ? node_find_inability(node, &needed) : NULL;
+        if (lacking)
+            return fail_as(err, node_lacks_ability, .node = share->node, .ability = lacking);
+    }
+    return 0;
 }
 
 /* Docker is left out, so a step gets only a container that its owner could start by herself. */
@@ -160,6 +177,7 @@ int step_start(struct attempt_parts *parts, const struct step_request *request, 
     AUTO(allocation) allocation shares = { 0 };
     TRY(place(parts, request, &shares, err));
     AUTO(free) char *image = json_dup_text(launch, "image");
+    TRY(check_abilities(parts->ctl, request, image, &shares, err));
     if (image)
         TRY(check_image(parts, image, &shares, err));
     int has_pmix = choose_pmix(parts->ctl, request->pmix, &shares, err);
@@ -238,8 +256,11 @@ static void merge(struct step *step, const struct result *result)
 {
     if (!step->outcome || str_equal(step->outcome, OUTCOME_EXITED))
         str_set(&step->outcome, result->outcome ?: OUTCOME_LOST);
-    if (result->exit_code > step->exit_code) {
-        step->exit_code = result->exit_code;
+    /* Processes that could not be started count as failed ones, as they do for its client. */
+    int64_t exit_code =
+        outcome_is_unlaunched(result->outcome) ? MAX(result->exit_code, 1) : result->exit_code;
+    if (exit_code > step->exit_code) {
+        step->exit_code = exit_code;
         step->signal = result->signal;
     }
     if (result->cpu_ms != NONE)

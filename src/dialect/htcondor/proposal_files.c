@@ -8,6 +8,7 @@
 #include "base/script_check.h"
 #include "dialect/htcondor/proposal.h"
 #include "dialect/htcondor/values.h"
+#include "model/hardware/abilities.h"
 #include "model/transfer/names.h"
 #include "model/transfer/urls.h"
 
@@ -105,6 +106,12 @@ static char *find_image_among_inputs(const struct proposal *job, const char *ima
     return NULL;
 }
 
+static bool is_opened_by_runtime(const char *image)
+{
+    return str_after(image, "docker-archive:") || str_after(image, "docker-daemon:") ||
+           str_after(image, "oci-archive:") || str_after(image, "oci:");
+}
+
 static int settle_image(struct proposal *job, struct error *err)
 {
     AUTO(free) char *image = text_of(job, "ContainerImage") ?: text_of(job, "DockerImage");
@@ -119,15 +126,18 @@ static int settle_image(struct proposal *job, struct error *err)
         proposal_warn(job, "+WantDocker", "no docker_image or container_image is given");
     if (!image)
         return 0;
+    if (given(job, "ContainerTargetDir"))
+        abilities_add(&job->draft.request.abilities, ABILITY_IMAGE_OPTIONS);
     const char *reference = str_after(image, "docker://");
     if (reference || given(job, "DockerImage"))
         return draft_set(&job->draft, "image", reference ?: image, err);
     AUTO(free) char *input = find_image_among_inputs(job, image);
     if (input)
         str_set(&image, input);
-    if (str_after(image, "oras://") || str_after(image, "library://")) {
+    if (str_after(image, "oras://") || str_after(image, "library://") ||
+        str_after(image, "shub://")) {
         job->draft.request.runtime = xstrdup("apptainer");
-    } else if (is_url(image) && !url_program(image)) {
+    } else if (is_url(image) && !url_program(image) && !is_opened_by_runtime(image)) {
         error_set(err, "container_image: berth cannot fetch %.200s", image);
         return fail_hint(err, -ENOTSUP, "download it, and name that file");
     }
@@ -235,6 +245,8 @@ static int settle_transfer(struct proposal *job, struct error *err)
     bool always = str_equal_nocase(when, "YES") || is_of_container_universe(job);
     transfer->when = xstrdup(always ? TRANSFER_ALWAYS : TRANSFER_IF_NEEDED);
     transfer->only_listed = outputs;
+    if (str_equal(given(job, "WhenToTransferOutput"), "\"ON_SUCCESS\""))
+        abilities_add(&job->draft.request.abilities, ABILITY_TRANSFER_RULES);
     transfer->live_log = is_true(job, "StreamOut") || is_true(job, "StreamErr");
     condor_split_list(inputs ?: "", ",", &transfer->inputs);
     AUTO(free) char *public = text_of(job, "PublicInputFiles"),

@@ -39,6 +39,40 @@ static void put_users(struct buf *path, const char *list)
     api_put_query(path, "user", buf_text(&names));
 }
 
+/* A user of berth need not have an account on this machine, so one with a job is known too. */
+static int is_known_user(struct api *api, const char *name, struct error *err)
+{
+    int64_t uid;
+    if (getpwnam(name) || parse_int(name, 0, UINT32_MAX, &uid, &(struct error){ 0 }) == 0)
+        return true;
+    AUTO(free) char *caller = NULL;
+    TRY(caller_name(api, &caller, err));
+    if (str_equal(caller, name))
+        return true;
+    AUTO(buf) struct buf path = { 0 };
+    AUTO(json) json_t *reply = NULL;
+    buf_puts(&path, "/jobs?state=all&fields=id&limit=1");
+    api_put_query(&path, "user", name);
+    TRY(api_get(api, path.data, &reply, err));
+    return json_array_size(json_object_get(reply, "jobs")) > 0;
+}
+
+int slurm_check_users(struct api *api, const struct cli_args *args, bool goes_on, struct error *err)
+{
+    AUTO(free) char *list = cli_list(args, "user");
+    AUTO(strv) struct strv users = { 0 };
+    strv_split(&users, list ?: "", ",");
+    VEC_EACH(user, &users) {
+        int is_known = is_known_user(api, *user, err);
+        TRY(is_known);
+        if (!is_known && !goes_on)
+            return fail(err, -ENOENT, "Invalid user: %.80s", *user);
+        if (!is_known)
+            cli_note("error: Invalid user: %.80s", *user);
+    }
+    return 0;
+}
+
 void slurm_put_options(struct buf *path, const struct cli_args *args,
                        const struct cli_option *options)
 {

@@ -31,3 +31,6 @@ int slurm_each_row(struct job_pages *pages, bool steps, struct job_row *row, row
 int slurm_each_row_on_page(const struct job_pages *pages, bool steps, struct job_row *row,
                            row_visitor *each, void *context, struct error *err);
 #define NEEDS_STEPS "id,idle,steps,attempts,allocation"
+/* Fails for a name in --user that is nobody's. If the command `goes_on`, it only says so. */
+int slurm_check_users(struct api *api, const struct cli_args *args, bool goes_on,
+                      struct error *err);

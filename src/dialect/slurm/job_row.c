@@ -140,6 +140,33 @@ static const char *reason_of_failure(const char *outcome, int64_t signal)
     return outcome_is_unlaunched(outcome) ? "JobLaunchFailure" : "NonZeroExitCode";
 }
 
+/* Slurm's limits are an association's or a QOS's, and a partition has those of a QOS. */
+static const char *reason_of_limit(const char *section, const char *key)
+{
+    static const struct {
+        const char *key, *of_association, *of_qos, *per_user, *per_account;
+    } names[] = {
+        { "max_jobs", "AssocGrpJobsLimit", "QOSGrpJobsLimit", "QOSMaxJobsPerUserLimit",
+          "MaxJobsPerAccount" },
+        { "max_cpus", "AssocGrpCpuLimit", "QOSGrpCpuLimit", "QOSMaxCpuPerUserLimit",
+          "MaxCpuPerAccount" },
+        { "max_memory", "AssocGrpMemLimit", "QOSGrpMemLimit", "QOSMaxMemoryPerUser",
+          "MaxMemoryPerAccount" },
+        { "max_gpus", "AssocGrpGRES", "QOSGrpGRES", "QOSMaxGRESPerUser", "MaxGRESPerAccount" },
+    };
+    bool is_account = str_equal(section, "account"), is_qos = slurm_list_has("qos,queue", section);
+    if (!is_qos && str_equal(key, is_account ? "max_jobs_per_user" : "max_jobs"))
+        return "AssocMaxJobsLimit";
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *whose = str_after(key, names[i].key);
+        if (whose && !*whose)
+            return is_qos ? names[i].of_qos : names[i].of_association;
+        if (whose)
+            return str_equal(whose, "_per_user") ? names[i].per_user : names[i].per_account;
+    }
+    return NULL;
+}
+
 const char *job_row_reason(const struct job_row *row)
 {
     static const char *const reasons[REASON_COUNT] = {
@@ -169,6 +196,9 @@ const char *job_row_reason(const struct job_row *row)
         return reason_of_failure(job->outcome, job->signal);
     if (state == JOB_TIMEOUT)
         return "TimeLimit";
+    const char *limit = job->limit_key ? reason_of_limit(job->limit_section, job->limit_key) : NULL;
+    if (limit)
+        return limit;
     if (reason == REASON_BUDGET && str_equal(job->spent_budget, "gpu_hours"))
         return "AssocGrpGRESMinutes";
     return reason == REASON_HELD && job->held_by_admin ? "JobHeldAdmin" : reasons[reason];

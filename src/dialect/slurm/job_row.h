@@ -44,7 +44,8 @@ void job_row_each_task(const struct job_row *row, row_visitor *each, void *conte
 
 /* The members of a job that each of these reads. */
 #define NEEDS_STATE "state,paused,outcome"
-#define NEEDS_REASON "state,reason,spent_budget,held_by_admin,outcome,signal"
+#define NEEDS_REASON                                                                               \
+    "state,reason,spent_budget,limit_section,limit_key,held_by_admin,outcome,signal"
 #define NEEDS_REF "id,array_id,indices,tasks,array_limit"
 #define NEEDS_TRES "cpus,gpus,gpu_type,node_count,memory_bytes,allocation"
 const char *job_row_state(const struct job_row *row, bool brief);

@@ -24,3 +24,5 @@ char *slurm_binding_notice(const struct step_member *member, int64_t pid);
 
 /* A key of `dialect_data` that only the owner and admins see: the command that submitted it. */
 #define SLURM_SUBMIT_LINE "submit-line"
+/* Another, which anyone sees: the schedule of the crontab's entry that it is a run of. */
+#define SLURM_CRON "cron"

@@ -69,6 +69,7 @@ static int choose(struct api *api, const struct cli_args *args, struct strv *job
                         value->option->name);
     AUTO(buf) struct buf path = { 0 }, ids = { 0 };
     buf_puts(&path, "/jobs");
+    TRY(slurm_check_users(api, args, false, err));
     int any = slurm_put_filters(&path, api, args, err);
     if (any <= 0)
         return any;

@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "base/system.h"
+#include "model/hardware/abilities.h"
 #include "node/linux/binding.h"
 #include "node/linux/cgroup/confinement.h"
 #include "node/linux/cgroup/cores.h"
@@ -65,10 +66,16 @@ void host_open(struct agent *agent)
     probe_topology(&agent->hardware);
     struct error err;
     host->sleep_relay = sleep_relay_new(agent, &err);
-    agent->hardware.can_sleep = host->sleep_relay;
-    if (!host->sleep_relay)
+    struct strv *abilities = &agent->hardware.abilities;
+    ADD_WORDS(abilities, ABILITY_PARALLEL, ABILITY_IMAGE_OPTIONS, ABILITY_TRANSFER_RULES,
+              ABILITY_ONE_LOG, ABILITY_BINDING, ABILITY_STEP_IMAGE, ABILITY_WAITING_FOR_CHILDREN,
+              ABILITY_RANK_USE);
+    if (host->sleep_relay)
+        strv_add(abilities, ABILITY_SLEEP);
+    else
         log_line("jobs cannot sleep: %s", err.message);
-    agent->hardware.pmix = can_serve_pmix();
+    if (can_serve_pmix())
+        strv_add(abilities, ABILITY_PMIX);
     if (agent->pilot || agent->hardware.rehearsed)
         return;
     host->tag = confinement_node_tag(agent->name);

@@ -1,5 +1,6 @@
 #include "base/units.h"
 #include "base/windows/native.h"
+#include "model/hardware/abilities.h"
 #include "node/system.h"
 
 /* Of cores, or of packages; 0 if the system does not say. */
@@ -28,6 +29,7 @@ void hardware_probe(struct hardware *hardware)
     hardware->arch = xstrdup("x86_64");
     hardware->system = xstrdup("windows");
     hardware->version = xstrdup(BERTH_VERSION);
+    strv_add(&hardware->abilities, ABILITY_TRANSFER_RULES);
 }
 
 static int64_t ticks_of(FILETIME time)

@@ -44,3 +44,14 @@ def test_options_that_change_nothing_draw_no_warning_and_defaults_apply(small):
     home = f"HOME={small.work}"
     assert said(small, "env", home, "qstat") == ""
     assert "hqw" in said(small, "env", home, "qstat", "-s", "p", "-pe", "smp")
+
+
+@pytest.mark.full
+def test_qstat_and_sstat_show_use_before_the_first_sample(small):
+    small.configure("[cluster]\nsample_interval = 1h\n")
+    burn = "import time\nwhile time.process_time() < 1: pass\nopen('burnt', 'w')\ntime.sleep(600)"
+    small.write("hog", f"#!/usr/bin/python3\n{burn}")
+    job = said(small, "qsub", "-terse", "-cwd", "-b", "y", "./hog").strip()
+    eventually((small.work / "burnt").exists)
+    assert re.search(r"cpu=00:00:01, .* vmem=[\d.]+M", said(small, "qstat", "-j", job))
+    assert said(small, "sstat", "-nP", "-j", job, "-o", "AveCPU") == "00:00:01\n"

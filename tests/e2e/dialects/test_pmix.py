@@ -80,3 +80,9 @@ def test_open_mpi_forms_one_world_on_two_machines_with_their_own_networks(cluste
     finally:
         for machine in machines:
             subprocess.run(["ip", "link", "delete", machine.wire], check=True)
+
+
+def test_open_mpi_needs_no_settings_in_a_rehearsal(lab):
+    compile_all_reduce(lab, "openmpi")
+    script = "unset OMPI_MCA_btl OMPI_MCA_btl_tcp_if_include; srun ./sum | sort"
+    assert batch(lab, TWO_BY_TWO, script) == SUMS

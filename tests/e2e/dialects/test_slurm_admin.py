@@ -392,6 +392,7 @@ def test_loading_its_own_dump_changes_nothing_and_a_group_stays_a_group(small, s
     before = small.berth("config", "show")
     dump = small.run("sacctmgr", "dump", "file=-", user=student.name).stdout
     assert f"User - '{group}':QOS='normal,urgent'" in dump and "gpu_prices" in dump
+    assert ":MaxJobs=2" in dump and "GrpJobs" not in dump
     assert "Nothing new" in sacctmgr(small, "load -", input=dump).stdout
     assert small.berth("config", "show") == before
     said = sacctmgr(small, "load -", input=dump.replace("MaxJobs=2", "MaxJobs=3")).stdout

@@ -188,3 +188,58 @@ def test_sacct_and_squeue_choose_jobs_as_their_options_say(lab):
     kinds = "submitted", "started", "completed", "canceled", "pending"
     assert [counts[f"jobs_{kind}"] for kind in kinds] == [4, 2, 1, 1, 2]
     assert "Jobs submitted: 4" in lines(lab, "sdiag") and counts["schedule_cycle_total"] > 0
+
+
+@pytest.mark.full
+def test_a_name_that_is_nobodys_is_reported_as_slurm_does(small):
+    assert "Invalid user: nobodyx" in small.run("squeue", "-u", f"{ME},nobodyx").stderr
+    assert small.run("squeue", "-u", f"{ME},54321", "-p", "nope").stderr == ""
+    for command in ("sacct", "scancel"):
+        assert "Invalid user: nobodyx" in small.refusal(command, "-u", "nobodyx")
+    missing = document(small, "scontrol show node nope")
+    assert (missing["nodes"], missing["errors"], len(missing["warnings"])) == ([], [], 1)
+    assert document(small, "scontrol show node n1")["warnings"] == []
+
+
+@pytest.mark.full
+def test_seff_gives_no_share_of_no_time(small):
+    job = sbatch(small, "--wrap", "true")
+    small.ended(job)
+    assert re.search(r"% of 00:00:(?!00)\d\d core-walltime", small.run("seff", job).stdout)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("section", "limit", "reason"),
+    [
+        ("account a", "max_gpus = 1", "AssocGrpGRES"),
+        ("account a", "max_cpus = 3\nmax_gpus = 4", "AssocGrpCpuLimit"),
+        ("account a", "max_memory = 1G", "AssocGrpMemLimit"),
+        ("account a", "max_jobs = 1", "AssocGrpJobsLimit"),
+        (f"user {ME}", "max_jobs = 1", "AssocMaxJobsLimit"),
+        ("queue main", "max_gpus = 1", "QOSGrpGRES"),
+        ("queue main", "max_gpus_per_user = 1", "QOSMaxGRESPerUser"),
+    ],
+)
+def test_a_waiting_job_names_the_limit_that_it_has_reached(cluster, section, limit, reason):
+    sections = {"node n1": "cpus = 8\nmemory = 8G\ngpus = 4", "account a": f"users = {ME}"}
+    sections[section] = f"{sections.get(section, '')}\n{limit}"
+    cluster.up("".join(f"[{name}]\n{keys}\n" for name, keys in sections.items()))
+    words = ("-c2", "--mem=1G", "--gres=gpu:1", "--wrap", GATE)
+    cluster.started(sbatch(cluster, *words))
+    job = sbatch(cluster, *words)
+    eventually(lambda: squeue(cluster, "-j", job, "-o", "%r") == [reason])
+
+
+@pytest.mark.full
+def test_a_limit_is_explained_with_the_whole_cores_that_a_job_would_hold(cluster):
+    node = "[node n1]\ncpus = 32\nmemory = 64G\nthreads_per_core = 2\n"
+    cluster.up(f"{node}[account a]\nusers = {ME}\nmax_cpus = 16\n")
+    words = ("--hint=nomultithread", "--wrap", GATE)
+    said = cluster.refusal("sbatch", "-n12", *words)
+    assert "16 CPUs at once, but this job asks for 24, counting every thread" in said
+    cluster.started(sbatch(cluster, "-n4", *words))
+    job = sbatch(cluster, "-n5", *words)
+    eventually(lambda: squeue(cluster, "-j", job, "-o", "%r") == ["AssocGrpCpuLimit"])
+    why = cluster.berth("why", job)
+    assert "10, counting every thread" in why and "kept" not in why

@@ -42,6 +42,7 @@ def test_replies_match_the_openapi_document(lab):
     lab.started(running)
     lab.ended(ended)
     lab.berth("reserve", "add", "r", "--from", "9d", "--for", "1h")
+    lab.run("scrontab", input="@yearly true\n")
     assert check("POST", "/api/v1/tokens", body={}) == 201
     assert check("POST", "/api/v1/users", body={"name": "visitor"}) == 201
     assert check("POST", "/api/v1/dry-runs", body={"command": ["true"], "gpus": 2}) == 200
@@ -51,9 +52,10 @@ def test_replies_match_the_openapi_document(lab):
     assert check("POST", "/api/v1/jobs", body={"command": "true"}) == 400
     assert check("GET", "/api/v1/jobs/{job}", "seven") == 400
     checked = 0
+    need_more = ("/api/v1/home", "/api/v1/sessions/", "/api/v1/sign-in/status")
     for (method, path), operation in routes.items():
         content = operation["responses"].get("200", {}).get("content")
-        if method != "GET" or not content or path.startswith(("/api/v1/home", "/api/v1/sessions/")):
+        if method != "GET" or not content or path.startswith(need_more):
             continue
         name = "r" if "/reservations/" in path else "0" * 64
         parts = (running, waiting, ended) if "{job}" in path else [name]
@@ -61,6 +63,7 @@ def test_replies_match_the_openapi_document(lab):
             assert check(method, path, part) == 200
         checked += 1
     assert checked >= 12
+    assert lab.api("GET", f"/api/v1/jobs/{ended}/ranks") == (200, {"ranks": []})
     assert check("GET", "/api/v1/jobs/{job}", array) == 200
 
 

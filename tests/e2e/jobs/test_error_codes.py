@@ -16,7 +16,7 @@ TABLE = SOURCES / "base/wording"
 ROW = re.compile(r"^(?:ERROR_CODE|ERROR_WITH_HINT|PHRASE)\(\s*(\w+)", re.MULTILINE)
 USE = re.compile(
     r"(?:(?:fail_as|error_set_as|error_hint_as)\([^,]+,|(?:fail_wrap_as|fail_hint_as)\([^,]+,[^,]+,"
-    r"|(?:error_of|phrase_of)\(|&wording_)\s*(\w+)"
+    r"|(?:error_of|phrase_of|words_of)\(|&wording_)\s*(\w+)"
 )
 # A plain fail() with one of these errnos is meant as a refusal, but the API would answer 500.
 PLAIN_REFUSAL = re.compile(
@@ -39,7 +39,7 @@ NEVER_REPLIED = {
 
 def test_each_row_has_a_code_of_its_own_and_is_used():
     rows = [code for area in TABLE.glob("*.h") for code in ROW.findall(area.read_text())]
-    used = {code for path in SOURCES.rglob("*.c") for code in USE.findall(path.read_text())}
+    used = {code for path in SOURCES.rglob("*.[ch]") for code in USE.findall(path.read_text())}
     assert len(rows) == len(set(rows))
     assert set(rows) - used == set()
 

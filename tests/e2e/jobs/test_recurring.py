@@ -1,5 +1,7 @@
 """Recurring jobs and scrontab. A test brings a run forward instead of waiting for its time."""
 
+import json
+
 import pytest
 from harness import GATE, ME, eventually
 
@@ -146,3 +148,20 @@ def test_a_restored_cluster_has_the_hooks_files_and_repeats_no_run(small):
     run_now(small, 1)
     later = eventually(lambda: only(small, previous_job_id=1)["job_id"])
     assert small.job(later)["request"]["comment"] == "ruled"
+
+
+@pytest.mark.full
+def test_an_entry_has_its_name_and_zone_and_its_runs_show_their_schedule(small):
+    entry = f"#SCRON -J tick\n{YEARLY} true\n"
+    small.run("scrontab", input=f"CRON_TZ=Asia/Tokyo\n{entry}CRON_TZ=\n{entry}")
+    first, second = listed(small)
+    assert (first["name"], first["due_ms"] % 86_400_000) == ("tick", 3 * 3_600_000)
+    assert (second["name"], second["time_zone"]) == ("tick-2", None)
+    small.submit("true", "--hold")
+    assert small.run("squeue", "-hO", "Cronjob", "-Si").stdout.split() == ["Yes", "Yes", "No"]
+    assert f'CronJob=Yes CrontabSpec="{YEARLY}"' in small.run("scontrol", "show", "job", 1).stdout
+    (job,) = json.loads(small.run("scontrol", "show", "job", 1, "--json").stdout)["jobs"]
+    assert (job["cron"], job["flags"]) == (YEARLY, ["CRON_JOB"])
+    small.berth("recurring", "pause", "tick")
+    assert small.job(1)["state"] == "cancelled"
+    assert "no time zone" in small.refusal("scrontab", input=f"CRON_TZ=Mars/Base\n{entry}")

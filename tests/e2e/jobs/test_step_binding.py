@@ -1,11 +1,12 @@
 """The CPUs, memory and GPUs that a step's processes are bound to."""
 
+import json
 import os
 
 import pytest
 from cgroup_rig import cgroup_v1
 from harness import GATE
-from slurm_rig import batch
+from slurm_rig import batch, sbatch
 
 CPUS = sorted(os.sched_getaffinity(0))[:2]
 SHOW = "echo $SLURM_PROCID $(grep Cpus_allowed_list /proc/self/status | cut -f2)"
@@ -69,3 +70,16 @@ def test_a_confined_jobs_tasks_and_steps_get_cpus_of_their_own(cluster):
         srun --exact -n1 sh -c '{SHOW}; touch go'; wait"""
     cpus = [int(line.split()[1]) for line in batch(cluster, "-n2", script)]
     assert cpus[0] != cpus[1] and sorted(cpus[2:]) == sorted(cpus[:2])
+
+
+@pytest.mark.full
+def test_a_step_or_job_that_could_not_start_is_recorded_with_a_failing_status(small):
+    step = sbatch(small, "-n2", "--wrap", "srun --cpu-bind=map_cpu:8000,8001 true")
+    small.ended(step)
+    small.configure("[cluster]\nprolog = /bin/false\n")
+    job = sbatch(small, "--no-requeue", "--wrap", "true")
+    small.ended(job)
+    rows = small.run("sacct", "-nP", "-o", "JobID,State,ExitCode").stdout.split()
+    assert {f"{step}.0|FAILED|1:0", f"{job}|FAILED|1:0"} <= set(rows)
+    (record,) = json.loads(small.run("sacct", "--json", "-j", step).stdout)["jobs"]
+    assert record["steps"][-1]["exit_code"]["status"] == ["ERROR"]

@@ -239,3 +239,28 @@ def test_an_older_node_runs_a_new_controllers_job_in_an_image(old, installed, re
     job = site.submit("cat /edition")
     assert old.ended(job)["state"] == "completed"
     assert old.berth("logs", job) == "plain\n"
+
+
+def test_an_older_node_gets_no_work_that_it_would_do_wrongly(old, installed):
+    old.up(CONFIG).kill("berthd")
+    old.env["PATH"] = f"{installed}/bin:{installed}/compat:{old.env['PATH']}"
+    old.up()
+    job = "executable = /bin/true\n{}\nqueue\n"
+    for lines, said in {
+        "universe = parallel\nmachine_count = 2": "supports 'parallel_universe'",
+        "should_transfer_files = YES\nwhen_to_transfer_output = ON_SUCCESS": "'transfer_rules'",
+        "should_transfer_files = YES\ntransfer_input_files = file:///etc/passwd": "has curl",
+    }.items():
+        assert said in old.refusal("condor_submit", old.write("job.sub", job.format(lines)))
+    said = old.refusal("berth", "submit", "--array", "1-2", "--one-log", "--", "true")
+    assert "supports 'one_log'" in said
+    held = old.submit(GATE, "--on", "n1")
+    old.started(held)
+    for option, said in {
+        "--cpu-bind=cores": "n1 does not support 'binding'",
+        "--container-image=none": "n1 does not support 'step_images'",
+        "--mpi=pmix": "PMIx",
+    }.items():
+        assert said in old.refusal("srun", "--jobid", held, option, "true")
+    assert "does not support 'rank_use'" in old.refusal("sstat", "-j", held)
+    assert old.run("srun", "--jobid", held, "echo", "plain").stdout == "plain\n"

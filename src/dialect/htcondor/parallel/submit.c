@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "dialect/htcondor/parallel/plan.h"
 #include "dialect/htcondor/proposal.h"
+#include "model/hardware/abilities.h"
 #include "model/transfer/names.h"
 
 void proposal_settle_slots(struct proposal *job)
@@ -13,6 +14,7 @@ void proposal_settle_slots(struct proposal *job)
     int64_t cpus = MAX(request->cpus, 1);
     request->processes = job_ad_int(&job->ad, "MinHosts");
     request->cpus_per_process = cpus;
+    abilities_add(&request->abilities, ABILITY_PARALLEL);
     request->gpus_per_process = request->gpus_milli / WHOLE_GPU;
     request->memory_per_cpu_bytes = (request->memory_bytes + cpus - 1) / cpus;
     /* Disk is set aside by the node, and how many slots a node gets is not known yet. */

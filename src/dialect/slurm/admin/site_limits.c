@@ -254,6 +254,9 @@ static void put_limit(struct buf *out, const struct config_edit *edit, struct ho
         buf_puts(out, limit->only && *text ? text + strlen(limit->only) + 1 : text);
         return;
     }
+    /* A user has one limit on her jobs where Slurm has two, and MaxJobs is the usual name. */
+    if (kind == SECTION_USER && str_after(limit->names, "Grp"))
+        return;
     AUTO(free) char *value = value_of(edit, holder, key_in(limit, kind));
     int64_t seconds = 0;
     if (!value || str_equal(value, "unlimited"))

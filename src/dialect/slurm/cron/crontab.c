@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/wording/recurring.h"
 #include "dialect/slurm/commands.h"
+#include "dialect/slurm/launch.h"
 #include "model/program_name.h"
 #include "model/recurring/recurring.h"
 #include "model/recurring/schedule.h"
@@ -30,6 +31,7 @@ void crontab_cleanup(struct crontab *crontab)
         free(entry->name);
         free(entry->schedule);
         free(entry->command);
+        free(entry->time_zone);
         strv_cleanup(&entry->options);
     }
     free(crontab->entries.items);
@@ -110,6 +112,8 @@ static int read_entry(struct crontab_reader *reader, const char *line, int64_t n
                        .most_bytes = MAX_RECURRING_BYTES);
     struct crontab_entry entry = { name_entry(reader->crontab, command.data), TAKE(schedule) };
     entry.command = buf_take(&command);
+    const char *zone = env_get(&reader->variables, "CRON_TZ");
+    entry.time_zone = zone && *zone ? xstrdup(zone) : NULL;
     entry.options = reader->options;
     entry.first_line = number - (int64_t)reader->options.count;
     entry.last_line = number;
@@ -163,8 +167,8 @@ int crontab_entry_translate(const struct crontab_entry *entry, const char *home,
             return fail_wrap_as(err, rc, in_crontab_line, .line = entry->first_line + (int64_t)i);
     }
     draft->payload.script = xasprintf("#!/bin/sh\n%s\n", entry->command);
-    if (!draft->request.name)
-        draft->request.name = program_name(entry->command, true);
+    request->typed = request->typed ?: json_object();
+    json_object_set_new(request->typed, SLURM_CRON, json_string(entry->schedule));
     int rc = slurm_request_finish_batch(request, err);
     return rc < 0 ? fail_wrap_as(err, rc, in_crontab_line, .line = entry->last_line) : 0;
 }

@@ -6,6 +6,7 @@
 struct crontab_entry {
     char *name; /* it follows from the command, so that it outlasts an edit of the other lines */
     char *schedule, *command;
+    char *time_zone;     /* from CRON_TZ, or NULL */
     struct strv options; /* the lines from `first_line` on, less #SCRON; any others are empty */
     int64_t first_line, last_line;
 };

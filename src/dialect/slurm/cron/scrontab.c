@@ -10,6 +10,7 @@
 #include "dialect/slurm/commands.h"
 #include "dialect/slurm/cron/crontab.h"
 #include "dialect/slurm/submitter.h"
+#include "model/program_name.h"
 #include "model/recurring/recurring.h"
 
 static const struct cli_option options[] = {
@@ -64,8 +65,21 @@ static int fetch_text(const char *user, struct buf *out, struct error *err)
     return 0;
 }
 
+/* An entry goes by its --job-name, if a recurring job can have that name. `names` keeps it. */
+static char *choose_name(const struct crontab_entry *entry, const char *job_name,
+                         struct strv *names)
+{
+    bool is_fit = job_name && str_is_name(job_name) && strlen(job_name) <= 56;
+    const char *stem = is_fit ? job_name : entry->name;
+    AUTO(free) char *name = xstrdup(stem);
+    for (int number = 2; strv_contains(names, name); number++)
+        str_set(&name, format_label("%s-%d", stem, number).text);
+    strv_add(names, name);
+    return names->items[names->count - 1];
+}
+
 static int put_entry(struct buf *body, const struct crontab_entry *entry, const char *home,
-                     struct api *api, struct error *err)
+                     struct strv *names, struct api *api, struct error *err)
 {
     AUTO(slurm_request) struct slurm_request request = slurm_request_from_here();
     AUTO(buf) struct buf job = { 0 };
@@ -73,10 +87,13 @@ static int put_entry(struct buf *body, const struct crontab_entry *entry, const 
     int rc = crontab_entry_translate(entry, home, &request, err);
     slurm_print_warnings(&request);
     TRY(rc);
+    char *name = choose_name(entry, request.draft.request.name, names);
+    if (!request.draft.request.name)
+        request.draft.request.name = program_name(entry->command, true);
     TRY(draft_put_body(&request.draft, api, &job, err));
     record_put(body, NULL, &recurring_plan_type,
-               &(struct recurring){ entry->name, entry->schedule, NULL, job.data, entry->first_line,
-                                    entry->last_line });
+               &(struct recurring){ name, entry->schedule, entry->time_zone, job.data,
+                                    entry->first_line, entry->last_line });
     return 0;
 }
 
@@ -95,12 +112,13 @@ static int send_text(const char *text, const char *user, struct error *err)
     AUTO(free) char *home = xstrdup(account ? account->pw_dir : getenv("HOME") ?: "/");
 
     AUTO(buf) struct buf body = { 0 };
+    AUTO(strv) struct strv names = { 0 };
     AUTO(json) json_t *receipt = NULL;
     json_open(&body, NULL, '{');
     json_put_text(&body, "text", text);
     json_open(&body, "entries", '[');
     VEC_EACH(entry, &crontab.entries)
-        TRY(put_entry(&body, entry, home, &api, err));
+        TRY(put_entry(&body, entry, home, &names, &api, err));
     json_close(&body, ']');
     json_close(&body, '}');
     TRY(api_call(&api, &(struct api_call){ "PUT", "/crontab", body.data }, &receipt, err));

@@ -21,6 +21,7 @@ struct document {
     size_t depth;
     bool is_compact, is_empty; /* the latter of the object or array that is open */
     json_t *about;
+    const char *warning;
 };
 
 static void document_cleanup(struct document *document)
@@ -313,6 +314,22 @@ bool document_is_wanted(const struct cli_args *args)
     return parser_asked_for(args);
 }
 
+void document_warn_if_empty(struct document *document, const char *warning)
+{
+    if (document->is_empty)
+        document->warning = warning;
+}
+
+static void fill_warnings(struct document *document, const void *row)
+{
+    const struct key keys[] = {
+        { "description", AS_TEXT, .text = document->warning },
+        { "source", AS_TEXT },
+    };
+    if (document->warning)
+        DOCUMENT_ADD(document, keys, NULL);
+}
+
 static void fill_command(struct document *document, const void *row)
 {
     const struct cli_args *args = row;
@@ -343,7 +360,7 @@ static void put_meta(struct document *document, const struct cli_args *args)
         { "meta.slurm.release", AS_TEXT, .text = SLURM_RELEASE },
         { "meta.slurm.cluster", AS_TEXT, .text = document_cluster(document) },
         { "errors", AS_LIST },
-        { "warnings", AS_LIST },
+        { "warnings", AS_ARRAY, .fill = fill_warnings },
     };
     DOCUMENT_PUT(document, keys, NULL, args);
 }

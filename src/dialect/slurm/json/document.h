@@ -66,6 +66,8 @@ void document_put_unset(struct document *document, enum key_form form, const cha
 /* In an array, `name` is NULL. */
 void document_open(struct document *document, const char *name, char bracket);
 void document_close(struct document *document, char bracket);
+/* Gives the document a warning, which it borrows, if the array that is open has no item. */
+void document_warn_if_empty(struct document *document, const char *warning);
 /* A member that has the present time, such as `last_update`. */
 void document_put_now(struct document *document, const char *name);
 const char *document_cluster(const struct document *document);

@@ -117,6 +117,8 @@ static void put_flags(struct buf *out, const struct job_row *row)
 {
     const struct request *request = &row->request;
     enum reason reason = reason_named(row->job.reason);
+    if (json_has(row->data, SLURM_CRON))
+        buf_puts(out, "CRON_JOB,");
     buf_printf(out, "%s,%s,%s,%s,%s", request->processes ? "EXACT_TASK_COUNT_REQUESTED" : "",
                request->cpus_per_process && !json_has(row->data, "cpus-per-gpu")
                    ? "EXACT_CPU_COUNT_REQUESTED"
@@ -171,7 +173,7 @@ void document_add_job(struct document *document, const struct job_row *row)
         { "cpu_frequency_maximum", AS_NUMBER, .number = NONE },
         { "cpu_frequency_governor", AS_NUMBER, .number = NONE },
         { "cpus_per_tres", AS_TEXT, "cpus-per-tres" },
-        { "cron", AS_TEXT },
+        { "cron", AS_TEXT, ",cron" },
         { "deadline", AS_TIME },
         { "delay_boot", AS_NUMBER },
         { "dependency", AS_TEXT, "Dependency" },

@@ -232,6 +232,8 @@ struct job_exit job_row_exit(const struct job_row *row)
 {
     if (row->step)
         return exit_of(row->step->exit_code, row->step->signal);
+    if (job_state_named(row->job.state) == JOB_FAILED && outcome_is_unlaunched(row->job.outcome))
+        return exit_of(MAX(row->job.exit_code, 1), NONE);
     return exit_of(row->job.exit_code, row->job.signal);
 }
 

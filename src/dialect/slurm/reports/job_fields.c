@@ -309,6 +309,8 @@ TEXT_FIELD(run_clock, slurm_format_clock(job_row_elapsed_s(row)).text)
 TEXT_FIELD(sluid, sluid(row).text)
 TEXT_FIELD(state, job_row_state(row, false))
 TEXT_FIELD(submit_host, row->job.submit_host ?: "N/A")
+TEXT_FIELD(cron, job_row_kept(row, SLURM_CRON, ""))
+TEXT_FIELD(is_cron, json_has(row->data, SLURM_CRON) ? "Yes" : "No")
 TEXT_FIELD(submit_line, job_row_kept(row, SLURM_SUBMIT_LINE, ""))
 TEXT_FIELD(time_left, slurm_format_duration(time_left_s(&row->job)).text)
 TEXT_FIELD(time_limit, slurm_format_duration(time_limit_s(row)).text)
@@ -338,6 +340,7 @@ NUMBER_FIELD(throttle, row->request.array_limit)
 
 #define NEEDS_DATA "request,dialect_data"
 #define NEEDS_ELIGIBLE "request,held,reason,submitted_ms,started_ms"
+#define NEEDS_EXIT "exit_code,signal,state,outcome"
 #define NEEDS_MEMORY "request,memory_bytes,memory_per_cpu_bytes"
 #define NEEDS_TIMES "request,held,submitted_ms,started_ms,ended_ms,time_limit_s,paused_s"
 #define NEEDS_RESTARTS "id,attempts,started_ms"
@@ -365,7 +368,7 @@ const struct field slurm_job_fields[] = {
     { "EndTime",         'e', "END_TIME",          put_end,             NEEDS_TIMES, OR_NA },
     { "Exclusive",       0,   "EXCLUSIVE",         put_exclusive,       "request" },
     { "ExcNodes",        'x', "EXC_NODES",         put_excluded_nodes,  "request" },
-    { "exit_code",       0,   "EXIT_CODE",         put_exit,            "exit_code,signal" },
+    { "exit_code",       0,   "EXIT_CODE",         put_exit,            NEEDS_EXIT },
     { "Feature",         'f', "FEATURES",          put_features,        NEEDS_DATA, OR_NULL },
     { "Gres",            0,   "TRES_PER_NODE",     put_gpus_per_node,   NEEDS_DATA, OR_NA },
     { "GroupID",         'G', "GROUP",             put_gid,             "user" },
@@ -441,7 +444,8 @@ const struct field slurm_job_fields[] = {
     { "Cores",             'I', "CORES_PER_SOCKET",    NULL, "*" },
     { "CoreSpec",          'X', "CORE_SPEC",           NULL, "N/A" },
     { "CPUFreq",           0,   "CPU_FREQ",            NULL, "N/A" },
-    { "CronJob",           0,   "CRON_JOB",            NULL, "No" },
+    { "CronJob",           0,   "CRON_JOB",            put_is_cron, "dialect_data" },
+    { ",cron",             0,   "",                    put_cron, "dialect_data" },
     { "Deadline",          0,   "DEADLINE",            put_deadline, "dialect_data" },
     { "DelayBoot",         0,   "DELAY_BOOT",          NULL, "0:00" },
     { "HetJobID",          0,   "HET_JOB_ID",          NULL, "N/A" },

@@ -287,6 +287,7 @@ static int run(const struct cli_args *args, struct error *err)
     TRY(read_layout(&query.listing.layout, args, err));
     TRY(slurm_connect(&query.api, cli_text(args, "clusters"), NULL, err));
     TRY(api_get(&query.api, "/cluster", &query.about, err));
+    TRY(slurm_check_users(&query.api, args, false, err));
     buf_puts(&query.path, "/jobs");
     if (document_is_wanted(args))
         return document_print(args, &query.api, fill_document, &query, err);

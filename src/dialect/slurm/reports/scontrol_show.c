@@ -34,6 +34,8 @@ void show_end_list(const struct showing *showing)
 {
     if (!showing->document)
         return;
+    if (showing->name)
+        document_warn_if_empty(showing->document, "Nothing has that name or id");
     document_close(showing->document, ']');
     document_put_now(showing->document, "last_update");
 }

@@ -72,9 +72,10 @@ static void print_job(void *context, const struct job_row *row)
     }
     /* A short job would seem to have used more than it held, if its time were rounded down. */
     int64_t held_ms = job->cpus * (job->ended_ms - job->started_ms - job->paused_s * 1000);
-    cli_say("CPU Utilized: %s", slurm_format_clock(job->cpu_ms / 1000).text);
+    int64_t held_s = job->awake_s ? job->cpus * job->awake_s : held_ms / 1000 + 1;
+    cli_say("CPU Utilized: %s", slurm_format_clock((job->cpu_ms + 500) / 1000).text);
     cli_say("CPU Efficiency: %.2f%% of %s core-walltime", percent(job->cpu_ms, held_ms),
-            slurm_format_clock(job->cpus * job->awake_s).text);
+            slurm_format_clock(held_s).text);
     cli_say("Job Wall-clock time: %s", slurm_format_clock(job->elapsed_s).text);
     print_memory(row);
     if (job->gpu_percent != NONE)

@@ -46,8 +46,9 @@ static void show_job(void *context, const struct job_row *row)
         { true, "RunTime={,run} TimeLimit={,limit} TimeMin=N/A\n"
                 "SubmitTime={SubmitTime} EligibleTime={,eligible}\n"
                 "AccrueTime={,eligible}\n"
-                "StartTime={,start} EndTime={,end} Deadline={Deadline}\n"
-                "SuspendTime={,suspended} SecsPreSuspend={,before-pause} "
+                "StartTime={,start} EndTime={,end} Deadline={Deadline}" },
+        { json_has(row->data, SLURM_CRON), "CronJob=Yes CrontabSpec=\"{,cron}\"" },
+        { true, "SuspendTime={,suspended} SecsPreSuspend={,before-pause} "
                 "LastSchedEval={LastSchedEval} Scheduler=Main\n"
                 "Partition={Partition} AllocNode:Sid={AllocNodes}:0\n"
                 "ReqNodeList={,required} ExcNodeList={,excluded}\n"

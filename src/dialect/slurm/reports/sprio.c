@@ -173,6 +173,7 @@ static int run(const struct cli_args *args, struct error *err)
     if (cli_flag(args, "weights"))
         return print_weights(&api, !cli_flag(args, "noheader"), err);
     buf_puts(&path, "/jobs?state=pending");
+    TRY(slurm_check_users(&api, args, true, err));
     slurm_put_options(&path, args, options);
     AUTO(job_pages) struct job_pages pages = { &api, path.data,
                                                "id,user,account,queue,request,qos,dialect_data" };

@@ -311,6 +311,7 @@ static int list(const struct cli_args *args, struct error *err)
     if (!clusters && uses(&query.listing, "Cluster"))
         clusters = "all";
     TRY(slurm_connect(&query.api, clusters, &query.cluster, err));
+    TRY(slurm_check_users(&query.api, args, true, err));
     if (cli_flag(args, "notme"))
         TRY(caller_name(&query.api, &query.not_user, err));
     if (document_is_wanted(args))

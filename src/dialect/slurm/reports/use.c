@@ -121,8 +121,9 @@ struct use_figure job_row_use(const struct job_row *row, enum use_measure measur
 
 static struct label format_value(const struct job_row *row, enum use_measure measure, int64_t value)
 {
+    /* The kernel rounds each part of it down, so two seconds may be read as 1.99. */
     if (measure == USE_CPU_MS)
-        return slurm_format_clock(value / 1000);
+        return slurm_format_clock((value + 500) / 1000);
     if (measure != USE_MEMORY_BYTES && measure != USE_VIRTUAL_BYTES &&
         measure != USE_GPU_MEMORY_BYTES)
         return format_label("%" PRId64, value);

@@ -113,6 +113,13 @@ void step_pmix_describe(const struct step_watcher *self, int64_t local, struct s
     /* Open MPI 4 looks for a server only under the schedulers that it knows. */
     if (variables.count && !env_get(env, "SLURM_STEP_ID"))
         env_set(env, "OMPI_MCA_schizo", "ompi");
+    /* Its files of shared memory are named after the machine, so those of two nodes would clash. */
+    if (!variables.count || !self->shares_machine || env_get(env, "OMPI_MCA_btl"))
+        return;
+    env_set(env, "OMPI_MCA_btl", "self,tcp");
+    if (!env_get(env, "OMPI_MCA_btl_tcp_if_include") &&
+        !env_get(env, "OMPI_MCA_btl_tcp_if_exclude"))
+        env_set(env, "OMPI_MCA_btl_tcp_if_include", "lo");
 }
 
 struct pollfd step_pmix_prepare_poll(const struct step_watcher *self)

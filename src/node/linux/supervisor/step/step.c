@@ -234,6 +234,7 @@ static int prepare(struct step_watcher *self, struct error *err)
     }
     dialect_locate_program(launch, self->job.place->prefix);
     self->pmix.namespace = json_dup_text(message, "pmix_namespace");
+    self->shares_machine = json_get_bool(message, "shares_machine");
     json_read_list(json_object_get(message, "mounts"), &launch->mounts);
     self->job.cgroup = job_cgroup_find(self->job.name);
     self->position = allocation_position(&self->step.shares, self->job.place->node);

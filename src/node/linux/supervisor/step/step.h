@@ -48,6 +48,7 @@ struct step_watcher {
     struct buf input; /* that some process has yet to take */
     bool input_ended;
     struct buf window_size;
+    bool shares_machine; /* with the step's other nodes, in a rehearsal */
 };
 
 /* step.c */
