@@ -39,9 +39,15 @@ NUMBER_FIELD(status, MAX(VIEW->exit_code, 0))
 
 FIELD(group)
 {
-    const struct passwd *account = getpwnam(VIEW->user);
-    const struct group *group = account ? getgrgid(account->pw_gid) : NULL;
-    buf_puts(out, group ? group->gr_name : "NONE");
+    /* A look-up costs more than the rest of a record, and one user's jobs tend to come together. */
+    static char *user, *name;
+    if (!name || !str_equal(user, VIEW->user)) {
+        const struct passwd *account = getpwnam(VIEW->user);
+        const struct group *group = account ? getgrgid(account->pw_gid) : NULL;
+        str_set(&user, VIEW->user);
+        str_set(&name, group ? group->gr_name : "NONE");
+    }
+    buf_puts(out, name);
 }
 
 /* The numbers are Grid Engine's. */
