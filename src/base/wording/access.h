@@ -109,8 +109,6 @@ ERROR_CODE(wrong_answer, 401, EACCES, "the name, the password or the code is wro
 ERROR_CODE(conversation_lapsed, 401, EACCES, "the login has taken too long; start again");
 ERROR_CODE(password_not_changed, 403, EPERM,
            "the password has expired, and was not changed: {detail}", text(detail));
-ERROR_CODE(password_expired, 403, EPERM,
-           "the password has expired; change it with `passwd`, or ask an admin");
 ERROR_CODE(account_refused_by_pam, 403, EPERM, "the account has expired, or may not log in here");
 ERROR_CODE(provider_url_unsafe, 400, EINVAL,
            "the provider's URL must start with https://, and must hold no password");
