@@ -125,8 +125,10 @@ static bool share_a_node(const struct job *a, const struct job *b)
 static bool is_crowded(const struct sched *sched, const struct job *job)
 {
     AUTO(free) int64_t *rooms = rooms_copy(sched, sched->free);
+    int64_t others = sched_config(sched)->sessions_per_gpu - 1;
+    /* A disk of unknown size has a capacity that cannot be multiplied. */
     for (size_t at = 0; at < sched->layout.node_at[sched->cluster->order.count]; at++)
-        rooms[at] += (sched_config(sched)->sessions_per_gpu - 1) * sched->layout.capacity[at];
+        rooms[at] += others * MIN(sched->layout.capacity[at], 1024 * TIB);
     rooms_add_parts(sched, rooms, job, PART_PROCESSORS, +1);
     return !lacks_nothing(sched, job, rooms, NULL);
 }

@@ -31,7 +31,7 @@ class Lent:
         self.disk.mkdir()
         self.disk.chmod(0o777)
         (self.disk / "data").write_text("the controller's\n")
-        cluster.up(None, "--listen", "0.0.0.0:0")
+        cluster.up(None)
         self.head = cluster.json("nodes")[0]["name"]
         cluster.configure("[cluster]\nkill_grace = 1s\n[node lent]\ncpus = 8\n")
         own = [self.disk] if shares_homes else [self.disk, self.home]

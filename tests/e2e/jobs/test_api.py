@@ -89,7 +89,13 @@ def test_over_tls_every_route_that_is_not_for_anyone_wants_a_credential(small):
         elif reply.status < 400:
             open_to_all.add(path)
     # The script is there only if the build has a tarball.
-    assert open_to_all - {"/api/v1/join.sh"} == {"/api/v1", "/api/v1/openapi.json", "/healthz"}
+    assert open_to_all - {"/api/v1/join.sh"} == {
+        "/api/v1",
+        "/api/v1/openapi.json",
+        "/api/v1/sign-in",
+        "/api/v1/site",
+        "/healthz",
+    }
 
 
 def test_a_job_needs_only_a_command(small):

@@ -198,7 +198,7 @@ def test_the_manual_names_every_key_and_its_examples_are_valid(cluster):
         text
         for page in pages
         for text in re.findall(r"```ini\n(.*?)```", page.read_text(), re.DOTALL)
-        if "[app]" not in text and "[stage " not in text
+        if not any(section in text for section in ("[app]", "[field ", "[stage "))
     ]
     assert examples
     for text in examples:

@@ -28,6 +28,7 @@ NEVER_REPLIED = {
     "controller/database.c",
     "controller/offline.c",
     "controller/privilege.c",
+    "controller/auth/visitors.c",
     "controller/features/apps.c",
     "controller/features/fleet.c",
     "controller/features/mail.c",
