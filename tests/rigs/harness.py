@@ -198,6 +198,13 @@ class Cluster:
         self.berth("up", "--detach", *words, **options)
         return self
 
+    def invite_here(self, *options):
+        """The line that joins a node in this network namespace. The controller's own also names
+        other tests' wires, which come and go."""
+        port = self.api("GET", "/api/v1/cluster")[1]["listen"].rpartition(":")[2]
+        line = self.berth("node", "invite", *options).strip()
+        return re.sub("https://[^/]+", f"https://127.0.0.1:{port}", line)
+
     def configure(self, more):
         """Adds sections to the configuration in force."""
         self.berth(

@@ -38,7 +38,7 @@
 #define PRECEDENCE_MEMBERS(others)                                                                 \
     { MEMBER("priority", INT, precedence.priority), "Jobs with more go first",                     \
       .min = -MAX_PRIORITY, .max = MAX_PRIORITY },                                                 \
-    { MEMBER("preempt", SITE_NAMES, precedence.preempts),                                               \
+    { MEMBER("preempt", SITE_NAMES, precedence.preempts),                                          \
       "The " others " whose jobs are requeued to make room for its own", .max = 16 * KIB }
 #define PROLOG_EPILOG_MEMBERS                                                                      \
     { MEMBER("prolog", TEXT, prolog_epilog.prolog),                                                \

@@ -31,13 +31,13 @@ class Lent:
         self.disk.mkdir()
         self.disk.chmod(0o777)
         (self.disk / "data").write_text("the controller's\n")
-        cluster.up(None)
+        cluster.up(None, "--listen", "0.0.0.0:0")
         self.head = cluster.json("nodes")[0]["name"]
         cluster.configure("[cluster]\nkill_grace = 1s\n[node lent]\ncpus = 8\n")
         own = [self.disk] if shares_homes else [self.disk, self.home]
         setup = [f"mount -t tmpfs tmpfs {folder}" for folder in own]
         setup += [f"echo lent >{self.disk}/data"]
-        setup += [f"{cluster.berth('node', 'invite').strip()} --name lent"]
+        setup += [f"{cluster.invite_here()} --name lent"]
         state = cluster.folder / "lent"
         env = {"BERTH_STATE": str(state)}
         cluster.run("unshare", "--mount", "sh", "-ec", "; ".join(setup), env=env)

@@ -166,10 +166,10 @@ def test_what_an_account_has_open_closes_when_it_expires_with_no_call_of_hers(sm
 
 @isolated
 def test_an_account_that_only_a_login_node_has_is_followed_there(cluster):
-    cluster.up(None)
+    cluster.up(None, "--listen", "0.0.0.0:0")
     everyone = Path("/etc/passwd").read_text()
     passwd = cluster.write("passwd", everyone + "remote:x:59400:59400::/tmp:/bin/sh\n", 0o644)
-    line = cluster.berth("node", "invite", "--access").strip()
+    line = cluster.invite_here("--access")
     setup = f"hostname login; mount --bind {passwd} /etc/passwd; {line}"
     state = cluster.folder / "login"
     cluster.run("unshare", "--mount", "--uts", "sh", "-ec", setup, env={"BERTH_STATE": str(state)})
