@@ -20,7 +20,6 @@ await scenario(async (open) => {
   await page.reload();
   await button(page, "I have no account on the cluster").waitFor();
   await sendPassword(page, facts.analyst);
-  await button(page, `Always sign in as ${facts.analyst.name}`).click();
   await page.getByRole("navigation", { name: "Main" }).waitFor();
 
   // From now on, the provider alone lets her in.

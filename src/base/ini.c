@@ -39,8 +39,10 @@ static int parse_line(char *line, int number, const struct ini_handler *handler,
                       struct error *err)
 {
     bool verbatim = is_verbatim(line, handler);
-    if (!verbatim)
-        line[ini_comment_at(line)] = '\0';
+    size_t comment = verbatim ? strlen(line) : ini_comment_at(line);
+    bool follows_closely = line[comment] && comment >= 2 && line[comment - 1] == ' ' &&
+                           !strchr(" \t", line[comment - 2]);
+    line[comment] = '\0';
     line = str_trim(line);
     if (!*line || *line == ';')
         return 0;
@@ -61,7 +63,10 @@ static int parse_line(char *line, int number, const struct ini_handler *handler,
     *equals = '\0';
     char *key = str_lower(str_trim(line));
     char *value = str_trim(equals + 1);
-    return handler->entry(context, key, verbatim ? value : unquote(value), number, err);
+    const char *bare = verbatim ? value : unquote(value);
+    if (follows_closely && bare == value && handler->doubtful_comment)
+        TRY(handler->doubtful_comment(context, key, number, err));
+    return handler->entry(context, key, bare, number, err);
 }
 
 int ini_parse(const char *text, const char *source, const struct ini_handler *handler,

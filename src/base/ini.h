@@ -14,6 +14,9 @@ struct ini_handler {
     /* Keys whose value is the rest of the line as it stands, with any '#' and quotes. The list ends
      * in NULL, and may be NULL. */
     const char *const *verbatim_keys;
+    /* May be NULL. It is called before `entry` if the comment may have been meant as part of the
+     * value: that is not in quotes, and a single space stands between them. */
+    int (*doubtful_comment)(void *context, const char *key, int line, struct error *err);
 };
 
 /* Errors begin "SOURCE:LINE: ". */

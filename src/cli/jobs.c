@@ -4,6 +4,8 @@
 #include "cli/blocker.h"
 #include "cli/command.h"
 
+static const size_t most_at_once = 2000; /* jobs that fit in a request's first line */
+
 int job_view_read(struct job_view *view, const json_t *json, struct error *err)
 {
     job_view_cleanup(view);
@@ -43,7 +45,6 @@ int job_exit_status(const struct job_view *view)
 int64_t jobs_act(struct api *api, const struct strv *jobs, const char *action, const char *body,
                  struct error *err)
 {
-    const size_t most_at_once = 2000; /* they must fit in a request's first line */
     int64_t changed = 0;
     for (size_t done = 0; done < jobs->count; done += most_at_once) {
         AUTO(buf) struct buf list = { 0 };
@@ -57,6 +58,21 @@ int64_t jobs_act(struct api *api, const struct strv *jobs, const char *action, c
         changed += json_get_int(outcome, "changed");
     }
     return changed;
+}
+
+int64_t jobs_act_together(struct api *api, const struct strv *jobs, const char *action,
+                          const char *body, struct error *err)
+{
+    int64_t rc = jobs_act(api, jobs, action, body, err);
+    bool was_refused = rc < 0 && rc != -EIO && rc != -EAGAIN && api->wire.fd >= 0;
+    if (!was_refused || (jobs->count == 1 && !strchr(jobs->items[0], ',')))
+        return rc;
+    AUTO(free) char *hint = xstrdup(err->hint);
+    error_set_hint(err, "%s of the jobs were %s; %s",
+                   jobs->count > most_at_once ? "not all" : "none",
+                   str_equal(action, "cancel") ? "cancelled" : "changed",
+                   *hint ? hint : "run it again without that one");
+    return rc;
 }
 
 int job_start_or_cancel(struct api *api, const char *job, struct error *err)

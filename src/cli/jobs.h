@@ -20,6 +20,9 @@ int job_start_or_cancel(struct api *api, const char *job, struct error *err);
 /* Cancels, holds, releases or signals any number of jobs. Returns how many tasks that changed. */
 int64_t jobs_act(struct api *api, const struct strv *jobs, const char *action, const char *body,
                  struct error *err);
+/* The same, with a hint that says what a refusal of one job has meant for the others. */
+int64_t jobs_act_together(struct api *api, const struct strv *jobs, const char *action,
+                          const char *body, struct error *err);
 /* Adds the references of the jobs that a listing finds. */
 int jobs_find(struct api *api, const struct buf *query, struct strv *jobs, struct error *err);
 

@@ -53,7 +53,7 @@ static int act(const struct cli_args *args, const char *action, const char *body
     AUTO(strv) struct strv jobs = { 0 };
     TRY(api_discover(&api, err));
     TRY(choose(&api, args, &jobs, err));
-    int64_t changed = jobs_act(&api, &jobs, action, body, err);
+    int64_t changed = jobs_act_together(&api, &jobs, action, body, err);
     if (changed == 0 && !args->words.count)
         cli_note("nothing to do: no job matches");
     else if (changed == 0)
@@ -86,8 +86,8 @@ static int run_requeue(const struct cli_args *args, struct error *err)
     TRY(api_discover(&api, err));
     const char *body =
         cli_flag(args, "hold") ? "{\"ended\":true,\"hold\":true}" : "{\"ended\":true}";
-    int64_t changed = jobs_act(&api, &(struct strv){ args->words.items, args->words.count },
-                               "requeue", body, err);
+    int64_t changed = jobs_act_together(
+        &api, &(struct strv){ args->words.items, args->words.count }, "requeue", body, err);
     if (changed == 0)
         return fail(err, -EBUSY, "job %.80s is waiting already, or is being cancelled",
                     args->words.items[0]);

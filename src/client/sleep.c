@@ -25,7 +25,7 @@ static int act(const struct cli_args *args,
     AUTO(strv) struct strv tasks = { 0 };
     const struct strv named = { args->words.items, args->words.count };
     TRY(api_discover(&api, err));
-    int64_t changed = jobs_act(&api, &named, args->command->name, NULL, err);
+    int64_t changed = jobs_act_together(&api, &named, args->command->name, NULL, err);
     TRY((int)MIN(changed, 0));
     if (!changed)
         return fail(err, -EBUSY, "job %.80s is not running", named.items[0]);

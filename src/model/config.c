@@ -364,6 +364,20 @@ static int on_entry(void *context, const char *key, const char *value, int line,
     return links_note(&parser->links, parser->config, parser->kind, key, value, line, err);
 }
 
+/* In prose, a '#' is as likely to be text as a comment. A `title` gets only a warning, since stored
+ * configurations have comments there. */
+static int on_doubtful_comment(void *context, const char *key, int line, struct error *err)
+{
+    struct config_parser *parser = context;
+    if (str_equal(key, "site_name") || str_equal(key, "site_notice") ||
+        str_equal(key, "oidc_title"))
+        return fail_as(err, text_cut_by_comment, .key = key);
+    if (str_equal(key, "title"))
+        strv_add(&parser->config->warnings,
+                 phrase_of(warning_text_cut_by_comment, .key = key, .line = line).text);
+    return 0;
+}
+
 /* Puts the place of a section before an error about it. */
 static int fail_in_section(int rc, const char *source, const struct section *section,
                            struct error *err)
@@ -419,7 +433,8 @@ static int check_sections(const struct config *config, const char *source, struc
 
 int config_parse(const char *text, const char *source, struct config **ret, struct error *err)
 {
-    static const struct ini_handler handler = { on_section, on_entry };
+    static const struct ini_handler handler = { on_section, on_entry,
+                                                .doubtful_comment = on_doubtful_comment };
     AUTO(config) struct config *config = NEW(struct config);
     clear_section(SECTION_CLUSTER, &config->cluster);
     struct config_parser parser = { .config = config };
@@ -465,6 +480,7 @@ void config_free(struct config *config)
         free(group->name);
     free(config->groups.items);
     free(config->gpu_prices.items);
+    strv_cleanup(&config->warnings);
     free(config);
 }
 

@@ -73,7 +73,7 @@ struct job_defaults {
 struct oidc_config {
     char *issuer, *client_id, *title, *user_claim, *domain, *groups_claim;
     struct strv scopes, groups, admin_groups;
-    bool trust_names, guests;
+    bool trust_names, guests, passwords;
     int64_t recheck_s, login_time_s;
 };
 
@@ -252,6 +252,7 @@ struct config {
     bool has_budgets;
     bool limits_accounts; /* a job without an account would escape a limit or a budget */
     bool has_priorities;  /* levels, queues, accounts or users bear on the order of jobs */
+    struct strv warnings; /* about its text */
 };
 
 /* For documentation: the name and keys of each kind of section. */

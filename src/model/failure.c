@@ -43,6 +43,9 @@ struct label failure_cause(const struct job *job)
         { OUTCOME_STOPPED, &wording_cause_stopped },
     };
     const struct attempt *attempt = job->attempt;
+    /* Only a workflow fails without an attempt. */
+    if (job->state == JOB_FAILED && !attempt)
+        return format_label("%s", words_of(cause_workflow_failed));
     if (job->state == JOB_CANCELLED || !attempt)
         return format_label("%s", job->cancelled_by ? words_of(cause_cancelled)
                                                     : words_of(cause_cancelled_by_rule));

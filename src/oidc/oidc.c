@@ -15,6 +15,7 @@ static const struct member claims_members[] = {
     { MEMBER("name", TEXT, name) },
     { MEMBER("groups", TEXTS, groups) },
     { MEMBER("refresh_token", TEXT, refresh_token) },
+    { MEMBER("why_no_groups", TEXT, why_no_groups) },
     { 0 },
 };
 const struct record_type oidc_claims_type = { sizeof(RECORD), claims_members };

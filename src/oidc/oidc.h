@@ -25,6 +25,7 @@ struct oidc_claims {
     char *name; /* NULL if it gives none, or only an address that it has not verified */
     struct strv groups;
     char *refresh_token;
+    char *why_no_groups; /* set if the claim for them is missing altogether */
 };
 
 extern const struct record_type oidc_claims_type;
@@ -43,6 +44,10 @@ struct oidc_module {
      * means that the provider no longer vouches for her. The token may be replaced even if this
      * fails. */
     int (*refresh)(struct oidc_provider *provider, struct oidc_claims *claims, struct error *err);
+    /* Offers a made-up code, and fails if the provider refuses the client. `*accepted` says whether
+     * it refused the code as the standard says; any other answer tells nothing. */
+    int (*try_client)(struct oidc_provider *provider, const char *redirect_uri, bool *accepted,
+                      struct error *err);
 };
 
 int oidc_load(const struct oidc_module **ret, struct error *err);

@@ -119,7 +119,7 @@ class Provider:
             if not given.items() <= asked.items():
                 asked = {"sub": None}
         if (subject := asked["sub"]) not in self.people:
-            return 400, {"error": "invalid_grant"}
+            return 400, {"error": "invalid_grant", "error_description": "Not valid"}
         now, token = int(time.time()), f"c4nary-{secrets.token_urlsafe()}"
         self.refresh_tokens[token] = subject
         claims = {"iss": self.issuer, "aud": CLIENT, "sub": subject, "iat": now, "exp": now + 300}

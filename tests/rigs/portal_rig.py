@@ -156,6 +156,19 @@ class Person(Caller):
         return self.cluster.run("sh", "-ec", line, user=self.name, cwd=self.home, env=env).stdout
 
 
+def edit_account(person, path, **fields):
+    """Sets fields of her line, by their position, as in f2=1000."""
+    with open("/etc/passwd") as lock, open(path, "r+") as file:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        rows = [line.split(":") for line in file.read().splitlines()]
+        row = next(row for row in rows if row[0].lstrip("_") == person.name)
+        for position, value in fields.items():
+            row[int(position[1:])] = str(value)
+        file.seek(0)
+        file.write("".join(":".join(row) + "\n" for row in rows))
+        file.truncate()
+
+
 def add_app(cluster, name, start, settings=""):
     """Returns the folder of the site's apps, for the configuration's `apps`."""
     folder = cluster.folder / "apps" / name

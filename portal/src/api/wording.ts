@@ -12,6 +12,7 @@ import {
 import { stateName } from "../lib/states";
 import { catalogue, fill, isEnglish, t } from "../lib/text";
 import { type Phrase, recognise, rowOf } from "./codes";
+import { translatePam } from "./pam";
 import type { Refusal, Why } from "./types";
 
 /** Arguments that hold another message, and not a name or something that she has typed. */
@@ -95,7 +96,7 @@ const JOINTS = /(?<=\.) |[:;] /g;
 
 function translateWhole(english: string): string | undefined {
   const phrase = recognise(english);
-  return phrase ? translate(phrase) : SYSTEM_ERRORS.get(english);
+  return phrase ? translate(phrase) : (SYSTEM_ERRORS.get(english) ?? translatePam(english));
 }
 
 /** It may be several messages, one after another. A part that is no row stays as it is. */

@@ -6,7 +6,7 @@
 
 ERROR_WITH_HINT(token_invalid, 401, EACCES,
                 "the token has expired, has been revoked, or is not one of this cluster",
-                "get a new one on the controller's machine");
+                "log in again with `berth login URL`, or get a new one with `berth token create`");
 ERROR_WITH_HINT(invitation_invalid, 401, EACCES,
                 "the invitation has expired, has been used, or is not one of this cluster",
                 "get a new one on the controller's machine");
@@ -112,12 +112,16 @@ ERROR_CODE(password_not_changed, 403, EPERM,
 ERROR_CODE(account_refused_by_pam, 403, EPERM, "the account has expired, or may not log in here");
 ERROR_CODE(provider_url_unsafe, 400, EINVAL,
            "the provider's URL must start with https://, and must hold no password");
-ERROR_CODE(provider_incomplete, 400, EINVAL,
-           "`oidc_issuer` and `oidc_client_id` must be set together");
+ERROR_WITH_HINT(provider_incomplete, 400, EINVAL, "`oidc_issuer` needs `oidc_client_id`",
+                "run `berth config set cluster oidc_client_id ID` first; to turn sign-in off, "
+                "unset `oidc_issuer`");
+ERROR_WITH_HINT(password_not_enough, 403, EPERM,
+                "you must sign in through your institution, and not with a password",
+                "use the button at the top of the login page");
 ERROR_WITH_HINT(no_provider_for_sign_in, 409, EBUSY, "this cluster has no provider to sign in with",
                 "an admin can set `oidc_issuer` and `oidc_client_id`");
 ERROR_WITH_HINT(provider_unavailable, 503, EAGAIN, "signing in is not possible just now",
-                "try again later, or log in with a password");
+                "try again later; an admin can see why with `berth sign-in check`");
 ERROR_WITH_HINT(sign_in_refused, 403, EPERM, "you could not be signed in",
                 "an admin can see why with `berth sign-in check`");
 ERROR_CODE(sign_in_lapsed, 409, EBUSY,

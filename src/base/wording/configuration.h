@@ -93,3 +93,11 @@ ERROR_CODE(
 PHRASE(in_unusable_setting, "{name} cannot be used", text(name));
 ERROR_CODE(logo_not_an_image, 400, EINVAL, "the logo is not a PNG, JPEG, WebP or SVG image");
 ERROR_CODE(no_logo, 404, ENOENT, "the site has no logo");
+ERROR_WITH_HINT(text_cut_by_comment, 400, EINVAL,
+                "a # would start a comment in the middle of `{key}`",
+                "put the text in double quotes, or put two spaces before a real comment",
+                text(key));
+PHRASE(warning_text_cut_by_comment,
+       "`{key}` on line {line} ends at the #, which starts a comment; to keep the rest, put the "
+       "text in double quotes",
+       text(key), id(line));

@@ -7,6 +7,7 @@
 /* A job's `cause`. */
 PHRASE(cause_cancelled, "cancelled");
 PHRASE(cause_cancelled_by_rule, "cancelled by a dependency or rule");
+PHRASE(cause_workflow_failed, "not every stage completed");
 PHRASE(cause_time_limit, "reached the time limit");
 PHRASE(cause_not_launched, "could not be launched");
 PHRASE(cause_out_of_memory, "ran out of memory");

@@ -25,8 +25,12 @@ static void print_status(const json_t *status)
                                      ? "set"
                                      : "not set for this client; run `berth sign-in secret`");
     cli_say("Redirect URI:  %s", json_get_string(status, "redirect_uri"));
-    if (!json_has(status, "problem"))
-        cli_say("The provider answers.");
+    if (json_get_bool(status, "client_accepted"))
+        cli_say("The provider answers, and does not refuse the client.");
+    else if (!json_has(status, "problem"))
+        cli_say("The provider answers. Only a sign-in can show whether it accepts the secret.");
+    JSON_EACH(warning, json_object_get(status, "warnings"))
+        cli_warn("%s", json_string_value(warning) ?: "");
     JSON_EACH(problem, json_object_get(status, "recent")) {
         AUTO(free) char *message = json_dup_text(problem, "message");
         cli_say("%s  %s", format_moment(json_get_int(problem, "at_ms")).text, message);

@@ -355,6 +355,7 @@ static int put_config(struct call *call, struct error *err)
     if (!proposal->text)
         return fail_as(err, configuration_missing);
     TRY(config_parse(proposal->text, proposal->source ?: "text", &change->config, err));
+    strv_add_all(&change->warnings, change->config->warnings.items, change->config->warnings.count);
     TRY(check_webhook(change->config->cluster.webhook, err));
     TRY(oidc_client_check_config(&change->config->cluster.oidc, err));
     if (proposal->check_people)

@@ -1,11 +1,9 @@
 /* Managing sign-in with OpenID Connect: the client's secret, a check of the provider, and the links
  * between its people and the cluster's users. */
-#include <pwd.h>
-
+#include "controller/auth/identities.h"
 #include "base/wording/access.h"
 #include "controller/api/api.h"
 #include "controller/auth/guests.h"
-#include "controller/auth/identities.h"
 #include "controller/auth/oidc_client.h"
 #include "controller/auth/people.h"
 #include "controller/auth/visitors.h"
@@ -47,7 +45,8 @@ static const struct record_type problem_type = { sizeof(RECORD), problem_members
 
 struct status {
     const char *issuer, *client_id, *redirect_uri, *problem;
-    bool has_secret;
+    bool has_secret, client_accepted;
+    struct strv warnings;
     oidc_problem_list recent;
 };
 
@@ -58,6 +57,9 @@ static const struct member status_members[] = {
     { MEMBER("redirect_uri", TEXT, redirect_uri), "What to register at the provider",
       .always = true },
     { MEMBER("has_secret", FLAG, has_secret), "Whether this client's secret has been set" },
+    { MEMBER("client_accepted", FLAG, client_accepted),
+      "Whether the provider, given a made-up code, found fault with the code and not the client" },
+    { MEMBER("warnings", TEXTS, warnings), "What is likely a mistake in the setup" },
     { MEMBER("problem", TEXT, problem), "Why the provider cannot be used now; null if it can" },
     { MEMBER("recent", RECORDS, recent), "The latest refusals and failures", .of = &problem_type },
     { 0 },
@@ -72,20 +74,50 @@ static int put_secret(struct call *call, struct error *err)
     return call_reply_after_commit(call);
 }
 
+static bool has_admin_of_its_own(const struct controller *ctl)
+{
+    VEC_EACH(name, &controller_config(ctl)->admins)
+        if (access_lists_as_admin(ctl, *name))
+            return true;
+    HASH_EACH(guest, ctl->guests)
+        if (guest->admin && guest->password_hash)
+            return true;
+    return false;
+}
+
+static void list_warnings(const struct controller *ctl, struct strv *warnings)
+{
+    if (!has_admin_of_its_own(ctl))
+        strv_adopt(warnings,
+                   xasprintf("nobody is in `admins`, so while the provider is down the portal's "
+                             "only admin is %s, who can get a link with `berth login`",
+                             ctl->owner));
+    if (controller_config(ctl)->oidc.passwords)
+        strv_add(warnings, "`oidc_passwords` is set, so someone whom the provider refuses can "
+                           "still log in with her password");
+}
+
 static int check_provider(struct call *call, struct buf *out, struct error *err)
 {
     const struct oidc_client client = oidc_client_of(call->ctl);
     const struct oidc_module *module;
     struct oidc_provider *provider;
     bool works = oidc_load(&module, err) == 0 && module->open(&client, &provider, err) == 0;
-    if (works)
-        module->close(provider);
+    bool accepted = false;
     AUTO(free) char *redirect_uri = sign_in_redirect_uri(call);
+    if (works) {
+        works = module->try_client(provider, redirect_uri, &accepted, err) == 0;
+        module->close(provider);
+    }
+    AUTO(strv) struct strv warnings = { 0 };
+    list_warnings(call->ctl, &warnings);
     struct status status = { .issuer = client.issuer,
                              .client_id = client.id,
                              .redirect_uri = redirect_uri,
                              .problem = works ? NULL : err->message,
                              .has_secret = client.secret,
+                             .client_accepted = accepted,
+                             .warnings = warnings,
                              .recent = *oidc_client_problems(call->ctl) };
     record_put_chosen(out, NULL, &status_type, &status, RECORD_ALL);
     return 0;
@@ -111,16 +143,9 @@ static const char *user_to_link(const struct call *call)
     return call->argument ?: call->caller.user;
 }
 
-/* This asks the directory service, so it must not run on the event loop. */
 static int check_account(struct call *call, struct buf *out, struct error *err)
 {
-    const char *user = user_to_link(call);
-    if (guest_find(call->ctl, user))
-        return 0;
-    const struct passwd *account = getpwnam(user);
-    if (!account || !str_equal(account->pw_name, user))
-        return fail_as(err, no_such_user, .user = user);
-    return uid_is_systems(account->pw_uid) ? fail_as(err, system_account_link, .user = user) : 0;
+    return user_check_linkable(call->ctl, user_to_link(call), err);
 }
 
 /* An admin names the subject. Anyone else shows that she has just signed in as it. */

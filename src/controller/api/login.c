@@ -7,6 +7,9 @@
 #include "controller/auth/credentials.h"
 #include "controller/auth/guests.h"
 #include "controller/auth/login_throttle.h"
+#include "controller/auth/oidc_client.h"
+#include "controller/auth/sign_ins.h"
+#include "controller/auth/visitors.h"
 #include "controller/http/account_checks.h"
 #include "controller/http/errand.h"
 #include "controller/http/forked_call.h"
@@ -19,7 +22,7 @@
 static const int most_checks_at_once = 8;
 
 struct login {
-    char *user, *password, *link, *conversation, *answer;
+    char *user, *password, *link, *conversation, *answer, *ticket;
 };
 
 #define RECORD struct login
@@ -31,6 +34,9 @@ static const struct member login_members[] = {
     { MEMBER("conversation", TEXT, conversation),
       "With `user` and `answer`: from the reply that asked a question", .max = 64 },
     { MEMBER("answer", TEXT, answer), "To that question", .max = MAX_PASSWORD_BYTES },
+    { MEMBER("ticket", TEXT, ticket),
+      "Of a sign-in that has found no user: prove that the account is hers, and log nobody in",
+      .max = 64 },
     { 0 },
 };
 static const struct record_type login_type = { sizeof(RECORD), login_members };
@@ -72,7 +78,7 @@ static void release(void *state)
     buf_cleanup(&check->password);
 }
 
-int login_admit_browser(struct call *call, const char *user, const char *sign_in, struct error *err)
+static int admit(struct call *call, struct credential model, struct error *err)
 {
     const struct credential *login;
     AUTO(free) char *secret = NULL,
@@ -81,12 +87,24 @@ int login_admit_browser(struct call *call, const char *user, const char *sign_in
      * user's. */
     if (earlier && credential_check(call->ctl, earlier, CREDENTIAL_BROWSER, &login, err) == 0)
         credential_revoke(call->ctl, login);
-    TRY(credential_issue(call->ctl,
-                         &(struct credential){ .kind = CREDENTIAL_BROWSER,
-                                               .user = (char *)user,
-                                               .parent = (char *)sign_in },
-                         BROWSER_LOGIN_S, &login, &secret, err));
+    model.kind = CREDENTIAL_BROWSER;
+    TRY(credential_issue(call->ctl, &model, BROWSER_LOGIN_S, &login, &secret, err));
     browser_set_cookie(call->ctl, call->request, COOKIE_PORTAL, secret);
+    return call_reply_after_commit(call);
+}
+
+int login_admit_browser(struct call *call, const char *user, const char *sign_in, struct error *err)
+{
+    return admit(call, (struct credential){ .user = (char *)user, .parent = (char *)sign_in }, err);
+}
+
+/* She is linked, and logged in, when she next presents the ticket. */
+static int note_proof(struct call *call, const char *ticket, const char *user, struct error *err)
+{
+    struct visitor *visitor = visitor_find(call->ctl, ticket);
+    if (!visitor || visitor->is_spent)
+        return fail_as(err, sign_in_lapsed);
+    str_set(&visitor->proven_user, user);
     return call_reply_after_commit(call);
 }
 
@@ -104,8 +122,18 @@ static int on_checked(struct call *call, const struct buf *output, struct error 
     if (strchr(output->data, '\n'))
         people_note_new_password(call->ctl, name);
     login_throttle_forgive(call->ctl, login->user, address.text);
+    if (login->ticket)
+        return note_proof(call, login->ticket, name, err);
+    /* An earlier refusal would tell a stranger who the admins are. */
+    if (!sign_in_is_optional(call->ctl, name)) {
+        oidc_client_note_problem(call->ctl,
+                                 "%s was refused from %s: her password is right, but she is not in "
+                                 "`admins`, and `oidc_passwords` is not set",
+                                 name, address.text);
+        return fail_as(err, password_not_enough);
+    }
     log_line("%s logged in from %s", name, address.text);
-    return login_admit_browser(call, name, NULL, err);
+    return admit(call, (struct credential){ .user = name, .by_password = true }, err);
 }
 
 /* The name is part of the key, or a right answer could forgive the guesses at another's password.

@@ -8,6 +8,7 @@
 #include "controller/auth/identities.h"
 #include "controller/auth/login_throttle.h"
 #include "controller/auth/oidc_client.h"
+#include "controller/auth/people.h"
 #include "controller/auth/sign_ins.h"
 #include "controller/auth/visitors.h"
 #include "controller/http/account_checks.h"
@@ -17,10 +18,13 @@
 /* Each is a process that a stranger can start. They are counted apart from passwords, so that a
  * provider which hangs does not keep admins out. */
 static const int most_redeemed_at_once = 6;
+/* Any longer, and browsers would be sent to a provider that has gone down. Any shorter, and a
+ * stranger could keep the controller forking. */
+static const int64_t provider_seen_within_ms = 1000;
 
 struct offer {
     char *title, *origin;
-    bool guests;
+    bool guests, passwords;
 };
 
 #define RECORD struct offer
@@ -29,6 +33,7 @@ static const struct member offer_members[] = {
     { MEMBER("origin", TEXT, origin), "The portal's address, where a sign-in must start",
       .always = true },
     { MEMBER("guests", FLAG, guests), "Whether people with no account may have one made" },
+    { MEMBER("passwords", FLAG, passwords), "Whether everyone may log in with a password instead" },
     { 0 },
 };
 static const struct record_type offer_type = { sizeof(RECORD), offer_members };
@@ -50,19 +55,22 @@ static const struct record_type departure_type = { sizeof(RECORD), departure_mem
 #undef RECORD
 
 struct callback {
-    char *ticket, *state, *code, *issuer, *error;
-    bool as_guest;
+    char *ticket, *state, *code, *issuer, *error, *error_description;
+    bool as_guest, as_proven;
 };
 
 #define RECORD struct callback
 static const struct member callback_members[] = {
     { MEMBER("ticket", TEXT, ticket), "The secret that the browser has kept", .max = 64 },
-    { MEMBER("state", TEXT, state), "From the provider's redirect, like the next three",
+    { MEMBER("state", TEXT, state), "From the provider's redirect, like the next four",
       .max = 256 },
     { MEMBER("code", TEXT, code), "The authorization code", .max = 8 * KIB },
     { MEMBER("iss", TEXT, issuer), "The issuer, if it names one", .max = KIB },
     { MEMBER("error", TEXT, error), "In place of a code", .max = 256 },
+    { MEMBER("error_description", TEXT, error_description), "The same in words", .max = 4 * KIB },
     { MEMBER("as_guest", FLAG, as_guest), "She has no account, and asks for one" },
+    { MEMBER("as_proven", FLAG, as_proven),
+      "Link her to the account whose password was given with this ticket" },
     { 0 },
 };
 static const struct record_type callback_type = { sizeof(RECORD), callback_members };
@@ -101,7 +109,8 @@ static int get_offer(struct call *call, struct error *err)
         const char *host = strstr(config->issuer, "://") + 3;
         title = config->title ? xstrdup(config->title) : xstrndup(host, strcspn(host, "/"));
     }
-    struct offer offer = { title, origin, config->guests && !config->trust_names };
+    struct offer offer = { title, origin, config->guests && !config->trust_names,
+                           !config->issuer || config->passwords };
     record_put_chosen(&call->reply, NULL, &offer_type, &offer, RECORD_ALL);
     return call_reply(call);
 }
@@ -164,16 +173,21 @@ static int post_sign_in(struct call *call, struct error *err)
     TRY(sign_in_require_provider(call, err));
     const char *issuer = controller_config(call->ctl)->oidc.issuer;
     struct lookups *endpoints = oidc_client_endpoints(call->ctl);
-    const char *answer = lookups_recent(endpoints, issuer);
+    const char *answer = lookups_within(endpoints, issuer, provider_seen_within_ms);
     if (answer && *answer == '+')
         return send_off(call, answer + 1, err);
     return lookups_ask(endpoints, issuer, on_discovered, call, err);
 }
 
-static int refuse(struct call *call, const char *cause, struct error *err)
+static void note_refusal(struct call *call, const char *cause)
 {
     oidc_client_note_problem(call->ctl, "a sign-in from %s was refused: %s",
                              login_client_address(call->request).text, cause);
+}
+
+static int refuse(struct call *call, const char *cause, struct error *err)
+{
+    note_refusal(call, cause);
     return fail_as(err, sign_in_refused);
 }
 
@@ -203,9 +217,40 @@ static int conclude(struct call *call, struct visitor *visitor, struct error *er
     }
     const struct credential *sign_in;
     visitor->is_spent = true;
-    TRY(sign_in_begin(ctl, user, claims, &sign_in, err));
+    int rc = sign_in_begin(ctl, user, claims, &sign_in, err);
+    if (rc < 0) {
+        /* She has shown who she is, so she may know the cause too. */
+        note_refusal(call, err->message);
+        return rc;
+    }
     log_line("%s signed in from %s", user, login_client_address(call->request).text);
     return login_admit_browser(call, user, sign_in->hash, err);
+}
+
+static int check_proven_user(struct call *call, struct buf *user, struct error *err)
+{
+    const struct visitor *visitor =
+        visitor_find(call->ctl, ((struct callback *)call->body)->ticket);
+    if (!visitor)
+        return fail_as(err, sign_in_lapsed);
+    buf_puts(user, visitor->proven_user);
+    return user_check_linkable(call->ctl, visitor->proven_user, err);
+}
+
+static int link_proven_user(struct call *call, const struct buf *user, struct error *err)
+{
+    struct visitor *visitor = visitor_find(call->ctl, ((struct callback *)call->body)->ticket);
+    if (!visitor || visitor->is_spent)
+        return fail_as(err, sign_in_lapsed);
+    struct identity *identity;
+    int rc = identity_link(call->ctl, buf_text(user), visitor->claims.subject, &identity, err);
+    str_set(&visitor->proven_user, NULL);
+    if (rc < 0) {
+        note_refusal(call, err->message);
+        return rc;
+    }
+    person_meet(call->ctl, identity->user);
+    return conclude(call, visitor, err);
 }
 
 /* What it writes starts with '+' for a visitor, or '-' for the cause of a refusal. */
@@ -257,6 +302,8 @@ static int post_browser_sign_in(struct call *call, struct error *err)
         !str_equal(callback->state, ticket_derive(callback->ticket, "state").text))
         return fail_as(err, sign_in_lapsed);
     struct visitor *visitor = visitor_find(ctl, callback->ticket);
+    if (visitor && visitor->proven_user && callback->as_proven)
+        return call_in_child(call, check_proven_user, link_proven_user, err);
     if (visitor)
         return conclude(call, visitor, err);
     if (!callback->code && !callback->error)
@@ -268,7 +315,8 @@ static int post_browser_sign_in(struct call *call, struct error *err)
     if (callback->issuer && !str_equal(callback->issuer, controller_config(ctl)->oidc.issuer))
         return refuse(call, "the redirect names another issuer", err);
     if (!callback->code) {
-        AUTO(free) char *cause = xasprintf("the provider answers '%s'", callback->error);
+        AUTO(free) char *cause = xasprintf("the provider answers '%s': %.300s", callback->error,
+                                           callback->error_description ?: "it gives no reason");
         return refuse(call, cause, err);
     }
     *(struct controller **)call_keep(call, sizeof(struct controller *), release) = ctl;

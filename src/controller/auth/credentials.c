@@ -21,6 +21,7 @@ static const struct member members[] = {
     { MEMBER("expires_ms", INT, expires_ms), .nullable = true },
     { MEMBER("access", FLAG, access) },
     { MEMBER("is_login", FLAG, is_login) },
+    { MEMBER("by_password", FLAG, by_password) },
     { MEMBER("parent", TEXT, parent) },
     { MEMBER("refresh_token", TEXT, refresh_token) },
     { 0 },

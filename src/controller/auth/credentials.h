@@ -16,6 +16,7 @@ struct credential {
     int64_t created_ms, expires_ms; /* the latter is NONE for never */
     bool access;                    /* for an invitation: it makes an access node */
     bool is_login;                  /* for a token: `berth login` made it from a link */
+    bool by_password;               /* for a browser's login */
     char *parent;                   /* the hash of a credential with which this one ends */
     char *refresh_token;            /* for a sign-in: the provider's, or NULL */
     int64_t checked_ms;             /* and when that was last tried; it is not stored */

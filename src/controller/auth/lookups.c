@@ -81,10 +81,15 @@ const char *lookups_latest(const struct lookups *lookups, const char *question)
     return lookup ? lookup->answer : NULL;
 }
 
-const char *lookups_recent(const struct lookups *lookups, const char *question)
+const char *lookups_within(const struct lookups *lookups, const char *question, int64_t age_ms)
 {
     const struct lookup *lookup = find(lookups, question);
-    return lookup && clock_steady_ms() - lookup->answered_ms < remember_ms ? lookup->answer : NULL;
+    return lookup && clock_steady_ms() - lookup->answered_ms < age_ms ? lookup->answer : NULL;
+}
+
+const char *lookups_recent(const struct lookups *lookups, const char *question)
+{
+    return lookups_within(lookups, question, remember_ms);
 }
 
 static int run(void *context)

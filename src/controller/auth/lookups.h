@@ -23,6 +23,8 @@ void lookups_free(struct lookups *lookups);
 const char *lookups_latest(const struct lookups *lookups, const char *question);
 /* The same, if it is recent enough to act on. */
 const char *lookups_recent(const struct lookups *lookups, const char *question);
+/* The same, if it is younger than `age_ms`. */
+const char *lookups_within(const struct lookups *lookups, const char *question, int64_t age_ms);
 /* Gets a new answer. Unless this fails, `done` is called once, and later. */
 int lookups_ask(struct lookups *lookups, const char *question, lookup_done *done, void *context,
                 struct error *err);

@@ -23,7 +23,7 @@ static const struct record_type secret_type = { sizeof(RECORD), secret_members }
 
 int oidc_client_check_config(const struct oidc_config *config, struct error *err)
 {
-    if (!config->issuer != !config->client_id)
+    if (config->issuer && !config->client_id)
         return fail_as(err, provider_incomplete);
     int rc = config->issuer ? oidc_check_url(config->issuer, err) : 0;
     return rc < 0 ? fail_wrap(err, rc, "oidc_issuer") : 0;

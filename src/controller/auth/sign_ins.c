@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "controller/auth/access.h"
+#include "controller/auth/guests.h"
 #include "controller/auth/identities.h"
 #include "controller/auth/oidc_client.h"
 #include "net/child.h"
@@ -25,6 +27,16 @@ static int64_t login_time_s(const struct controller *ctl)
     return controller_config(ctl)->oidc.login_time_s ?: usual_login_time_s;
 }
 
+bool sign_in_is_optional(const struct controller *ctl, const char *user)
+{
+    const struct oidc_config *config = &controller_config(ctl)->oidc;
+    if (!config->issuer || config->passwords)
+        return true;
+    const struct guest *guest = guest_find(ctl, user);
+    return str_equal(user, ctl->owner) || access_lists_as_admin(ctl, user) ||
+           (guest && (guest->admin || !identity_of_user(ctl, user)));
+}
+
 int sign_in_begin(struct controller *ctl, const char *user, const struct oidc_claims *claims,
                   const struct credential **ret, struct error *err)
 {
@@ -34,6 +46,9 @@ int sign_in_begin(struct controller *ctl, const char *user, const struct oidc_cl
     AUTO(free) char *secret = NULL;
     TRY(credential_issue(ctl, &model, login_time_s(ctl), ret, &secret, err));
     credential_find_stored(ctl, (*ret)->hash)->checked_ms = clock_steady_ms();
+    if (claims->why_no_groups)
+        oidc_client_note_problem(ctl, "%s has signed in with no groups: %s", user,
+                                 claims->why_no_groups);
     identity_note_claims(ctl, identity_of_user(ctl, user), claims->name, &claims->groups);
     return 0;
 }
@@ -100,7 +115,14 @@ static void take_outcome(struct controller *ctl, struct credential *sign_in, con
         oidc_client_note_problem(ctl, "cannot confirm sign-ins: %s", problem);
     } else {
         sign_in->expires_ms = controller_now_ms(ctl) + login_time_s(ctl) * 1000;
+        bool had_groups = identity->groups.count;
         identity_note_claims(ctl, identity, NULL, &claims.groups);
+        /* Some providers leave the claim out for a person who is in no group. */
+        if (claims.why_no_groups && had_groups)
+            oidc_client_note_problem(ctl, "%s has lost her groups: %s", sign_in->user,
+                                     claims.why_no_groups);
+        if (claims.why_no_groups && !groups_are_admitted(ctl, &claims.groups))
+            return end(ctl, sign_in, claims.why_no_groups);
     }
     str_set(&sign_in->refresh_token, claims.refresh_token);
     credential_save(ctl, sign_in);
@@ -141,11 +163,22 @@ static int by_last_check(const void *a, const void *b)
                    (*(struct credential *const *)b)->checked_ms);
 }
 
+static void end_password_logins(struct controller *ctl)
+{
+    HASH_EACH(login, ctl->credentials) {
+        if (!login->by_password || sign_in_is_optional(ctl, login->user))
+            continue;
+        log_line("a login of %s has ended: she must now sign in through the provider", login->user);
+        credential_revoke(ctl, login);
+    }
+}
+
 static void review(void *context)
 {
     struct controller *ctl = context;
     struct sign_ins *sign_ins = ctl->sign_ins;
     trigger_after(sign_ins->review, review_every_ms);
+    end_password_logins(ctl);
     credentials_drop_loose_ends(ctl);
     AUTO(vec) VEC(struct credential *) due = { 0 };
     HASH_EACH(sign_in, ctl->credentials) {

@@ -3,6 +3,7 @@
 #include <pwd.h>
 
 #include "base/clock.h"
+#include "base/wording/access.h"
 #include "controller/auth/account_changes.h"
 #include "controller/auth/guests.h"
 #include "controller/auth/identities.h"
@@ -27,6 +28,7 @@ static const struct record_type visitor_type = { sizeof(RECORD), members };
 static void visitor_cleanup(struct visitor *visitor)
 {
     oidc_claims_cleanup(&visitor->claims);
+    free(visitor->proven_user);
     record_clear(&visitor_type, visitor);
 }
 
@@ -40,6 +42,16 @@ struct label ticket_derive(const char *ticket, const char *purpose)
 bool uid_is_systems(int64_t uid)
 {
     return uid < 1000 || (uid >= 61184 && uid <= 65535) || uid >= UINT32_MAX - 1;
+}
+
+int user_check_linkable(const struct controller *ctl, const char *user, struct error *err)
+{
+    if (guest_find(ctl, user))
+        return 0;
+    const struct passwd *account = getpwnam(user);
+    if (!account || !str_equal(account->pw_name, user))
+        return fail_as(err, no_such_user, .user = user);
+    return uid_is_systems(account->pw_uid) ? fail_as(err, system_account_link, .user = user) : 0;
 }
 
 static int fail_for_want_of_name(const struct oidc_client *client, struct error *err)
@@ -155,6 +167,8 @@ static int check_admission(const struct controller *ctl, const struct oidc_claim
         return fail(err, -EPERM, "her `%s` is not an address in `oidc_domain`", client.name_claim);
     if (groups_are_admitted(ctl, &claims->groups))
         return 0;
+    if (claims->why_no_groups)
+        return fail(err, -EPERM, "%s", claims->why_no_groups);
     if (!claims->groups.count)
         return fail(err, -EPERM,
                     "the provider gives no groups in the claim `%s`; check `oidc_groups_claim` and "

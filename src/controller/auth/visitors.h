@@ -14,7 +14,8 @@ struct visitor {
     int64_t uid; /* of the Unix account with that name, or NONE */
 
     char *issuer;
-    bool is_spent; /* it has logged a browser in, or has been refused */
+    char *proven_user; /* whose password she has given, until she is linked */
+    bool is_spent;     /* it has logged a browser in, or has been refused */
     struct label key;
     int64_t came_ms;
     UT_hash_handle hh;
@@ -38,3 +39,6 @@ int visitor_settle(struct controller *ctl, const struct visitor *visitor, bool a
                    const char **user, struct error *err);
 /* Whether a Unix account is root's or a service's, and so can never be linked. */
 bool uid_is_systems(int64_t uid);
+/* Refuses such an account, and a user who does not exist. It asks the directory service, so it must
+ * not run on the event loop. */
+int user_check_linkable(const struct controller *ctl, const char *user, struct error *err);

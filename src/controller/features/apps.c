@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/system.h"
 #include "base/wording/app_fields.h"
+#include "base/wording/configuration.h"
 #include "base/wording/values.h"
 
 static const int64_t max_file_bytes = 64 * KIB;
@@ -75,9 +76,17 @@ static int on_entry(void *context, const char *key, const char *value, int line,
     return rc < 0 ? fail_wrap(err, rc, "%s", key) : 0;
 }
 
+/* In a field's prose, a '#' is as likely to be text as a comment. */
+static int on_doubtful_comment(void *context, const char *key, int line, struct error *err)
+{
+    bool is_prose = str_equal(key, "label") || str_equal(key, "note");
+    return is_prose ? fail_as(err, text_cut_by_comment, .key = key) : 0;
+}
+
 int app_parse(struct app *app, const char *text, const char *source, struct error *err)
 {
-    static const struct ini_handler handler = { on_section, on_entry };
+    static const struct ini_handler handler = { on_section, on_entry,
+                                                .doubtful_comment = on_doubtful_comment };
     app->listens = xstrdup(APP_ON_SOCKET);
     TRY(ini_parse(text, source, &handler, &(struct reading){ app }, err));
     int rc = app_listens_check(str_lower(app->listens), err);

@@ -199,6 +199,8 @@ static const struct member cluster_members[] = {
     { MEMBER("oidc_domain", TEXT, oidc.domain),
       "That claim must be an address in this domain, which is left off", .max = 256 },
     { MEMBER("oidc_guests", FLAG, oidc.guests), "Make accounts for people with no Unix login" },
+    { MEMBER("oidc_passwords", FLAG, oidc.passwords),
+      "Let everyone log in with a password too, whatever the provider says of her" },
     { MEMBER("oidc_groups_claim", TEXT, oidc.groups_claim),
       "The claim with her groups; `groups` if not set", .max = 256 },
     { MEMBER("oidc_groups", TEXTS, oidc.groups), "Only members of these groups may sign in",

@@ -115,35 +115,108 @@ static void authenticate(const struct oidc_provider *provider, struct buf *form,
     base64_encode(header, pair.data, pair.length);
 }
 
-/* A provider that is in trouble, or that doubts the client, has said nothing about the person. Its
- * `error_description` is left out, since some quote the request there. */
-static int explain_refusal(int status, const json_t *reply, const char *grant, struct error *err)
+/* Whether the text has a piece of the secret, as it is or as a form would have it. */
+static bool quotes(const char *text, const char *secret)
 {
-    const char *code = json_get_string(reply, "error");
-    if (status == 401 || str_equal(code, "invalid_client") ||
-        str_equal(code, "unauthorized_client"))
-        return fail(err, -EPROTO,
-                    "the provider refuses the client (status %d, '%.40s'); check `oidc_client_id`, "
-                    "and run `berth sign-in secret`",
-                    status, code ?: "");
-    bool is_final =
-        code ? str_equal(code, "invalid_grant") || str_equal(code, "access_denied") : status == 400;
-    return fail(err, is_final ? -EACCES : -EAGAIN,
-                "the provider refuses the %s (status %d, '%.40s')", grant, status, code ?: "");
+    const size_t piece = 8;
+    AUTO(buf) struct buf encoded = { 0 };
+    url_encode(&encoded, secret ?: "");
+    const char *const forms[] = { secret ?: "", buf_text(&encoded) };
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        size_t length = strlen(forms[i]), size = MIN(length, piece);
+        for (size_t at = 0; size && at + size <= length; at++)
+            if (memmem(text, strlen(text), forms[i] + at, size))
+                return true;
+    }
+    return false;
 }
 
-static int ask_for_tokens(struct oidc_provider *provider, struct buf *form, const char *grant,
-                          json_t **tokens, struct error *err)
+/* What is traded for tokens. */
+struct grant {
+    const char *name, *secret;
+    struct buf form;
+};
+
+static void grant_cleanup(struct grant *grant)
+{
+    buf_cleanup(&grant->form);
+}
+
+static void grant_code(struct grant *grant, const struct oidc_code *code)
+{
+    *grant = (struct grant){ "code", code->code };
+    put_field(&grant->form, "grant_type", "authorization_code");
+    put_field(&grant->form, "code", code->code);
+    put_field(&grant->form, "redirect_uri", code->redirect_uri);
+    put_field(&grant->form, "code_verifier", code->verifier);
+}
+
+/* Returns the reply's status. Some providers quote the request in `error_description`, which is
+ * then removed. */
+static int send_grant(struct oidc_provider *provider, struct grant *grant, json_t **reply,
+                      struct error *err)
 {
     AUTO(buf) struct buf header = { 0 };
-    authenticate(provider, form, &header);
+    authenticate(provider, &grant->form, &header);
     provider->deadline_ms = clock_steady_ms() + grant_within_ms;
-    struct fetch fetch = { endpoint(provider, "token_endpoint"), form->data, header.data,
+    struct fetch fetch = { endpoint(provider, "token_endpoint"), grant->form.data, header.data,
                            provider->deadline_ms };
-    int status = fetch_json(&fetch, tokens, err);
+    int status = fetch_json(&fetch, reply, err);
+    TRY(status);
+    AUTO(free) char *said = xasprintf("%.200s", json_get_string(*reply, "error_description") ?: "");
+    if (quotes(said, provider->client->secret) || quotes(said, header.data) ||
+        quotes(said, grant->secret))
+        json_object_del(*reply, "error_description");
+    return status;
+}
+
+static bool refuses_client(int status, const json_t *reply)
+{
+    const char *code = json_get_string(reply, "error");
+    return status == 401 || str_equal(code, "invalid_client") ||
+           str_equal(code, "unauthorized_client");
+}
+
+/* A provider that is in trouble, or that doubts the client, has said nothing about the person. */
+static int explain_refusal(int status, const json_t *reply, const char *grant, struct error *err)
+{
+    const char *code = json_get_string(reply, "error"),
+               *description = json_get_string(reply, "error_description");
+    AUTO(free) char *answer = xasprintf("status %d, '%.40s'%s%.200s", status, code ?: "",
+                                        description ? ": " : "", description ?: "");
+    if (refuses_client(status, reply))
+        return fail(err, -EPROTO,
+                    "the provider refuses the client (%s); check `oidc_client_id`, and run "
+                    "`berth sign-in secret`",
+                    answer);
+    bool is_final =
+        code ? str_equal(code, "invalid_grant") || str_equal(code, "access_denied") : status == 400;
+    return fail(err, is_final ? -EACCES : -EAGAIN, "the provider refuses the %s (%s)", grant,
+                answer);
+}
+
+static int ask_for_tokens(struct oidc_provider *provider, struct grant *grant, json_t **tokens,
+                          struct error *err)
+{
+    int status = send_grant(provider, grant, tokens, err);
     TRY(status);
     if (status != 200 || !json_get_string(*tokens, "access_token"))
-        return explain_refusal(status, *tokens, grant, err);
+        return explain_refusal(status, *tokens, grant->name, err);
+    return 0;
+}
+
+static int try_client(struct oidc_provider *provider, const char *redirect_uri, bool *accepted,
+                      struct error *err)
+{
+    static const char made_up[] = "berth-sign-in-check-0000000000000000000000000000";
+    AUTO(grant) struct grant grant = { 0 };
+    AUTO(json) json_t *reply = NULL;
+    grant_code(&grant, &(struct oidc_code){ made_up, redirect_uri, made_up });
+    int status = send_grant(provider, &grant, &reply, err);
+    TRY(status);
+    if (refuses_client(status, reply))
+        return explain_refusal(status, reply, grant.name, err);
+    *accepted = str_equal(json_get_string(reply, "error"), "invalid_grant");
     return 0;
 }
 
@@ -182,6 +255,37 @@ static int read_user_info(const struct oidc_provider *provider, const json_t *to
     return 0;
 }
 
+/* Names them as `oidc_groups_claim` would, and leaves out those that only the protocol uses. */
+static void list_claims(const json_t *object, const char *prefix, struct strv *names)
+{
+    static const char routine[] = " acr amr at_hash aud auth_time azp c_hash exp iat iss jti nbf "
+                                  "nonce session_state sid sub typ ";
+    const size_t most = 100;
+    json_t *claims = (json_t *)object;
+    for (void *at = json_object_iter(claims); at && names->count < most;
+         at = json_object_iter_next(claims, at)) {
+        AUTO(free) char *name = xasprintf("%s%s", prefix, json_object_iter_key(at)),
+                        *word = xasprintf(" %s ", name), *inner = xasprintf("%s.", name);
+        if (json_is_object(json_object_iter_value(at)))
+            list_claims(json_object_iter_value(at), inner, names);
+        else if (!strstr(routine, word) && !strv_contains(names, name))
+            strv_add(names, name);
+    }
+}
+
+static char *explain_missing_groups(const char *claim, const json_t *payload, const json_t *info)
+{
+    AUTO(strv) struct strv names = { 0 };
+    AUTO(buf) struct buf list = { 0 };
+    list_claims(payload, "", &names);
+    list_claims(info, "", &names);
+    strv_join(&list, &names, ", ");
+    return xasprintf(
+        "the claim `%.80s` is missing, so check `oidc_groups_claim` and `oidc_scopes`; "
+        "the provider sent %.320s",
+        claim, names.count ? list.data : "only the protocol's own claims");
+}
+
 /* Many providers keep some claims out of the ID token, and give them only as UserInfo. `payload`
  * may be NULL. */
 static int read_claims(const struct oidc_provider *provider, const json_t *tokens,
@@ -198,19 +302,18 @@ static int read_claims(const struct oidc_provider *provider, const json_t *token
         str_set(&claims->name, claim_name(lacks_name ? info : payload, client->name_claim));
     if (!client->groups_claim || (!payload && !info))
         return 0;
+    if (lacks_groups && !claim_find(info, client->groups_claim))
+        claims->why_no_groups = explain_missing_groups(client->groups_claim, payload, info);
     return claim_groups(lacks_groups ? info : payload, client->groups_claim, &claims->groups, err);
 }
 
 static int redeem(struct oidc_provider *provider, const struct oidc_code *code,
                   struct oidc_claims *claims, struct error *err)
 {
-    AUTO(buf) struct buf form = { 0 };
+    AUTO(grant) struct grant grant = { 0 };
     AUTO(json) json_t *tokens = NULL, *payload = NULL;
-    put_field(&form, "grant_type", "authorization_code");
-    put_field(&form, "code", code->code);
-    put_field(&form, "redirect_uri", code->redirect_uri);
-    put_field(&form, "code_verifier", code->verifier);
-    TRY(ask_for_tokens(provider, &form, "code", &tokens, err));
+    grant_code(&grant, code);
+    TRY(ask_for_tokens(provider, &grant, &tokens, err));
     const char *token = json_get_string(tokens, "id_token");
     if (!token)
         return fail(err, -EPROTO, "the provider sends no ID token; allow the scope `openid` there");
@@ -222,11 +325,11 @@ static int redeem(struct oidc_provider *provider, const struct oidc_code *code,
 
 static int refresh(struct oidc_provider *provider, struct oidc_claims *claims, struct error *err)
 {
-    AUTO(buf) struct buf form = { 0 };
+    AUTO(grant) struct grant grant = { "refresh token", claims->refresh_token };
     AUTO(json) json_t *tokens = NULL, *payload = NULL;
-    put_field(&form, "grant_type", "refresh_token");
-    put_field(&form, "refresh_token", claims->refresh_token);
-    TRY(ask_for_tokens(provider, &form, "refresh token", &tokens, err));
+    put_field(&grant.form, "grant_type", "refresh_token");
+    put_field(&grant.form, "refresh_token", claims->refresh_token);
+    TRY(ask_for_tokens(provider, &grant, &tokens, err));
     keep_refresh_token(tokens, claims);
     const char *token = json_get_string(tokens, "id_token");
     if (token)
@@ -237,5 +340,5 @@ static int refresh(struct oidc_provider *provider, struct oidc_claims *claims, s
 }
 
 __attribute__((visibility("default"))) const struct oidc_module berth_oidc = {
-    provider_open, provider_close, authorization_endpoint, redeem, refresh,
+    provider_open, provider_close, authorization_endpoint, redeem, refresh, try_client,
 };

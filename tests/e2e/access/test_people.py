@@ -1,29 +1,15 @@
 """Tokens, jobs and an admin's rights belong to a person, and do not pass on with her name."""
 
 import contextlib
-import fcntl
 import sqlite3
 from pathlib import Path
 
 import pytest
 from harness import GATE, PATIENCE_S, eventually
-from portal_rig import Caller, about, fetch, log_in
+from portal_rig import Caller, about, edit_account, fetch, log_in
 
 isolated = pytest.mark.isolated
 GUESTS = "[cluster]\nkill_grace = 1s\n[node n1]\ncpus = 4\nthrowaway_ids = 59300-59310\n"
-
-
-def edit_account(person, path, **fields):
-    """Sets fields of her line, by their position, as in f2=1000."""
-    with open("/etc/passwd") as lock, open(path, "r+") as file:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        rows = [line.split(":") for line in file.read().splitlines()]
-        row = next(row for row in rows if row[0].lstrip("_") == person.name)
-        for position, value in fields.items():
-            row[int(position[1:])] = str(value)
-        file.seek(0)
-        file.write("".join(":".join(row) + "\n" for row in rows))
-        file.truncate()
 
 
 def queue(person, line, **more):

@@ -91,12 +91,13 @@ def test_a_code_works_once_and_only_in_the_browser_that_asked_for_it(small, prov
     hers = come_back(small, provider, "1", preferred_username="maria")
     his = come_back(small, provider, "2", preferred_username="mallory")
     assert finish(small, hers | {"ticket": his["ticket"]}).status == 409
-    assert_refused(small, finish(small, his | {"code": hers["code"]}), "refuses the code")
+    cause = "refuses the code (status 400, 'invalid_grant': Not valid)"
+    assert_refused(small, finish(small, his | {"code": hers["code"]}), cause)
     assert_refused(small, finish(small, hers | {"iss": "https://other.example"}), "another issuer")
     assert finish(small, hers).json["user"] == "maria"
     assert_refused(small, finish(small, hers), "used already")
-    denied = his | {"code": None, "error": "access_denied"}
-    assert_refused(small, finish(small, denied), "access_denied")
+    denied = his | {"code": None, "error": "access_denied", "error_description": "No consent"}
+    assert_refused(small, finish(small, denied), "'access_denied': No consent")
 
 
 @pytest.mark.isolated
@@ -192,7 +193,9 @@ def test_groups_give_admission_accounts_and_admin_rights_while_they_last(
     keys = "oidc_groups_claim = realm.roles\noidc_groups = hpc\noidc_admin_groups = ops\n"
     lab = "[account vision]\nusers = @oidc:lab"
     use_provider(small, provider.issuer, GUESTS + QUICK + keys + lab)
-    assert_refused(small, sign_in(small, provider, "1", preferred_username="maria"), "no groups")
+    reply = sign_in(small, provider, "1", preferred_username="maria")
+    assert_refused(small, reply, "`realm.roles` is missing")
+    assert_refused(small, sign_in(small, provider, "1", realm={"roles": []}), "no groups")
     assert_refused(small, sign_in(small, provider, "1", realm={"roles": ["x"]}), "but in x")
     cookie = sign_in(small, provider, "1", realm={"roles": ["hpc", "ops", "lab"]}).cookie
 
@@ -253,6 +256,43 @@ def test_while_the_provider_is_down_admins_get_in_and_logins_last_for_a_time(sma
 
 
 @pytest.mark.full
+def test_the_check_finds_a_wrong_secret_and_the_want_of_an_admin(small, provider):
+    for key in (["oidc_client_id", CLIENT], ["oidc_issuer", provider.issuer]):
+        small.berth("config", "set", "cluster", *key)
+    small.berth("sign-in", "secret", input="c4nary, but wrong")
+    said = small.run("berth", "sign-in", "check", status=1)
+    assert "refuses the client (status 401, 'invalid_client')" in said.stderr
+    assert "nobody is in `admins`" in said.stderr and "answers" not in said.stdout
+    small.berth("sign-in", "secret", input=SECRET)
+    small.berth("config", "set", "cluster", "admins", "ana")
+    said = small.run("berth", "sign-in", "check")
+    assert "does not refuse the client" in said.stdout and not said.stderr
+    small.berth("config", "unset", "cluster", "oidc_issuer")
+    assert as_portal(small, "GET", "/sign-in").json["title"] is None
+
+
+@pytest.mark.full
+def test_a_missing_claim_of_groups_is_named_with_those_that_came(small, provider):
+    use_provider(small, provider.issuer, GUESTS + QUICK + "oidc_groups = hpc")
+    claims = {"preferred_username": "maria", "groups": ["hpc"], "realm": {"roles": ["x"]}}
+    cookie = sign_in(small, provider, "1", **claims).cookie
+    small.berth("config", "set", "cluster", "oidc_groups_claim", "gruops")
+    eventually(lambda: whoami(small, cookie).status == 401)
+    said = small.berth("sign-in", "check")
+    assert "maria has lost her groups: the claim `gruops` is missing" in said
+    assert "sent preferred_username, groups, realm.roles" in said
+
+
+@pytest.mark.full
+def test_no_browser_is_sent_to_a_provider_that_has_gone_down(small, provider):
+    use_provider(small, provider.issuer)
+    assert as_portal(small, "POST", "/sign-ins").status == 201
+    provider.is_down = True
+    eventually(lambda: as_portal(small, "POST", "/sign-ins").status == 503)
+    assert "nobody can sign in" in latest_problem(small)
+
+
+@pytest.mark.full
 def test_nobody_can_read_the_secret_and_no_other_provider_gets_it(small, provider):
     use_provider(small, provider.issuer, GUESTS, secret="c4nary, but wrong")
     assert_refused(small, sign_in(small, provider, "1"), "berth sign-in secret")
@@ -277,7 +317,7 @@ def test_a_provider_needs_https_and_a_certificate_that_the_controller_trusts(clu
     cluster.up("[node n1]\ncpus = 1\nmemory = 1G\n")
     for keys, cause in {
         "oidc_issuer = http://id.example\noidc_client_id = c": "must start with https://",
-        "oidc_issuer = https://id.example": "must be set together",
+        "oidc_issuer = https://id.example": "config set cluster oidc_client_id",
     }.items():
         assert cause in cluster.refusal("berth", "config", "check", "-", input=f"[cluster]\n{keys}")
     use_provider(cluster, provider.issuer, GUESTS)
@@ -305,6 +345,8 @@ def test_berth_login_takes_a_link_only_from_the_page_that_it_opened(small):
     reply = visit(f"http://127.0.0.1:{asked['port']}/{asked['state']}?link={link}")
     assert reply.headers["Location"].endswith("/terminal-login?outcome=done")
     assert f"Logged in as {ME}" in login.stdout.read() and login.wait() == 0
+    small.berth("token", "revoke", small.json("token", "list")[0]["id"])
+    assert "`berth login URL`" in small.refusal("berth", "jobs", env=laptop)
 
 
 @pytest.mark.full

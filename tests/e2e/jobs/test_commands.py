@@ -41,6 +41,7 @@ def test_every_command_has_help_with_examples_that_fits_a_screen(cluster):
         (["show"], "it needs JOB"),
         (["show", "99"], "there is no job 99"),
         (["cancel", "99"], "there is no job 99"),
+        (["cancel", "98", "99"], "none of the jobs were cancelled"),
         (["nodes", "extra"], "one word too many"),
         (["submit", "--time"], "--time needs a value"),
         (["submit", "hostname"], "put -- before it"),

@@ -63,6 +63,7 @@ def test_a_failure_blocks_what_follows_and_a_rerun_goes_on_from_there(small):
         "right": "completed",
         "bottom": "blocked",
     }
+    assert small.job(id)["cause"] == "not every stage completed"
     shown = small.berth("show", id)
     assert f"Workflow {id} (w.flow) failed: 2 of 4 stages done, 1 failed." in shown
     assert "exit code 1" in shown and f"berth rerun {id}" in shown

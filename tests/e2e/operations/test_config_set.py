@@ -119,3 +119,15 @@ def test_the_audit_record_shows_what_changed_and_no_secret(site):
     assert (len(many), many[1], many[-1][:8]) == (52, "[user u[1-98]] added", "and more")
     shown = site.berth("audit")
     assert "users: +bob -ana" in shown and "SECRET" not in shown
+
+
+def test_no_prose_is_cut_at_a_hash_in_silence(site):
+    notice = "Manutenção sexta, sala #3, das 8h às 12h"
+    cut = f"[cluster]\nsite_notice = {notice}\n"
+    assert "in double quotes" in site.refusal("berth", "config", "check", "-", input=cut)
+    text = f'[cluster]\nsite_notice = "{notice}" # a\nsite_name = Lab  # b\nname = lab # c\n'
+    text += "[environment e]\ntitle = Room #3\n"
+    said = site.run("berth", "config", "apply", "-", input=text).stderr
+    assert "`title` on line 6 ends at the #" in said and said.count("ends at") == 1
+    shown = site.api("GET", "/api/v1/site")[1]
+    assert (shown["name"], shown["notice"]) == ("Lab", notice)

@@ -33,4 +33,5 @@ def test_the_page_asks_for_a_one_time_code_and_a_new_password(cluster, analyst):
     lines = ["auth requisite pam_unix.so nodelay", oath_line(cluster, analyst)]
     lines += ["account required pam_unix.so", "password required pam_unix.so sha512"]
     up_with_login_service(cluster, lines, f"chage --lastday 0 {analyst.name}")
-    browse(cluster, "pam-questions", analyst=analyst, code=one_time_code(cluster, 0))
+    codes = [one_time_code(cluster, counter) for counter in (0, 1)]
+    browse(cluster, "pam-questions", analyst=analyst, codes=codes)

@@ -58,7 +58,11 @@ export function Login(): VNode {
           >
             {t("Sign in with {provider}", { provider: visible(offer.title) })}
           </a>
-          <p class="muted small">{t("Or use your password for the cluster:")}</p>
+          <p class="muted small">
+            {offer.passwords
+              ? t("Or use your password for the cluster:")
+              : t("Only for admins, and for accounts that an admin has added:")}
+          </p>
         </>
       )}
       <PasswordForm isSecondChoice={Boolean(offer?.title)} />

@@ -4,7 +4,7 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { call, loadCluster } from "../../api/client";
 import type { Reply } from "../../api/types";
-import { visible } from "../../lib/bytes";
+import { said } from "../../api/wording";
 import { t } from "../../lib/text";
 import { useAction } from "../../ui/actions";
 import { Input } from "../../ui/fields";
@@ -22,9 +22,9 @@ const KNOWN: [pattern: RegExp, text: string, autocomplete?: string][] = [
   [/^Changing password for/, ""],
 ];
 
-function reword(said: string): { text: string; autocomplete: string } {
-  const [, text, autocomplete = "off"] = KNOWN.find(([pattern]) => pattern.test(said)) ?? [];
-  return { text: text ?? said.split("\n").map(visible).join("\n").trim(), autocomplete };
+function reword(english: string): { text: string; autocomplete: string } {
+  const [, text, autocomplete = "off"] = KNOWN.find(([pattern]) => pattern.test(english)) ?? [];
+  return { text: text ?? english.split("\n").map(said).join("\n").trim(), autocomplete };
 }
 
 function QuestionField(props: {
@@ -50,7 +50,12 @@ function QuestionField(props: {
   );
 }
 
-export function PasswordForm({ isSecondChoice = false }: { isSecondChoice?: boolean }): VNode {
+export function PasswordForm(props: {
+  isSecondChoice?: boolean;
+  /** The password then logs nobody in. It proves that the account is that of this sign-in. */
+  proof?: { ticket?: string; finish: () => Promise<void> };
+}): VNode {
+  const { isSecondChoice = false, proof } = props;
   const [user, setUser] = useState("");
   const [password, setPassword] = useState("");
   const [question, setQuestion] = useState<Question>();
@@ -59,8 +64,10 @@ export function PasswordForm({ isSecondChoice = false }: { isSecondChoice?: bool
     const given = question ? { conversation: question.conversation, answer } : { password };
     let reply: Question | undefined;
     try {
-      reply = await call("POST /browser-login", { body: { user: user.trim(), ...given } });
-      if (!reply.conversation) await loadCluster();
+      reply = await call("POST /browser-login", {
+        body: { user: user.trim(), ticket: proof?.ticket, ...given },
+      });
+      if (!reply.conversation) await (proof ? proof.finish() : loadCluster());
     } finally {
       setAnswer("");
       setQuestion(reply?.conversation ? reply : undefined);

@@ -25,6 +25,7 @@ const STORAGE_KEY = "sign-ins";
 const MOST_KEPT = 10;
 const MOST_TRIES = 20;
 const RETRY_MS = 1000;
+const LONGEST_DESCRIPTION = 300;
 
 function departures(): Departure[] {
   return JSON.parse(localStorage.getItem(STORAGE_KEY) ?? "[]") as Departure[];
@@ -54,19 +55,21 @@ async function present(
   }
 }
 
+type Choice = Pick<Body<"POST /browser-sign-in">, "as_guest" | "as_proven">;
+
 function FirstVisit(props: {
   name: string | null;
   ticket?: string;
-  finish: (asGuest: boolean) => Promise<void>;
+  finish: (choice?: Choice) => Promise<void>;
 }): VNode {
   const { name, ticket, finish } = props;
   const user = useStore(cluster)?.user;
   const offer = useGet("GET /sign-in", {}).data;
   const link = useAction(async () => {
     await call("POST /identities", { body: { ticket } });
-    await finish(false);
+    await finish();
   });
-  const join = useAction(() => finish(true));
+  const join = useAction(() => finish({ as_guest: true }));
   return (
     <LoginFrame title={t("Which account is yours?")}>
       {name && <p>{t("You have signed in as {name}.", { name: visible(name) })}</p>}
@@ -82,7 +85,7 @@ function FirstVisit(props: {
       ) : (
         <>
           <p>{t("Log in to your account on the cluster. You need to do this only once.")}</p>
-          <PasswordForm />
+          <PasswordForm proof={{ ticket, finish: () => finish({ as_proven: true }) }} />
           {offer?.guests && (
             <button aria-busy={join.busy} onClick={join.run}>
               {t("I have no account on the cluster")}
@@ -101,10 +104,19 @@ export function SignIn(): VNode {
   const [departure] = useState(() => departures().find(({ state }) => state === given.state));
   const [unlinked, setUnlinked] = useState<{ name: string | null }>();
   const { state, code, iss, error } = given;
+  const error_description = given.error_description?.slice(0, LONGEST_DESCRIPTION);
   const ticket = departure?.ticket;
 
-  async function finish(asGuest: boolean): Promise<void> {
-    const outcome = await present({ ticket, state, code, iss, error, as_guest: asGuest });
+  async function finish(choice?: Choice): Promise<void> {
+    const outcome = await present({
+      ticket,
+      state,
+      code,
+      iss,
+      error,
+      error_description,
+      ...choice,
+    });
     if (!outcome.user) return setUnlinked(outcome);
     keep(departures().filter((other) => other.state !== state));
     await loadCluster();
@@ -112,7 +124,7 @@ export function SignIn(): VNode {
   }
 
   const isBack = Boolean(state ?? code ?? error);
-  const action = useAction(() => (isBack ? finish(false) : depart(given.to ?? "/")));
+  const action = useAction(() => (isBack ? finish() : depart(given.to ?? "/")));
   useEffect(() => {
     // The code must not stay in the browser's history.
     if (state) navigate(`/sign-in?state=${encodeURIComponent(state)}`, { replace: true });

@@ -66,7 +66,7 @@ function Resources({ resources }: { resources: Occupancy["resources"] }): VNode 
             <th>{t("Resource")}</th>
             <th class="number">{t("Free")}</th>
             <th class="number">{t("resources::Held")}</th>
-            <th class="number" title={t("No job holds them, and none can start there")}>
+            <th class="number may-wrap" title={t("No job holds them, and none can start there")}>
               {t("Unavailable")}
             </th>
           </tr>
