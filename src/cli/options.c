@@ -67,9 +67,11 @@ char *cli_spell_value(const struct cli_option *option)
 /* Of an option whose value is spelt as in "[env|pe] KIND". */
 static bool is_qualifier(const struct cli_option *option, const char *word)
 {
-    AUTO(free) char *first = xstrndup(option->arg ?: "", strcspn(option->arg ?: "", " "));
+    const char *spelling = option->arg ?: "";
+    size_t length = strcspn(spelling, " ");
+    AUTO(free) char *first = xstrndup(spelling, length);
     AUTO(strv) struct strv choices = { 0 };
-    if (*first == '[' && option->arg[strlen(first)])
+    if (*first == '[' && spelling[length])
         strv_split(&choices, first, "[|]");
     return strv_contains(&choices, word);
 }

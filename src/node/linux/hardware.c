@@ -58,7 +58,8 @@ struct node_readings hardware_read(void)
     double loads[3];
     int64_t *const averages[] = { &readings.load_milli, &readings.load_5m_milli,
                                   &readings.load_15m_milli };
-    for (int i = 0, count = getloadavg(loads, COUNT_OF(loads)); i < count; i++)
+    bool has_loads = getloadavg(loads, COUNT_OF(loads)) == COUNT_OF(loads);
+    for (size_t i = 0; has_loads && i < COUNT_OF(loads); i++)
         *averages[i] = (int64_t)(loads[i] * 100 + 0.5) * 10;
     AUTO(buf) struct buf meminfo = { 0 };
     if (file_read("/proc/meminfo", 64 * KIB, &meminfo, &(struct error){ 0 }) < 0)

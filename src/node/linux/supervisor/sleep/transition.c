@@ -136,7 +136,7 @@ static int check_cards(const struct supervisor *self, const struct saved *saved,
     VEC_EACH(gpu, &launch_share(&self->launch)->gpus)
         is_shared = is_shared || gpu->milli < WHOLE_GPU;
     TRY(read_uses(saved, &uses, err));
-    for (size_t i = 0; i < uses.count; i++)
+    for (size_t i = 0; i < MIN(uses.count, saved->cards.count); i++)
         TRY(check_card(&saved->cards.items[i], &uses.items[i], is_shared, err));
     return 0;
 }
@@ -227,7 +227,7 @@ static int measure_cards(const struct supervisor *self, const pid_list *users, s
     AUTO(vec) pid_list processes = { 0 };
     TRY(read_uses(saved, &uses, err));
     job_processes_list(self, &processes);
-    for (size_t i = 0; i < uses.count; i++) {
+    for (size_t i = 0; i < MIN(uses.count, saved->cards.count); i++) {
         struct saved_card *card = &saved->cards.items[i];
         TRY(measure_card(card, &uses.items[i], &processes, users, err));
     }
@@ -275,7 +275,7 @@ static int note_emptied_cards(struct saved *saved, struct error *err)
 {
     AUTO(vec) card_use_list uses = { 0 };
     TRY(read_uses(saved, &uses, err));
-    for (size_t i = 0; i < uses.count; i++)
+    for (size_t i = 0; i < MIN(uses.count, saved->cards.count); i++)
         saved->cards.items[i].others_bytes = uses.items[i].used_bytes;
     return 0;
 }
