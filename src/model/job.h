@@ -111,6 +111,7 @@ struct attempt {
     int64_t ready_ms;  /* when its app first answered, or 0 */
     char *progress;    /* what its first node is doing for its image, meanwhile */
     int64_t steps, paused_since_ms, paused_ms;
+    char *part_outcome, *part_fault; /* while it is being stopped because of another node */
     struct sleep_state sleep;
     struct sleep_log sleep_log;
 

@@ -137,6 +137,7 @@ static void on_attempts_read(void *context, int rc, const struct error *err)
         record_parse(&attempt_type, attempt, *json, &(struct error){ 0 });
         if (!state->privileged) {
             str_set(&attempt->message, NULL);
+            str_set(&attempt->part_fault, NULL);
             str_set(&attempt->sleep_log.trouble, NULL);
         }
         record_put_chosen(&call->reply, NULL, &attempt_type, attempt, RECORD_ALL);

@@ -29,8 +29,6 @@ static void attempt_parts_free(struct attempt_parts *parts)
     steps_free(parts);
     parts->job->attempt_parts = NULL;
     result_cleanup(&parts->result);
-    free(parts->fault_outcome);
-    free(parts->fault);
     free(parts->states);
     free(parts);
 }
@@ -62,7 +60,7 @@ void attempt_parts_close_all(struct controller *ctl)
 bool attempt_is_ending(const struct job *job)
 {
     return job->attempt_parts &&
-           (job->attempt_parts->states[0] == PART_ENDED || job->attempt_parts->fault);
+           (job->attempt_parts->states[0] == PART_ENDED || job->attempt->part_fault);
 }
 
 /* Stops the attempt because of something that happened on `node`. It will end with this outcome. */
@@ -72,8 +70,9 @@ static void attempt_parts_fail(struct attempt_parts *parts, const char *node, co
     struct job *job = parts->job;
     if (attempt_is_ending(job) || job->state == JOB_STOPPING || job->state == JOB_YIELDING)
         return;
-    parts->fault_outcome = xstrdup(outcome);
-    parts->fault = xstrdup(phrase_of(ended_on_node, .node = node, .detail = why).text);
+    job->attempt->part_outcome = xstrdup(outcome);
+    job->attempt->part_fault = xstrdup(phrase_of(ended_on_node, .node = node, .detail = why).text);
+    job_mark_changed(parts->ctl, job);
     attempt_send_orders(parts->ctl, job);
 }
 
@@ -96,9 +95,11 @@ void attempt_parts_finish_if_done(struct attempt_parts *parts)
         result.peak_memory_bytes = MAX(result.peak_memory_bytes, parts->others_peak_bytes);
     result.use_is_whole = result.use_is_whole && !parts->use_has_gaps;
     bool succeeded = str_equal(result.outcome, OUTCOME_EXITED) && result.exit_code == 0;
-    if (parts->fault && !succeeded) {
-        str_set(&result.outcome, parts->fault_outcome);
-        str_set(&result.message, parts->fault);
+    AUTO(free) char *outcome = TAKE(parts->job->attempt->part_outcome);
+    AUTO(free) char *fault = TAKE(parts->job->attempt->part_fault);
+    if (fault && !succeeded) {
+        str_set(&result.outcome, outcome);
+        str_set(&result.message, fault);
     }
     attempt_finish(parts->ctl, parts->job, &result, clock_steady_ms() - parts->ended_ms);
 }

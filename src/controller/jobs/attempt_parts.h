@@ -18,8 +18,7 @@ struct attempt_parts {
     enum part_state *states; /* by position; the first is the script's own supervisor */
     struct result result;    /* of the first part, once that has ended */
     int64_t ended_ms, others_cpu_ms, others_system_cpu_ms, others_peak_bytes;
-    bool use_has_gaps;           /* some part or step has not been measured whole */
-    char *fault_outcome, *fault; /* why the attempt was stopped, if another node was the cause */
+    bool use_has_gaps; /* some part or step has not been measured whole */
 
     /* These two lists belong to steps.c. */
     struct running_step *steps;

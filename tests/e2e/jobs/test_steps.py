@@ -256,6 +256,23 @@ def test_a_prolog_that_fails_on_another_node_stops_the_job_with_the_cause(lab):
     assert job["state"] == "failed" and "on n2" in job["message"] and "no disk" in job["message"]
 
 
+def test_the_cause_of_such_a_stop_outlasts_the_controller(lab):
+    fails = "until [ -e began ]; do sleep 0.02; done; echo no disk; exit 1"
+    check = lab.write("check", f"#!/bin/sh\ncd {lab.work}; [ $BERTH_NODE = n2 ] || exit 0; {fails}")
+    lab.configure(f"[cluster]\nprolog = {check}\nkill_grace = 10m\n")
+    script = f"trap 'touch stopped' TERM; echo $$ >began; {GATE}; exit 1"
+    job = sbatch(lab, "-w", "n1,n2", "--wrap", script)
+    eventually(lambda: (lab.work / "stopped").exists())
+    lab.kill("berthd", "n1", "n2")
+    # The first node's result is then all that the next controller hears of it.
+    (lab.state / f"nodes/n2/spool/{job}.1").unlink()
+    check.write_text("#!/bin/sh\n")
+    lab.open_gate()
+    eventually(lambda: not is_alive(int(lab.read("began"))))
+    ended = lab.up().ended(job)
+    assert ended["outcome"] == "lost" and "no disk" in ended["message"]
+
+
 @pytest.mark.parametrize("in_a_script", [False, True])
 def test_a_step_and_its_output_survive_the_death_of_every_daemon(lab, in_a_script):
     words = "srun", "-w", "n1,n2", "-l", "sh", "-c", f"echo before; {WAITER}; echo after; exit 3"
