@@ -17,7 +17,7 @@
     full_test_packages=(qemu-system-x86 cpio crun nginx-light jupyter-notebook debootstrap qemu-user
         squashfs-tools wine wine64 libnss3-tools time environment-modules firefox-esr
         prometheus tigervnc-standalone-server novnc xauth xterm openbox x11-utils
-        xrootd-server xrootd-client fonts-noto-cjk)
+        xrootd-server xrootd-client fonts-noto-cjk default-jdk-headless)
     windows_packages=(gcc-mingw-w64-x86-64-win32 libz-mingw-w64-dev dpkg-dev)
     lint_packages=(clang-format clang-tidy shellcheck)
     picture_packages=(pngquant)
