@@ -19,7 +19,7 @@ layer(dialect/htcondor USES berth_cli WITH parallel)
 set(dialects berth_dialect_slurm berth_dialect_gridengine berth_dialect_htcondor)
 layer(dialect/table USES berth_model HIDES ${dialects})
 layer(archive USES berth_base PkgConfig::archive PkgConfig::openssl z EXCEPT main.c)
-layer(client USES ${dialects} EXCEPT main.c simulate_module.c)
+layer(client USES ${dialects} EXCEPT main.c late_libm.c simulate_module.c)
 file(GLOB client_parts CONFIGURE_DEPENDS client/*/*.c)
 target_sources(berth_client PRIVATE ${client_parts})
 layer(controller/core USES berth_net berth_store berth_sched)
@@ -78,6 +78,7 @@ endforeach()
 # Relocating the client's tables writes to half of all the pages that one `sbatch` touches.
 if(BERTH_QUICK_START AND NOT BERTH_SANITIZE)
     target_link_options(berth PRIVATE -no-pie)
+    target_sources(berth PRIVATE client/late_libm.c)
 endif()
 
 # Another processor gets only a node and the client.

@@ -12,7 +12,7 @@ int script_check(const char *path, struct error *err)
     char line[256] = "";
     AUTO(fd) int fd =
         stat(path, &info) == 0 && S_ISREG(info.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    if (fd < 0 || read(fd, line, sizeof line - 1) < 0)
+    if (fd < 0 || read(fd, line, sizeof line - 1) < 0 || (*line != '#' && *line != '\xef'))
         return 0;
     line[strcspn(line, "\n")] = '\0';
     bool has_mark = str_after(line, "\xef\xbb\xbf#!");
@@ -25,13 +25,16 @@ int script_check(const char *path, struct error *err)
     return fail_hint(err, -ENOEXEC, "`dos2unix %.200s` mends it", path);
 }
 
-static char *program_of(char *const *words)
+/* The program that `sh -c LINE` starts with, or NULL for any other command. */
+static char *program_in_line(char *const *words)
 {
+    size_t option = words[1] && str_equal(words[1], "-l") ? 2 : 1;
+    if (!str_equal(words[option], "-c") || !words[option + 1])
+        return NULL;
     const char *name = path_name(words[0]);
-    size_t length = strlen(name), option = words[1] && str_equal(words[1], "-l") ? 2 : 1;
-    bool is_shell = length >= 2 && str_equal(name + length - 2, "sh");
-    if (!is_shell || !str_equal(words[option], "-c") || !words[option + 1])
-        return xstrdup(words[0]);
+    size_t length = strlen(name);
+    if (length < 2 || !str_equal(name + length - 2, "sh"))
+        return NULL;
     const char *line = words[option + 1] + strspn(words[option + 1], " \t\n");
     if (*line == '\'' || *line == '"')
         return xstrndup(line + 1, strcspn(line + 1, (char[]){ *line, '\0' }));
@@ -41,9 +44,12 @@ static char *program_of(char *const *words)
 int script_check_command(char *const *words, const char *folder, const char *search_path,
                          struct error *err)
 {
-    AUTO(free) char *program = program_of(words);
-    if (*program == '/' || (folder && strchr(program, '/'))) {
-        AUTO(free) char *path = path_join(folder ?: "/", program);
+    AUTO(free) char *in_line = program_in_line(words);
+    const char *program = in_line ?: words[0];
+    if (*program == '/')
+        return script_check(program, err);
+    if (folder && strchr(program, '/')) {
+        AUTO(free) char *path = path_join(folder, program);
         return script_check(path, err);
     }
     AUTO(strv) struct strv folders = { 0 };

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/system.h"
 #include "model/step.h"
+#include "node/held_files.h"
 
 /* The largest message that a link carries, and the notes. */
 static const int64_t max_record_size = 49 * MIB;
@@ -70,11 +71,21 @@ struct progress spool_progress(const char *name)
     return progress;
 }
 
+static struct label held;
+
+void spool_hold(const char *name)
+{
+    held_files_close(&held);
+    held = format_label("%s", name ?: "");
+}
+
 int spool_note(const char *name, const char *key, const char *json, struct error *err)
 {
     /* The line break comes first, so that a note that was torn does not spoil the next. */
     AUTO(free) char *line = xasprintf("\n{\"%s\":%s}", key, json);
-    AUTO(fd) int fd = open(name, O_WRONLY | O_APPEND | O_CLOEXEC);
+    bool is_held = str_equal(name, held.text);
+    AUTO(fd) int opened = is_held ? -1 : open(name, O_WRONLY | O_APPEND | O_CLOEXEC);
+    int fd = is_held ? held_file(&held, ".", held.text, O_WRONLY | O_APPEND) : opened;
     if (fd < 0 || fd_write_all(fd, line, strlen(line)) < 0)
         return fail_errno(err, "the node cannot write its spool");
     return 0;

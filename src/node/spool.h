@@ -56,6 +56,8 @@ int spool_read_launch(const char *name, struct launch *launch, struct error *err
 /* What is torn or missing reads as not noted. */
 struct progress spool_progress(const char *name);
 int spool_note(const char *name, const char *key, const char *json, struct error *err);
+/* Keeps one attempt's record open for its notes, until this is called with NULL. */
+void spool_hold(const char *name);
 /* Atomic, but not durable. Returns whether it could. */
 bool spool_replace(const char *name, const char *suffix, const char *text);
 /* Whether its cards and cores are free for others. */

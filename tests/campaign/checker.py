@@ -168,8 +168,9 @@ def leaks(cluster, nodes):
         yield from (f"{name} has {key} {view[key]}" for key in held if view[key])
         kept = {link.resolve() for link in node.spool.parent.glob("kept/*")}
         litter = set(node.scratch.iterdir()) - kept
-        litter.update(node.spool.glob("slot-*"))
+        litter.update(node.spool.glob("*slot-*"))
         yield from map(str, [*node.spool.glob("[0-9]*"), *litter, *node.job_cgroups()])
         programs = sorted(map(str, node.processes().values()))
-        if programs not in (["berth-node"], ["berth-node", "berth-supervisor"]):
+        # The launcher and a spare supervisor stay.
+        if programs not in [["berth-node", *["berth-supervisor"] * count] for count in range(3)]:
             yield f"{name} runs {programs}"

@@ -250,8 +250,8 @@ def test_a_thousand_launches_with_cancels_and_failures_leave_nothing(cluster):
     assert not job_cgroups(cluster) and not list(scratch.glob("berth-[0-9]*"))
     eventually(lambda: not list(scratch.iterdir()))  # a slot keeps one for a moment
     eventually(lambda: not list(cluster.state.glob("nodes/n1/spool/[0-9]*")))
-    # The launcher stays, and it and its forks name the node's folder, as jobs do their socket.
-    eventually(lambda: len(processes_naming(cluster.state / "nodes/n1")) == 1)
+    # The launcher and a spare stay. Its forks name the node's folder, as jobs do their socket.
+    eventually(lambda: len(processes_naming(cluster.state / "nodes/n1")) <= 2)
 
 
 @pytest.mark.isolated

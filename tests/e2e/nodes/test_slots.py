@@ -35,6 +35,8 @@ TENANT = r"""
     memory) head -c 20M /dev/zero | tail -c 20M >/dev/null ;;
     time) until read -r ns <"$time/cpuacct.usage" && ((ns > 200000000)); do :; done ;;
     esac
+    # The kernel is slow to free what its processes had, and a cgroup that is charged is not kept.
+    exec sleep 0.05
 """
 MESSES = ["nothing", "file", "mode", "process", "memory", "time"]
 
@@ -111,3 +113,51 @@ def test_what_a_killed_supervisor_kept_is_cleared_away(rig, student):
     kept = eventually(kill_one_that_keeps)
     eventually(lambda: not any(path.exists() for path in kept))
     eventually(lambda: not list(rig.cluster.state.glob("nodes/*/spool/slot-*")))
+
+
+@pytest.mark.usefixtures("one_build_unless_full")
+def test_a_script_that_changes_itself_is_whole_for_the_next_task(rig, student):
+    cluster = rig.cluster
+    cluster.write(
+        "job.sh",
+        """
+        #!/bin/sh
+        echo "$(stat -c '%i.%w %a' "$0" | tr -d '[:blank:]') $(cksum <"$0")" >>seen
+        case $SLURM_ARRAY_TASK_ID in
+        4) chmod 700 "$0" ;;
+        8) chmod 700 "$0"; echo "# more" >>"$0"; chmod 500 "$0" ;;
+        esac
+        """,
+    )
+
+    def one_is_reused():
+        cluster.run("sbatch", "--wait", "--array=1-12", "-o/dev/null", "job.sh", user=student.name)
+        seen = [line.split(" ", 1) for line in cluster.read("seen").splitlines()]
+        assert all(file.endswith("500") and text == seen[0][1] for file, text in seen)
+        return len({file for file, _ in seen}) < len(seen)
+
+    eventually(one_is_reused)
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
+@pytest.mark.usefixtures("one_build_unless_full")
+def test_a_slot_gives_up_its_cores_to_a_job_that_needs_them(cluster, student, analyst):
+    cpus = len(os.sched_getaffinity(0))
+    cluster.up(f"[cluster]\nconfine = yes\n[node n1]\ncpus = {cpus}\n")
+    cluster.write(
+        "job.sh",
+        """
+        #!/bin/bash
+        cores=$(grep Cpus_allowed_list /proc/self/status | cut -f2)
+        mkdir "core$cores" && sleep 0.01 && rmdir "core$cores"
+        """,
+    )
+    # Each user's jobs fit only some of the slots, so those change hands all the time.
+    array = ("--parsable", "--hold", f"--array=1-{15 * cpus}%{cpus - 1}", "-o/dev/null")
+    ids = [
+        cluster.run("sbatch", *array, f"--mem={megabytes}", "job.sh", user=user.name).stdout.strip()
+        for user in (student, analyst)
+        for megabytes in (64, 128)
+    ]
+    cluster.berth("release", *ids)
+    cluster.berth("wait", *ids)

@@ -38,7 +38,19 @@ def test_the_next_job_is_charged_only_for_its_own_use(cluster):
     assert heavy["peak_memory_bytes"] > 100 << 20 and light["peak_memory_bytes"] < 50 << 20
     assert heavy["cpu_ms"] >= 300 > light["cpu_ms"]
     assert (first[3], second[3]) == ("a", "none") and first[4:] == second[4:]
-    eventually(lambda: not is_alive(int(first[0])))
+
+
+def test_one_supervisor_stays_for_the_next_job_and_goes_with_its_node(cluster):
+    cluster.up("[node n1]\ncpus = 4\n")
+    cluster.berth("wait", cluster.submit("echo $PPID >>seen", "--array", "1-20"))
+    supervisors = set(map(int, cluster.read("seen").split()))
+    eventually(lambda: sum(map(is_alive, supervisors)) == 1)
+    eventually(lambda: not list(cluster.state.glob("nodes/n1/spool/*slot-*")))
+    (spare,) = filter(is_alive, supervisors)
+    cluster.ended(cluster.submit("echo $PPID >next"))
+    assert int(cluster.read("next")) == spare
+    cluster.kill("n1")
+    eventually(lambda: not is_alive(spare))
 
 
 @pytest.mark.isolated

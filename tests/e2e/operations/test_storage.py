@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import sqlite3
 import subprocess
 from pathlib import Path
@@ -136,6 +137,9 @@ def test_a_job_runs_once_whichever_write_of_the_spool_finds_the_disk_full(small,
     victim = [small.pid("n1")] if writer == "node" else [launcher, "-f"]
     for turn in itertools.count(1):
         # A supervisor that is kept from the job before would not be traced.
+        for spare in children(launcher):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(int(spare), signal.SIGKILL)
         eventually(lambda: not children(launcher))
         job, spool = turn + 1, small.state / "nodes/n1/spool"
         paths = ("-P", spool / f"{job}.1", "-P", spool / f"{job}.1.sh", "-e", "trace=write")

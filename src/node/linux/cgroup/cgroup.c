@@ -93,16 +93,10 @@ char *cgroup_read(const char *folder, const char *file)
     return buf_take(&text);
 }
 
-static int64_t number_at(const char *text)
+int64_t cgroup_number(const char *text)
 {
     int64_t number;
     return scan_digits(&text, &number) ? number : NONE;
-}
-
-int64_t cgroup_number(const char *folder, const char *file)
-{
-    AUTO(free) char *text = cgroup_read(folder, file);
-    return number_at(text);
 }
 
 int64_t cgroup_field(const char *text, const char *key)
@@ -110,7 +104,7 @@ int64_t cgroup_field(const char *text, const char *key)
     for (const char *line = text; *line; line += strcspn(line, "\n"), line += *line == '\n') {
         const char *rest = str_after(line, key);
         if (rest && *rest == ' ')
-            return number_at(rest + 1);
+            return cgroup_number(rest + 1);
     }
     return NONE;
 }

@@ -44,8 +44,8 @@ PRINTF(4, 5)
 int cgroup_write(const char *folder, const char *file, struct error *err, const char *format, ...);
 /* Without the last line's end. Empty if it cannot be read, as with a NULL `folder`. */
 char *cgroup_read(const char *folder, const char *file) __attribute__((returns_nonnull));
-/* The number that a file starts with, or NONE. */
-int64_t cgroup_number(const char *folder, const char *file);
+/* The number that a text starts with, or NONE. */
+int64_t cgroup_number(const char *text);
 /* The number on the line "KEY NUMBER" of a file's text, or NONE. */
 int64_t cgroup_field(const char *text, const char *key);
 

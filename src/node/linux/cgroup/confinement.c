@@ -19,14 +19,35 @@ void confinement_cleanup(struct confinement *setup)
     record_clear(&confinement_type, setup);
 }
 
+static int parse(struct confinement *setup, const struct buf *text, struct error *err)
+{
+    AUTO(json) json_t *json = NULL;
+    TRY(json_parse_object(buf_text(text), text->length, &json, err));
+    TRY(record_read(&cgroups_type, &setup->home, json, err));
+    return record_read(&confinement_type, setup, json, err);
+}
+
 int confinement_load(struct confinement *setup, struct error *err)
 {
     AUTO(buf) struct buf text = { 0 };
-    AUTO(json) json_t *json = NULL;
     TRY(file_read(CONFINEMENT_FILE, MIB, &text, err));
-    TRY(json_parse_object(buf_text(&text), text.length, &json, err));
-    TRY(record_read(&cgroups_type, &setup->home, json, err));
-    return record_read(&confinement_type, setup, json, err);
+    return parse(setup, &text, err);
+}
+
+int confinement_recall(const struct confinement **ret, struct error *err)
+{
+    static struct confinement last;
+    static char *last_text;
+    AUTO(buf) struct buf text = { 0 };
+    TRY(file_read(CONFINEMENT_FILE, MIB, &text, err));
+    if (!str_equal(buf_text(&text), last_text)) {
+        str_set(&last_text, NULL);
+        confinement_cleanup(&last);
+        TRY(parse(&last, &text, err));
+        str_set(&last_text, buf_text(&text));
+    }
+    *ret = &last;
+    return 0;
 }
 
 int confinement_save(const struct confinement *setup, struct error *err)

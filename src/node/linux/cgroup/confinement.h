@@ -28,6 +28,8 @@ struct confinement {
 void confinement_cleanup(struct confinement *setup);
 /* -ENOENT if the node does not confine jobs. */
 int confinement_load(struct confinement *setup, struct error *err);
+/* The same, for a process that asks again and again. `*ret` lasts until the next call. */
+int confinement_recall(const struct confinement **ret, struct error *err);
 int confinement_save(const struct confinement *setup, struct error *err);
 
 struct job_cgroup {
@@ -36,7 +38,9 @@ struct job_cgroup {
     bool holds_devices;
     int alarm;
     bool ran_out; /* remembered, since reading the alarm clears it */
-    char *limits; /* all that it was made with, as text to compare; NULL if it was only found */
+    /* What it was made for: its cores, and all the rest as text to compare. */
+    int64_t cpus, numa_node;
+    char *limits; /* NULL if it was only found */
 };
 
 /* confinement_setup.c, for berth-node. */
@@ -55,6 +59,9 @@ void confinement_list_limits(const struct cgroups *home, bool enforced, struct s
 int job_cgroup_build(const struct cgroups *cgroups, const struct confinement *setup,
                      const struct job_cgroup_plan *plan, struct error *err);
 
+/* job_cgroup_cores.c */
+int job_cgroup_limit_cores(const char *folder, const struct confinement *setup,
+                           const struct job_cgroup_plan *plan, struct error *err);
 /* Gives one that was kept the name of its next job, and cores that no other job has. */
 int job_cgroup_take_cores(struct job_cgroup *kept, const char *name,
                           const struct confinement *setup, const struct job_cgroup_plan *plan,
@@ -62,7 +69,19 @@ int job_cgroup_take_cores(struct job_cgroup *kept, const char *name,
 
 /* job_cgroup_reuse.c */
 /* Sets its peak of memory and its CPU time back. */
-int job_cgroup_reset(const struct job_cgroup *job, struct error *err);
+bool job_cgroup_reset(const struct job_cgroup *job);
+/* As job_cgroup_set_aside(), but without the lock on the cores. `allow` may be NULL. */
+bool job_cgroup_rename(struct job_cgroup *job, const char *name, bool (*allow)(const char *path));
+
+/* job_cgroup_files.c */
+/* A descriptor that lasts until job_cgroup_close_files(), or -1. */
+int job_cgroup_file(const struct job_cgroup *job, enum control control, const char *name,
+                    int flags);
+void job_cgroup_close_files(const struct job_cgroup *job);
+/* Empty if it cannot be read. It lasts until the next call. */
+const char *job_cgroup_text(const struct job_cgroup *job, enum control control, const char *name);
+/* The number that a file starts with, or NONE. */
+int64_t job_cgroup_number(const struct job_cgroup *job, enum control control, const char *name);
 
 /* job_cgroup_read.c */
 void job_cgroup_open_alarm(struct job_cgroup *job);

@@ -25,12 +25,18 @@ void cores_parse(const char *text, topology *cpus)
     }
 }
 
-void cores_add_load(topology *cpus, const char *list, int64_t load)
+struct ranges cores_read_list(const char *list)
 {
-    AUTO(ranges) struct ranges set = { 0 };
+    struct ranges set = { 0 };
     /* The list of a cgroup that is just being made or removed is empty. */
     if (ranges_parse(list, &set, &(struct error){ 0 }) < 0)
-        return;
+        ranges_cleanup(&set);
+    return set;
+}
+
+void cores_add_load(topology *cpus, const char *list, int64_t load)
+{
+    AUTO(ranges) struct ranges set = cores_read_list(list);
     VEC_EACH(cpu, cpus)
         cpu->load += ranges_rank(&set, cpu->id) >= 0 ? load : 0;
 }

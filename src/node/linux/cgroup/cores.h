@@ -24,7 +24,9 @@ void cores_count(const topology *cpus, int64_t *sockets, int64_t *threads_per_co
 void cores_format(struct buf *out, const topology *cpus);
 void cores_parse(const char *text, topology *cpus);
 
-/* Adds `load` to the CPUs in a list such as "0-3,8". */
+/* Of a list such as "0-3,8". */
+struct ranges cores_read_list(const char *list);
+/* Adds `load` to the CPUs in such a list. */
 void cores_add_load(topology *cpus, const char *list, int64_t load);
 /* Writes a list of the `count` least loaded, or of all if there are fewer. Among equals it prefers
  * those on or near `numa_node`, which may be NONE; then whole cores; then the tightest fit. */

@@ -21,52 +21,58 @@ DEFINE_CLEANUP(job_cgroup, struct job_cgroup *, job_cgroup_remove)
 static char *describe_limits(const struct job_cgroup_plan *plan, const struct confinement *setup)
 {
     struct buf text = { 0 };
-    buf_printf(&text, "%" PRId64 " %" PRId64 " %s", plan->memory_bytes, plan->max_processes,
-               setup->mems ?: "");
-    for (enum control control = 0; control < CONTROL_COUNT; control++)
-        buf_printf(&text, "\n%s", setup->home.folders[control] ?: "");
+    buf_printf(&text, "%" PRId64 " %" PRId64 " %s %s", plan->memory_bytes, plan->max_processes,
+               setup->mems ?: "", setup->cpus ?: "");
+    for (enum control control = 0; control < CONTROL_COUNT; control++) {
+        buf_putc(&text, '\n');
+        buf_puts(&text, setup->home.folders[control] ?: "");
+    }
     if (plan->denied_files)
         strv_join(&text, plan->denied_files, "\n");
     return buf_take(&text);
 }
 
-/* If it can, it makes the folders of `kept` those of `job`, whose own have not been made. */
-static bool reuse(struct job_cgroup *job, struct job_cgroup *kept, const char *name,
-                  const struct confinement *setup, const struct job_cgroup_plan *plan)
+static int note_in_spool(const struct cgroups *cgroups, const char *attempt, struct error *err)
 {
-    struct error err;
-    if (!kept || !str_equal(kept->limits, job->limits) || job_cgroup_reset(kept, &err) < 0 ||
-        job_cgroup_take_cores(kept, name, setup, plan, &err) < 0)
-        return false;
-    job->alarm = fd_take(&kept->alarm);
-    cgroups_cleanup(&kept->cgroups);
-    return true;
+    AUTO(buf) struct buf json = { 0 };
+    record_put(&json, NULL, &cgroups_type, cgroups);
+    return spool_note(attempt, SPOOL_NOTE_CGROUP, json.data, err);
 }
 
 int job_cgroup_new(const struct job_cgroup_plan *plan, struct job_cgroup **ret, struct error *err)
 {
-    AUTO(job_cgroup) struct job_cgroup *kept = plan->kept;
-    AUTO(confinement) struct confinement setup = { 0 };
+    AUTO(job_cgroup) struct job_cgroup *job = plan->kept;
+    const struct confinement *setup;
     *ret = NULL;
-    int rc = confinement_load(&setup, err);
+    int rc = confinement_recall(&setup, err);
     if (rc < 0)
         return rc == -ENOENT ? 0 : rc;
-    if (setup.problem)
-        return fail(err, -EPERM, "its node cannot confine it: %s", setup.problem);
+    if (setup->problem)
+        return fail(err, -EPERM, "its node cannot confine it: %s", setup->problem);
 
-    AUTO(free) char *name = xasprintf("%s%s", setup.tag, plan->name);
-    AUTO(job_cgroup) struct job_cgroup *job = NEW(struct job_cgroup);
-    *job = (struct job_cgroup){ cgroups_beneath(&setup.home, name), plan->memory_bytes,
-                                setup.home.folders[CONTROL_DEVICES] != NULL, -1 };
+    AUTO(free) char *name = xasprintf("%s%s", setup->tag, plan->name);
+    AUTO(free) char *limits = describe_limits(plan, setup);
+    AUTO(cgroups) struct cgroups cgroups = cgroups_beneath(&setup->home, name);
     if (!plan->denied_files || !plan->denied_files->count)
-        cgroups_drop(&job->cgroups, CONTROL_DEVICES);
-    AUTO(buf) struct buf json = { 0 };
-    record_put(&json, NULL, &cgroups_type, &job->cgroups);
-    TRY(spool_note(plan->name, SPOOL_NOTE_CGROUP, json.data, err));
-    job->limits = describe_limits(plan, &setup);
-    if (!reuse(job, kept, name, &setup, plan)) {
-        job_cgroup_remove(TAKE(kept));
-        rc = job_cgroup_build(&job->cgroups, &setup, plan, err);
+        cgroups_drop(&cgroups, CONTROL_DEVICES);
+    TRY(note_in_spool(&cgroups, plan->name, err));
+    bool is_reused = job && str_equal(job->limits, limits) && job_cgroup_reset(job) &&
+                     job_cgroup_take_cores(job, name, setup, plan, err) == 0;
+    if (!is_reused) {
+        job_cgroup_remove(job);
+        job = NEW(struct job_cgroup);
+        *job = (struct job_cgroup){ .memory_limit_bytes = plan->memory_bytes,
+                                    .holds_devices = setup->home.folders[CONTROL_DEVICES],
+                                    .alarm = -1,
+                                    .limits = TAKE(limits) };
+    }
+    cgroups_cleanup(&job->cgroups);
+    job->cgroups = cgroups;
+    cgroups = (struct cgroups){ 0 };
+    job->cpus = plan->cpus;
+    job->numa_node = plan->numa_node;
+    if (!is_reused) {
+        rc = job_cgroup_build(&job->cgroups, setup, plan, err);
         if (rc < 0)
             return fail_wrap(err, rc, "its node cannot confine it");
         job_cgroup_open_alarm(job);
@@ -108,6 +114,7 @@ void job_cgroup_remove(struct job_cgroup *job)
     if (!job)
         return;
     fd_cleanup(&job->alarm);
+    job_cgroup_close_files(job);
     for (int64_t pause_ms = 1; !remove_cgroups(&job->cgroups); pause_ms *= 2) {
         if (pause_ms > removal_patience_ms / 2) {
             log_line("the cgroup %s is still in use, and is left behind", job->cgroups.path);
@@ -121,22 +128,47 @@ void job_cgroup_remove(struct job_cgroup *job)
     free(job);
 }
 
+/* fork() has the child write to several pages of the C library, and each is then copied. */
+static pid_t fork_bare(void)
+{
+    return (pid_t)syscall(SYS_clone, SIGCHLD, NULL, NULL, NULL, NULL);
+}
+
 /* To move a process on v2, the kernel takes a lock that takes milliseconds to get. Since Linux 5.7
  * it can start one inside instead. The C library has no function for that. */
-pid_t job_cgroup_fork(const struct job_cgroup *job, bool *is_inside)
+static pid_t fork_into_v2(const struct job_cgroup *job, bool *is_inside)
 {
     enum { CLONE3 = 435 }; /* on every processor */
     static const uint64_t into_cgroup = UINT64_C(1) << 33;
-    const char *folder =
-        job && job->cgroups.unified ? job->cgroups.folders[CONTROL_CPU_TIME] : NULL;
-    AUTO(fd) int cgroup = folder ? open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+    int cgroup = job_cgroup_file(job, CONTROL_CPU_TIME, ".", O_PATH);
     struct {
         uint64_t flags, unused[3], exit_signal, more_unused[5], cgroup;
     } arguments = { into_cgroup, .exit_signal = SIGCHLD, .cgroup = cgroup };
     bool may_try = cgroup >= 0 && faccessat(cgroup, JOB_CGROUP_LEAF, F_OK, 0) < 0;
     pid_t pid = may_try ? (pid_t)syscall(CLONE3, &arguments, sizeof arguments) : -1;
     *is_inside = pid >= 0;
-    return pid >= 0 ? pid : fork();
+    return pid >= 0 ? pid : fork_bare();
+}
+
+static pid_t fork_into_v1(const struct job_cgroup *job, bool *is_inside)
+{
+    int entrances[CONTROL_COUNT], count = 0;
+    for (enum control control = 0; control < CONTROL_COUNT; control++)
+        if (cgroups_distinct(&job->cgroups, control))
+            entrances[count++] = job_cgroup_file(job, control, "tasks", O_WRONLY);
+    pid_t pid = fork_bare();
+    *is_inside = true;
+    for (int i = 0; pid == 0 && i < count; i++)
+        *is_inside = *is_inside && write(entrances[i], "0", 1) == 1;
+    return pid;
+}
+
+pid_t job_cgroup_fork(const struct job_cgroup *job, bool *is_inside)
+{
+    *is_inside = !job;
+    if (!job)
+        return fork_bare();
+    return job->cgroups.unified ? fork_into_v2(job, is_inside) : fork_into_v1(job, is_inside);
 }
 
 int job_cgroup_enter(const struct job_cgroup *job, struct error *err)

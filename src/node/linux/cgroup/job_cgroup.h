@@ -29,12 +29,13 @@ void job_cgroup_remove(struct job_cgroup *job);
 /* For one that is empty: whether the next job could not tell it from a new one, once it is reset.
  */
 bool job_cgroup_is_reusable(const struct job_cgroup *job);
-/* `allow`, unless it is NULL, is asked about each new path first. If this fails, some of the
- * folders may have the new name, and the cgroup is fit only to be removed. */
-bool job_cgroup_rename(struct job_cgroup *job, const char *name, bool (*allow)(const char *path));
+/* Renames one that is to be kept. `allow` is asked about each new path first. If this fails, some
+ * of the folders may have the new name, and the cgroup is fit only to be removed. */
+bool job_cgroup_set_aside(struct job_cgroup *job, const char *name,
+                          bool (*allow)(const char *path));
 
-/* As fork(), for a child that will run a program at once. Where the kernel can start it inside the
- * cgroup, `*is_inside` is set, and it need not enter. */
+/* As fork(), for a child that will run a program at once, and until then calls nothing that relies
+ * on the C library's knowing of it. If `*is_inside` is set, it need not enter the cgroup. */
 pid_t job_cgroup_fork(const struct job_cgroup *job, bool *is_inside);
 /* Moves the calling process in. It must have only one thread. */
 int job_cgroup_enter(const struct job_cgroup *job, struct error *err);

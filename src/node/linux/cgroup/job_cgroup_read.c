@@ -54,8 +54,7 @@ static bool ran_out_v2(const struct job_cgroup *job)
 
 static bool has_victim_v1(const struct job_cgroup *job)
 {
-    AUTO(free) char *text = cgroup_read(job->cgroups.folders[CONTROL_MEMORY], "memory.oom_control");
-    return cgroup_field(text, "oom_kill") > 0;
+    return cgroup_field(job_cgroup_text(job, CONTROL_MEMORY, "memory.oom_control"), "oom_kill") > 0;
 }
 
 /* Only the alarm tells of a kill in a container's cgroup. It also sounds when a cgroup above runs
@@ -63,8 +62,7 @@ static bool has_victim_v1(const struct job_cgroup *job)
 static bool ran_out_v1(struct job_cgroup *job)
 {
     bool sounded = eventfd_read(job->alarm, &(eventfd_t){ 0 }) == 0;
-    int64_t peak_bytes =
-        cgroup_number(job->cgroups.folders[CONTROL_MEMORY], memory_names[false].peak);
+    int64_t peak_bytes = job_cgroup_number(job, CONTROL_MEMORY, memory_names[false].peak);
     if (peak_bytes < job->memory_limit_bytes - MIB)
         return false;
     for (int64_t waited_ms = 0; sounded && waited_ms < kill_patience_ms && !has_victim_v1(job);
@@ -83,13 +81,12 @@ bool job_cgroup_is_out_of_memory(struct job_cgroup *job)
 
 static void read_memory(const struct job_cgroup *job, struct usage_reading *reading)
 {
-    const char *folder = job->cgroups.folders[CONTROL_MEMORY];
     const struct memory_names *names = &memory_names[job->cgroups.unified];
-    AUTO(free) char *stat = cgroup_read(folder, "memory.stat");
+    const char *stat = job_cgroup_text(job, CONTROL_MEMORY, "memory.stat");
     int64_t cache = MAX(cgroup_field(stat, names->active_cache), 0) +
                     MAX(cgroup_field(stat, names->inactive_cache), 0);
-    int64_t current = cgroup_number(folder, names->current);
-    int64_t peak = cgroup_number(folder, names->peak);
+    int64_t current = job_cgroup_number(job, CONTROL_MEMORY, names->current);
+    int64_t peak = job_cgroup_number(job, CONTROL_MEMORY, names->peak);
     if (current != NONE)
         reading->memory_bytes = MAX(current - cache, 0);
     /* The kernel's peak counts the cache, of which only the present size is known. */
@@ -99,12 +96,11 @@ static void read_memory(const struct job_cgroup *job, struct usage_reading *read
 
 static int64_t read_cpu_ms(const struct job_cgroup *job)
 {
-    const char *folder = job->cgroups.folders[CONTROL_CPU_TIME];
     if (!job->cgroups.unified) {
-        int64_t used_ns = cgroup_number(folder, "cpuacct.usage");
+        int64_t used_ns = job_cgroup_number(job, CONTROL_CPU_TIME, "cpuacct.usage");
         return used_ns == NONE ? NONE : used_ns / 1000000;
     }
-    AUTO(free) char *stat = cgroup_read(folder, "cpu.stat");
+    const char *stat = job_cgroup_text(job, CONTROL_CPU_TIME, "cpu.stat");
     int64_t used_us = cgroup_field(stat, "usage_usec");
     return used_us == NONE ? NONE : used_us / 1000;
 }
@@ -112,8 +108,8 @@ static int64_t read_cpu_ms(const struct job_cgroup *job)
 static int64_t read_system_cpu_ms(const struct job_cgroup *job)
 {
     bool unified = job->cgroups.unified;
-    AUTO(free) char *stat =
-        cgroup_read(job->cgroups.folders[CONTROL_CPU_TIME], unified ? "cpu.stat" : "cpuacct.stat");
+    const char *stat =
+        job_cgroup_text(job, CONTROL_CPU_TIME, unified ? "cpu.stat" : "cpuacct.stat");
     int64_t used = cgroup_field(stat, unified ? "system_usec" : "system");
     if (used == NONE)
         return NONE;

@@ -1,7 +1,10 @@
 /* Passing a job's cgroups on to the next job. Only v1 can do that truly, since v2 can neither
  * rename a cgroup nor set its CPU time back; and v1, with a cgroup in each hierarchy, has the most
  * to gain. */
+#include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/units.h"
@@ -11,14 +14,20 @@
  * that is what the job has left, such as cached files, and would count against the next one. */
 static const int64_t most_left_bytes = MIB;
 
+/* The kernel would not let such a one give up its cores. */
+static bool has_children(const struct job_cgroup *job)
+{
+    struct stat info;
+    return fstat(job_cgroup_file(job, CONTROL_CORES, ".", O_PATH), &info) == 0 && info.st_nlink > 2;
+}
+
 bool job_cgroup_is_reusable(const struct job_cgroup *job)
 {
-    if (!job || job->cgroups.unified || job->ran_out || !job->limits)
+    if (!job || job->cgroups.unified || job->ran_out || !job->limits || has_children(job))
         return false;
-    const char *memory = job->cgroups.folders[CONTROL_MEMORY];
-    AUTO(free) char *events = cgroup_read(memory, "memory.oom_control");
+    const char *events = job_cgroup_text(job, CONTROL_MEMORY, "memory.oom_control");
     return cgroup_field(events, "oom_kill") <= 0 &&
-           cgroup_number(memory, "memory.usage_in_bytes") <= most_left_bytes;
+           job_cgroup_number(job, CONTROL_MEMORY, "memory.usage_in_bytes") <= most_left_bytes;
 }
 
 static char *sibling_of(const char *path, const char *name)
@@ -33,7 +42,8 @@ bool job_cgroup_rename(struct job_cgroup *job, const char *name, bool (*allow)(c
         if (!folders[control] || str_equal(path_name(folders[control]), name))
             continue;
         AUTO(free) char *from = xstrdup(folders[control]), *to = sibling_of(from, name);
-        if ((allow && !allow(to)) || rename(from, to) < 0)
+        int home = job_cgroup_file(job, control, "..", O_PATH);
+        if ((allow && !allow(to)) || renameat(home, path_name(from), home, name) < 0)
             return false;
         /* Controls may share a hierarchy. */
         for (enum control other = control; other < CONTROL_COUNT; other++)
@@ -43,7 +53,7 @@ bool job_cgroup_rename(struct job_cgroup *job, const char *name, bool (*allow)(c
     return true;
 }
 
-int job_cgroup_reset(const struct job_cgroup *job, struct error *err)
+bool job_cgroup_reset(const struct job_cgroup *job)
 {
     static const struct {
         enum control control;
@@ -54,10 +64,10 @@ int job_cgroup_reset(const struct job_cgroup *job, struct error *err)
         { CONTROL_CPU_TIME, "cpuacct.usage" },
     };
     for (size_t i = 0; i < COUNT_OF(counters); i++) {
-        const char *folder = job->cgroups.folders[counters[i].control];
-        int rc = folder ? cgroup_write(folder, counters[i].file, err, "0") : 0;
-        /* A kernel that does not count swap lacks the second. */
-        TRY(rc == -ENOENT && i == 1 ? 0 : rc);
+        int fd = job_cgroup_file(job, counters[i].control, counters[i].file, O_WRONLY);
+        /* A control may not be in use, and a kernel that does not count swap lacks the second. */
+        if (fd < 0 ? errno != ENOENT : write(fd, "0", 1) < 0)
+            return false;
     }
-    return 0;
+    return true;
 }

@@ -14,15 +14,21 @@ void linger_mark_use(const struct supervisor *watcher)
     futimens(watcher->control, NULL);
 }
 
+bool linger_has_watchers(const struct supervisor *self)
+{
+    bool is_locked = flock(self->control, LOCK_EX | LOCK_NB) < 0;
+    flock(self->control, LOCK_UN);
+    return is_locked;
+}
+
 int64_t linger_look(struct linger *linger, const struct supervisor *self)
 {
     int64_t linger_s = self->launch.program.linger_s, now_ms = clock_steady_ms();
     if (!linger_s)
         return UNLIMITED;
-    bool is_locked = flock(self->control, LOCK_EX | LOCK_NB) < 0;
+    bool is_locked = linger_has_watchers(self);
     struct stat info = { 0 };
     fstat(self->control, &info);
-    flock(self->control, LOCK_UN);
     bool is_marked = info.st_mtim.tv_sec != linger->marked.tv_sec ||
                      info.st_mtim.tv_nsec != linger->marked.tv_nsec;
     if (is_locked || is_marked || !linger->used_ms)

@@ -8,8 +8,11 @@
 
 #include "node/linux/supervisor/supervisor.h"
 
-/* For a watcher that has joined the job. The mark goes when the watcher does. */
+/* For a watcher of the job. The mark goes when the watcher does. */
 void linger_mark_use(const struct supervisor *watcher);
+
+/* For the job's supervisor. */
+bool linger_has_watchers(const struct supervisor *self);
 
 struct linger {
     int64_t used_ms;        /* on the steady clock; 0 before the first look */

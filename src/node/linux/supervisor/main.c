@@ -32,6 +32,20 @@ static bool is_attempt(void)
     return attempt_name_parse(request, &(int64_t){ 0 }, &(int64_t){ 0 });
 }
 
+static void supervise_in_turn(const struct place *place, const struct supervisor_pool *pool,
+                              int fds[2])
+{
+    for (bool is_in_a_run = false; supervise(place, request, fds[0], fds[1], is_in_a_run);) {
+        is_in_a_run = supervisor_pool_wait(pool, request, sizeof request, fds);
+        if (is_in_a_run)
+            continue;
+        slot_empty();
+        if (!supervisor_pool_be_spare(pool, request, sizeof request, fds))
+            return;
+    }
+    slot_empty();
+}
+
 static _Noreturn void serve(const struct place *place, struct supervisor_pool pool, int fds[2])
 {
     /* The other cluster may know a pilot only by its process group, and nothing may outlive it. */
@@ -47,10 +61,7 @@ static _Noreturn void serve(const struct place *place, struct supervisor_pool po
     else if (!is_attempt())
         step_serve(place, request, fds[0], fds[1]);
     else
-        while (supervise(place, request, fds[0], fds[1]) &&
-               supervisor_pool_wait(&pool, request, sizeof request, fds))
-            continue;
-    slot_empty();
+        supervise_in_turn(place, &pool, fds);
     _exit(0);
 }
 

@@ -1,5 +1,6 @@
 #include <assert.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -150,7 +151,23 @@ static int check_script(char *const *command, struct error *err)
     return rc < 0 ? fail(err, rc, "%s; %s", cause.message, cause.hint) : 0;
 }
 
-/* In the child. Unless it runs the program, it returns the exit status. */
+void process_plan_tell_pid(struct process_plan *plan, struct strv *env, const char *variable)
+{
+    env_set(env, variable, "%d", INT_MAX);
+    plan->pid_digits = (char *)env_get(env, variable);
+}
+
+static void write_digits(char *text, pid_t number)
+{
+    size_t count = 0;
+    for (pid_t rest = number; rest; rest /= 10)
+        count++;
+    for (text[count] = '\0'; count; number /= 10)
+        text[--count] = (char)('0' + number % 10);
+}
+
+/* In the child. Unless it runs the program, it returns the exit status. Each page that it touches
+ * costs a fault, so on its usual path it neither allocates nor formats. */
 static int become(const struct process_plan *plan, pid_t supervisor, bool is_in_cgroup,
                   struct error *err)
 {
@@ -178,7 +195,9 @@ static int become(const struct process_plan *plan, pid_t supervisor, bool is_in_
         return EXIT_CANNOT_RUN;
     for (int stream = 0; stream < 3; stream++) {
         int fd = blame(plan, stream ? FAULT_OUTPUT : FAULT_INPUT, open_stream(plan, stream, err));
-        if (fd < 0 || dup2(fd, stream) < 0)
+        if (fd >= 0 && dup2(fd, stream) < 0)
+            fd = fail_errno(err, "cannot set up its streams");
+        if (fd < 0)
             return EXIT_CANNOT_RUN;
     }
     if (plan->passed)
@@ -194,6 +213,8 @@ static int become(const struct process_plan *plan, pid_t supervisor, bool is_in_
         int rc = blame(plan, NULL, plan->work(plan->context, err));
         return rc < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
     }
+    if (plan->pid_digits)
+        write_digits(plan->pid_digits, getpid());
     environ = plan->environment->items;
     if (plan->warning)
         dprintf(STDERR_FILENO, "berth: warning: %s\n", plan->warning);
@@ -221,7 +242,6 @@ pid_t process_start(const struct process_plan *plan, int *report, struct error *
     if (pid < 0)
         return fail_errno(err, "cannot start a process");
     if (pid == 0) {
-        error_set(err, "cannot set up its streams");
         int status = become(plan, supervisor, is_in_cgroup, err);
         if (status)
             fd_write_all(writing, err->message, strlen(err->message));

@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "node/held_files.h"
 
 static struct slot {
     uid_t uid; /* whose the things are that it keeps */
@@ -19,6 +20,7 @@ static struct slot {
     bool has_scratch;
     char *scratch; /* where that is, or was last */
     struct job_cgroup *cgroup;
+    struct label script; /* a link of the slot's own in the spool, or empty */
 
     struct label name; /* of its file, and of its things; empty until it has kept one */
     int file;
@@ -38,8 +40,17 @@ static void drop_things(void)
     job_cgroup_remove(TAKE(slot.cgroup));
 }
 
+void slot_drop_script(void)
+{
+    held_files_close(&slot.script);
+    if (*slot.script.text)
+        unlink(slot.script.text);
+    *slot.script.text = '\0';
+}
+
 void slot_empty(void)
 {
+    slot_drop_script();
     drop_things();
     if (!*slot.name.text)
         return;
@@ -58,6 +69,26 @@ bool slot_take_scratch(const struct account *owner, const char *path)
     if (is_taken)
         slot.has_scratch = false;
     return is_taken;
+}
+
+/* Its owner may have changed it. */
+static bool is_script_intact(const struct account *owner, const char *text)
+{
+    int file = held_file(&slot.script, ".", slot.script.text, O_RDONLY);
+    size_t length = strlen(text);
+    AUTO(free) char *found = xcalloc(length + 1, 1);
+    struct stat info;
+    return fstat(file, &info) == 0 && info.st_uid == owner->uid &&
+           info.st_mode == (S_IFREG | 0500) &&
+           pread(file, found, length + 1, 0) == (ssize_t)length && memcmp(found, text, length) == 0;
+}
+
+bool slot_take_script(const struct account *owner, const char *text, const char *name)
+{
+    if (*slot.script.text && is_script_intact(owner, text) && link(slot.script.text, name) == 0)
+        return true;
+    slot_drop_script();
+    return false;
 }
 
 struct job_cgroup *slot_take_cgroup(const struct account *owner)
@@ -134,11 +165,20 @@ bool slot_keep_scratch(const struct account *owner, const char *path, int folder
 bool slot_keep_cgroup(const struct account *owner, struct job_cgroup *cgroup)
 {
     if (!job_cgroup_is_reusable(cgroup) || !open_file() ||
-        !job_cgroup_rename(cgroup, slot.name.text, list))
+        !job_cgroup_set_aside(cgroup, slot.name.text, list))
         return false;
     note_owner(owner);
     slot.cgroup = cgroup;
     return true;
+}
+
+void slot_keep_script(const char *name)
+{
+    if (*slot.script.text || !open_file())
+        return;
+    struct label own = format_label("script-of-%s", slot.name.text);
+    if (list(own.text) && link(name, own.text) == 0)
+        slot.script = own;
 }
 
 static bool sweep_if_dead(const char *name)
@@ -149,7 +189,7 @@ static bool sweep_if_dead(const char *name)
         return file < 0;
     fd_read_all(file, MIB, &paths, &(struct error){ 0 });
     for (char *rest = paths.data, *path; rest && (path = text_next_line(&rest));)
-        rmdir(path);
+        remove(path);
     unlink(name);
     return true;
 }

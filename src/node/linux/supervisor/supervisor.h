@@ -17,7 +17,8 @@
 
 /* attempt/supervise.c: sees an attempt through, and notes its result. `listener` is -1 unless a
  * client attaches. Returns whether this process is fit for another. */
-bool supervise(const struct place *place, const char *name, int control, int listener);
+bool supervise(const struct place *place, const char *name, int control, int listener,
+               bool is_in_a_run);
 
 /* account.c */
 struct account {
@@ -63,6 +64,7 @@ struct process_plan {
     rlim_t open_files;        /* its soft limit; 0 for that of this process */
     /* Each may be NULL. */
     const char *warning;         /* for its standard error, before its program starts */
+    char *pid_digits;            /* see process_plan_tell_pid() */
     const char *fallback_tmpdir; /* takes the place of another TMPDIR that cannot be made or used */
     const struct launch *limited;    /* if set, the ulimits of its request apply */
     enum tool_limit tool_limit;      /* for watch_run_tool() */
@@ -87,6 +89,8 @@ pid_t process_start(const struct process_plan *plan, int *report, struct error *
 void process_kill_orphans(const struct place *place, const char *name);
 /* Adds those of `owner`'s processes that have the job's variables. */
 void process_list_marked(const struct place *place, const char *name, uid_t owner, pid_list *pids);
+/* Has the child set a variable of `env`, which is the plan's, to its own pid. */
+void process_plan_tell_pid(struct process_plan *plan, struct strv *env, const char *variable);
 /* Those that are the child's alone, once it has started. */
 void process_plan_close(struct process_plan *plan);
 /* From a status of wait(): 128 plus N after signal N. */
@@ -168,9 +172,10 @@ struct supervisor {
     int awaited;       /* the plan's `ready`, or -1 */
     bool is_job;       /* that process is the job's own program, and no tool */
     bool has_children;
-    bool is_alone;    /* the stragglers have been ended, and nothing has been run since */
-    bool is_in_a_run; /* this process has supervised another attempt just before */
-    bool leads;       /* it is the attempt's own supervisor, and no shell's or step's watcher */
+    bool is_alone;       /* the stragglers have been ended, and nothing has been run since */
+    bool is_in_a_run;    /* this process has supervised another attempt just before */
+    bool has_taken_over; /* from a supervisor that has died */
+    bool leads;          /* it is the attempt's own supervisor, and no shell's or step's watcher */
     struct buf start_error; /* why it could not be run */
     int64_t reaped_cpu_us, reaped_system_us,
         reaped_peak_bytes; /* of the processes that have ended */

@@ -347,9 +347,12 @@ void watch_await_runtime(struct supervisor *self, int64_t patience_ms)
         wait_once(self, until_ms);
 }
 
+/* Finding them reads the whole spool. Those of a supervisor that has died have let go of its FIFO.
+ */
 static bool has_steps(const struct supervisor *self)
 {
-    return self->leads && steps_are_running(self->name);
+    return self->leads && (self->has_taken_over || linger_has_watchers(self)) &&
+           steps_are_running(self->name);
 }
 
 static void press_stragglers(struct supervisor *self, int64_t *pause_ms)

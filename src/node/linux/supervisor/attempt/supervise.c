@@ -28,11 +28,13 @@ static int write_script(struct supervisor *self, struct error *err)
 {
     const char *script = self->launch.payload.script;
     self->script = xasprintf("%s/spool/%s" SPOOL_SCRIPT, self->place->folder, self->name);
-    AUTO(fd) int fd = open(path_name(self->script), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0500);
+    const char *name = path_name(self->script);
+    if (slot_take_script(&self->owner, script, name))
+        return 0;
+    AUTO(fd) int fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0500);
     if (fd < 0 || fd_write_all(fd, script, strlen(script)) < 0 ||
         fchown(fd, self->owner.uid, (gid_t)-1) < 0)
         return fail_errno(err, "the node cannot write its spool");
-
     return 0;
 }
 
@@ -95,18 +97,6 @@ static int hold_idle(struct supervisor *self, struct error *err)
     return 0;
 }
 
-struct own_pid {
-    struct strv *env;
-    const char *variable;
-};
-
-static int tell_own_pid(void *context, struct error *err)
-{
-    const struct own_pid *own = context;
-    env_set(own->env, own->variable, "%d", getpid());
-    return 0;
-}
-
 static int run_job(struct supervisor *self, struct error *err)
 {
     const struct launch *launch = &self->launch;
@@ -149,11 +139,9 @@ static int run_job(struct supervisor *self, struct error *err)
                                                                                    : NULL,
     };
     /* In a container, the process that starts here is not the job's. */
-    struct own_pid own = { &env, dialect_of_job(launch)->task_pid_variable };
-    if (own.variable && !program_has_image(program) && !program->app) {
-        plan.before = tell_own_pid;
-        plan.context = &own;
-    }
+    const char *pid_variable = dialect_of_job(launch)->task_pid_variable;
+    if (pid_variable && !program_has_image(program) && !program->app)
+        process_plan_tell_pid(&plan, &env, pid_variable);
     shared_log_redirect(self, &plan);
     AUTO(fd) int live_log = live_log_start(self);
     /* A prolog or a PAM module may have just changed the owner's groups. */
@@ -212,6 +200,10 @@ static void take_back(struct supervisor *self)
     struct job_cgroup *cgroup = TAKE(self->cgroup);
     if (!keeps || !slot_keep_cgroup(&self->owner, cgroup))
         job_cgroup_remove(cgroup);
+    if (keeps && self->script)
+        slot_keep_script(path_name(self->script));
+    else
+        slot_drop_script();
     pam_session_close(self);
     scratch_remove(self, keeps);
 }
@@ -275,6 +267,7 @@ static void run_all(struct supervisor *self)
 static void sweep(struct supervisor *self, const struct progress *progress)
 {
     struct error err;
+    self->has_taken_over = true;
     /* Whatever fails here, as much is cleared away as can be found. */
     if (spool_read_launch(self->name, &self->launch, &err) == 0) {
         scratch_recall(self, progress->notes, &err);
@@ -298,6 +291,7 @@ static void sweep(struct supervisor *self, const struct progress *progress)
 
 static void release(struct supervisor *self)
 {
+    spool_hold(NULL);
     watch_cleanup(self);
     job_gpus_free(self->gpus);
     free(self->meter);
@@ -313,12 +307,14 @@ static void release(struct supervisor *self)
     launch_cleanup(&self->launch);
 }
 
-bool supervise(const struct place *place, const char *name, int control, int listener)
+bool supervise(const struct place *place, const char *name, int control, int listener,
+               bool is_in_a_run)
 {
     static struct supervisor self;
-    self = (struct supervisor){ place, name, .leads = true, .is_in_a_run = self.leads };
+    self = (struct supervisor){ place, name, .leads = true, .is_in_a_run = is_in_a_run };
     struct error err;
     AUTO(progress) struct progress progress = spool_progress(name);
+    spool_hold(name);
     if (watch_init(&self, control, listener, &err) < 0 ||
         (!progress.started && spool_note(name, "started", SPOOL_STARTED, &err) < 0))
         return false;

@@ -47,7 +47,8 @@ static int add_library(struct dl_phdr_info *info, size_t size, void *context)
     return 0;
 }
 
-/* The supervisor is built on every layer that the client is, so it has loaded all that is needed.
+/* The supervisor is built on every layer that the client is, so it has loaded all that is needed,
+ * and also libm, which the client loads late.
  */
 static int copy_libraries(int kit, struct error *err)
 {

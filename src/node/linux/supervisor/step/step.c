@@ -1,6 +1,7 @@
 /* A step's watcher, in order: it joins the job, waits for its client, starts the processes, sees
  * them end, ends what they leave, lets the client take the rest, and notes the result. */
 #include "node/linux/supervisor/step/step.h"
+#include "node/linux/supervisor/linger.h"
 
 #include <signal.h>
 #include <sys/resource.h>
@@ -380,6 +381,7 @@ void step_serve(const struct place *place, const char *name, int control, int li
     if (watch_init(&self.job, spool_open_control(attempt), listener, &err) < 0 ||
         (!progress.started && spool_note(name, "started", "true", &err) < 0))
         return;
+    linger_mark_use(&self.job);
     if (progress.started) {
         process_kill_orphans(place, name);
         result_set_outcome(&self.job.result, OUTCOME_LOST, "its watcher was killed");
