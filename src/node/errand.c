@@ -38,25 +38,22 @@ bool errand_conclude(const struct errand *errand, int rc, const struct error *er
 
 /* All of it is read before any answer, which a connection that closed on unread bytes could lose.
  */
-static bool read_input(struct errand *errand)
+size_t errand_read(const struct errand *errand, const char **ret_data)
 {
-    int64_t size = json_get_int(errand->request, "input_bytes");
-    if (size < 0 || size > max_input_bytes)
-        return false;
-    struct buf *input = &errand->input;
-    while ((int64_t)input->length < size) {
-        size_t wanted = size - input->length;
-        ssize_t got = recv(errand->fd, buf_reserve(input, wanted), wanted, MSG_WAITALL);
-        if (got <= 0)
-            return false;
-        buf_truncate(input, input->length + got);
-    }
-    return true;
+    static char data[256 * KIB];
+    size_t wanted = MIN(*errand->unread_bytes, (int64_t)sizeof data);
+    ssize_t got = wanted ? recv(errand->fd, data, wanted, 0) : 0;
+    if (wanted && got <= 0)
+        _exit(0);
+    *errand->unread_bytes -= got;
+    *ret_data = data;
+    return got;
 }
 
 void errand_run(const struct place *place, const json_t *request, int fd)
 {
-    struct errand errand = { place, request, fd };
+    int64_t unread_bytes = json_get_int(request, "input_bytes");
+    struct errand errand = { place, request, fd, .unread_bytes = &unread_bytes };
     const struct errand_kind *kind = errand_kinds;
     while (kind->type && !str_equal(kind->type, json_get_string(request, "type")))
         kind++;
@@ -66,9 +63,15 @@ void errand_run(const struct place *place, const json_t *request, int fd)
         return;
     if (kind->serve)
         return kind->serve(&errand);
-    if (!read_input(&errand))
+    if (unread_bytes < 0 || unread_bytes > max_input_bytes)
         return;
+    const char *data;
+    for (size_t got; !kind->streams_input && (got = errand_read(&errand, &data));)
+        buf_put(&errand.input, data, got);
     struct error err = { 0 };
     int rc = kind->answer(&errand, &err);
+    /* The controller would take a connection that is closed on its input for a broken one. */
+    while (errand_read(&errand, &data))
+        continue;
     errand_conclude(&errand, rc, &err);
 }

@@ -9,10 +9,14 @@ struct errand {
     const struct place *place;
     const json_t *request;
     int fd;
-    struct buf input;
+    struct buf input;      /* all of it, unless its kind streams it */
+    int64_t *unread_bytes; /* of the input */
 };
 
 void errand_run(const struct place *place, const json_t *request, int fd);
+/* The next part of the input, which lasts until the next call; or 0 at its end. Ends the process if
+ * the controller has gone. */
+size_t errand_read(const struct errand *errand, const char **ret_data);
 /* In as many frames as it takes. Ends the process if the controller has gone. */
 void errand_send(const struct errand *errand, enum frame_type type, const void *data,
                  size_t length);
@@ -28,6 +32,7 @@ struct errand_kind {
     bool of_attempt;
     int (*answer)(const struct errand *errand, struct error *err);
     void (*serve)(const struct errand *errand); /* instead; it has the connection to itself */
+    bool streams_input; /* by errand_read() */
 };
 
 /* The system's. */

@@ -239,12 +239,16 @@ static void handle(void *context, struct http_request *request)
     if (rc == 0 && (account_check_defers_caller(call) || rate_limit_defers(call)))
         return;
     AUTO(free) char *user = xstrdup(call->caller.user);
+    bool is_upload = rc == 0 && call->route && call->route->raw;
     int64_t cpu_before_ms = rate_limit_cpu_ms();
     if (rc == 0)
         rc = dispatch(call, &err);
     if (rc < 0)
         call_fail(call, rc, &err);
-    rate_limit_charge(ctl, user, cpu_before_ms);
+    if (is_upload)
+        rate_limit_charge_upload(ctl, user, cpu_before_ms);
+    else
+        rate_limit_charge(ctl, user, cpu_before_ms);
 }
 
 /* Only an admitted caller may send a large body, so that a stranger cannot fill the memory. */

@@ -81,7 +81,7 @@ static struct rate_limit *find(const struct controller *ctl, const char *user)
     return limit;
 }
 
-void rate_limit_charge(struct controller *ctl, const char *user, int64_t since_ms)
+static void charge(struct controller *ctl, const char *user, int64_t since_ms, int64_t divisor)
 {
     int64_t cost_ms = rate_limit_cpu_ms() - since_ms;
     if (!user || cost_ms < costly_ms || ctl->closing)
@@ -93,8 +93,18 @@ void rate_limit_charge(struct controller *ctl, const char *user, int64_t since_m
                                       .timer = trigger_new(ctl->loop, on_timer, limit) };
         HASH_ADD_KEYPTR(hh, ctl->rate_limits, limit->user, strlen(limit->user), limit);
     }
-    limit->until_ms = MAX(limit->until_ms + cost_ms, clock_steady_ms()) + cost_ms;
+    limit->until_ms = MAX(limit->until_ms + cost_ms, clock_steady_ms()) + (cost_ms + divisor - 1) / divisor;
     set_timer(limit);
+}
+
+void rate_limit_charge(struct controller *ctl, const char *user, int64_t since_ms)
+{
+    charge(ctl, user, since_ms, 1);
+}
+
+void rate_limit_charge_upload(struct controller *ctl, const char *user, int64_t since_ms)
+{
+    charge(ctl, user, since_ms, 8);
 }
 
 bool rate_limit_defers(struct call *call)

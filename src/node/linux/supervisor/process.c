@@ -173,6 +173,7 @@ static int become(const struct process_plan *plan, pid_t supervisor, bool is_in_
 {
     setsid();
     if ((!is_in_cgroup && job_cgroup_enter(plan->cgroup, err) < 0) ||
+        (plan->affinity && affinity_apply(plan->affinity, err) < 0) ||
         (plan->before && blame(plan, NULL, plan->before(plan->context, err)) < 0) ||
         (plan->account && account_become(plan->account, plan->group, err) < 0))
         return EXIT_CANNOT_RUN;

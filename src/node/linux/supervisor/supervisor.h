@@ -10,6 +10,7 @@
 #include "base/channel.h"
 #include "model/step.h"
 #include "node/deadlines.h"
+#include "node/linux/affinity.h"
 #include "node/linux/cgroup/job_cgroup.h"
 #include "node/linux/descendants.h"
 #include "node/prolog.h"
@@ -69,6 +70,7 @@ struct process_plan {
     const struct launch *limited;    /* if set, the ulimits of its request apply */
     enum tool_limit tool_limit;      /* for watch_run_tool() */
     const struct job_cgroup *cgroup; /* may be NULL */
+    const struct affinity *affinity; /* likewise */
     /* Each may be NULL. In the child: as the node's user, inside the job's cgroup; and in place of
      * `command`. */
     int (*before)(void *context, struct error *err);

@@ -2,6 +2,7 @@
  * the numbers of groups as names in the image's /etc/group. A crafted image could so have root
  * write among the host's folders, or give its user any group. */
 #include <ctype.h>
+#include <sys/stat.h>
 
 #include "base/encoding.h"
 #include "base/file.h"
@@ -62,17 +63,42 @@ static bool is_a_name(const struct buf *file, const char *number)
     return false;
 }
 
-static int vet_groups(const char *probe, const struct strv *groups, struct error *err)
+/* Docker takes a third as long to send one file as to run a container. So an empty file in the
+ * node's cache says that an image, by its id, has no group of that name. */
+static char *clearance_path(const char *image, const char *number)
+{
+    return xasprintf("../cache/%s-lacks-group-%s", path_name(image), number);
+}
+
+static bool are_cleared(const char *image, const struct strv *groups)
+{
+    VEC_EACH(number, groups) {
+        AUTO(free) char *path = clearance_path(image, *number);
+        if (!file_exists(path))
+            return false;
+    }
+    return true;
+}
+
+static int vet_groups(const char *probe, const char *image, const struct strv *groups,
+                      struct error *err)
 {
     TRY(refuse_links(probe, "/etc/group", err));
+    if (are_cleared(image, groups))
+        return 0;
     AUTO(docker_reply) struct docker_reply reply = { 0 };
     int rc = ask_about(probe, "GET", "/etc/group", &reply, err);
     if (rc < 0)
         return rc == -ENOENT ? 0 : rc;
-    VEC_EACH(number, groups)
+    /* If a clearance cannot be written, the next job looks again. */
+    mkdir("../cache", 0700);
+    VEC_EACH(number, groups) {
         if (is_a_name(&reply.body, *number))
             return fail(err, -EPERM, "Docker cannot safely run an image that has a group named %s",
                         *number);
+        AUTO(free) char *path = clearance_path(image, *number);
+        mknod(path, S_IFREG | 0600, 0);
+    }
     return 0;
 }
 
@@ -106,7 +132,7 @@ static int vet(const char *probe, const struct container *container, const mount
         for (void *at = json_object_iter(volumes); at; at = json_object_iter_next(volumes, at))
             TRY(vet_volume(probe, json_object_iter_key(at), places[i], places[i] == links, err));
     }
-    return vet_groups(probe, &container->survey.groups, err);
+    return vet_groups(probe, container->image, &container->survey.groups, err);
 }
 
 int docker_vet(const struct container *container, const mount_list *links, struct error *err)

@@ -17,7 +17,7 @@ const struct errand_kind errand_kinds[] = {
     { "shell", true, .serve = shell_serve },
     { "ssh", true, .serve = ssh_serve },
     { "app", true, .serve = app_serve },
-    { "home", false, home_act },
+    { "home", false, home_act, .streams_input = true },
     { "password", false, password_check },
     { "accounts", false, account_report_send },
     { "draft", false, draft_translate },

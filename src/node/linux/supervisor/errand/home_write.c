@@ -117,10 +117,21 @@ int home_discard(const struct errand *errand, const char *path, struct error *er
     return unlink(part) < 0 && errno != ENOENT ? home_fail(err, HOME_DELETE, part) : 0;
 }
 
+static int write_piece(const struct errand *errand, int fd, int64_t offset)
+{
+    if (lseek(fd, offset, SEEK_SET) < 0)
+        return -1;
+    const char *data;
+    for (size_t got; (got = errand_read(errand, &data));)
+        if (fd_write_all(fd, data, got) < 0)
+            return -1;
+    return 0;
+}
+
 int home_write(const struct errand *errand, const char *path, struct error *err)
 {
     const json_t *request = errand->request;
-    const struct buf *piece = &errand->input;
+    int64_t length = *errand->unread_bytes;
     int64_t offset = json_get_int(request, "offset"), total = json_get_int(request, "total");
     AUTO(free) char *real = realpath(path, NULL) ?: xstrdup(path), *folder = path_parent(real);
     AUTO(free) char *part = part_path(errand, real);
@@ -136,18 +147,17 @@ int home_write(const struct errand *errand, const char *path, struct error *err)
         return home_fail(err, HOME_WRITE, path);
     if (!S_ISREG(had.st_mode) || had.st_uid != geteuid())
         return fail_as(err, upload_obstructed, .path = path, .obstacle = path_name(part));
-    if (offset <= had.st_size &&
-        (lseek(fd, offset, SEEK_SET) < 0 || fd_write_all(fd, piece->data, piece->length) < 0)) {
+    if (offset <= had.st_size && write_piece(errand, fd, offset) < 0) {
         int rc = home_fail(err, HOME_WRITE, path);
         if (offset == 0)
             unlink(part);
         return rc;
     }
-    int64_t size = MAX(had.st_size, offset <= had.st_size ? offset + (int64_t)piece->length : 0);
+    int64_t size = MAX(had.st_size, offset <= had.st_size ? offset + length : 0);
     if (size >= total)
         TRY(put_in_place(fd, part, &target, err));
     else /* The disk starts on it now. Any failure shows in the sync after the last piece. */
-        sync_file_range(fd, offset, (off_t)piece->length, SYNC_FILE_RANGE_WRITE);
+        sync_file_range(fd, offset, length, SYNC_FILE_RANGE_WRITE);
     send_progress(errand, size, size >= total ? &target.info : NULL);
     return 0;
 }

@@ -104,21 +104,6 @@ char *step_find_folder(const struct supervisor *job)
     return xstrdup(job->folder ?: job->owner.home);
 }
 
-struct last_touches {
-    struct strv *env;
-    const char *pid_variable;
-    struct affinity affinity;
-};
-
-/* In the child, once it is in the job's cgroup. */
-static int put_last_touches(void *context, struct error *err)
-{
-    const struct last_touches *touches = context;
-    if (touches->pid_variable)
-        env_set(touches->env, touches->pid_variable, "%d", getpid());
-    return affinity_apply(&touches->affinity, err);
-}
-
 static void report_binding(struct step_watcher *self, const struct member_process *member,
                            const struct step_member *described)
 {
@@ -143,11 +128,9 @@ int step_start_member(struct step_watcher *self, int64_t local, struct error *er
     step_show_gpus(self, local);
     environment_for_step(&env, job, &described);
     step_pmix_describe(self, local, &env);
-    /* A container numbers its processes in its own way. */
-    struct last_touches touches = { &env, job->container
-                                              ? NULL
-                                              : dialect_of_job(&job->launch)->task_pid_variable };
-    TRY(step_affinity_of(self, local, &touches.affinity, err));
+    struct affinity affinity = { 0 };
+    TRY(step_affinity_of(self, local, &affinity, err));
+    account_recall_groups(&job->owner);
 
     AUTO(free) char *input = expand(self, program->input, member->rank),
                     *output = expand(self, program->output, member->rank),
@@ -169,9 +152,12 @@ int step_start_member(struct step_watcher *self, int64_t local, struct error *er
         .fallback_tmpdir = job->container ? NULL : job->scratch,
         .limited = &job->launch,
         .cgroup = job->cgroup,
-        .before = put_last_touches,
-        .context = &touches,
+        .affinity = &affinity,
     };
+    /* A container numbers its processes in its own way. */
+    const char *pid_variable = dialect_of_job(&job->launch)->task_pid_variable;
+    if (pid_variable && !job->container)
+        process_plan_tell_pid(&plan, &env, pid_variable);
     plan.shared[STDOUT_FILENO] = local && is_shared(program->output);
     plan.shared[STDERR_FILENO] = local && is_shared(program->error);
     if (local == 1 && (plan.shared[STDOUT_FILENO] || plan.shared[STDERR_FILENO]))
