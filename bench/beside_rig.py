@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import io
+import mmap
 import os
 import shutil
 import signal
@@ -56,6 +57,12 @@ def write_noise(path: Path, megabytes: int) -> None:
         for _ in range(megabytes):
             file.write(os.urandom(1_000_000))
         os.fsync(file.fileno())
+
+
+def warm_memory(megabytes: int) -> None:
+    """A virtual machine may give its free memory back to its host, and then pays several times as
+    much to write to it. Without this, that would fall on whichever program is timed first."""
+    mmap.mmap(-1, megabytes << 20, mmap.MAP_PRIVATE | mmap.MAP_POPULATE).close()
 
 
 def timed(action: Callable, *arguments: object, **keywords: object) -> Callable[[], float]:

@@ -19,6 +19,8 @@ from concurrent.futures import ThreadPoolExecutor
 # Where arrays will not do, the other schedulers would take too long to fill with more.
 MOST_SUBMITTED_SINGLY, MOST_RUN = 5000, 100
 TASKS_PER_ARRAY = 2000
+# A command that has taken this long is not run again.
+PATIENCE_S = 20
 
 dialect, jobs, runs = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
 figures = {}
@@ -49,6 +51,8 @@ def measure(line: str, count: int, mark: bytes = b"\n", name: str = "") -> None:
         began = time.perf_counter()
         subprocess.run(line.split(), stdout=subprocess.DEVNULL, check=True)
         times.append(time.perf_counter() - began)
+        if sum(times) > PATIENCE_S:
+            break
     figures[name or line] = {"jobs": count, "s": statistics.median(times)}
 
 

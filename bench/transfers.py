@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from beside_rig import medians, new_cluster, options, report_within, write_noise
+from beside_rig import medians, new_cluster, options, report_within, warm_memory, write_noise
 from harness import Cluster
 from portal_rig import TRUSTING, about, make_certificate
 
@@ -28,6 +28,11 @@ def size_of(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
+def warm_memory_for(folder: Path) -> None:
+    """A bundle is written four times."""
+    warm_memory(4 * size_of(folder) // 10**6 + 1)
+
+
 def send_tar(folder: Path, address: tuple) -> None:
     with (
         TRUSTING.wrap_socket(socket.create_connection(address)) as link,
@@ -43,6 +48,7 @@ def tar_s(cluster: Cluster, folder: Path) -> float:
     copy.mkdir()
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(cluster.work / "pipe.crt", cluster.work / "pipe.key")
+    warm_memory_for(folder)
     began = time.perf_counter()
     with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor(1) as pool:
         sending = pool.submit(send_tar, folder, server.getsockname())
@@ -66,6 +72,7 @@ def job_s(cluster: Cluster, folder: Path, option: str) -> float:
     (folder / "salt").write_bytes(os.urandom(8))
     started = cluster.folder / "started"
     line = f"date +%s.%N >{started}; find . -type f ! -name '*berth-*' -printf '%s\\n' >>{started}"
+    warm_memory_for(folder)
     began = time.time()
     words = ["berth", "submit", "--on", "far", option, f"{folder}/", "--", "sh", "-c", line]
     job = int(subprocess.check_output(words, env=cluster.env, cwd=cluster.work))

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from beside_rig import medians, new_cluster, options, report_within, timed, write_noise
+from beside_rig import medians, new_cluster, options, report_within, timed, warm_memory, write_noise
 from harness import Cluster, eventually
 from portal_rig import Person, add_app, connect, make_certificate
 
@@ -93,6 +93,7 @@ def upload_s(url: str, source: Path, headers: dict, copy: Path) -> float:
         with copy.open("rb") as file:
             os.fsync(file.fileno())
 
+    warm_memory(2 * source.stat().st_size // 10**6 + 1)
     took = timed(upload)()
     assert copy.stat().st_size == source.stat().st_size
     copy.unlink()

@@ -56,35 +56,44 @@ static int was_listed_in_block(struct job_pages *pages, struct json_span job, st
     return 0;
 }
 
-static int read_jobs(struct job_pages *pages, struct json_span list, struct error *err)
+static int drop_repeats(struct job_pages *pages, struct error *err)
 {
-    struct json_walk walk;
-    TRY(json_walk_begin(&walk, list, '[', err));
-    int rc;
-    while ((rc = json_walk_next(&walk, err)) > 0) {
-        int repeats =
-            pages->order == OLDEST_FIRST ? was_listed_in_block(pages, walk.value, err) : 0;
+    size_t kept = 0;
+    VEC_EACH(job, &pages->jobs) {
+        int repeats = was_listed_in_block(pages, *job, err);
         TRY(repeats);
         if (!repeats)
-            VEC_PUSH(&pages->jobs, walk.value);
+            pages->jobs.items[kept++] = *job;
     }
+    pages->jobs.count = kept;
+    return 0;
+}
+
+static int read_member(struct job_pages *pages, struct json_walk *page, struct error *err)
+{
+    struct json_walk list;
+    int rc;
+    if (json_walk_enter(page, "jobs", &list)) {
+        while ((rc = json_walk_next(&list, err)) > 0)
+            VEC_PUSH(&pages->jobs, list.value);
+        return rc ?: 1;
+    }
+    rc = json_walk_next(page, err);
+    if (rc > 0 && json_span_is(page->key, "next"))
+        scan_digits(&page->value.text, &pages->next); /* null leaves it at 0 */
+    else if (rc > 0 && json_span_is(page->key, "next_ended_ms"))
+        scan_digits(&page->value.text, &pages->next_ended_ms);
     return rc;
 }
 
-static int read_page(struct job_pages *pages, struct json_span *jobs, struct error *err)
+static int read_page(struct job_pages *pages, struct error *err)
 {
     struct json_walk walk;
     TRY(json_walk_begin(&walk, json_span_of(pages->text.data), '{', err));
     pages->next = pages->next_ended_ms = 0;
     int rc;
-    while ((rc = json_walk_next(&walk, err)) > 0) {
-        if (json_span_is(walk.key, "jobs"))
-            *jobs = walk.value;
-        else if (json_span_is(walk.key, "next"))
-            scan_digits(&walk.value.text, &pages->next); /* null leaves it at 0 */
-        else if (json_span_is(walk.key, "next_ended_ms"))
-            scan_digits(&walk.value.text, &pages->next_ended_ms);
-    }
+    while ((rc = read_member(pages, &walk, err)) > 0)
+        continue;
     pages->is_over = !pages->next;
     return rc;
 }
@@ -125,15 +134,14 @@ static int fetch_page(struct job_pages *pages, struct error *err)
     put_path(&path, pages);
     buf_cleanup(&pages->text);
     TRY(api_get_text(pages->api, path.data, &pages->text, err));
-    struct json_span jobs = { 0 };
-    TRY(read_page(pages, &jobs, err));
+    TRY(read_page(pages, err));
     int64_t grown = pages->wants_all ? pages->count + pages->page_size : 10 * pages->page_size;
     pages->page_size = MIN(grown, largest_page);
     if (pages->wants_all && !pages->is_over) {
         put_path(&next_path, pages);
         api_ask_early(pages->api, next_path.data);
     }
-    return jobs.text ? read_jobs(pages, jobs, err) : 0;
+    return pages->order == OLDEST_FIRST ? drop_repeats(pages, err) : 0;
 }
 
 int job_pages_next(struct job_pages *pages, struct error *err)

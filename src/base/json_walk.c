@@ -22,13 +22,13 @@ static bool is_blank(char byte)
     return byte == ' ' || byte == '\n' || byte == '\t' || byte == '\r';
 }
 
-static void skip_blanks(struct json_walk *walk)
+static inline void skip_blanks(struct json_walk *walk)
 {
     while (walk->at < walk->end && is_blank(*walk->at))
         walk->at++;
 }
 
-static bool take(struct json_walk *walk, char byte)
+static inline bool take(struct json_walk *walk, char byte)
 {
     skip_blanks(walk);
     bool found = walk->at < walk->end && *walk->at == byte;
@@ -37,7 +37,7 @@ static bool take(struct json_walk *walk, char byte)
 }
 
 /* `at` follows a string's opening quote. Returns what follows its closing one, or NULL. */
-static const char *pass_string(const char *at, const char *end)
+static inline const char *pass_string(const char *at, const char *end)
 {
     for (const char *first = at; (at = memchr(at, '"', end - at)); at++) {
         const char *escapes = at;
@@ -102,11 +102,24 @@ int json_walk_next(struct json_walk *walk, struct error *err)
     walk->begun = true;
     if (take(walk, walk->closer)) {
         skip_blanks(walk);
-        return walk->at == walk->end ? 0 : fail_as(err, text_after_json);
+        if (walk->outer)
+            walk->outer->at = walk->at;
+        return walk->outer || walk->at == walk->end ? 0 : fail_as(err, text_after_json);
     }
     if ((first || take(walk, ',')) && (walk->closer == ']' || take_key(walk)) && take_value(walk))
         return 1;
     return fail_as(err, malformed_json_before_end, .distance = walk->end - walk->at);
+}
+
+bool json_walk_enter(struct json_walk *walk, const char *key, struct json_walk *inner)
+{
+    struct json_walk ahead = *walk;
+    if ((ahead.begun && !take(&ahead, ',')) || !take_key(&ahead) || !json_span_is(ahead.key, key) ||
+        !take(&ahead, '['))
+        return false;
+    walk->begun = true;
+    *inner = (struct json_walk){ .at = ahead.at, .end = ahead.end, .closer = ']', .outer = walk };
+    return true;
 }
 
 struct json_span json_find(struct json_span object, const char *key)

@@ -20,6 +20,7 @@ struct json_walk {
     const char *at, *end;
     char closer;
     bool begun;
+    struct json_walk *outer;
 };
 
 /* A NULL `text` is empty. */
@@ -30,6 +31,9 @@ bool json_span_is(struct json_span span, const char *text);
 int json_walk_begin(struct json_walk *walk, struct json_span span, char bracket, struct error *err);
 /* Returns 1 with the next key and value, or 0 at the end. */
 int json_walk_next(struct json_walk *walk, struct error *err);
+/* If an object's next member is an array called `key`, begins `inner` in it, and returns true. Once
+ * that has reached its end, `walk` goes on from there. So a long array is passed over only once. */
+bool json_walk_enter(struct json_walk *walk, const char *key, struct json_walk *inner);
 
 /* The value of an object's member. Its `text` is NULL if there is none, or no sound object. */
 struct json_span json_find(struct json_span object, const char *key);
