@@ -394,6 +394,18 @@ def test_docker_refuses_an_image_that_would_mislead_it(docker_site, files, setti
     assert not docker_site.store.has_container("probe")
 
 
+def test_docker_looks_again_for_other_groups_and_for_another_image(docker_site):
+    def load(files):
+        docker_site.store.run("load", input=image_archive("localhost/odd:1", files))
+
+    load({})
+    docker_site.run("true", image="localhost/odd:1")
+    load({"etc/group": b"59110:x:59102:\n"})
+    docker_site.run("true", image="localhost/odd:1", user="second")
+    for _ in range(2):
+        assert "named 59110" in docker_site.run("true", image="localhost/odd:1", status=1).stderr
+
+
 def test_an_htcondor_job_runs_its_transferred_script_in_an_image(site):
     cluster = site.cluster
     cluster.write("task", "#!/bin/sh\ncat data >made; readlink /bin/sh; grep ^Proc $_CONDOR_JOB_AD")

@@ -81,6 +81,12 @@ def test_an_upload_goes_on_from_where_it_was_cut(small, analyst):
     assert piece(1 << 20, None)["complete"] and (analyst.home / "big").read_bytes() == data
 
 
+def test_a_piece_that_is_refused_before_it_is_read_gets_the_reason(small, analyst):
+    analyst.shell("mkdir -m 500 closed")
+    reply = put(analyst, "closed/big", bytes(8 << 20))
+    assert reply.status == 403 and "Permission denied" in reply.refusal
+
+
 def test_links_lead_only_where_her_own_rights_do(small, analyst, student):
     analyst.shell("echo private >secret")
     student.shell(f"ln -s {analyst.home} theirs; ln -s /etc/shadow shadow; mkfifo pipe")
