@@ -160,9 +160,10 @@ const struct command jobs_command = {
     .name = "jobs",
     .summary = "List the jobs that are waiting or running",
     .usage = "[JOB...]",
-    .examples = "berth jobs --mine\nberth jobs --since 1d --state failed\n"
-                "berth jobs 12                    every task of an array\n"
-                "berth jobs --where 'gpus >= 2 && elapsed_s > 3600'",
+    .examples =
+        "berth jobs --mine\nberth jobs --since 1d --state failed\n"
+        "berth jobs 12                    an array, with a row for each task that has started\n"
+        "berth jobs --where 'gpus >= 2 && elapsed_s > 3600'",
     .options = { jobs_options },
     .max_words = CLI_ANY,
     .run = run_jobs,

@@ -414,3 +414,10 @@ def test_a_step_that_is_asked_for_during_an_outage_waits_for_its_end(small, comm
     eventually(lambda: "nanosleep" in wait_channel.read_text())
     assert small.up().ended(job)["state"] == "completed"
     assert small.berth("logs", job) == "stepped\n"
+
+
+def test_a_step_that_starts_as_its_job_ends_does_not_hold_the_job(lab):
+    late = "trap 'srun -n1 sleep 600' TERM; touch ready; while :; do sleep 0.02; done"
+    line = f'sh -c "{late}" & until [ -e ready ]; do sleep 0.02; done'
+    job = int(lab.run("sbatch", "--parsable", "--wrap", line).stdout)
+    assert lab.ended(job)["state"] == "completed"

@@ -90,7 +90,8 @@ def test_a_job_is_confined_and_has_a_pam_session_and_its_submitters_environment(
     assert done.stdout == f"{min(2, len(os.sched_getaffinity(0)))} 777 vision\n"
     hog = sbatch(college, "--mem=64M", "--wrap", f"srun {HOG}; sleep 600", user="first")
     college.ended(hog)
-    assert college.run("sacct", "-nXP", "-j", hog, "-o", "State").stdout == "OUT_OF_MEMORY\n"
+    ending = college.run("sacct", "-nXP", "-j", hog, "-o", "State,ExitCode").stdout
+    assert ending == "OUT_OF_MEMORY|0:125\n"
     assert "oom-kill" in college.read(f"slurm-{hog}.out")
 
 

@@ -20,7 +20,7 @@ FIELD(exit)
 {
     enum job_state state = job_state_named(row->job.state);
     bool was_stopped = !job_row_is_part(row) && (state == JOB_CANCELLED || state == JOB_TIMEOUT);
-    buf_puts(out, was_stopped ? "0:0" : slurm_format_exit(job_row_exit(row)).text);
+    buf_puts(out, was_stopped ? "0:0" : job_row_format_exit(row).text);
 }
 
 FIELD(ref)

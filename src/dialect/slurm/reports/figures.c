@@ -237,6 +237,13 @@ struct job_exit job_row_exit(const struct job_row *row)
     return exit_of(row->job.exit_code, row->job.signal);
 }
 
+struct label job_row_format_exit(const struct job_row *row)
+{
+    const char *outcome = row->step ? row->step->outcome : row->job.outcome;
+    return slurm_format_exit(str_equal(outcome, OUTCOME_OUT_OF_MEMORY) ? exit_of(0, 125)
+                                                                       : job_row_exit(row));
+}
+
 struct job_exit job_row_derived_exit(const struct job_row *row)
 {
     const struct step *worst = NULL;

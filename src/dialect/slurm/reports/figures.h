@@ -54,6 +54,8 @@ struct job_exit {
 };
 
 struct job_exit job_row_exit(const struct job_row *row);
+/* As CODE:SIGNAL, where Slurm has 125 for a lack of memory. */
+struct label job_row_format_exit(const struct job_row *row);
 /* The worst of its steps. */
 struct job_exit job_row_derived_exit(const struct job_row *row);
 struct label slurm_format_exit(struct job_exit exit);

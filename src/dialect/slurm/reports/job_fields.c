@@ -285,7 +285,7 @@ TEXT_FIELD(disk, row->request.disk_bytes ? slurm_format_size(row->request.disk_b
 TEXT_FIELD(elapsed, slurm_format_duration(job_row_elapsed_s(row)).text)
 TEXT_FIELD(error, row->job.error ?: "")
 TEXT_FIELD(exclusive, row->request.exclusive ? "NODE" : "NO")
-TEXT_FIELD(exit, slurm_format_exit(job_row_exit(row)).text)
+TEXT_FIELD(exit, job_row_format_exit(row).text)
 TEXT_FIELD(first_node, row->job.shares.count ? row->job.shares.items[0].node : "")
 TEXT_FIELD(deadline,
            slurm_format_moment(json_get_int(row->data, "deadline") * 1000 ?: NONE, "N/A").text)

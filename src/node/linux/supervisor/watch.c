@@ -122,6 +122,9 @@ static void perform(struct supervisor *self, struct actions actions)
             signal_job(self, SIGCONT);
             break;
         case ACTION_KILL:
+            /* A step that came during the grace has had no order, and would await its client. */
+            if (self->leads && self->result.outcome)
+                steps_order(self->name, &(struct order){ .stop = true, .signalled = true });
             signal_job(self, SIGKILL);
             break;
         }
