@@ -18,6 +18,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 # Where arrays will not do, the other schedulers would take too long to fill with more.
 MOST_SUBMITTED_SINGLY, MOST_RUN = 5000, 100
+# HTCondor keeps a history of limited size.
+MOST_IN_HISTORY = 5000
 TASKS_PER_ARRAY = 2000
 # A command that has taken this long is not run again.
 PATIENCE_S = 20
@@ -110,7 +112,8 @@ def htcondor() -> None:
         run("condor_submit -", f"executable = /bin/true\nhold = true\nqueue {count}\n")
     measure("condor_q -nobatch", jobs)
     run("condor_rm -all")
-    measure(f"condor_history -scanlimit {2 * jobs}", jobs, name="condor_history")
+    count = min(jobs, MOST_IN_HISTORY)
+    measure(f"condor_history -scanlimit {2 * count} -limit {count}", count, name="condor_history")
 
 
 with tempfile.TemporaryDirectory() as folder:

@@ -120,6 +120,7 @@ int main(int argc, char **argv)
     AUTO(free) char *prefix = path_parent(bin);
     struct place place = { argv[1], argv[2], prefix };
     prepare();
+    slots_sweep();
     struct supervisor_pool pool = supervisor_pool_open();
     for (int fds[2]; await_request(fds);) {
         if (fds[0] >= 0 && !(is_attempt() && supervisor_pool_hand_over(&pool, request, fds)) &&
