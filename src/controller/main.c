@@ -12,6 +12,7 @@
 #include "controller/api/installer.h"
 #include "controller/api/routes.h"
 #include "controller/auth/local_listener.h"
+#include "controller/core/heap.h"
 #include "controller/database.h"
 #include "controller/features/apps.h"
 #include "controller/features/mail.h"
@@ -125,6 +126,7 @@ static int serve(struct controller *ctl, const struct server *server, struct err
      * reconfigured. */
     if (proxy_listen(ctl, controller_config(ctl), err) < 0)
         log_line("sessions cannot be served: %s", err->message);
+    AUTO(heap_watch) struct heap_watch *heap = heap_watch_new(ctl->loop);
     service_report_ready();
     bool was_stopped = turn_times_run_loop(&ctl->turn_times, ctl->loop);
     return was_stopped ? 0 : fail(err, EPOCH_PASSED, "its term is over");
