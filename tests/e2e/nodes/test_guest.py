@@ -72,7 +72,8 @@ class Site:
     def __init__(self, guest, prefix):
         self.guest = guest
         self.preamble = f"""
-            export PATH={prefix}/bin:/usr/sbin:/usr/bin:/sbin:/bin BERTH_STATE=/run/site/state
+            export PATH={prefix}/bin:{prefix}/compat:/usr/sbin:/usr/bin:/sbin:/bin
+            export BERTH_STATE=/run/site/state
             export BERTH_GPU_ROOT=/run/gpus LD_LIBRARY_PATH=/run/lib BERTH_RUNTIMES=podman
             mkdir -p -m 1777 /run/site; cd /run/site
             inside() {{ sh -c 'echo 0 >$0/cgroup.procs; exec "$@"' "$@"; }}
@@ -125,6 +126,14 @@ def test_two_jobs_get_different_cores_and_no_swap(site):
     assert {site.up().start(CPUS), site.job(CPUS)} == {"0\n", "1\n"}
     limits = "cd /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup); cat memory.swap.max pids.max"
     assert site.job(limits) == "0\n4096\n"
+
+
+def test_a_slurm_job_and_its_step_start_in_its_cgroup_and_know_their_pids(site):
+    script = "echo $(cut -d: -f3 /proc/self/cgroup) $((SLURM_TASK_PID - $$))"
+    said = site.up().run(f"""echo '{script}' >say
+        {AS_FIRST} sbatch -Q --wait -o out --wrap '. ./say; srun sh say'; cat out""")
+    job, step = said.splitlines()
+    assert job == step and job.endswith("-1.1 0")
 
 
 def test_a_job_is_killed_at_its_memory_limit(site, where):
