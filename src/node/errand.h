@@ -32,7 +32,7 @@ struct errand_kind {
     bool of_attempt;
     int (*answer)(const struct errand *errand, struct error *err);
     void (*serve)(const struct errand *errand); /* instead; it has the connection to itself */
-    bool streams_input; /* by errand_read() */
+    bool streams_input;                         /* by errand_read() */
 };
 
 /* The system's. */

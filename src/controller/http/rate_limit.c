@@ -93,7 +93,8 @@ static void charge(struct controller *ctl, const char *user, int64_t since_ms, i
                                       .timer = trigger_new(ctl->loop, on_timer, limit) };
         HASH_ADD_KEYPTR(hh, ctl->rate_limits, limit->user, strlen(limit->user), limit);
     }
-    limit->until_ms = MAX(limit->until_ms + cost_ms, clock_steady_ms()) + (cost_ms + divisor - 1) / divisor;
+    limit->until_ms =
+        MAX(limit->until_ms + cost_ms, clock_steady_ms()) + (cost_ms + divisor - 1) / divisor;
     set_timer(limit);
 }
 
