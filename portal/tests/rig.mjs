@@ -133,7 +133,16 @@ async function downloadedByFirefox(start) {
 
 export async function downloaded(page, start) {
   if (inFirefox) return downloadedByFirefox(start);
-  const [download] = await Promise.all([page.waitForEvent("download"), start.click()]);
+  // The link opens a tab, which gets the event in the page's place if it is ready in time.
+  const inTab = page
+    .context()
+    .waitForEvent("page")
+    .then(
+      (tab) => new Promise((resolve) => tab.once("download", resolve)),
+      () => new Promise(() => {}),
+    );
+  const begun = Promise.race([page.waitForEvent("download"), inTab]);
+  const [download] = await Promise.all([begun, start.click()]);
   return { name: download.suggestedFilename(), bytes: readFileSync(await download.path()) };
 }
 
