@@ -239,7 +239,7 @@ static void handle(void *context, struct http_request *request)
     if (rc == 0 && (account_check_defers_caller(call) || rate_limit_defers(call)))
         return;
     AUTO(free) char *user = xstrdup(call->caller.user);
-    bool is_upload = rc == 0 && call->route && call->route->raw;
+    bool is_upload = rc == 0 && call->route->raw;
     int64_t cpu_before_ms = rate_limit_cpu_ms();
     if (rc == 0)
         rc = dispatch(call, &err);
