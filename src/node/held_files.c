@@ -14,7 +14,8 @@ struct held {
 
 static VEC(struct held) files;
 
-static void close_all(void)
+/* Windows has no fork(), and its pthread_atfork() is an empty macro. */
+__attribute__((unused)) static void close_all(void)
 {
     VEC_EACH(file, &files)
         close(file->fd);
