@@ -166,6 +166,12 @@ def test_a_pull_that_outlasts_the_time_limit_says_so_and_leaves_nothing(site, re
     registry.stall()
     request.addfinalizer(registry.close)
     settle(analyst, registry)
+
+    def her_shared_files():
+        shared = [*Path("/var/tmp").iterdir(), *Path("/tmp").iterdir()]
+        return {path for path in shared if path.exists() and path.lstat().st_uid == analyst.uid}
+
+    earlier = her_shared_files()  # another run of the tests may have had her uid
     image = f"{registry.host}/team/stuck:1"
     screen, terminal = pty.openpty()
     words = ("run", "--time", "8s", "--image", image, "true")
@@ -174,10 +180,7 @@ def test_a_pull_that_outlasts_the_time_limit_says_so_and_leaves_nothing(site, re
     os.close(screen), os.close(terminal)
     assert f"is starting: pulling {image}" in said
     assert "time limit before its image was ready" in said
-    shared = [*Path("/var/tmp").iterdir(), *Path("/tmp").iterdir()]
-    # Those are from other tests' runs of short jobs.
-    shared = [path for path in shared if not path.name.startswith("berth-slot-")]
-    assert [path for path in shared if path.exists() and path.lstat().st_uid == analyst.uid] == []
+    assert her_shared_files() <= earlier
 
 
 @pytest.mark.full
